@@ -1,0 +1,3 @@
+name: napari-cinetrack
+display_name: CineTrack
+contributions: {}

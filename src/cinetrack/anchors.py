@@ -1,0 +1,167 @@
+"""What the user has said is true."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+
+from cinetrack.cine import Array, Shape
+from cinetrack.errors import CinetrackError
+
+
+@dataclass(frozen=True, eq=False)
+class AnchorPlane:
+    """One slice of one frame: the labels known there, and their pixels (y, x).
+
+    A label that is known and not drawn is absent.
+    """
+
+    pixels: Array = field(repr=False)
+    known: frozenset[int]
+
+    def same_as(self, other: "AnchorPlane") -> bool:
+        return self.known == other.known and np.array_equal(self.pixels, other.pixels)
+
+
+@dataclass(frozen=True, eq=False)
+class Anchors:
+    """The outlines that are known, per frame, slice and label. They come back exactly as given.
+
+    Anchors never change: each `with_…` or `without` method returns new ones, so keeping the old
+    object is an undo.
+
+    Attributes
+    ----------
+    shape
+        (t, z, y, x) of the cine that they belong to.
+    planes
+        (frame, slice) to what is known there. Planes where nothing is known are left out.
+    """
+
+    shape: Shape
+    planes: Mapping[tuple[int, int], AnchorPlane] = field(default_factory=dict)
+
+    @classmethod
+    def from_labels(cls, labels: Any) -> Self:
+        """Each label of (t, z, y, x) or (t, y, x) `labels` is known where it is drawn."""
+        labels = labels if hasattr(labels, "dtype") else np.asarray(labels)
+        if len(labels.shape) == 3:
+            labels = labels[:, None]
+        if len(labels.shape) != 4:
+            raise CinetrackError(
+                f"Anchors are (t, z, y, x) like the cine; these have shape {tuple(labels.shape)}."
+            )
+        planes = {}
+        for frame in range(labels.shape[0]):
+            volume = np.asarray(labels[frame])
+            for z in np.flatnonzero(volume.any(axis=(1, 2))):
+                pixels = _label_numbers(volume[z])
+                planes[frame, int(z)] = AnchorPlane(pixels, labels_in(pixels))
+        return cls(tuple(labels.shape), planes)
+
+    @classmethod
+    def whole_frames(cls, labels: Any) -> Self:
+        """Every frame of `labels` that has any label is complete, absences included."""
+        drawn = cls.from_labels(labels)
+        known = frozenset(drawn.label_numbers)
+        planes = {
+            (frame, z): AnchorPlane(drawn.pixels(frame, z), known)
+            for frame in drawn.frames
+            for z in range(drawn.shape[1])
+        }
+        return cls(drawn.shape, planes)
+
+    @property
+    def label_numbers(self) -> list[int]:
+        """Every label that is known somewhere, in rising order."""
+        return sorted({label for plane in self.planes.values() for label in plane.known})
+
+    @property
+    def frames(self) -> list[int]:
+        """Every frame where something is known, in rising order."""
+        return sorted({frame for frame, _ in self.planes})
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The smallest unsigned type that holds every label."""
+        return np.min_scalar_type(max(self.label_numbers, default=0))
+
+    @property
+    def labels(self) -> Array:
+        """What is drawn, as one (t, z, y, x) array."""
+        labels = np.zeros(self.shape, self.dtype)
+        for index, plane in self.planes.items():
+            labels[index] = plane.pixels
+        return labels
+
+    def known(self, frame: int, z: int) -> frozenset[int]:
+        """The labels that are known on this plane, drawn or absent."""
+        plane = self.planes.get((frame, z))
+        return frozenset() if plane is None else plane.known
+
+    def pixels(self, frame: int, z: int) -> Array:
+        """What is drawn on this plane, (y, x)."""
+        plane = self.planes.get((frame, z))
+        return np.zeros(self.shape[2:], np.uint8) if plane is None else plane.pixels
+
+    def of_slice(self, z: int) -> dict[int, AnchorPlane]:
+        """The planes of one slice by frame, in rising order."""
+        return {frame: self.planes[frame, z] for frame, at in sorted(self.planes) if at == z}
+
+    def with_drawn(self, frame: int, z: int, pixels: Any, labels: Iterable[int]) -> Self:
+        """Take `labels` on this plane as they are in `pixels` (y, x); those not there are absent.
+
+        They win over the plane's other known labels where they overlap.
+        """
+        pixels = _label_numbers(np.asarray(pixels))
+        if pixels.shape != self.shape[2:]:
+            raise CinetrackError(
+                f"The plane is {pixels.shape}, but the cine's is {self.shape[2:]}."
+            )
+        numbers = [int(label) for label in labels if label]
+        merged = np.where(np.isin(pixels, numbers), pixels, self._others(frame, z, numbers))
+        return self._with_plane(frame, z, merged, self.known(frame, z).union(numbers))
+
+    def with_absent(self, frame: int, z: int, label: int) -> Self:
+        """Say that `label` is not on this plane."""
+        return self.with_drawn(frame, z, np.zeros(self.shape[2:], np.uint8), [label])
+
+    def without(self, frame: int, z: int, labels: Iterable[int] | None = None) -> Self:
+        """Forget `labels` on this plane, or all that is known there."""
+        known = self.known(frame, z)
+        numbers = list(known if labels is None else labels)
+        return self._with_plane(
+            frame, z, self._others(frame, z, numbers), known.difference(numbers)
+        )
+
+    def _others(self, frame: int, z: int, numbers: list[int]) -> Array:
+        pixels = self.pixels(frame, z)
+        return np.where(np.isin(pixels, numbers), 0, pixels)
+
+    def _with_plane(self, frame: int, z: int, pixels: Array, known: frozenset[int]) -> Self:
+        if not (0 <= frame < self.shape[0] and 0 <= z < self.shape[1]):
+            raise CinetrackError(
+                f"There is no frame {frame}, slice {z}: the cine has {self.shape[0]} frames and "
+                f"{self.shape[1]} slices, counted from 0."
+            )
+        planes = {index: plane for index, plane in self.planes.items() if index != (frame, z)}
+        if known:
+            planes[frame, z] = AnchorPlane(pixels, known)
+        return type(self)(self.shape, planes)
+
+
+def labels_in(pixels: Array) -> frozenset[int]:
+    """The label numbers that are drawn in `pixels`."""
+    return frozenset(np.unique(pixels[pixels != 0]).tolist())
+
+
+def _label_numbers(pixels: Array) -> Array:
+    """A copy of `pixels` in the smallest unsigned type."""
+    if pixels.dtype.kind not in "biuf":
+        raise CinetrackError(f"Labels must be whole numbers, not {pixels.dtype}.")
+    if pixels.dtype.kind == "f" and not (np.isfinite(pixels) & (pixels == pixels.round())).all():
+        raise CinetrackError("Labels must be whole numbers; these hold fractions, NaN or infinity.")
+    if pixels.min() < 0:
+        raise CinetrackError(f"Labels must be 0 or more; these go down to {pixels.min()}.")
+    return pixels.astype(np.min_scalar_type(int(pixels.max())), order="C")

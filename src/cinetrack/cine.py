@@ -1,0 +1,129 @@
+"""The cine, and the conventions for axes and geometry.
+
+- Arrays are (t, z, y, x), with a last axis of 3 for colour. A spacing is (z, y, x), in mm.
+- An affine takes the voxel index (x, y, z, 1) to RAS world coordinates in mm, as NIfTI's does.
+- A level set is positive inside its outline.
+- A flow u is (y, x) in pixels on the grid of the later frame: I(p, t) = I(p - u(p), t - 1).
+"""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cinetrack.errors import CinetrackError
+
+Array = NDArray[Any]
+Shape = tuple[int, int, int, int]
+Spacing = tuple[float | None, float, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Geometry:
+    """Where and when a cine's pixels lie. What the source does not give is None.
+
+    Attributes
+    ----------
+    shape
+        (t, z, y, x).
+    spacing_mm
+        (z, y, x); z is None for a lone slice.
+    frame_interval_ms
+        The time from one frame to the next.
+    affine
+        Voxel index to world, 4×4.
+    source
+        What a writer needs to know of the files that the cine came from; `cinetrack.io` owns it.
+    """
+
+    shape: Shape
+    spacing_mm: Spacing | None = None
+    frame_interval_ms: float | None = None
+    affine: Array | None = None
+    source: Any = field(default=None, repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Cine:
+    """A sequence of images or volumes.
+
+    Attributes
+    ----------
+    data
+        (t, z, y, x), or (t, z, y, x, 3) for colour. It may be lazy (dask, zarr, memory-mapped).
+        A (t, y, x) array is taken as one slice.
+    spacing_mm, frame_interval_ms, affine, source
+        As in `Geometry`.
+    notes
+        What the reader assumed or left out, for the user to see.
+    """
+
+    data: Any = field(repr=False)
+    spacing_mm: Spacing | None = None
+    frame_interval_ms: float | None = None
+    affine: Array | None = field(default=None, repr=False, kw_only=True)
+    source: Any = field(default=None, repr=False, kw_only=True)
+    notes: tuple[str, ...] = field(default=(), kw_only=True)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "data", _checked_pixels(self.data))
+        object.__setattr__(self, "spacing_mm", _checked_spacing(self.spacing_mm))
+        if self.frame_interval_ms is not None:
+            interval = _positive(self.frame_interval_ms, "frame interval")
+            object.__setattr__(self, "frame_interval_ms", interval)
+
+    @property
+    def shape(self) -> Shape:
+        """(t, z, y, x), without the colour axis."""
+        frames, slices, rows, columns = self.data.shape[:4]
+        return frames, slices, rows, columns
+
+    @property
+    def is_colour(self) -> bool:
+        return len(self.data.shape) == 5
+
+    @property
+    def geometry(self) -> Geometry:
+        return Geometry(
+            self.shape, self.spacing_mm, self.frame_interval_ms, self.affine, self.source
+        )
+
+
+def _checked_pixels(data: Any) -> Any:
+    if not hasattr(data, "dtype"):
+        data = np.asarray(data)
+    if len(data.shape) == 3:
+        data = data[:, None]
+    shape = tuple(data.shape)
+    if len(shape) != 4 and shape[4:] != (3,):
+        raise CinetrackError(
+            f"A cine is (t, z, y, x), or (t, z, y, x, 3) for colour; this one has shape {shape}."
+        )
+    if 0 in shape:
+        raise CinetrackError(f"The cine has no pixels: its shape is {shape}.")
+    if np.dtype(data.dtype).kind not in "biuf":
+        raise CinetrackError(f"A cine's pixels must be real numbers, not {data.dtype}.")
+    return data
+
+
+def _checked_spacing(spacing: Any) -> Spacing | None:
+    if spacing is None:
+        return None
+    if np.shape(spacing) != (3,):
+        raise CinetrackError(
+            f"A spacing is (z, y, x) in mm, with z None for a lone slice, not {spacing!r}."
+        )
+    step, row, column = spacing
+    return (
+        None if step is None else _positive(step, "slice step"),
+        _positive(row, "row spacing"),
+        _positive(column, "column spacing"),
+    )
+
+
+def _positive(value: Any, name: str) -> float:
+    if not isinstance(value, int | float | np.number) or not 0 < float(value) < math.inf:
+        raise CinetrackError(f"The {name} must be a positive number, not {value!r}.")
+    return float(value)

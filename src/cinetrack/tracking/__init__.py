@@ -1,0 +1,1 @@
+"""Simultaneous registration and segmentation, with and without a dynamic prior."""
