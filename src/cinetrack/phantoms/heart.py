@@ -1,0 +1,221 @@
+"""A generated short-axis cine of one heartbeat, with its true outlines and exact volumes."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy import ndimage
+
+from cinetrack.cine import Array, Cine
+
+RIGHT_VENTRICLE, MYOCARDIUM, LEFT_VENTRICLE = 1, 2, 3
+LABEL_NAMES = {
+    RIGHT_VENTRICLE: "right ventricle",
+    MYOCARDIUM: "myocardium",
+    LEFT_VENTRICLE: "left ventricle",
+}
+
+FIELD_OF_VIEW_MM = 192.0
+STACK_LENGTH_MM = 72.0
+HEARTBEAT_MS = 900.0
+
+_CENTRE_YX_MM = (2.0, 14.0)
+_TEXTURE_SAMPLES = 96
+_BLOOD, _MUSCLE, _DARK_BLOOD, _BRIGHT_MUSCLE = 0.9, 0.22, 0.06, 0.7
+_GREY_LEVELS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Phantom:
+    """A generated cine and its right answers. The labels are those of `LABEL_NAMES`.
+
+    Attributes
+    ----------
+    seed
+        (t, z, y, x): the truth on frame 0, which is end diastole, and nothing on the others.
+    truth
+        (t, z, y, x). The papillary muscles count as cavity.
+    areas_mm2
+        Label to (t, z), from the shapes' formulas and not from their pixels.
+    volumes_ml
+        Label to (t,): each slice's area times the slice step, summed. Empty for a lone slice.
+    cavity_radii_mm, wall_radii_mm
+        (t, z): the radii of the left ventricle's endocardium and epicardium, which are circles.
+    """
+
+    cine: Cine
+    seed: Array = field(repr=False)
+    truth: Array = field(repr=False)
+    areas_mm2: dict[int, Array] = field(repr=False)
+    volumes_ml: dict[int, Array] = field(repr=False)
+    cavity_radii_mm: Array = field(repr=False)
+    wall_radii_mm: Array = field(repr=False)
+    end_systole: int
+
+
+@dataclass(frozen=True)
+class _Section:
+    """One slice of one frame, in mm. The right ventricle is a disc less the left ventricle."""
+
+    cavity_radius: float
+    resting_radius: float
+    wall_radius: float
+    right_radius: float
+    right_offset: float
+    papillary_radius: float
+
+    @classmethod
+    def at(cls, depth: float, contraction: float) -> "_Section":
+        """`depth` runs from 0 at the base to 1 at the apex, `contraction` from 0 at rest to 1."""
+        taper = np.sqrt(1 - 0.85 * depth**2)
+        resting = 26 * taper
+        cavity = resting * (1 - (0.34 + 0.08 * depth) * contraction)
+        # Muscle cannot be compressed, so the wall keeps its area.
+        wall = np.sqrt(cavity**2 + (resting + 8.5) ** 2 - resting**2)
+        right = (resting + 8.5) * (1 - 0.15 * depth) * (1 - 0.16 * contraction)
+        right_width = 26 * taper * (1 - 0.3 * depth) * (1 - 0.36 * contraction)
+        papillary = 4.2 * taper if 0.15 < depth < 0.85 else 0.0
+        return cls(cavity, resting, wall, right, wall + right_width - right, papillary)
+
+    def area_mm2(self, label: int) -> float:
+        if label == LEFT_VENTRICLE:
+            return np.pi * self.cavity_radius**2
+        if label == MYOCARDIUM:
+            return np.pi * (self.wall_radius**2 - self.cavity_radius**2)
+        shared = _overlap_of_discs(self.right_radius, self.wall_radius, self.right_offset)
+        return np.pi * self.right_radius**2 - shared
+
+
+def beating_heart(
+    *,
+    size: int = 128,
+    pixel_aspect: float = 1.0,
+    frames: int = 20,
+    slices: int = 6,
+    noise: float = 0.03,
+    dark_blood: bool = False,
+    random_seed: int = 0,
+) -> Phantom:
+    """Generate one heartbeat, from end diastole, with slice 0 at the base.
+
+    Parameters
+    ----------
+    size
+        Columns of the image. The field of view is fixed, and the heart spans half of it.
+    pixel_aspect
+        Row spacing over column spacing; there are `size / pixel_aspect` rows.
+    noise
+        The standard deviation of the Rician noise, where blood is 0.9 and muscle 0.22.
+    dark_blood
+        Make the blood dark and the muscle bright.
+    random_seed
+        Chooses the texture and the noise.
+    """
+    rng = np.random.default_rng(random_seed)
+    column_mm = FIELD_OF_VIEW_MM / size
+    row_mm = column_mm * pixel_aspect
+    step_mm = STACK_LENGTH_MM / slices if slices > 1 else None
+    rows = round(size / pixel_aspect)
+    y = ((np.arange(rows, dtype=np.float32) - (rows - 1) / 2) * row_mm - _CENTRE_YX_MM[0])[:, None]
+    x = ((np.arange(size, dtype=np.float32) - (size - 1) / 2) * column_mm - _CENTRE_YX_MM[1])[None]
+
+    end_systole = min(frames - 1, max(1, round(0.35 * frames)))
+    depths = np.linspace(0, 1, slices) if slices > 1 else [0.4]
+    sections = [
+        [_Section.at(depth, contraction) for depth in depths]
+        for contraction in _contraction(frames, end_systole)
+    ]
+    texture = ndimage.gaussian_filter(
+        rng.standard_normal((slices, _TEXTURE_SAMPLES, _TEXTURE_SAMPLES)), (1, 1.6, 1.6)
+    )
+    texture /= texture.std()
+
+    pixels = np.empty((frames, slices, rows, size), np.uint16)
+    truth = np.empty(pixels.shape, np.uint8)
+    for frame, z in np.ndindex(frames, slices):
+        image, truth[frame, z] = _draw(
+            sections[frame][z], y, x, texture[z], max(row_mm, column_mm), dark_blood
+        )
+        real, imaginary = noise * rng.standard_normal((2, rows, size), np.float32)
+        pixels[frame, z] = np.rint(_GREY_LEVELS * np.hypot(image + real, imaginary))
+
+    seed = np.zeros_like(truth)
+    seed[0] = truth[0]
+    areas = {
+        label: np.array([[section.area_mm2(label) for section in row] for row in sections])
+        for label in LABEL_NAMES
+    }
+    return Phantom(
+        cine=Cine(pixels, (step_mm, row_mm, column_mm), HEARTBEAT_MS / frames),
+        seed=seed,
+        truth=truth,
+        areas_mm2=areas,
+        volumes_ml={
+            label: area.sum(axis=1) * step_mm / 1000 for label, area in areas.items() if step_mm
+        },
+        cavity_radii_mm=np.array([[section.cavity_radius for section in row] for row in sections]),
+        wall_radii_mm=np.array([[section.wall_radius for section in row] for row in sections]),
+        end_systole=end_systole,
+    )
+
+
+def _contraction(frames: int, end_systole: int) -> Array:
+    """Per frame, 0 to 1: ejection, early filling, a pause, then the atrium's kick."""
+    phase = np.interp(np.arange(frames), [0, end_systole or 0.5, frames], [0, 0.35, 1])
+
+    def ramp(start: float, end: float) -> Array:
+        return np.asarray(1 - np.cos(np.pi * np.clip((phase - start) / (end - start), 0, 1))) / 2
+
+    return ramp(0, 0.35) - 0.8 * ramp(0.35, 0.72) - 0.2 * ramp(0.8, 1)
+
+
+def _draw(
+    section: _Section, y: Array, x: Array, texture: Array, pixel_mm: float, dark_blood: bool
+) -> tuple[Array, Array]:
+    """The image without noise, and its labels; `y` and `x` are mm from the cavity's centre."""
+    radius = np.hypot(y, x)
+    in_cavity = section.cavity_radius - radius
+    in_wall = section.wall_radius - radius
+    in_right = section.right_radius - np.hypot(y, x + section.right_offset)
+    grain = _moving_texture(section, y, x, radius, texture)
+    blood, muscle = (_DARK_BLOOD, _BRIGHT_MUSCLE) if dark_blood else (_BLOOD, _MUSCLE)
+    blood_image, muscle_image = blood * (1 + 0.025 * grain), muscle + 0.025 * grain
+
+    lung = 42 - np.hypot(0.7 * (y + 14), x - 76)
+    papillary_y, papillary_x = (0.66 * section.cavity_radius * part for part in (0.8, 0.6))
+    in_papillary = section.papillary_radius - np.hypot(abs(y) - papillary_y, x - papillary_x)
+    image = 0.45 + 0.08 * grain
+    for depth_mm, shade in (
+        (lung, 0.08 + 0.02 * grain),
+        (in_right + 3, muscle_image),
+        (in_right, 0.95 * blood_image),
+        (in_wall, muscle_image),
+        (in_cavity, blood_image),
+        (in_papillary if section.papillary_radius else -np.inf, muscle_image),
+    ):
+        # An edge fades over one pixel, as partial volume makes it.
+        image += np.clip(0.5 + depth_mm / pixel_mm, 0, 1) * (shade - image)
+    labels = np.select(
+        [in_cavity > 0, in_wall > 0, in_right > 0], [LEFT_VENTRICLE, MYOCARDIUM, RIGHT_VENTRICLE]
+    )
+    return image, labels
+
+
+def _moving_texture(section: _Section, y: Array, x: Array, radius: Array, texture: Array) -> Array:
+    """The texture where each point lay at rest. The wall drags its surroundings, less far out."""
+    drag = np.exp(-((np.maximum(radius - section.wall_radius, 0) / 25) ** 2))
+    swept = (section.resting_radius**2 - section.cavity_radius**2) * drag
+    stretch = np.sqrt(1 + swept / np.maximum(radius, section.cavity_radius) ** 2)
+    points = np.array([y * stretch, x * stretch]) * (_TEXTURE_SAMPLES / FIELD_OF_VIEW_MM)
+    grain: Array = ndimage.map_coordinates(
+        texture, points + _TEXTURE_SAMPLES / 2, np.float32, order=1, mode="mirror"
+    )
+    return grain
+
+
+def _overlap_of_discs(first: float, second: float, distance: float) -> float:
+    """The area of the lens that two crossing discs of these radii share."""
+    area = 0.0
+    for near, far in ((first, second), (second, first)):
+        angle = np.arccos((distance**2 + near**2 - far**2) / (2 * distance * near))
+        area += near**2 * (angle - np.sin(2 * angle) / 2)
+    return area
