@@ -1,0 +1,67 @@
+"""The `cinetrack` command. Each subcommand is a module that loads only when it is run."""
+
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from cinetrack import __version__
+from cinetrack.errors import CinetrackError
+
+COMMANDS = {
+    "demo": "Track a generated heart and show the result.",
+    "info": "Say what a file or folder holds.",
+    "convert": "Save a cine in another format.",
+    "track": "Carry outlines to every frame of a cine.",
+    "measure": "Measure volumes and function from tracked labels.",
+    "score": "Score labels against true ones.",
+    "ridges": "Follow thin lines through a stack.",
+    "tune": "Fit the tracker's weights to outlined sequences.",
+    "batch": "Track and measure a whole cohort.",
+}
+
+REFUSED, BAD_USAGE, INTERRUPTED = 1, 2, 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command and return its exit status. A refusal goes to standard error."""
+    try:
+        status = _app()(sys.argv[1:] if arguments is None else list(arguments))
+    except CycloptsError as error:
+        return _fail(f"{error} See --help.", BAD_USAGE)
+    except CinetrackError as error:
+        return _fail(str(error), REFUSED)
+    except BrokenPipeError:
+        # The reader, such as `head`, has all it wants; Python must not flush to it at exit.
+        sys.stdout = None
+        return REFUSED
+    except OSError as error:
+        named = f"{error.filename}: {error.strerror}." if error.filename else str(error)
+        return _fail(named, REFUSED)
+    except MemoryError:
+        return _fail("There is not enough memory for this job.", REFUSED)
+    except KeyboardInterrupt:
+        return _fail("Interrupted.", INTERRUPTED)
+    return int(status or 0)
+
+
+def _app() -> App:
+    app = App(
+        name="cinetrack",
+        help="Outline moving anatomy on one frame and have it on every frame. "
+        "For research, not diagnosis.",
+        version=__version__,
+        default_parameter=Parameter(negative=()),
+        print_error=False,
+        exit_on_error=False,
+        suppress_keyboard_interrupt=False,
+        result_action="return_value",
+    )
+    for order, (name, summary) in enumerate(COMMANDS.items()):
+        app.command(f"cinetrack.cli.{name}:{name}", name=name, help=summary, sort_key=order)
+    return app
+
+
+def _fail(message: str, status: int) -> int:
+    print(f"cinetrack: {message}", file=sys.stderr)
+    return status

@@ -1,0 +1,82 @@
+"""What the subcommands have in common: options, progress, notes and the check of an output."""
+
+import sys
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from cinetrack.errors import CinetrackError
+from cinetrack.progress import Progress, Result, Steps, finish
+
+Overwrite = Annotated[bool, Parameter(help="Replace output that exists.")]
+Threads = Annotated[int | None, Parameter(help="How many threads to use; one a core if not given.")]
+Series = Annotated[
+    str | None,
+    Parameter(help="Which of several cines to read, as `cinetrack info` lists them."),
+]
+ParamsFile = Annotated[
+    Path | None, Parameter(help="A parameter file, typed by hand or saved by `cinetrack tune`.")
+]
+Cyclic = Annotated[
+    bool | None,
+    Parameter(
+        negative="--no-cyclic",
+        help="Whether the sequence is one heartbeat; judged from timing and images if not given.",
+    ),
+]
+
+
+def run(steps: Steps[Result], title: str) -> Result:
+    """Run `steps` to the end, with a progress bar if standard error is a terminal."""
+    if not sys.stderr.isatty():
+        return finish(steps)
+    from rich.console import Console
+    from rich.progress import BarColumn, TaskProgressColumn, TextColumn, TimeRemainingColumn
+    from rich.progress import Progress as Bar
+
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeRemainingColumn(),
+    )
+    with Bar(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(title, total=None)
+
+        def show(report: Progress) -> None:
+            message = report.message or title
+            bar.update(task, completed=report.done, total=report.total, description=message)
+
+        return finish(steps, show)
+
+
+def tell(notes: Iterable[str]) -> None:
+    """Print notes on standard error, which keeps standard output for results."""
+    for note in notes:
+        print(f"note: {note}", file=sys.stderr)
+
+
+def announce_compiling() -> None:
+    """Say so if the tracker has yet to be compiled, since the wait would look like a hang."""
+    from cinetrack.tracking.warmup import needs_compiling
+
+    if needs_compiling():
+        tell(["Compiling the tracker for this computer. This happens once; later runs are quick."])
+
+
+def check_output(path: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
+    """Refuse, before any work is done, an output that cannot or must not be written."""
+    if path.exists():
+        if any(source.exists() and path.samefile(source) for source in inputs):
+            raise CinetrackError(f"{path} is also an input. Give the output another name.")
+        if not overwrite:
+            raise CinetrackError(f"{path} exists. Give another name, or add --overwrite.")
+    try:
+        tempfile.TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        raise CinetrackError(
+            f"Cannot write {path} in the folder {path.parent}: {error.strerror}."
+        ) from error

@@ -1,0 +1,79 @@
+"""Parameter files: one JSON object of names and values, for the tracker or for ridges.
+
+They are read as JSON5, so a hand-typed file may have comments, trailing commas and bare names.
+"""
+
+import json
+from difflib import get_close_matches
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from cinetrack.errors import CinetrackError
+from cinetrack.io.atomic import atomic_write
+
+FORMAT_VERSION = 1
+MAX_BYTES = 100_000
+
+Params = TypeVar("Params", bound=BaseModel)
+
+
+def read_params(path: str | PathLike[str], model: type[Params]) -> Params:
+    """Load a parameter file as `model`, which is `TrackParams` or `RidgeParams`.
+
+    Only the names in the file count as set, so the others keep the preset's values.
+    """
+    values = _read_object(Path(path))
+    version = values.pop("version", FORMAT_VERSION)
+    if str(version) != str(FORMAT_VERSION):
+        raise CinetrackError(
+            f"{path} has version {version!r}, and this release reads parameter files of version "
+            f"{FORMAT_VERSION}."
+        )
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        faults = " ".join(_explain(fault, model) for fault in error.errors())
+        raise CinetrackError(f"{path}: {faults}") from error
+
+
+def write_params(path: str | PathLike[str], params: BaseModel, *, overwrite: bool = False) -> None:
+    """Save the values that are set in `params`; `read_params` gives the same back."""
+    values = {"version": FORMAT_VERSION, **params.model_dump(mode="json", exclude_unset=True)}
+    with atomic_write(path, overwrite=overwrite) as temporary:
+        temporary.write_text(json.dumps(values, indent=2) + "\n", encoding="utf-8")
+
+
+def _read_object(path: Path) -> dict[str, Any]:
+    import json5
+
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise CinetrackError(f"Cannot read the parameter file {path}: {error.strerror}.") from error
+    if len(content) > MAX_BYTES:
+        raise CinetrackError(f"{path} is not a parameter file: it has over {MAX_BYTES:,} bytes.")
+    advice = 'A parameter file is JSON, such as {"name": 0.5, "other_name": true}.'
+    try:
+        # Names and values are ASCII, so a byte of another encoding can only be in a comment.
+        text = content.decode(json.detect_encoding(content), errors="replace")
+        values = json5.loads(text, allow_duplicate_keys=False)
+    except (ValueError, RecursionError) as error:
+        fault = str(error).replace("<string>:", "line ")
+        raise CinetrackError(f"Cannot read {path}: {fault}. {advice}") from error
+    if not isinstance(values, dict):
+        raise CinetrackError(f"{path} holds no names and values. {advice}")
+    return values
+
+
+def _explain(fault: Any, model: type[BaseModel]) -> str:
+    name = ".".join(map(str, fault["loc"]))
+    if fault["type"] != "extra_forbidden":
+        subject = f"{name} is {fault['input']!r}. " if name else ""
+        return f"{subject}{fault['msg']}."
+    close = get_close_matches(name.lower(), model.model_fields, n=1)
+    hint = f"; did you mean {close[0]!r}?" if close else "."
+    return f"{model.__name__} has no parameter {name!r}{hint}"
