@@ -1,0 +1,93 @@
+"""Geometry at the file boundary: what to believe of a header, and what to write in one."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cinetrack.cine import Array, Cine, Geometry, Spacing
+
+#: DICOM and ITK's world to NIfTI's, and back.
+LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
+
+#: From 240 down to 24 beats a minute.
+HEARTBEAT_MS = (250.0, 2500.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """What `Geometry.source` holds. None of it is written to a file, but for DICOM SEG.
+
+    Attributes
+    ----------
+    path
+        The file or folder that was opened.
+    series
+        Which of that path's cines this is, as `read` takes it.
+    images
+        For DICOM, the `dicom.images.Image` at each [t][z].
+    scale_mended
+        The affine had unit scale and was given the header's spacing, so its origin is in doubt.
+    cropped
+        A mask that may cover only a part of its image.
+    """
+
+    path: Path
+    series: int | None = None
+    images: Any = field(default=None, repr=False)
+    scale_mended: bool = False
+    cropped: bool = False
+
+
+def steps_of(affine: Array) -> Array:
+    """The length of a step along x, y and z."""
+    steps: Array = np.linalg.norm(affine[:3, :3], axis=0)
+    return steps
+
+
+def with_steps(affine: Array, steps: Any) -> Array:
+    """`affine` with the same origin and directions, and these steps along x, y and z."""
+    scaled = affine.astype(float)
+    scaled[:3, :3] *= np.asarray(steps) / steps_of(affine)
+    return scaled
+
+
+def is_usable(affine: Array) -> bool:
+    return bool(np.isfinite(affine).all() and abs(np.linalg.det(affine[:3, :3])) > 1e-18)
+
+
+def spacing_of(affine: Array, slices: int) -> Spacing:
+    """(z, y, x); z is measured along the slices' normal, which is what a volume needs."""
+    column, row, _ = steps_of(affine)
+    step = abs(affine[:3, 2] @ _normal(affine))
+    return (float(step) if slices > 1 else None, float(row), float(column))
+
+
+def believable_interval(step_ms: float | None, frames: int) -> float | None:
+    """A header's time step, if the frames then span a heartbeat; mostly it is a placeholder."""
+    if step_ms is None or frames < 2 or step_ms in (1, 1000):
+        return None
+    return step_ms if HEARTBEAT_MS[0] <= step_ms * frames <= HEARTBEAT_MS[1] else None
+
+
+def affine_to_write(geometry: Geometry | Cine) -> Array:
+    """The grid as files hold it: with the spacing in force, and without shear.
+
+    A cine with no position gets the one that ITK gives to such images, so the two still overlay.
+    """
+    affine = np.array(LPS_TO_RAS if geometry.affine is None else geometry.affine, float)
+    across = affine[:3, 0] / np.linalg.norm(affine[:3, 0])
+    normal = _normal(affine)
+    affine[:3, 1] = np.cross(normal, across) * np.linalg.norm(affine[:3, 1])
+    affine[:3, 2] = normal * (affine[:3, 2] @ normal)
+    if geometry.spacing_mm is None:
+        return affine
+    step, row, column = geometry.spacing_mm
+    return with_steps(affine, (column, row, step or steps_of(affine)[2]))
+
+
+def _normal(affine: Array) -> Array:
+    normal = np.cross(affine[:3, 0], affine[:3, 1])
+    unit: Array = normal / np.linalg.norm(normal)
+    return unit

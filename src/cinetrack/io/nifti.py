@@ -1,0 +1,132 @@
+"""NIfTI-1 and NIfTI-2, plain or gzipped."""
+
+import gzip
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cinetrack.cine import Array, Cine, Geometry
+from cinetrack.io import grid
+from cinetrack.io.refusals import Unreadable, check_size
+
+_MM_PER_UNIT = {1: 1000.0, 2: 1.0, 3: 0.001}
+_MS_PER_UNIT = {8: 1000.0, 16: 1.0, 24: 0.001}
+_SPACE_BITS, _TIME_BITS = 0b000111, 0b111000
+_CHUNK_BYTES = 2**22
+
+
+def read(path: Path) -> Cine:
+    """The file's own axes are kept: data[t, k, j, i] is its voxel (i, j, k, t)."""
+    with path.open("rb") as file:
+        gzipped = file.read(2) == b"\x1f\x8b"
+        file.seek(0)
+        stream = gzip.GzipFile(fileobj=file) if gzipped else file
+        header = _read_header(stream)
+        data = _read_pixels(stream, header)
+        # gzip checks its sum only on reaching the end.
+        stream.read(1)
+    frames, slices = data.shape[:2]
+    units = int(header["xyzt_units"])
+    affine, calibrated, mended = _placement(header)
+    mm = _MM_PER_UNIT.get(units & _SPACE_BITS, 1.0)
+    if affine is not None:
+        affine = np.diag([mm, mm, mm, 1]) @ affine
+    ms = _MS_PER_UNIT.get(units & _TIME_BITS)
+    step_ms = None if ms is None else float(f"{header['pixdim'][4] * ms:.7g}")
+    notes = ["The affine has unit scale, so the spacing is taken from pixdim."] if mended else []
+    return Cine(
+        data,
+        grid.spacing_of(affine, slices) if affine is not None and calibrated else None,
+        grid.believable_interval(step_ms, frames),
+        affine=affine,
+        source=grid.Source(path, scale_mended=mended),
+        notes=tuple(notes),
+    )
+
+
+def write(path: Path, data: Array, geometry: Geometry) -> None:
+    """Write (t, z, y, x) or one (z, y, x) volume. What is not known gets no unit."""
+    import nibabel
+
+    affine = grid.affine_to_write(geometry)
+    fits_nifti1 = max(data.shape) <= np.iinfo(np.int16).max
+    kind: Any = nibabel.Nifti1Image if fits_nifti1 else nibabel.Nifti2Image
+    image = kind(data.T, affine, dtype=data.dtype)
+    image.set_qform(affine, "scanner")
+    image.set_sform(affine, "scanner")
+    interval = geometry.frame_interval_ms if data.ndim == 4 else None
+    image.header.set_xyzt_units(
+        "unknown" if geometry.spacing_mm is None else "mm",
+        "unknown" if interval is None else "sec",
+    )
+    if interval is not None:
+        image.header["pixdim"][4] = interval / 1000
+    with path.open("wb") as file:
+        if path.name.lower().endswith(".gz"):
+            # No name and no date in the gzip header.
+            with gzip.GzipFile("", "wb", compresslevel=1, fileobj=file, mtime=0) as stream:
+                image.to_stream(stream)
+        else:
+            image.to_stream(file)
+
+
+def _read_header(stream: Any) -> Any:
+    import nibabel
+
+    kinds: list[Any] = [nibabel.Nifti1Header, nibabel.Nifti2Header]
+    start = stream.read(nibabel.Nifti2Header.sizeof_hdr)
+    for kind in kinds:
+        if kind.may_contain_header(start):
+            # nibabel's checks would turn a pixdim of 0 into a spacing of 1.
+            return kind(start[: kind.sizeof_hdr], check=False)
+    raise Unreadable("it has no NIfTI header: it is empty, cut off or of another format")
+
+
+def _read_pixels(stream: Any, header: Any) -> Array:
+    sizes = [*header.get_data_shape(), 1, 1, 1]
+    later = [size for size in sizes[3:] if size != 1]
+    if len(later) > 1:
+        raise Unreadable(f"it has more axes than x, y, z and time: {header.get_data_shape()}")
+    dtype = header.get_data_dtype()
+    if dtype.kind == "c":
+        raise Unreadable("its pixels are complex numbers; save their magnitude")
+    shape = (*(later or [1]), *sizes[2::-1])
+    check_size(shape, dtype.itemsize, shape[2:])
+    data = np.empty(shape, dtype)
+    stream.seek(max(header.get_data_offset(), header.single_vox_offset))
+    buffer = data.reshape(-1).view(np.uint8)
+    for start in range(0, buffer.size, _CHUNK_BYTES):
+        chunk = buffer[start : start + _CHUNK_BYTES]
+        if stream.readinto(chunk) != chunk.size:
+            raise Unreadable("it is cut off before its last pixel")
+    if dtype.names:
+        return np.stack([data[channel] for channel in "RGB"], axis=-1)
+    data = data.astype(dtype.newbyteorder("="), copy=False)
+    slope, intercept = header.get_slope_inter()
+    if slope is None or (slope, intercept) == (1, 0):
+        return data
+    scaled: Array = data.astype(np.result_type(data.dtype, np.float32)) * slope + intercept
+    return scaled
+
+
+def _placement(header: Any) -> tuple[Array | None, bool, bool]:
+    """The affine, whether its scale is a measurement, and whether that had to be mended."""
+    pixdim = np.abs(header["pixdim"][1:4]).astype(float)
+    given = np.isfinite(pixdim) & (pixdim > 0)
+    has_pixdim = given[:2].all() and (given[2] or header["dim"][0] < 3 or header["dim"][3] == 1)
+    pixdim[~given] = 1
+    has_unit = int(header["xyzt_units"]) & _SPACE_BITS in _MM_PER_UNIT
+    calibrated = bool(has_pixdim and (has_unit or (pixdim != 1).any()))
+
+    if header["sform_code"] > 0 and grid.is_usable(sform := header.get_sform()):
+        if not np.allclose(grid.steps_of(sform), 1, atol=1e-4):
+            return sform, True, False
+        if calibrated and not np.allclose(pixdim, 1, atol=1e-4):
+            return grid.with_steps(sform, pixdim), True, True
+        return sform, calibrated, False
+    if header["qform_code"] > 0:
+        header["pixdim"][:4] = (-1 if header["pixdim"][0] < 0 else 1, *pixdim)
+        if grid.is_usable(qform := header.get_qform()):
+            return qform, calibrated, False
+    return (grid.with_steps(grid.LPS_TO_RAS, pixdim) if calibrated else None), calibrated, False
