@@ -1,3 +1,54 @@
 name: napari-cinetrack
-display_name: CineTrack
-contributions: {}
+# napari titles a dock by this name when the menu opens it, and by the name above when a script
+# does. They are the same so that both find the same widget.
+display_name: napari-cinetrack
+categories: [Annotation, IO, Measurement, Segmentation]
+contributions:
+  commands:
+    - id: napari-cinetrack.read
+      title: Open a cine or its labels
+      python_name: cinetrack.plugin.reader:get_reader
+    - id: napari-cinetrack.write_labels
+      title: Save labels
+      python_name: cinetrack.plugin.writer:write_labels
+    - id: napari-cinetrack.beating_heart
+      title: Generate a beating heart
+      python_name: cinetrack.plugin.samples:beating_heart_layers
+    - id: napari-cinetrack.outline
+      title: Outline the ventricles with a click
+      python_name: cinetrack.plugin.outline_widget:OutlineWidget
+    - id: napari-cinetrack.track
+      title: Track outlines through time
+      python_name: cinetrack.plugin.track_widget:TrackWidget
+    - id: napari-cinetrack.measure
+      title: Measure volumes and function
+      python_name: cinetrack.plugin.measure_widget:MeasureWidget
+    - id: napari-cinetrack.compare
+      title: Compare SRS with SRS+DP
+      python_name: cinetrack.plugin.compare_widget:CompareWidget
+    - id: napari-cinetrack.ridges
+      title: Follow ridges through a stack
+      python_name: cinetrack.plugin.ridges_widget:RidgesWidget
+  readers:
+    - command: napari-cinetrack.read
+      accepts_directories: true
+      filename_patterns:
+        ["*.nii", "*.nii.gz", "*.nrrd", "*.nhdr", "*.mha", "*.mhd", "*.dcm", "*.DCM", "*.dicom",
+         "*.ima", "*.IMA", "*DICOMDIR", "*.zip", "*.tif", "*.tiff", "*.mp4", "*.avi", "*.mov",
+         "*.gif", "*.mat"]
+  writers:
+    - command: napari-cinetrack.write_labels
+      display_name: CineTrack labels
+      layer_types: [labels]
+      filename_extensions:
+        [".nii.gz", ".nii", ".nrrd", ".mha", ".tif", ".tiff", ".dcm", ".csv", ".mp4", ".gif"]
+  sample_data:
+    - command: napari-cinetrack.beating_heart
+      key: beating-heart
+      display_name: Beating heart
+  widgets:
+    - {command: napari-cinetrack.outline, display_name: Outline, tabify: true}
+    - {command: napari-cinetrack.track, display_name: Track (SRS+DP), tabify: true}
+    - {command: napari-cinetrack.measure, display_name: Measure, tabify: true}
+    - {command: napari-cinetrack.compare, display_name: Compare SRS with SRS+DP, tabify: true}
+    - {command: napari-cinetrack.ridges, display_name: Follow ridges, tabify: true}

@@ -1,0 +1,50 @@
+"""Compiles the kernels once, in the background, so that the first run does not seem to hang."""
+
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import cache
+from typing import Any
+
+from qtpy.QtCore import QTimer
+
+from cinetrack.plugin.controls import Note
+from cinetrack.progress import Progress, Steps
+
+MESSAGE = "Compiling the tracker for this computer. This happens once; you can work meanwhile."
+
+
+@cache
+def start_compiling() -> tuple[Future[None], bool]:
+    """The warm-up, and whether it has to compile rather than just load."""
+    from cinetrack.tracking.warmup import needs_compiling, warm_up
+
+    slow = needs_compiling()
+    pool = ThreadPoolExecutor(1, thread_name_prefix="cinetrack-compile")
+    future = pool.submit(warm_up)
+    pool.shutdown(wait=False)
+    return future, slow
+
+
+def once_compiled(steps: Steps[Any]) -> Steps[Any]:
+    """`steps`, after a wait for the kernels that Cancel can end."""
+    future, slow = start_compiling()
+    while wait([future], timeout=0.05).not_done:
+        yield Progress(0, 0, "Waiting for the compiler…" if slow else "Starting…")
+    return (yield from steps)
+
+
+class CompilingNote(Note):
+    """Starts the warm-up, and says so for as long as it compiles."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._future, slow = start_compiling()
+        self._timer = QTimer(self.native)
+        self._timer.timeout.connect(self._clear_when_done)
+        if slow and not self._future.done():
+            self.say(MESSAGE)
+            self._timer.start(250)
+
+    def _clear_when_done(self) -> None:
+        if self._future.done():
+            self._timer.stop()
+            self.say("")

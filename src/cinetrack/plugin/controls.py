@@ -1,0 +1,129 @@
+"""Small pieces of interface that the widgets share."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from magicgui.widgets import ComboBox, Container, Label, PushButton, Widget
+from qtpy.QtCore import QEvent, QObject, Qt
+from qtpy.QtWidgets import QComboBox, QFileDialog, QSizePolicy
+
+Entries = Sequence[tuple[str, Any]]
+
+# Readable on both napari's dark and its light theme.
+_ERROR_STYLE = "border-left: 3px solid #e5484d; padding-left: 6px;"
+
+
+class Note(Label):
+    """A wrapped paragraph that is hidden while empty. Its text is never taken for HTML."""
+
+    def __init__(self, text: str = "") -> None:
+        super().__init__()
+        self.native.setTextFormat(Qt.TextFormat.PlainText)
+        self.native.setWordWrap(True)
+        self.native.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        policy = QSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Minimum)
+        policy.setHeightForWidth(True)
+        self.native.setSizePolicy(policy)
+        self.say(text)
+
+    def say(self, text: str, *, error: bool = False) -> None:
+        self.value = text
+        self.native.setStyleSheet(_ERROR_STYLE if error else "")
+        self.native.setHidden(not text)
+
+
+class Folded(Container[Widget]):
+    """Widgets under a heading that opens and closes them. It starts closed."""
+
+    def __init__(self, title: str, widgets: Sequence[Widget]) -> None:
+        self._title = title
+        self.body = column(*widgets)
+        self.heading = button(f"▸ {title}", self.toggle)
+        self.heading.native.setStyleSheet("background: transparent; text-align: left;")
+        super().__init__(widgets=[self.heading, self.body], labels=False)
+        self.margins = (0, 0, 0, 0)
+        self.body.native.hide()
+
+    def toggle(self) -> None:
+        opening = self.body.native.isHidden()
+        self.body.native.setVisible(opening)
+        self.heading.text = f"{'▾' if opening else '▸'} {self._title}"
+
+
+class Menu(ComboBox):
+    """A drop-down menu that does not widen the dock, and that the mouse wheel scrolls past."""
+
+    def __init__(self, label: str, entries: Entries = (), tooltip: str = "") -> None:
+        super().__init__(label=label, tooltip=tooltip)
+        self.native.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.native.setMinimumContentsLength(4)
+        self.native.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        self.native.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.native.installEventFilter(_WheelScrollsOn(self.native))
+        self.fill(entries)
+
+    def fill(self, entries: Entries, value: Any = None) -> None:
+        """Offer these (text, value) entries, quietly, with `value` or else the first chosen."""
+        with self.changed.blocked():
+            self.native.clear()
+            for text, entry in entries:
+                self.native.addItem(text, entry)
+            if value in self.choices:
+                self.native.setCurrentIndex(self.choices.index(value))
+
+    def reset_choices(self, *_: Any) -> None:
+        """Keep the entries, which magicgui would reset whenever the menu gets a new parent."""
+
+
+class _WheelScrollsOn(QObject):
+    def eventFilter(self, _watched: Any, event: Any) -> bool:
+        if event.type() != QEvent.Type.Wheel:
+            return False
+        event.ignore()
+        return True
+
+
+def button(text: str, action: Callable[[], object], tooltip: str = "") -> PushButton:
+    """A button that leaves the keyboard with the canvas, where the shortcuts are."""
+    widget = PushButton(text=text, tooltip=tooltip)
+    widget.native.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    widget.native.clicked.connect(lambda: action())
+    return widget
+
+
+def row(*widgets: Widget) -> Container[Widget]:
+    return _tight(Container(widgets=widgets, layout="horizontal", labels=False))
+
+
+def column(*widgets: Widget) -> Container[Widget]:
+    return _tight(Container(widgets=widgets, labels=False))
+
+
+def labelled(*widgets: Widget) -> Container[Widget]:
+    """A column with each widget's label beside it."""
+    return _tight(Container(widgets=widgets))
+
+
+def ask_to_open(parent: Widget, title: str, kinds: str) -> Path | None:
+    name, _ = QFileDialog.getOpenFileName(parent.native, title, "", kinds)
+    return Path(name) if name else None
+
+
+def ask_to_save(parent: Widget, title: str, suggestion: str, kinds: str) -> Path | None:
+    """A path from the user, who has agreed to replace any file that is there."""
+    dialog = QFileDialog(parent.native, title, "", kinds)
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    # The dialog adds the suffix itself, so that its question about replacing covers that name.
+    dialog.setDefaultSuffix(kinds.partition("*.")[2].split(")")[0].split()[0])
+    dialog.selectFile(suggestion.replace("/", "-").replace("\\", "-"))
+    chosen = Path(dialog.selectedFiles()[0]) if dialog.exec() else None
+    dialog.deleteLater()
+    return chosen
+
+
+def _tight(container: Container[Widget]) -> Container[Widget]:
+    container.margins = (0, 0, 0, 0)
+    return container
