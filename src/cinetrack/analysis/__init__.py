@@ -1,0 +1,1 @@
+"""Scores against a truth, cardiac function and tuning."""

@@ -1,0 +1,120 @@
+"""How exact the measurements are, and how their cost grows.
+
+Run alone as `python benchmarks/measuring.py DATA_DIR`.
+"""
+
+import sys
+import tempfile
+import time
+import tracemalloc
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from scipy.io import loadmat
+from skimage.draw import polygon2mask
+
+import cinetrack
+from cinetrack.analysis.measuring import measure
+from cinetrack.analysis.roles import find_roles
+from cinetrack.analysis.scores import score
+from cinetrack.io.report import write_report
+from cinetrack.io.report_sheet import write_contact_sheet
+from cinetrack.phantoms.heart import beating_heart
+
+
+def run(data_dir: Path) -> None:
+    _phantom()
+    _york_strain(data_dir)
+    _acdc_roles(data_dir)
+    _cost()
+
+
+def _phantom() -> None:
+    heart = beating_heart(frames=30, slices=8)
+    # The same volumes, so finely in time that their slope is exact.
+    fine = beating_heart(size=8, frames=600, slices=8)
+    radii = heart.cavity_radii_mm.sum(axis=1)
+    exact = {
+        "wall_mass_g": 1.05 * heart.volumes_ml[2][0],
+        "lv_gcs_percent": 100 * (radii.min() / radii[0] - 1),
+    }
+    for role, label in ("lv", 3), ("rv", 1):
+        ml = heart.volumes_ml[label]
+        slope = np.diff(fine.volumes_ml[label]) * 1000 / fine.cine.frame_interval_ms
+        exact |= {
+            f"{role}_edv_ml": ml.max(),
+            f"{role}_esv_ml": ml.min(),
+            f"{role}_sv_ml": np.ptp(ml),
+            f"{role}_ef_percent": 100 * np.ptp(ml) / ml.max(),
+            f"{role}_per_ml_per_s": -slope.min(),
+            f"{role}_pfr_ml_per_s": slope.max(),
+        }
+    print(f"{'Phantom, true outlines':34} {'measured':>9} {'exact':>9} {'error':>7}")
+    for key, (title, value, _) in measure(heart.truth, heart.cine).figures.items():
+        print(f"{title:34} {value:9.1f} {exact[key]:9.1f} {value / exact[key] - 1:7.1%}")
+
+
+def _york_strain(data_dir: Path) -> None:
+    cells = loadmat(data_dir / "york/manual_seg_32points_pat1.mat")["manual_seg_32points"]
+    drawn = np.array([[cell[:32] for cell in row] for row in cells if min(map(len, row)) == 65])
+    lengths = np.linalg.norm(drawn - np.roll(drawn, 1, axis=2), axis=3).sum(axis=(0, 2))
+    labels = np.array([[polygon2mask((256, 256), outline) for outline in row] for row in drawn])
+    found = measure(labels.swapaxes(0, 1), options={"one_heartbeat": True})
+    exact = 100 * (lengths / lengths[found.end_diastole] - 1)
+    print(
+        f"\nYork subject 1, strain at end systole: {found.strain[found.end_systole]:.1f}% from "
+        f"pixels, {exact[found.end_systole]:.1f}% from the drawn points; at most "
+        f"{np.abs(found.strain - exact).max():.1f} points apart on any frame"
+    )
+
+
+def _acdc_roles(data_dir: Path) -> None:
+    right = [
+        find_roles(cinetrack.read_labels(path)[0]) == {"rv": 1, "wall": 2, "lv": 3}
+        for path in (data_dir / "acdc").glob("*/labels.nii.gz")
+    ]
+    print(f"ACDC, roles from shapes: right in {sum(right)} of {len(right)} patients")
+
+
+def _cost() -> None:
+    heart = beating_heart(frames=20, slices=6)
+    growths = {
+        "20×6×128×128": lambda array: array,
+        "10× frames": lambda array: array.repeat(10, 0),
+        "10× slices": lambda array: array.repeat(10, 1),
+        "9× area": lambda array: array.repeat(3, 2).repeat(3, 3),
+    }
+    print(f"\n{'CPU s (peak MB)':16}", *(f"{job:>14}" for job in _JOBS))
+    for name, grow in growths.items():
+        labels = grow(heart.truth)
+        cine = cinetrack.Cine(grow(heart.cine.data), heart.cine.spacing_mm, 900 / len(labels))
+        found = measure(labels, cine)
+        with tempfile.TemporaryDirectory() as scratch:
+            jobs = (
+                partial(measure, labels, cine),
+                partial(score, labels, np.roll(labels, 1, axis=3)),
+                partial(write_report, Path(scratch, "r.pdf"), found, labels, cine, overwrite=True),
+                partial(
+                    write_contact_sheet, Path(scratch, "s.png"), found, labels, cine, overwrite=True
+                ),
+            )
+            print(f"{name:16}", *(f"{_cost_of(job):>14}" for job in jobs))
+
+
+_JOBS = "measure", "score", "report", "contact sheet"
+
+
+def _cost_of(job: Callable[[], object]) -> str:
+    tracemalloc.start()
+    job()
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    start = time.process_time()
+    job()
+    return f"{time.process_time() - start:.2f} ({peak / 1e6:.0f})"
+
+
+if __name__ == "__main__":
+    run(Path(sys.argv[1]))

@@ -1,0 +1,124 @@
+"""SRS and SRS+DP on the same input, side by side."""
+
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from cinetrack.analysis.scores import Scores, checked_truth, score_steps
+from cinetrack.analysis.table import Cell, Table
+from cinetrack.cine import Array, Cine
+from cinetrack.errors import CinetrackError
+from cinetrack.progress import Progress, ProgressCallback, Result, Steps, finish
+from cinetrack.tracking.params import Method, Overrides, Preset
+from cinetrack.tracking.result import TrackResult
+from cinetrack.tracking.tracker import track_steps
+
+METHOD_TITLES: dict[Method, str] = {"srs": "SRS", "srs-dp": "SRS+DP"}
+
+_TICKS_A_STAGE = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """What the two methods made of one cine.
+
+    Attributes
+    ----------
+    disagreement
+        (t, z, y, x): 1 where the two give different labels, 0 elsewhere.
+    scores
+        Each method against the truth; empty when there was none.
+    """
+
+    results: Mapping[Method, TrackResult]
+    disagreement: Array = field(repr=False)
+    scores: Mapping[Method, Scores]
+
+    def table(self) -> Table:
+        """The overall scores, as in the paper's Table 1: a row for each label and method."""
+        first = self._first_scores()
+        rows: list[tuple[Cell, ...]] = [
+            (label, METHOD_TITLES[method], *scores.overall(label))
+            for label in first.label_numbers
+            for method, scores in self.scores.items()
+        ]
+        return Table(("label", "method", *first.columns), rows)
+
+    def frame_table(self) -> Table:
+        """The scores of each method, label and frame."""
+        rows: list[tuple[Cell, ...]] = [
+            (METHOD_TITLES[method], *row)
+            for method, scores in self.scores.items()
+            for row in scores.table().rows
+        ]
+        return Table(("method", *self._first_scores().table().header), rows)
+
+    def _first_scores(self) -> Scores:
+        if not self.scores:
+            raise CinetrackError("There are no scores without a truth to compare with.")
+        return next(iter(self.scores.values()))
+
+
+def compare(
+    cine: Cine,
+    anchors: Any,
+    truth: Any = None,
+    *,
+    preset: Preset = "cardiac",
+    params: Overrides = None,
+    threads: int | None = None,
+    progress: ProgressCallback | None = None,
+) -> Comparison:
+    """Track with both methods and, given a (t, z, y, x) `truth`, score each.
+
+    The other arguments are those of `cinetrack.track`. Distances are in mm if the cine has a
+    spacing, and in pixels if not.
+    """
+    steps = compare_steps(cine, anchors, truth, preset=preset, params=params, threads=threads)
+    return finish(steps, progress)
+
+
+def compare_steps(
+    cine: Cine,
+    anchors: Any,
+    truth: Any = None,
+    *,
+    preset: Preset = "cardiac",
+    params: Overrides = None,
+    threads: int | None = None,
+) -> Steps[Comparison]:
+    """`compare`, step by step."""
+    if truth is not None:
+        truth = checked_truth(truth, cine.shape)
+    stages = len(METHOD_TITLES) * (1 if truth is None else 2)
+    results: dict[Method, TrackResult] = {}
+    scores: dict[Method, Scores] = {}
+    for method, title in METHOD_TITLES.items():
+        tracking = track_steps(cine, anchors, method, preset, params, threads)
+        result = yield from _as_stage(tracking, len(results) + len(scores), stages, title)
+        results[method] = result
+        if truth is not None:
+            scoring = score_steps(
+                result.labels, truth, spacing_mm=cine.spacing_mm, anchors=result.anchors
+            )
+            scores[method] = yield from _as_stage(
+                scoring, len(results) + len(scores), stages, title
+            )
+    differs = results["srs"].labels != results["srs-dp"].labels
+    return Comparison(results, differs.view(np.uint8), scores)
+
+
+def _as_stage(steps: Steps[Result], stage: int, stages: int, title: str) -> Steps[Result]:
+    """Pass `steps` on as one part of a progress bar that only moves forward."""
+    with closing(steps):
+        while True:
+            try:
+                done, total, message = next(steps)
+            except StopIteration as end:
+                result: Result = end.value
+                return result
+            ticks = _TICKS_A_STAGE * stage + _TICKS_A_STAGE * done // max(total, 1)
+            yield Progress(ticks, _TICKS_A_STAGE * stages, f"{title}: {message}")

@@ -1,0 +1,70 @@
+"""Whether the labels hold the whole of a chamber: frames drawn in part, holes and cut edges."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from cinetrack.analysis.planes import listed
+from cinetrack.analysis.regions import Regions
+from cinetrack.analysis.roles import ROLE_TITLES, Role, Roles
+from cinetrack.cine import Array
+
+#: An end slice with less than this share of a chamber's largest area holds only its tip.
+_TIP = 0.15
+
+
+def whole_frames(regions: Regions, roles: Roles, role: Role) -> tuple[Array, list[str]]:
+    """The frames (t, bool) on which a part of the heart can be measured, and why others cannot.
+
+    A frame that was only touched up, or that skips a slice, would pass for end systole.
+    """
+    drawn = regions.pixels(roles[role]) > 0
+    heart = np.any([regions.pixels(label) > 0 for label in roles.values()], axis=0)
+    present = drawn.any(axis=1)
+    between = np.maximum.accumulate(drawn, 1) & np.maximum.accumulate(drawn[:, ::-1], 1)[:, ::-1]
+    holes = between & ~heart
+    holed = holes.any(axis=1)
+    # A chamber does leave slices in systole, but the heart never leaves half of them.
+    slices = heart.sum(axis=1)
+    partial = present & ~holed & (2 * slices < slices.max())
+
+    name = ROLE_TITLES[role].lower()
+    reasons = []
+    if holed.any():
+        reasons.append(
+            f"The {name} is not measured on {listed('frame', np.flatnonzero(holed))}: it has no "
+            f"outline on {listed('slice', np.flatnonzero(holes.any(axis=0)))}, between slices "
+            "that have one."
+        )
+    if partial.any():
+        reasons.append(
+            f"The {name} is not measured on {listed('frame', np.flatnonzero(partial))}, where "
+            "fewer than half of the heart's slices are outlined."
+        )
+    return present & ~holed & ~partial, reasons
+
+
+def cut_off_warnings(regions: Regions, roles: Roles) -> Iterator[str]:
+    """Say where the field of view or the stack ends before a part of the heart does."""
+    last = regions.geometry.shape[1] - 1
+    by_stack = []
+    ends: set[int] = set()
+    for role, label in roles.items():
+        name = ROLE_TITLES[role].lower()
+        records = regions.of(label)
+        if records["on_edge"].any():
+            yield (
+                f"The field of view cuts off the {name}: it touches the image's edge on "
+                f"{listed('slice', records['z'][records['on_edge']])}."
+            )
+        largest = regions.pixels(label).max(axis=0)
+        reached = {z for z in (0, last) if largest[z] > _TIP * largest.max()}
+        if reached and np.count_nonzero(largest) > 1:
+            by_stack.append(f"the {name}")
+            ends |= reached
+    if by_stack:
+        names = " and ".join(filter(None, [", ".join(by_stack[:-1]), by_stack[-1]]))
+        yield (
+            f"The stack may cut off {names}: the outlines reach its end on "
+            f"{listed('slice', ends)}, so the true size may be larger."
+        )

@@ -1,0 +1,324 @@
+"""Measure labels over time: cardiac function for a heart, sizes and places for anything."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from cinetrack.analysis import function
+from cinetrack.analysis.coverage import cut_off_warnings, whole_frames
+from cinetrack.analysis.function import Findings
+from cinetrack.analysis.measurements import Measurements
+from cinetrack.analysis.options import MeasureOptions, Options, View, resolve_options
+from cinetrack.analysis.planes import label_frame, label_series, listed
+from cinetrack.analysis.regions import Regions, regions_steps
+from cinetrack.analysis.roles import (
+    ROLE_TITLES,
+    Pixel,
+    Roles,
+    find_roles,
+    find_view,
+    named_roles,
+    overruled,
+)
+from cinetrack.analysis.strain import lengths_steps
+from cinetrack.cine import Array, Cine, Geometry
+from cinetrack.errors import CinetrackError
+from cinetrack.progress import ProgressCallback, Steps, finish
+from cinetrack.tracking.cycle import judge_cycle
+from cinetrack.tracking.params import PRESETS
+from cinetrack.tracking.result import DOUBTFUL, TrackResult
+
+
+def measure(
+    labels: Any,
+    cine: Cine | Geometry | None = None,
+    options: Options = None,
+    *,
+    progress: ProgressCallback | None = None,
+) -> Measurements:
+    """Measure `labels`. What the input cannot support is left out, and `withheld` says why.
+
+    Parameters
+    ----------
+    labels
+        A `TrackResult`, or integers (t, z, y, x). Frames with no label count as not drawn.
+    cine
+        The images, which give the intensities, the spacing and the timing, and tell whether this
+        is one heartbeat; or their geometry alone. A result brings its own geometry.
+    options
+        A `MeasureOptions`, or a mapping of its fields.
+    """
+    return finish(measure_steps(labels, cine, options), progress)
+
+
+def measure_steps(
+    labels: Any, cine: Cine | Geometry | None = None, options: Options = None
+) -> Steps[Measurements]:
+    """`measure`, a frame at a time."""
+    options = resolve_options(options)
+    result = labels if isinstance(labels, TrackResult) else None
+    labels = label_series(result.labels if result else labels)
+    geometry = _geometry(labels, cine, result, options)
+    regions = yield from regions_steps(
+        labels, cine.data if isinstance(cine, Cine) else None, geometry
+    )
+    if not regions.records.size:
+        raise CinetrackError("There is nothing to measure: the labels are empty.")
+
+    findings = Findings()
+    given_names = result.label_names if result else {}
+    roles = _roles(labels, regions, given_names, options, findings)
+    unit, curves = _curves(regions, roles, findings)
+    not_a_beat = _why_no_heartbeat(labels, regions, cine, result, options, findings)
+    phases = _add_function(findings, regions, roles, curves, unit, not_a_beat, options)
+
+    view, strain = options.view, None
+    if "lv" in roles and phases[0] is not None and phases[1] is not None:
+        diastole, systole = phases[0], phases[1]
+        measured = np.isfinite(curves[roles["lv"]])
+        if measured[diastole] and measured[systole]:
+            view = view or find_view(label_frame(labels, diastole), roles, _pixel(geometry))
+            strain = yield from _strain_steps(
+                labels, regions, roles, measured, (diastole, systole), view, findings
+            )
+    function.add_indexed(findings, options.height_cm, options.weight_kg)
+
+    doubtful = np.flatnonzero((result.doubt > DOUBTFUL).any(axis=1)).tolist() if result else []
+    if at_phase := set(doubtful).intersection(phases):
+        findings.warnings.append(
+            f"The figures rest on {listed('frame', at_phase)}, where the tracking is doubtful. "
+            "Look at the outlines there."
+        )
+    findings.warnings.extend(cut_off_warnings(regions, roles))
+    names = {label: given_names.get(label, f"Label {label}") for label in curves}
+    # A role that was taken from a label must not live on in its name.
+    names |= {label: f"Label {label}" for label in named_roles(names).values()}
+    return Measurements(
+        geometry=geometry,
+        roles=roles,
+        label_names=names | {label: ROLE_TITLES[role] for role, label in roles.items()},
+        one_heartbeat=not_a_beat is None,
+        view=view,
+        end_diastole=phases[0],
+        end_systole=phases[1],
+        curves=curves,
+        curve_unit=unit,
+        strain=strain,
+        doubtful_frames=tuple(doubtful),
+        drawn_frames=tuple(result.anchors.frames) if result else (),
+        figures=findings.figures,
+        warnings=tuple(findings.warnings),
+        withheld=tuple(dict.fromkeys(findings.withheld)),
+        conventions=tuple(dict.fromkeys(findings.conventions)),
+        region_records=regions,
+    )
+
+
+def _geometry(
+    labels: Any, cine: Cine | Geometry | None, result: TrackResult | None, options: MeasureOptions
+) -> Geometry:
+    shape = tuple(labels.shape)
+    geometry = cine.geometry if isinstance(cine, Cine) else cine
+    if geometry is None:
+        geometry = result.geometry if result else Geometry(shape)
+    elif result:
+        # What the user typed in for the run is in the result, and not in the cine's file.
+        geometry = replace(
+            geometry,
+            spacing_mm=geometry.spacing_mm or result.geometry.spacing_mm,
+            frame_interval_ms=geometry.frame_interval_ms or result.geometry.frame_interval_ms,
+        )
+    if tuple(geometry.shape) != shape:
+        raise CinetrackError(
+            f"The labels are {shape} in (t, z, y, x), but the cine is {tuple(geometry.shape)}."
+        )
+    for frame in options.end_diastole, options.end_systole:
+        if frame is not None and frame >= shape[0]:
+            raise CinetrackError(
+                f"There is no frame {frame}: there are {shape[0]}, counted from 0."
+            )
+    return geometry
+
+
+def _pixel(geometry: Geometry) -> Pixel:
+    return (1.0, 1.0) if geometry.spacing_mm is None else geometry.spacing_mm[1:]
+
+
+def _roles(
+    labels: Any,
+    regions: Regions,
+    names: Mapping[int, str],
+    options: MeasureOptions,
+    findings: Findings,
+) -> Roles:
+    """The user's choice comes first, then the names saved with the labels, then the shapes."""
+    numbers = regions.label_numbers
+    asked = {role: getattr(options, f"{role}_label") for role in ROLE_TITLES}
+    chosen = {role: label for role, label in asked.items() if label is not None}
+    for role, label in chosen.items():
+        if label and label not in numbers:
+            raise CinetrackError(
+                f"There is no label {label} to be the {ROLE_TITLES[role].lower()}, only "
+                f"{listed('label', numbers)}."
+            )
+        if label and list(chosen.values()).count(label) > 1:
+            raise CinetrackError(f"Label {label} is chosen for two parts of the heart.")
+    named = named_roles({label: names[label] for label in numbers if label in names})
+    seen = find_roles(label_frame(labels, regions.fullest_frame()), _pixel(regions.geometry))
+    roles = overruled(overruled(seen, named), chosen)
+    if roles:
+        parts = (
+            f"{label} is the {ROLE_TITLES[role].lower()} "
+            f"({'chosen' if role in chosen else 'by name' if role in named else 'by shape'})"
+            for role, label in roles.items()
+        )
+        findings.conventions.append(f"Label {', '.join(parts)}.")
+    return roles
+
+
+def _curves(regions: Regions, roles: Roles, findings: Findings) -> tuple[str, dict[int, Array]]:
+    """The unit that the geometry supports, and each label's size in it on every frame."""
+    spacing = regions.geometry.spacing_mm
+    if len(np.unique(regions.records["z"])) == 1:
+        unit, pixel_size = ("px", 1.0) if spacing is None else ("mm²", spacing[1] * spacing[2])
+    elif spacing is None or spacing[0] is None:
+        unit, pixel_size = "voxels", 1.0
+    else:
+        unit, pixel_size = "mL", spacing[0] * spacing[1] * spacing[2] / 1000
+    counts = {label: regions.pixels(label) for label in regions.label_numbers}
+    curves = {
+        label: np.where(pixels.any(axis=1), pixels.sum(axis=1) * pixel_size, np.nan)
+        for label, pixels in counts.items()
+    }
+    for role, label in roles.items():
+        whole, reasons = whole_frames(regions, roles, role)
+        findings.warnings.extend(reasons)
+        if unit in ("mL", "voxels") and counts[label].any(axis=0).sum() == 1:
+            whole[:] = False
+            findings.withheld.append(
+                f"No volume of the {ROLE_TITLES[role].lower()}: it is outlined on one slice only."
+            )
+        curves[label][~whole] = np.nan
+    return unit, curves
+
+
+def _why_no_heartbeat(
+    labels: Any,
+    regions: Regions,
+    cine: Cine | Geometry | None,
+    result: TrackResult | None,
+    options: MeasureOptions,
+    findings: Findings,
+) -> str | None:
+    """The reason why the series is not one heartbeat, or None if it is."""
+    said = options.one_heartbeat
+    # A preset that tracks forward only says nothing about the series.
+    if said is None and result and result.params.cyclic != PRESETS[result.preset].get("cyclic"):
+        said = result.params.cyclic
+    if said is not None:
+        return None if said else "It was set not to be."
+    if result and result.cyclic:
+        return None
+    frames, interval_ms = regions.geometry.shape[0], regions.geometry.frame_interval_ms
+    if not isinstance(cine, Cine):
+        if result and result.params.cyclic is None:
+            return "The tracker judged so from the timing and the images."
+        if interval_ms is None and len(np.unique(regions.records["frame"])) < frames:
+            findings.warnings.append(
+                "With no images and no timing, it is taken on trust that this is one heartbeat."
+            )
+            return None
+    verdict = judge_cycle(
+        Cine(cine.data if isinstance(cine, Cine) else labels, frame_interval_ms=interval_ms)
+    )
+    return None if verdict.one_heartbeat else verdict.reason
+
+
+def _add_function(
+    findings: Findings,
+    regions: Regions,
+    roles: Roles,
+    curves: Mapping[int, Array],
+    unit: str,
+    not_a_beat: str | None,
+    options: MeasureOptions,
+) -> tuple[int | None, int | None]:
+    """Add the figures that come from the curves, and give end diastole and end systole."""
+    if not roles:
+        findings.withheld.append(
+            "No cardiac figures: no label has the shape of a ventricle. If one is, choose it."
+        )
+        return None, None
+    if not_a_beat is not None:
+        findings.withheld.append(
+            f"No ejection fraction or other cardiac figures: this is not taken as one heartbeat. "
+            f"{not_a_beat}"
+        )
+        return None, None
+
+    of_role = {role: curves[label] for role, label in roles.items()}
+    phases = function.find_phases(of_role, options, findings)
+    for role, curve in of_role.items():
+        if np.isnan(curve).all():
+            continue
+        if role != "wall":
+            function.add_ventricle(findings, role, curve, unit, phases)
+            if unit == "mL":
+                function.add_rates(findings, role, curve, regions.geometry.frame_interval_ms)
+        elif unit == "mL":
+            function.add_mass(findings, curve, phases[0])
+
+    if unit in ("mm²", "px"):
+        findings.withheld.append(
+            "No volumes, ejection fraction, mass or rates: one slice gives only areas."
+        )
+    else:
+        findings.conventions.append("A volume is the sum of the slices' areas times their step.")
+    if unit in ("voxels", "px"):
+        missing = "spacing" if regions.geometry.spacing_mm is None else "slice step"
+        findings.withheld.append(f"Nothing in mm, mL or g: the cine has no {missing}.")
+    findings.conventions.append(
+        "Papillary muscles and trabeculae count as whatever they are outlined as. Cinetrack's own "
+        "outlines put them in the cavity, and not in the mass."
+    )
+    return phases
+
+
+def _strain_steps(
+    labels: Any,
+    regions: Regions,
+    roles: Roles,
+    measured: Array,
+    phases: tuple[int, int],
+    view: View,
+    findings: Findings,
+) -> Steps[Array | None]:
+    """Add the strain at end systole, and give its curve."""
+    diastole, systole = phases
+    drawn = (regions.pixels(roles["lv"]) > 0) & measured[:, None]
+    wall = roles.get("wall") if view == "long-axis" else None
+    if view == "long-axis":
+        drawn &= regions.pixels(wall) > 0 if wall else False
+    slices = drawn[diastole] & drawn[systole]
+    planes = drawn[:, slices].all(axis=1)[:, None] & slices
+    lengths = yield from lengths_steps(labels, planes, roles["lv"], wall, _pixel(regions.geometry))
+    strain: Array = 100 * (lengths / lengths[diastole] - 1)
+    if np.isnan(strain[systole]):
+        needed = (
+            "cavity" if view == "short-axis" else "cavity and the wall, whose ends mark the valve,"
+        )
+        findings.withheld.append(
+            f"No strain: in a {view} view it needs the {needed} on the same slice at end diastole "
+            "and end systole."
+        )
+        return None
+    key, kind = ("gcs", "circumferential") if view == "short-axis" else ("gls", "longitudinal")
+    findings.add(f"lv_{key}", f"LV global {kind} strain", strain[systole], "%")
+    outline = "endocardial outline, less the valve," if wall else "endocardial outline"
+    findings.conventions.append(
+        f"Strain is the change in length of the {outline} from end diastole to end systole, on "
+        f"{listed('slice', np.flatnonzero(slices))}, taken as a {view} view."
+    )
+    return strain

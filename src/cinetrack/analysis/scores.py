@@ -1,0 +1,247 @@
+"""How far outlines are from a truth: the measures of section 4 of Ghosh, Sargin and Manjunath."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from cinetrack.analysis.planes import box_round, label_frame, label_series, listed, rim
+from cinetrack.analysis.table import Cell, Table
+from cinetrack.anchors import Anchors, labels_in
+from cinetrack.cine import Array, Spacing
+from cinetrack.errors import CinetrackError
+from cinetrack.progress import Progress, ProgressCallback, Steps, finish
+
+SCORE_TITLES = {"f": "F", "mad": "MAD outlines", "region_mad": "MAD regions", "hd": "HD"}
+
+
+class Score(NamedTuple):
+    """The distances are NaN where the result or the truth is empty.
+
+    Attributes
+    ----------
+    f
+        The F-measure, which is the Dice coefficient.
+    mad
+        The mean distance from each outline to the other, averaged both ways.
+    region_mad
+        The same between the filled regions, where shared pixels count as 0. The paper's Table 1
+        fits only this one.
+    hd
+        The Hausdorff distance between the outlines.
+    """
+
+    f: float
+    mad: float
+    region_mad: float
+    hd: float
+
+
+class PlaneScore(NamedTuple):
+    """One label on one slice of one frame; `sizes` is the pixels of result and truth together."""
+
+    label: int
+    frame: int
+    z: int
+    anchored: bool
+    score: Score
+    overlap: int
+    sizes: int
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """The scores of every plane where the result or the truth has a label, in `unit`."""
+
+    planes: tuple[PlaneScore, ...] = field(repr=False)
+    unit: str
+    notes: tuple[str, ...] = ()
+
+    @property
+    def label_numbers(self) -> list[int]:
+        return sorted({plane.label for plane in self.planes})
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The names of a `Score`'s values in a table."""
+        return "f", *(f"{name}_{self.unit}" for name in ("mad_outlines", "mad_regions", "hd"))
+
+    def overall(self, label: int | None = None) -> Score:
+        """The mean over the planes that were not given as anchors, of one label or of all."""
+        return _mean(self._tracked(label))
+
+    def per_frame(self, label: int | None = None) -> dict[int, Score]:
+        """The mean over the slices of each frame that has a truth, anchors included."""
+        return {frame: _mean(planes) for frame, planes in self._by_frame(label).items()}
+
+    def volume_f(self, label: int, frame: int | None = None) -> float:
+        """F over all slices taken as one volume: of a frame, or of all that was tracked."""
+        return _pooled_f(self._tracked(label) if frame is None else self._by_frame(label)[frame])
+
+    def table(self) -> Table:
+        """A row for each label and frame, and one for each label overall."""
+        rows: list[tuple[Cell, ...]] = []
+        for label in self.label_numbers:
+            for frame, planes in self._by_frame(label).items():
+                anchor = "yes" if all(plane.anchored for plane in planes) else None
+                rows.append((label, frame, *_mean(planes), _pooled_f(planes), anchor))
+            rows.append((label, "overall", *self.overall(label), self.volume_f(label), None))
+        return Table(("label", "frame", *self.columns, "volume_f", "anchor"), rows)
+
+    def _of(self, label: int | None) -> list[PlaneScore]:
+        planes = [plane for plane in self.planes if label in (None, plane.label)]
+        if not planes:
+            raise CinetrackError(
+                f"Label {label} was not scored, only {listed('label', self.label_numbers)}."
+            )
+        return planes
+
+    def _tracked(self, label: int | None) -> list[PlaneScore]:
+        planes = self._of(label)
+        return [plane for plane in planes if not plane.anchored] or planes
+
+    def _by_frame(self, label: int | None) -> dict[int, list[PlaneScore]]:
+        frames = defaultdict(list)
+        for plane in self._of(label):
+            frames[plane.frame].append(plane)
+        return dict(frames)
+
+
+def score_plane(mask: Array, true_mask: Array, pixel: tuple[float, float] = (1.0, 1.0)) -> Score:
+    """Score one (y, x) mask against another, with pixels of size `pixel` (y, x)."""
+    box = box_round(np.logical_or(mask, true_mask))
+    masks = mask[box] != 0, true_mask[box] != 0
+    sizes = [np.count_nonzero(each) for each in masks]
+    if not all(sizes):
+        return Score(0.0 if any(sizes) else 1.0, math.nan, math.nan, math.nan)
+    rims = [rim(each) for each in masks]
+    mad = region_mad = hd = 0.0
+    for one, other in (0, 1), (1, 0):
+        distance = ndimage.distance_transform_edt(~rims[other], sampling=pixel)
+        along_rim = distance[rims[one]]
+        mad += float(along_rim.mean()) / 2
+        hd = max(hd, float(along_rim.max()))
+        # Seen from outside a region, its nearest pixel is on its rim.
+        region_mad += float(distance[masks[one] & ~masks[other]].sum() / sizes[one]) / 2
+    return Score(float(2 * np.count_nonzero(masks[0] & masks[1]) / sum(sizes)), mad, region_mad, hd)
+
+
+def score(
+    labels: Any,
+    truth: Any,
+    *,
+    spacing_mm: Spacing | None = None,
+    anchors: Anchors | None = None,
+    progress: ProgressCallback | None = None,
+) -> Scores:
+    """Score `labels` against `truth`, slice by slice.
+
+    Parameters
+    ----------
+    labels, truth
+        (t, z, y, x). The label numbers that both have are scored, on the frames and the slices
+        where the truth has anything. There, a label that only one of them has scores F 0.
+    spacing_mm
+        With it the distances are in mm, and without it in pixels.
+    anchors
+        What the tracker was given. It is right by definition, so it stays out of the overall score.
+    """
+    return finish(score_steps(labels, truth, spacing_mm=spacing_mm, anchors=anchors), progress)
+
+
+def score_steps(
+    labels: Any, truth: Any, *, spacing_mm: Spacing | None = None, anchors: Anchors | None = None
+) -> Steps[Scores]:
+    """`score`, a frame at a time."""
+    labels = label_series(labels)
+    truth = checked_truth(truth, tuple(labels.shape))
+    pixel = (1.0, 1.0) if spacing_mm is None else spacing_mm[1:]
+    planes = []
+    in_labels: set[int] = set()
+    in_truth: set[int] = set()
+    true_slices: set[int] = set()
+    for frame in range(labels.shape[0]):
+        yield Progress(frame, labels.shape[0], "Scoring")
+        volume, true_volume = label_frame(labels, frame), label_frame(truth, frame)
+        in_labels |= labels_in(volume)
+        if not true_volume.any():
+            continue
+        in_truth |= labels_in(true_volume)
+        true_slices.update(np.flatnonzero(true_volume.any(axis=(1, 2))).tolist())
+        for z in range(len(volume)):
+            known = anchors.known(frame, z) if anchors else frozenset()
+            for label, scored, overlap, sizes in _score_labels(volume[z], true_volume[z], pixel):
+                planes.append(PlaneScore(label, frame, z, label in known, scored, overlap, sizes))
+
+    shared = _shared_labels(in_labels, in_truth)
+    kept = tuple(plane for plane in planes if plane.label in shared and plane.z in true_slices)
+    notes = _notes(kept, in_labels ^ in_truth, {plane.z for plane in planes} - true_slices)
+    return Scores(kept, "px" if spacing_mm is None else "mm", tuple(notes))
+
+
+def checked_truth(truth: Any, shape: tuple[int, ...]) -> Any:
+    """`truth` as (t, z, y, x), refused unless it has that `shape`."""
+    truth = label_series(truth, "truth")
+    if tuple(truth.shape) != shape:
+        raise CinetrackError(
+            f"The truth is {tuple(truth.shape)} in (t, z, y, x), but must be {shape} like the "
+            "labels that it is to score."
+        )
+    return truth
+
+
+def _score_labels(
+    plane: Array, true_plane: Array, pixel: tuple[float, float]
+) -> Iterator[tuple[int, Score, int, int]]:
+    box = box_round(np.logical_or(plane, true_plane))
+    plane, true_plane = plane[box], true_plane[box]
+    for label in sorted(labels_in(plane) | labels_in(true_plane)):
+        mask, true_mask = plane == label, true_plane == label
+        overlap = int(np.count_nonzero(mask & true_mask))
+        sizes = int(np.count_nonzero(mask) + np.count_nonzero(true_mask))
+        yield label, score_plane(mask, true_mask, pixel), overlap, sizes
+
+
+def _shared_labels(in_labels: set[int], in_truth: set[int]) -> set[int]:
+    if not in_truth:
+        raise CinetrackError("The truth is empty: no frame of it has a label.")
+    if not in_labels:
+        raise CinetrackError("The labels to score are empty.")
+    if not in_labels & in_truth:
+        raise CinetrackError(
+            f"The result has {listed('label', in_labels)} and the truth "
+            f"{listed('label', in_truth)}. Give the same structure the same number in both."
+        )
+    return in_labels & in_truth
+
+
+def _notes(
+    planes: tuple[PlaneScore, ...], unshared: set[int], undrawn_slices: set[int]
+) -> Iterator[str]:
+    if unshared:
+        yield f"Not scored, as only one of the two has it: {listed('label', unshared)}."
+    if undrawn_slices:
+        yield f"Not scored, as the truth is never drawn there: {listed('slice', undrawn_slices)}."
+    if one_sided := sum(math.isnan(plane.score.mad) for plane in planes):
+        yield (
+            f"{one_sided} of {len(planes)} outlines are in only one of the two. They count as F 0 "
+            "and have no distances."
+        )
+    if all(plane.anchored for plane in planes):
+        yield "The truth is drawn only where the tracker was given it, so this tests no tracking."
+    elif any(plane.anchored for plane in planes):
+        yield "The anchors are left out of the overall scores."
+
+
+def _mean(planes: Iterable[PlaneScore]) -> Score:
+    columns = np.array([plane.score for plane in planes]).T
+    defined = (column[~np.isnan(column)] for column in columns)
+    return Score(*(float(values.mean()) if values.size else math.nan for values in defined))
+
+
+def _pooled_f(planes: list[PlaneScore]) -> float:
+    return 2 * sum(plane.overlap for plane in planes) / sum(plane.sizes for plane in planes)

@@ -1,0 +1,72 @@
+"""`cinetrack score`."""
+
+import math
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from cinetrack.cli import shared
+from cinetrack.errors import CinetrackError
+
+
+def score(
+    labels: Path,
+    truth: Path,
+    /,
+    *,
+    frame: int | None = None,
+    pixels: bool = False,
+    out: Annotated[Path | None, Parameter(alias="-o")] = None,
+    overwrite: shared.Overwrite = False,
+) -> None:
+    """Score labels against true ones: F, MAD and HD for each label, per frame and overall.
+
+    Parameters
+    ----------
+    labels
+        The labels to score. The anchors in their run record stay out of the overall scores.
+    truth
+        The true labels, on the same grid, drawn on all frames or only on some.
+    frame
+        The frame, counted from 0, that a truth of one volume was drawn on.
+    pixels
+        Give distances in pixels even if there is a spacing.
+    out
+        A CSV file to write the table to.
+    """
+    from cinetrack import io
+    from cinetrack.analysis.scores import SCORE_TITLES, score_steps
+    from cinetrack.io.saved_labels import read_saved_labels
+    from cinetrack.io.tables import write_csv
+
+    if out is not None:
+        shared.check_output(out, overwrite, inputs=[labels, truth])
+    saved = read_saved_labels(labels)
+    steps = score_steps(
+        saved.labels,
+        io.read_labels(truth, like=saved.geometry, frame=frame),
+        spacing_mm=None if pixels else saved.geometry.spacing_mm,
+        anchors=saved.result.anchors if saved.result else None,
+    )
+    try:
+        scores = shared.run(steps, "Scoring")
+    except CinetrackError as error:
+        raise CinetrackError(f"Cannot score {labels} against {truth}. {error}") from error
+    table = scores.table()
+    if out is not None:
+        write_csv(out, *table, overwrite=overwrite)
+
+    f, *distances = SCORE_TITLES.values()
+    titles = ("label", "frame", f, *(f"{name} ({scores.unit})" for name in distances), "volume F")
+    widths = [max(len(title), 7) for title in titles]
+    for row in (titles, *table.rows):
+        line = "  ".join(_cell(cell).rjust(width) for cell, width in zip(row, widths, strict=False))
+        print(f"{line}  anchor" if row[-1] == "yes" else line)
+    shared.tell(scores.notes)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return "-" if math.isnan(value) else f"{value:.3f}"
+    return str(value)

@@ -1,0 +1,159 @@
+"""The work on one case. It runs in a worker, and can be repeated at any point without harm."""
+
+import hashlib
+import shutil
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from cinetrack import __version__, io
+from cinetrack.analysis.measurements import Measurements
+from cinetrack.analysis.measuring import measure
+from cinetrack.anchors import Anchors
+from cinetrack.cine import Array, Cine
+from cinetrack.cohort.case import Case, Settings
+from cinetrack.cohort.ledger import Digests, Ledger, Row, file_digests
+from cinetrack.errors import CinetrackError
+from cinetrack.io.atomic import atomic_files
+from cinetrack.io.record import record_path
+from cinetrack.io.report_sheet import write_contact_sheet
+from cinetrack.io.saved_labels import SavedLabels, read_saved_labels
+from cinetrack.io.tables import measurement_paths, write_measurements
+from cinetrack.tracking.result import TrackResult
+from cinetrack.tracking.tracker import track
+
+LABELS, SHEET, FIGURES = "labels.nii.gz", "contact-sheet.png", "measurements.csv"
+
+Action = Literal["tracked", "measured", "kept", "failed"]
+
+
+class Outcome(NamedTuple):
+    """What this run did for a case, and the case's row of the table."""
+
+    action: Action
+    row: Row
+
+
+def failure(reason: str) -> Outcome:
+    return Outcome("failed", {"status": "failed", "reason": reason})
+
+
+def run_case(case: Case, settings: Settings, out: Path) -> Outcome:
+    """Bring a case's folder in `out` up to date. Whatever goes wrong becomes its reason."""
+    try:
+        return _update(case, settings, out / case.folder_name)
+    except CinetrackError as error:
+        return failure(str(error))
+    except Exception as error:
+        return failure(f"{type(error).__name__}: {error}")
+
+
+def _update(case: Case, settings: Settings, folder: Path) -> Outcome:
+    if case.fault or case.cine is None:
+        return failure(case.fault or "It has no cine.")
+    path = folder / LABELS
+    if any(source.resolve() == path.resolve() for source in (case.cine, *case.seeds)):
+        return failure(f"{path} is both its input and its output. Choose another output folder.")
+    cine = io.read(case.cine, series=case.series)
+    anchors = _anchors(case, cine, settings.whole_frames)
+    inputs = _digest_of_inputs(cine, anchors, settings)
+    for left_by_a_kill in folder.glob(".cinetrack-*"):
+        shutil.rmtree(left_by_a_kill, ignore_errors=True)
+
+    ledger, found = Ledger.load(folder), _label_digests(path)
+    corrected = path.exists() and not ledger.vouches_for(found)
+    result = None
+    if not corrected and (ledger.inputs, ledger.written) != (inputs, found):
+        result = track(cine, anchors, settings.method, settings.preset, settings.params, threads=1)
+        ledger = _save_labels(path, result, inputs, found)
+        found = ledger.written
+
+    measured = hashlib.sha256(repr((inputs, found, case.options)).encode()).hexdigest()
+    outputs = folder / SHEET, *measurement_paths(folder / FIGURES)
+    if ledger.measured == measured and all(output.exists() for output in outputs):
+        return Outcome("kept", ledger.row)
+    saved = SavedLabels(result.labels, result.geometry, result) if result else None
+    row = _measure(case, cine, saved or read_saved_labels(path, cine), folder)
+    row["origin"] = "corrected" if corrected else "tracked"
+    if corrected and ledger.inputs not in (None, inputs):
+        stale = f"The input or parameters have changed. Delete {LABELS} to track it again."
+        row["warnings"] = f"{stale} {row['warnings']}".strip()
+    ledger.model_copy(update={"measured": measured, "row": row}).save(folder)
+    return Outcome("tracked" if result else "measured", row)
+
+
+def _anchors(case: Case, cine: Cine, whole_frames: bool) -> Anchors:
+    seeds = [io.read_anchors(seed, cine, case.frame, whole_frames) for seed in case.seeds]
+    anchors = Anchors(
+        cine.shape, {at: plane for seed in seeds for at, plane in seed.planes.items()}
+    )
+    slices = dict.fromkeys(anchors.frames, 0)
+    empty = slices.copy()
+    for (frame, _), plane in anchors.planes.items():
+        (slices if plane.pixels.any() else empty)[frame] += 1
+    for frame, count in slices.items():
+        complete = count + empty[frame] == cine.shape[1]
+        if whole_frames and complete and 2 * count < max(slices.values()):
+            raise CinetrackError(
+                f"Frame {frame} of {case.seeds[0].name} is drawn on {count} of the "
+                f"{max(slices.values())} outlined slices, so it cannot be taken as complete. "
+                "Finish it, or run with --no-whole-frames."
+            )
+    return anchors
+
+
+def _digest_of_inputs(cine: Cine, anchors: Anchors, settings: Settings) -> str:
+    """Of what was read and not of the files, so that moving or copying a cohort redoes nothing."""
+    affine = None if cine.affine is None else cine.affine.tolist()
+    geometry = cine.data.shape, cine.spacing_mm, cine.frame_interval_ms, affine
+    digest = hashlib.sha256(repr((__version__, settings, geometry)).encode())
+    for frame in cine.data:
+        digest.update(np.ascontiguousarray(frame))
+    for at, plane in sorted(anchors.planes.items()):
+        digest.update(repr((at, sorted(plane.known))).encode())
+        digest.update(plane.pixels.tobytes())
+    return digest.hexdigest()
+
+
+def _label_digests(path: Path) -> Digests:
+    return file_digests(path, record_path(path))
+
+
+def _save_labels(path: Path, result: TrackResult, inputs: str, replaced: Digests) -> Ledger:
+    with atomic_files(path.parent, overwrite=True) as drafts:
+        io.write(drafts / path.name, result)
+        if _label_digests(path) != replaced:
+            raise CinetrackError(f"{path} was changed during the run, and is kept. Run again.")
+        ledger = Ledger(
+            inputs=inputs, written=_label_digests(drafts / path.name), replaced=replaced
+        )
+        ledger.save(path.parent)
+    return ledger
+
+
+def _measure(case: Case, cine: Cine, saved: SavedLabels, folder: Path) -> Row:
+    labels, _, result = saved
+    measurements = measure(result or labels, cine, case.options)
+    doubt, notes = (result.doubt, cine.notes + result.notes) if result else (None, cine.notes)
+    write_measurements(folder / FIGURES, measurements, overwrite=True)
+    write_contact_sheet(
+        folder / SHEET, measurements, labels, cine, doubt=doubt, title=case.name, overwrite=True
+    )
+    return _row(measurements, doubt) | {"notes": " ".join(notes)}
+
+
+def _row(measurements: Measurements, doubt: Array | None) -> Row:
+    return {
+        "status": "doubtful" if measurements.doubtful_frames else "ok",
+        "doubt": None if doubt is None else round(float(doubt.max()), 3),
+        # Spaces, because a spreadsheet takes "3-5" for a date and "3,5" for a number.
+        "doubtful_frames": " ".join(map(str, measurements.doubtful_frames)),
+        "drawn_frames": " ".join(map(str, measurements.drawn_frames)),
+        "end_diastole": measurements.end_diastole,
+        "end_systole": measurements.end_systole,
+        **{key: figure.value for key, figure in measurements.figures.items()},
+        **{f"{role}_label": label for role, label in measurements.roles.items()},
+        "warnings": " ".join(measurements.warnings),
+        "withheld": " ".join(measurements.withheld),
+    }

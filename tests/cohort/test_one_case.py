@@ -1,0 +1,118 @@
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import cinetrack
+from cinetrack.analysis.options import MeasureOptions
+from cinetrack.cohort.case import Case, Settings
+from cinetrack.cohort.work import run_case
+from cinetrack.tracking.params import resolve_params
+
+SETTINGS = Settings("srs-dp", "cardiac", resolve_params(), whole_frames=True)
+OTHER_SETTINGS = replace(SETTINGS, params=resolve_params("cardiac", {"smoothness_weight": 0.5}))
+
+
+@pytest.fixture
+def case(make_cohort):
+    folder = make_cohort("a") / "a"
+    return Case("a", folder / "cine.nii.gz", (folder / "labels.nii.gz",))
+
+
+def test_drawn_frames_come_back_voxel_for_voxel_and_are_marked(case, out, heart):
+    action, row = run_case(case, SETTINGS, out)
+    assert action == "tracked", row
+    labels = cinetrack.read_labels(out / "a/labels.nii.gz")
+    drawn = [0, heart.end_systole]
+    assert np.array_equal(labels[drawn], heart.seed[drawn])
+    assert (labels == 3).any(axis=(2, 3)).all()
+    assert row["drawn_frames"] == f"0 {heart.end_systole}"
+    exact = heart.volumes_ml[3]
+    assert row["lv_ef_percent"] == pytest.approx(100 * (1 - exact.min() / exact.max()), abs=3)
+
+
+def test_only_what_has_changed_is_done_again(case, out, heart):
+    first = run_case(case, SETTINGS, out)
+    case.cine.touch()
+    assert run_case(case, SETTINGS, out) == ("kept", first.row)
+
+    (out / "a/contact-sheet.png").unlink()
+    assert run_case(case, SETTINGS, out) == ("measured", first.row)
+    sized = replace(case, options=MeasureOptions(height_cm=180, weight_kg=80))
+    action, row = run_case(sized, SETTINGS, out)
+    assert (action, row["bsa_m2"]) == ("measured", 2)
+
+    assert run_case(case, OTHER_SETTINGS, out).action == "tracked"
+    cinetrack.write(case.cine, replace(heart.cine, data=heart.cine.data + 1), overwrite=True)
+    assert run_case(case, OTHER_SETTINGS, out).action == "tracked"
+    cinetrack.write(case.seeds[0], heart.seed == 3, like=heart.cine, overwrite=True)
+    assert run_case(case, OTHER_SETTINGS, out).action == "tracked"
+    assert run_case(case, OTHER_SETTINGS, out).action == "kept"
+
+
+@pytest.mark.parametrize("with_record", [True, False])
+def test_a_corrected_case_is_measured_again_and_never_overwritten(case, out, heart, with_record):
+    run_case(case, SETTINGS, out)
+    path = out / "a/labels.nii.gz"
+    result = cinetrack.read_result(path)
+    labels = result.labels.copy()
+    labels[2] = heart.truth[2]
+    labels[2][labels[2] == 2] = 3
+    edited = replace(result, labels=labels) if with_record else labels
+    cinetrack.write(path, edited, like=heart.cine, overwrite=True)
+    saved = path.read_bytes()
+
+    action, row = run_case(case, SETTINGS, out)
+    assert (action, row["origin"], row["end_diastole"]) == ("measured", "corrected", 2)
+    assert run_case(case, SETTINGS, out).action == "kept"
+    assert "parameters have changed" in run_case(case, OTHER_SETTINGS, out).row["warnings"]
+    (out / "a/case.json").write_text("{damaged")
+    assert run_case(case, OTHER_SETTINGS, out).row["origin"] == "corrected"
+    assert path.read_bytes() == saved
+
+    path.unlink()
+    assert run_case(case, SETTINGS, out).row["origin"] == "tracked"
+
+
+@pytest.mark.parametrize("moves", range(8))
+def test_a_run_cut_off_after_any_file_resumes_to_the_same_result(case, out, monkeypatch, moves):
+    expected = run_case(case, OTHER_SETTINGS, out / "clean").row
+    run_case(case, SETTINGS, out)
+    move, count = Path.replace, iter(range(moves))
+
+    def move_until_killed(draft, target):
+        if next(count, None) is None:
+            raise KeyboardInterrupt
+        return move(draft, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", move_until_killed)
+        with pytest.raises(KeyboardInterrupt):
+            run_case(case, OTHER_SETTINGS, out)
+    action, row = run_case(case, OTHER_SETTINGS, out)
+    assert row == expected
+    # The ledger, the run record and the labels are the first three files.
+    assert action == ("tracked" if moves < 3 else "measured")
+
+
+def test_a_seed_file_for_each_frame_is_one_seed(case, out, heart):
+    seeds = []
+    for frame in 0, heart.end_systole:
+        seeds.append(case.cine.with_name(f"a_frame{frame + 1:02}_gt.nii.gz"))
+        volume = cinetrack.Cine(heart.seed[frame][None], heart.cine.spacing_mm)
+        cinetrack.write(seeds[-1], volume)
+    apart = run_case(replace(case, seeds=tuple(seeds)), SETTINGS, out / "apart")
+    assert apart == run_case(case, SETTINGS, out)
+
+
+def test_a_frame_drawn_in_part_is_not_taken_as_complete(case, out, heart):
+    seed = heart.seed.copy()
+    seed[heart.end_systole, :2] = 0
+    cinetrack.write(case.seeds[0], seed, like=heart.cine, overwrite=True)
+    assert "--no-whole-frames" in run_case(case, SETTINGS, out).row["reason"]
+    assert run_case(case, replace(SETTINGS, whole_frames=False), out).action == "tracked"
+
+
+def test_a_seed_is_never_taken_for_the_output(case):
+    assert "both its input" in run_case(case, SETTINGS, case.cine.parents[1]).row["reason"]
