@@ -75,7 +75,7 @@ class Axes:
         """A view of (t, z, y, x) `array` in the layer's order, with a channel axis of 1."""
         spare = [letter for letter in "TZYXC" if letter not in self.order]
         moved = array[..., None].transpose(["TZYXC".index(c) for c in [*self.order, *spare]])
-        return moved[(..., *[0] * len(spare))]
+        return moved.squeeze(tuple(range(len(self.order), moved.ndim)))
 
     def pick(self, coordinates: Sequence[float], letter: str) -> float:
         """The entry for one axis, or 0 if there is no such axis."""

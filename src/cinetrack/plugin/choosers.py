@@ -107,7 +107,8 @@ class ImageChooser:
     def follow_image(self) -> None:
         """Show the chosen layer's axes."""
         layer = self.image.value
-        orders, shape, metadata = [], (), {}
+        shape: tuple[int, ...] = ()
+        orders, metadata = [], {}
         if layer is not None:
             shape, metadata = layer_shape(layer), layer.metadata
             orders = likely_orders(shape, layer.axis_labels)

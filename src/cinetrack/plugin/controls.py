@@ -1,5 +1,6 @@
 """Small pieces of interface that the widgets share."""
 
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -94,6 +95,19 @@ def button(text: str, action: Callable[[], object], tooltip: str = "") -> PushBu
     return widget
 
 
+def main_button(text: str, action: Callable[[], object], tooltip: str = "") -> PushButton:
+    """The button that does a widget's job."""
+    widget = button(text, action, tooltip)
+    widget.native.setStyleSheet("QPushButton { font-weight: bold; padding: 6px; }")
+    return widget
+
+
+def heading(text: str) -> Note:
+    note = Note(text)
+    note.native.setStyleSheet("font-weight: bold;")
+    return note
+
+
 def row(*widgets: Widget) -> Container[Widget]:
     return _tight(Container(widgets=widgets, layout="horizontal", labels=False))
 
@@ -117,11 +131,17 @@ def ask_to_save(parent: Widget, title: str, suggestion: str, kinds: str) -> Path
     dialog = QFileDialog(parent.native, title, "", kinds)
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     # The dialog adds the suffix itself, so that its question about replacing covers that name.
-    dialog.setDefaultSuffix(kinds.partition("*.")[2].split(")")[0].split()[0])
-    dialog.selectFile(suggestion.replace("/", "-").replace("\\", "-"))
+    dialog.setDefaultSuffix(_first_suffix(kinds))
+    dialog.filterSelected.connect(lambda kind: dialog.setDefaultSuffix(_first_suffix(kind)))
+    dialog.selectFile(re.sub(r"[^\w+-]+", "_", suggestion))
     chosen = Path(dialog.selectedFiles()[0]) if dialog.exec() else None
     dialog.deleteLater()
     return chosen
+
+
+def _first_suffix(kinds: str) -> str:
+    found = re.search(r"\*\.([\w.]+)", kinds)
+    return found[1] if found else ""
 
 
 def _tight(container: Container[Widget]) -> Container[Widget]:

@@ -39,6 +39,7 @@ class ParamsForm(Container[Widget]):
         self.model = model
         self.fields = {name: _field(info) for name, info in model.model_fields.items()}
         self.message = Note()
+        self._callbacks: list[Callable[[], None]] = []
         widgets: list[Widget] = [
             labelled(*(field for name, field in self.fields.items() if name not in elsewhere))
         ]
@@ -80,6 +81,15 @@ class ParamsForm(Container[Widget]):
             else:
                 field.native.setPlaceholderText(_unset_text(default))
 
+    def on_edit(self, callback: Callable[[], None]) -> None:
+        """Call back when the user has finished changing a field, or the whole form."""
+        self._callbacks.append(callback)
+        for field in self.fields.values():
+            signal = (
+                field.native.activated if isinstance(field, Menu) else field.native.editingFinished
+            )
+            signal.connect(lambda *_: callback())
+
     def load(self, path: str | PathLike[str]) -> None:
         """Take the values of a parameter file, in place of those that were set."""
         self.value = read_params(path, self.model)
@@ -104,6 +114,8 @@ class ParamsForm(Container[Widget]):
             action()
         except (CinetrackError, OSError) as error:
             self.message.say(str(error), error=True)
+        for callback in self._callbacks:
+            callback()
 
     def _ask_to_load(self) -> None:
         if path := ask_to_open(self, "Load parameters", _FILES):
@@ -111,7 +123,7 @@ class ParamsForm(Container[Widget]):
 
     def _ask_to_save(self) -> None:
         params = self.model(**self.value)
-        if path := ask_to_save(self, "Save parameters", "parameters.json", _FILES):
+        if path := ask_to_save(self, "Save parameters", "parameters", _FILES):
             write_params(path, params, overwrite=True)
             self.message.say(f"Saved {path.name}.")
 

@@ -1,10 +1,12 @@
 """What every widget has: its inputs, the runner, and the Python that repeats its last run."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 from magicgui.widgets import Container, Widget
+from qtpy.compat import isalive
 from qtpy.QtCore import QEvent, QObject, Qt
+from qtpy.QtGui import QClipboard
 from qtpy.QtWidgets import QApplication, QFrame, QScrollArea, QSizePolicy
 
 from cinetrack.errors import CinetrackError
@@ -49,6 +51,7 @@ class Panel(Container[Widget]):
         self._python: str | None = None
         self._listening: list[tuple[Any, Callable[..., None]]] = []
         self._is_open = False
+        self.in_front = False
 
     def lay_out(self, *widgets: Widget) -> None:
         """Put `widgets` in a column that scrolls on a small screen, and start listening."""
@@ -65,7 +68,6 @@ class Panel(Container[Widget]):
         self.native.layout().addWidget(self._scroller)
         self.native.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         self._watcher = _DockWatcher(self)
-        self.native.destroyed.connect(lambda: self._set_open(False))
         self.source.follow_image()
         self._set_open(True)
 
@@ -126,9 +128,12 @@ class Panel(Container[Widget]):
     def closed(self) -> None:
         """Called when the widget is closed. Its controls may be gone already."""
 
-    def shown(self) -> None:
+    def raised(self) -> None:
         """Called when the widget's tab comes to the front."""
         self.source.follow_image()
+
+    def covered(self) -> None:
+        """Called when another tab comes to the front."""
 
     def _set_open(self, is_open: bool) -> None:
         if is_open == self._is_open:
@@ -146,6 +151,9 @@ class Panel(Container[Widget]):
             self.closed()
 
     def _follow(self, event: Any = None) -> None:
+        if not isalive(self.native):
+            self._set_open(False)
+            return
         kind = getattr(event, "type", None)
         if kind == "removed":
             self.runner.cancel_if_it_needs(event.value)
@@ -154,7 +162,7 @@ class Panel(Container[Widget]):
                 control.follow_layers(event.value if kind == "inserted" else None)
 
     def _copy_python(self) -> str:
-        QApplication.clipboard().setText(self.python())
+        cast(QClipboard, QApplication.clipboard()).setText(self.python())
         return "Copied. Paste it into napari's console or into a script."
 
 
@@ -179,5 +187,6 @@ class _DockWatcher(QObject):
         return False
 
     def _dock_shown(self, visible: bool) -> None:
-        if visible and self._panel._is_open:
-            self._panel.shown()
+        if self._panel._is_open:
+            self._panel.in_front = visible
+            (self._panel.raised if visible else self._panel.covered)()

@@ -9,6 +9,7 @@ from typing import Any
 
 from magicgui.widgets import Container, ProgressBar, Widget
 from napari.qt.threading import create_worker
+from qtpy.compat import isalive
 from qtpy.QtCore import QEventLoop
 
 from cinetrack.errors import CinetrackError
@@ -70,9 +71,12 @@ class Job:
 
 
 class Runner(Container[Widget]):
-    """A progress bar, Cancel and a message, for one job at a time."""
+    """A progress bar, Cancel and a message, for one job at a time.
 
-    def __init__(self) -> None:
+    A `steady` runner keeps the room for its bar, so that the widget does not jump at each run.
+    """
+
+    def __init__(self, *, steady: bool = True) -> None:
         self.bar = ProgressBar()
         self.cancel_button = button("Cancel", self.cancel)
         self.message = Note()
@@ -82,9 +86,8 @@ class Runner(Container[Widget]):
         super().__init__(widgets=[self._progress, self.message], labels=False)
         self.margins = (0, 0, 0, 0)
         self.bar.native.setTextVisible(False)
-        # Otherwise the widget would jump at each correction.
         policy = self._progress.native.sizePolicy()
-        policy.setRetainSizeWhenHidden(True)
+        policy.setRetainSizeWhenHidden(steady)
         self._progress.native.setSizePolicy(policy)
         self._progress.native.hide()
 
@@ -107,6 +110,7 @@ class Runner(Container[Widget]):
         worker = create_worker(_guarded, work.steps, job._stopped, _start_thread=False)
         worker.yielded.connect(lambda progress: self._report(job, progress))
         worker.returned.connect(lambda outcome: self._deliver(job, work, outcome))
+        # napari aborts its workers when the window closes.
         worker.aborted.connect(lambda: None if job.done else self.abandon())
         worker.start()
         return job
@@ -137,14 +141,19 @@ class Runner(Container[Widget]):
             if message is not None:
                 self.message.say(message)
 
+    def _is_wanted(self, job: Job) -> bool:
+        if not isalive(self.native):
+            self.abandon()
+        return not job.done
+
     def _report(self, job: Job, progress: Progress) -> None:
-        if not job.done:
+        if self._is_wanted(job):
             self.bar.native.setRange(0, progress.total)
             self.bar.native.setValue(progress.done)
             self.message.say(progress.message or "Working…")
 
     def _deliver(self, job: Job, work: Work, outcome: tuple[Any, Exception | None]) -> None:
-        if job.done:
+        if not self._is_wanted(job):
             return
         result, error = outcome
         self._layers = ()

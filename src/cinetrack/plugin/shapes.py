@@ -34,7 +34,7 @@ def polygons_as_labels(shapes: Any, image: Any, axes: Axes) -> Array:
         frame, z = (round(axes.pick(points[0], letter)) for letter in "TZ")
         if kind != "line" and 0 <= frame < shape[0] and 0 <= z < shape[1]:
             rows, columns = (points[:, axes.order.index(letter)] for letter in "YX")
-            regions[frame, z].append(polygon(rows, columns, shape[2:]))
+            regions[frame, z].append(polygon(rows, columns, shape[2:]))  # type: ignore[no-untyped-call]
     labels = np.zeros(shape, np.min_scalar_type(max(map(len, regions.values()), default=0)))
     for index, drawn in regions.items():
         for label, pixels in sorted(enumerate(drawn, 1), key=lambda each: -len(each[1][0])):

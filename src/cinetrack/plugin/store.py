@@ -10,19 +10,23 @@ from weakref import WeakKeyDictionary, ref
 import numpy as np
 from napari.layers import Labels
 from napari.utils.events import EventEmitter
+from qtpy.QtCore import QTimer
 
 from cinetrack.anchors import AnchorPlane, Anchors
 from cinetrack.cine import Array
 from cinetrack.errors import CinetrackError
 from cinetrack.plugin.axes import ORDER_KEY, Axes
 from cinetrack.plugin.layers import RESULT
-from cinetrack.plugin.strokes import Index, changed_planes, differing_planes, with_strokes
+from cinetrack.plugin.strokes import (
+    NAMES_KEY,
+    Index,
+    changed_planes,
+    differing_planes,
+    with_strokes,
+)
 from cinetrack.tracking.result import TrackResult
 
-#: The metadata key of what the labels of a layer that is not yet tracked are called.
-NAMES_KEY = "cinetrack_label_names"
-
-# As many as napari keeps, so that the two histories stay in step.
+# As many as napari keeps.
 _UNDO_STEPS = 100
 
 #: Tell of any store: `event.store` was edited by the user, or has a new result on show.
@@ -33,11 +37,10 @@ _stores: WeakKeyDictionary[Labels, "AnchorStore"] = WeakKeyDictionary()
 
 
 class _Step(NamedTuple):
-    """The state to go back to. `painted` says that napari's own history has the step too."""
+    """The state to go back to."""
 
     anchors: Anchors
     planes: dict[Index, Array]
-    painted: bool
 
 
 class AnchorStore:
@@ -62,11 +65,11 @@ class AnchorStore:
         self._seen = np.array(self.result.labels if self.result else self.pixels, self.pixels.dtype)
         self._done: deque[_Step] = deque(maxlen=_UNDO_STEPS)
         self._undone: deque[_Step] = deque(maxlen=_UNDO_STEPS)
-        self.catch_up()
+        self._strokes_in_napari = 0
         layer.metadata[ORDER_KEY] = axes.order
         layer.events.paint.connect(self._on_paint)
         # napari announces no undo, and its history knows pixels but not anchors.
-        layer.undo, layer.redo = self.undo, self.redo  # type: ignore[method-assign]
+        layer.undo, layer.redo = self.undo, self.redo
 
     @property
     def layer(self) -> Any:
@@ -80,9 +83,8 @@ class AnchorStore:
 
     @property
     def label_names(self) -> dict[int, str]:
-        return dict(self.result.label_names if self.result else {}) | self.layer.metadata.get(
-            NAMES_KEY, {}
-        )
+        tracked_as = self.result.label_names if self.result else {}
+        return {**tracked_as, **self.layer.metadata.get(NAMES_KEY, {})}
 
     @property
     def untracked(self) -> list[Index]:
@@ -91,13 +93,13 @@ class AnchorStore:
 
     def catch_up(self) -> None:
         """Take in pixels that changed without a paint event, as they do in a script."""
-        if step := self._take_strokes(painted=False):
+        if step := self._take_strokes():
             self._record(step)
 
     def draw(self, planes: Mapping[Index, AnchorPlane]) -> None:
         """Put each plane's known labels where it has them, and nowhere else, as one step."""
         self.catch_up()
-        step = self._step(list(planes), painted=False)
+        step = self._step(list(planes))
         most = max((max(plane.known) for plane in planes.values()), default=0)
         if most > np.iinfo(self.pixels.dtype).max:
             raise CinetrackError(f"'{self.layer.name}' cannot hold label {most}.")
@@ -105,7 +107,7 @@ class AnchorStore:
             pixels = self.pixels[index]
             pixels[np.isin(pixels, list(plane.known))] = 0
             pixels[plane.pixels != 0] = plane.pixels[plane.pixels != 0]
-        self._take_strokes(painted=False)
+        self._take_strokes()
         for index, plane in planes.items():
             self.anchors = self.anchors.with_drawn(*index, plane.pixels, plane.known)
         self.layer.refresh()
@@ -123,7 +125,7 @@ class AnchorStore:
         self.catch_up()
         if (frame, z) not in self.anchors.planes:
             raise CinetrackError(f"There is no anchor on frame {frame}, slice {z}.")
-        step = self._step([(frame, z)], painted=False)
+        step = self._step([(frame, z)])
         self.anchors = self.anchors.without(frame, z)
         if self.result is None:
             self.pixels[frame, z] = self._seen[frame, z] = 0
@@ -131,10 +133,22 @@ class AnchorStore:
         self._record(step)
 
     def undo(self) -> None:
-        self._travel(self._done, self._undone, Labels.undo)
+        if not self._is_current():
+            Labels.undo(self.layer)
+            return
+        self.catch_up()
+        if self._done:
+            self._go_back(self._done.pop(), self._undone)
+        elif self.result is None:
+            self._undo_older_stroke()
 
     def redo(self) -> None:
-        self._travel(self._undone, self._done, Labels.redo)
+        if not self._is_current():
+            Labels.redo(self.layer)
+            return
+        self.catch_up()
+        if self._undone:
+            self._go_back(self._undone.pop(), self._done)
 
     def show(self, result: TrackResult) -> None:
         """Put a new run on the layer, except on planes that were painted while it ran."""
@@ -152,17 +166,24 @@ class AnchorStore:
         tracked(store=self)
 
     def _on_paint(self) -> None:
+        # napari announces a drag after it has changed the pixels, but a polygon or a script's
+        # stroke before.
+        self._catch_up_quietly()
+        QTimer.singleShot(0, self._catch_up_quietly)
+        self._strokes_in_napari += 1
+
+    def _catch_up_quietly(self) -> None:
         # A negative label is refused by the next run, which has a place to say so.
         with suppress(CinetrackError):
-            if self._is_current():
-                self._record(self._take_strokes(painted=True) or self._step([], painted=True))
+            if self.layer is not None and self._is_current():
+                self.catch_up()
 
-    def _take_strokes(self, *, painted: bool) -> _Step | None:
+    def _take_strokes(self) -> _Step | None:
         pixels = self.pixels
         planes = changed_planes(self._seen, pixels)
         if not planes:
             return None
-        step = self._step(planes, painted=painted)
+        step = self._step(planes)
         self.anchors = with_strokes(
             self.anchors, self._seen, pixels, planes, tracked=self.result is not None
         )
@@ -170,29 +191,28 @@ class AnchorStore:
             self._seen[index] = pixels[index]
         return step
 
-    def _travel(self, source: deque[_Step], target: deque[_Step], in_napari: Any) -> None:
-        if not self._is_current():
-            in_napari(self.layer)
-            return
-        self.catch_up()
-        if source:
-            step = source.pop()
-            target.append(self._step(list(step.planes), painted=step.painted))
-            if step.painted:
-                in_napari(self.layer)
-            for index, pixels in step.planes.items():
-                self.pixels[index] = self._seen[index] = pixels
-            self.anchors = step.anchors
-            self.layer.refresh()
-        elif self.result is None:
-            # Strokes from before any widget was open are in napari's history alone.
-            in_napari(self.layer)
-            if back := self._take_strokes(painted=True):
-                target.append(back)
+    def _go_back(self, step: _Step, opposite: deque[_Step]) -> None:
+        opposite.append(self._step(list(step.planes)))
+        for index, pixels in step.planes.items():
+            self.pixels[index] = self._seen[index] = pixels
+        self.anchors = step.anchors
+        self.layer.refresh()
         self._announce()
 
-    def _step(self, planes: list[Index], *, painted: bool) -> _Step:
-        return _Step(self.anchors, {index: self._seen[index].copy() for index in planes}, painted)
+    def _undo_older_stroke(self) -> None:
+        """Strokes from before any widget was open lie under ours in napari's own history."""
+        for _ in range(self._strokes_in_napari):
+            Labels.undo(self.layer)
+        self._strokes_in_napari = 0
+        self.pixels[...] = self._seen
+        Labels.undo(self.layer)
+        self.layer.refresh()
+        if step := self._take_strokes():
+            self._undone.append(step)
+            self._announce()
+
+    def _step(self, planes: list[Index]) -> _Step:
+        return _Step(self.anchors, {index: self._seen[index].copy() for index in planes})
 
     def _record(self, step: _Step) -> None:
         self._done.append(step)
@@ -222,12 +242,11 @@ class AnchorStore:
 def store_of(layer: Any, axes: Axes) -> AnchorStore | None:
     """The layer's store, up to date. None if the layer cannot be painted in place."""
     store = _stores.get(layer)
-    if store is not None and store.axes.order == axes.order and store._is_current():
-        store.catch_up()
-        return store
-    if not _is_editable(layer, axes):
-        return None
-    store = _stores[layer] = AnchorStore(layer, axes)
+    if store is None or store.axes.order != axes.order or not store._is_current():
+        if not _is_editable(layer, axes):
+            return None
+        store = _stores[layer] = AnchorStore(layer, axes)
+    store.catch_up()
     return store
 
 

@@ -16,6 +16,9 @@ from cinetrack.plugin.axes import recorded_axes
 from cinetrack.plugin.layers import RESULT
 from cinetrack.tracking.result import TrackResult
 
+#: The metadata key of what a layer's labels are called, where it has no result to say so.
+NAMES_KEY = "cinetrack_label_names"
+
 #: (frame, slice)
 Index = tuple[int, int]
 

@@ -1,0 +1,222 @@
+"""The "Measure" widget: the volume curve, cardiac function, and the exports."""
+
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from qtpy.QtCore import QTimer
+from qtpy.QtGui import QColor
+
+from cinetrack.analysis.measurements import Measurements
+from cinetrack.analysis.measuring import measure_steps
+from cinetrack.analysis.options import MeasureOptions
+from cinetrack.cine import Array, Cine
+from cinetrack.errors import CinetrackError
+from cinetrack.plugin.axes import Axes
+from cinetrack.plugin.controls import (
+    Folded,
+    Note,
+    ask_to_save,
+    button,
+    column,
+    labelled,
+    main_button,
+    row,
+)
+from cinetrack.plugin.form import ParamsForm
+from cinetrack.plugin.layers import cine_from_layer
+from cinetrack.plugin.outlines import labels_on, result_on
+from cinetrack.plugin.outlines_panel import OutlinesPanel
+from cinetrack.plugin.placing import go_to, plane_in_view
+from cinetrack.plugin.plots import DOUBT_COLOUR, FramePlot, Legend, TextTable
+from cinetrack.plugin.runner import Job, Work, in_one_step
+
+_MOST_CURVES = 12
+# Long enough for a stroke and the tracking that follows it to be measured once.
+_SETTLE_MS = 300
+_BODY = ("height_cm", "weight_kg")
+
+
+class _Shown(NamedTuple):
+    measurements: Measurements
+    image: Any
+    axes: Axes
+    colours: dict[int, QColor]
+
+
+class MeasureWidget(OutlinesPanel):
+    """Measures the chosen outlines, and again whenever they change.
+
+    `run` takes image, axes, channel, labels and options (those of `MeasureOptions`), and its job
+    gives the `Measurements`.
+    """
+
+    key = "measure"
+
+    def __init__(self, napari_viewer: Any) -> None:
+        super().__init__(napari_viewer)
+        self.form = ParamsForm(MeasureOptions, elsewhere=_BODY)
+        self.inputs["options"] = self.form
+        for name in _BODY:
+            self.form.fields[name].native.setPlaceholderText("optional")
+        self.plot = FramePlot(self._go_to, height=150)
+        self.legend = Legend()
+        self.table = TextTable()
+        self.warnings, self.withheld, self.conventions = Note(), Note(), Note()
+        self._exports = row(
+            button("CSV…", lambda: self._ask("CSV (*.csv)"), "The figures, curves and regions"),
+            button("Report…", lambda: self._ask("PDF (*.pdf);;PNG (*.png)"), "One page"),
+            self.save_button(),
+        )
+        self._results = column(self.legend, self.warnings, self.withheld)
+        self._results.native.layout().insertWidget(0, self.plot)
+        self._results.native.layout().insertWidget(2, self.table)
+        self._shown: _Shown | None = None
+        self._settling = QTimer(self.native)
+        self._settling.setSingleShot(True)
+        self._settling.timeout.connect(self._measure_again)
+        self.form.on_edit(self.refresh)
+        self.listen(self.viewer.dims.events.point, self._follow_slider)
+        self.listen(self.viewer.events.theme, self._draw_curves)
+        self.lay_out(
+            labelled(*self.source.widgets, self.outlines),
+            row(main_button("Measure", self.run)),
+            self._exports,
+            self.saver,
+            self.runner,
+            self._results,
+            labelled(*(self.form.fields[name] for name in _BODY)),
+            Folded("Labels, phases and heartbeat", [self.form, self.python_button]),
+            Folded("Conventions", [self.conventions]),
+        )
+        self._clear()
+
+    def prepare(self) -> Work:
+        self._settling.stop()
+        try:
+            image, axes, layer = self.chosen()
+            outlines, _, cine = self._gather()
+            steps = measure_steps(outlines, cine, self.form.value)
+        except CinetrackError:
+            self._clear()
+            raise
+
+        def show(measurements: Measurements) -> str:
+            colours = {label: _colour(layer, label) for label in measurements.curves}
+            self._shown = _Shown(measurements, image, axes, colours)
+            self._show(measurements)
+            store = self.chosen_store()
+            if store is not None and store.untracked:
+                return "Some corrections are not tracked yet: only their own frames count here."
+            return ""
+
+        self._results.enabled = False
+        return Work(steps, show, [image, layer])
+
+    def export(self, path: str | PathLike[str], *, overwrite: bool = False) -> Job:
+        """Measure the outlines as they are now, and write the tables (.csv) or the report."""
+
+        def prepare() -> Work:
+            outlines, labels, cine = self._gather()
+            options, title = self.form.value, self.source.image.value.name
+            write = _exporter(Path(path), outlines, labels, cine, options, title, overwrite)
+            return Work(in_one_step("Writing…", write), lambda names: f"Wrote {names}.")
+
+        return self.saver.start(prepare)
+
+    def refresh(self) -> None:
+        """Figures that no longer match the outlines are greyed until they are measured again."""
+        self._results.enabled = False
+        if self.outlines.value is None:
+            self._clear()
+        elif self.in_front:
+            self._settling.start(_SETTLE_MS if self._shown else 0)
+
+    def _measure_again(self) -> None:
+        if self.in_front and self.outlines.value is not None:
+            self.run()
+
+    def _gather(self) -> tuple[Any, Array, Cine]:
+        image, axes, layer = self.chosen()
+        result = result_on(layer, image, axes)
+        labels = labels_on(layer, image, axes) if result is None else result.labels
+        return result or labels, labels, cine_from_layer(image, axes)
+
+    def _clear(self) -> None:
+        self._shown = None
+        self._results.visible = self._exports.visible = False
+
+    def _show(self, found: Measurements) -> None:
+        self._results.visible = self._exports.visible = self._results.enabled = True
+        self.table.show_rows((), ((each.title, each.text) for each in found.figures.values()))
+        self.warnings.say("\n".join(found.warnings), error=True)
+        self.withheld.say("\n".join(found.withheld))
+        self.conventions.say("\n".join(found.conventions))
+        worked_out = {
+            **{f"{role}_label": found.roles.get(role, 0) for role in ("lv", "wall", "rv")},
+            "end_diastole": found.end_diastole,
+            "end_systole": found.end_systole,
+            "one_heartbeat": found.one_heartbeat,
+            "view": found.view,
+        }
+        self.form.show_defaults(worked_out)
+        self._draw_curves()
+
+    def _draw_curves(self) -> None:
+        if self._shown is None:
+            return
+        found, colours = self._shown.measurements, self._shown.colours
+        title = f"{found.curve_title} ({found.curve_unit})"
+        self.plot.start(found.geometry.shape[0], title, self.viewer.theme)
+        entries = []
+        for label in list(found.curves)[:_MOST_CURVES]:
+            self.plot.add_curve(found.curves[label], colours[label], found.doubtful_frames)
+            entries.append((colours[label].name(), found.label_names[label]))
+        if found.doubtful_frames:
+            entries.append((DOUBT_COLOUR, "doubtful"))
+        if len(found.curves) > _MOST_CURVES:
+            entries.append(("grey", f"{len(found.curves) - _MOST_CURVES} more in the CSV"))
+        for frame, text in (found.end_diastole, "ED"), (found.end_systole, "ES"):
+            if frame is not None:
+                self.plot.add_mark(frame, f"{text} {frame}")
+        self.legend.show_entries(entries)
+        self._follow_slider()
+
+    def _follow_slider(self) -> None:
+        if self._shown is not None and self._shown.image in self.viewer.layers:
+            self.plot.show_frame(plane_in_view(self.viewer, self._shown.image, self._shown.axes)[0])
+
+    def _go_to(self, frame: int) -> None:
+        if self._shown is not None and self._shown.image in self.viewer.layers:
+            go_to(self.viewer, self._shown.image, self._shown.axes, T=frame)
+
+    def _ask(self, kinds: str) -> None:
+        if path := ask_to_save(
+            self, "Export", f"{self.source.image.current_choice} function", kinds
+        ):
+            self.export(path, overwrite=path.exists())
+
+
+def _exporter(
+    path: Path, outlines: Any, labels: Array, cine: Cine, options: Any, title: str, overwrite: bool
+) -> Callable[[], str]:
+    def write() -> str:
+        from cinetrack.analysis.measuring import measure
+        from cinetrack.io.report import write_report
+        from cinetrack.io.tables import write_measurements
+
+        measurements = measure(outlines, cine, options)
+        if path.suffix.lower() == ".csv":
+            written = write_measurements(path, measurements, overwrite=overwrite)
+            return ", ".join(each.name for each in written)
+        write_report(path, measurements, labels, cine, title=title, overwrite=overwrite)
+        return path.name
+
+    return write
+
+
+def _colour(layer: Any, label: int) -> QColor:
+    """The label's colour in the layer, at a lightness that shows on either theme."""
+    colour = QColor.fromRgbF(*map(float, layer.colormap.map(label)[:3]))
+    return QColor.fromHslF(max(colour.hslHueF(), 0), colour.hslSaturationF(), 0.5)

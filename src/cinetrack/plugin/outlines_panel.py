@@ -1,0 +1,136 @@
+"""The base of the widgets that work on an image and a layer of its outlines."""
+
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from magicgui.widgets import PushButton
+from napari.layers import Labels
+from qtpy.compat import isalive
+
+import cinetrack
+from cinetrack.errors import CinetrackError
+from cinetrack.plugin import open_widget, store
+from cinetrack.plugin.axes import Axes
+from cinetrack.plugin.choosers import LayerChoice
+from cinetrack.plugin.controls import ask_to_save, button
+from cinetrack.plugin.layers import cine_from_layer
+from cinetrack.plugin.outlines import image_of, labels_on, merit, result_on, store_on
+from cinetrack.plugin.panel import Panel
+from cinetrack.plugin.runner import Job, Runner, Work, in_one_step
+from cinetrack.plugin.store import AnchorStore
+from cinetrack.plugin.strokes import NAMES_KEY
+
+_LABEL_FILES = (
+    "NIfTI (*.nii.gz *.nii);;NRRD (*.nrrd);;MetaImage (*.mha);;TIFF (*.tif);;"
+    "DICOM SEG (*.dcm);;Outline points (*.csv);;Movie (*.mp4 *.gif)"
+)
+
+
+class OutlinesPanel(Panel):
+    """A panel with an "Outlines" menu, which `run` sets by the keyword `labels`."""
+
+    def __init__(self, napari_viewer: Any, kinds: Any = Labels, nothing: str = "none") -> None:
+        super().__init__(napari_viewer)
+        self.outlines = LayerChoice(self.viewer, kinds, "Outlines", self.rank, nothing)
+        # Apart from the widget's own, so that a correction cannot cancel a save.
+        self.saver = Runner(steady=False)
+        self.inputs["labels"] = self.outlines
+        self.source.image.changed.connect(self.outlines.pick_best)
+        self.outlines.changed.connect(self._follow_outlines)
+        for control in self.source.widgets:
+            control.changed.connect(self.refresh)
+        self.listen(store.edited, self._on_store_event)
+        self.listen(store.tracked, self._on_store_event)
+
+    def rank(self, layer: Any) -> tuple[bool, ...] | None:
+        """A layer's merit as the outlines of the chosen image."""
+        return merit(layer, self.source.image.value, self.viewer)
+
+    def chosen(self) -> tuple[Any, Axes, Any]:
+        """The image, its axes and its outlines, or an error that says what is missing."""
+        image, axes = self.source.chosen()
+        if self.outlines.value is None:
+            raise CinetrackError(
+                "There are no outlines yet. Make them in the Outline widget, paint them on a "
+                "labels layer, or open a file of labels."
+            )
+        return image, axes, self.outlines.value
+
+    def chosen_store(self) -> AnchorStore | None:
+        """The store of the chosen outlines, if they can be painted on the chosen image."""
+        try:
+            image, axes, layer = self.chosen()
+            return store_on(layer, image, axes)
+        except CinetrackError:
+            return None
+
+    def refresh(self) -> None:
+        """Called when another layer is chosen, or the chosen outlines change."""
+
+    def raised(self) -> None:
+        super().raised()
+        self.refresh()
+
+    def store_changed(self, changed: AnchorStore, *, by_user: bool) -> None:
+        """Called when the chosen outlines were edited, or tracked again."""
+        self.refresh()
+
+    def next_button(self, text: str, key: str, *, run: bool = False) -> PushButton:
+        """A button that opens the widget of the next step on the same layers."""
+
+        def go_on() -> None:
+            widget = open_widget(self.viewer, key)
+            widget.set(image=self.source.image.value)
+            if isinstance(self.outlines.value, Labels):
+                widget.set(labels=self.outlines.value)
+            if run:
+                widget.run()
+
+        return button(text, lambda: self.runner.attempt(go_on))
+
+    def save_button(self) -> PushButton:
+        def ask() -> None:
+            name = self.chosen()[2].name
+            if path := ask_to_save(self, "Save outlines", name, _LABEL_FILES):
+                self.save(path, overwrite=path.exists())
+
+        return button(
+            "Save outlines…",
+            lambda: self.saver.attempt(ask),
+            "Save the outlines with their anchors, so that you can go on correcting later",
+        )
+
+    def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> Job:
+        """Save the chosen outlines, with every stroke, in the format that the suffix names."""
+
+        def prepare() -> Work:
+            image, axes, layer = self.chosen()
+            cine, result = cine_from_layer(image, axes), result_on(layer, image, axes)
+            if result is None:
+                outlines: Any = labels_on(layer, image, axes)
+                names = layer.metadata.get(NAMES_KEY)
+            else:
+                outlines, names = replace(result, geometry=cine.geometry), None
+            steps = in_one_step(
+                "Saving…",
+                lambda: cinetrack.write(
+                    path, outlines, like=cine, overwrite=overwrite, label_names=names
+                ),
+            )
+            return Work(steps, lambda _: f"Saved {Path(path).name}.")
+
+        return self.saver.start(prepare)
+
+    def _follow_outlines(self) -> None:
+        layer = self.outlines.value
+        own = None if layer is None else image_of(layer, self.viewer)
+        if own is not None and own is not self.source.image.value:
+            self.source.image.value = own
+            self.outlines.value = layer
+        self.refresh()
+
+    def _on_store_event(self, event: Any) -> None:
+        if isalive(self.native) and event.store.layer is self.outlines.value:
+            self.store_changed(event.store, by_user=event.type == "edited")

@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+from napari.components import ViewerModel
+from napari.layers import Layer
+
+from cinetrack.phantoms.heart import beating_heart
+from cinetrack.plugin.layers import cine_layer, labels_layer
+
+
+@pytest.fixture(scope="session")
+def heart():
+    return beating_heart(size=64, frames=8, slices=2)
+
+
+@pytest.fixture(scope="session")
+def dice():
+    def dice(one, other):
+        return 2 * np.sum(one & other) / (one.sum() + other.sum())
+
+    return dice
+
+
+@pytest.fixture
+def model(qapp):
+    """An empty viewer with no window, which is much quicker to make."""
+    return ViewerModel()
+
+
+@pytest.fixture
+def add_heart(heart):
+    def add(viewer, **labels):
+        viewer.add_layer(Layer.create(*cine_layer(heart.cine, "heart")))
+        for name, data in labels.items():
+            viewer.add_layer(Layer.create(*labels_layer(data.copy(), heart.cine.geometry, name)))
+        return viewer
+
+    return add
+
+
+@pytest.fixture
+def scene(model, add_heart, heart):
+    return add_heart(model, truth=heart.truth, seed=heart.seed)
+
+
+@pytest.fixture
+def settle(qtbot):
+    """Wait for whatever a widget has started by itself."""
+
+    def settle(widget):
+        qtbot.wait(5)
+        qtbot.waitUntil(lambda: not widget.runner.busy, timeout=120_000)
+
+    return settle
+
+
+@pytest.fixture
+def tracker(scene):
+    """The Track widget, after its first run."""
+    from cinetrack.plugin.track_widget import TrackWidget
+
+    widget = TrackWidget(scene)
+    widget.run().wait()
+    yield widget
+    widget.runner.cancel()
+
+
+@pytest.fixture
+def window(make_napari_viewer):
+    """A real window, on a small laptop's screen."""
+    from npe2 import PluginManager
+
+    PluginManager.instance().discover()
+    viewer = make_napari_viewer(show=True, block_plugin_discovery=False)
+    viewer.window.resize(1366, 740)
+    return viewer

@@ -1,0 +1,67 @@
+import csv
+
+import pytest
+from qtpy.QtCore import QPointF, Qt
+
+from cinetrack.errors import CinetrackError
+from cinetrack.plugin.measure_widget import MeasureWidget
+
+
+@pytest.fixture
+def widget(model, add_heart, heart):
+    return MeasureWidget(add_heart(model, outlines=heart.truth))
+
+
+def table_of(widget):
+    table = widget.table
+    return {table.item(at, 0).text(): table.item(at, 1).text() for at in range(table.rowCount())}
+
+
+def test_the_ejection_fraction_shown_is_the_phantoms(widget, heart):
+    found = widget.run().wait()
+    volumes = heart.volumes_ml[3]
+    shown = table_of(widget)[found.figures["lv_ef_percent"].title]
+    # 3 mm pixels.
+    assert float(shown.split()[0]) == pytest.approx(100 * (1 - min(volumes) / max(volumes)), abs=3)
+    assert str(heart.end_systole) in widget.form.fields["end_systole"].native.placeholderText()
+
+
+def test_the_phases_and_the_heartbeat_can_be_overridden(widget):
+    assert widget.run(options={"end_systole": 2}).wait().end_systole == 2
+    assert "lv_ef_percent" not in widget.run(options={"one_heartbeat": False}).wait().figures
+    assert "heartbeat" in widget.withheld.value
+
+
+def test_the_curve_follows_the_slider_and_moves_it(widget, model, qtbot):
+    widget.run().wait()
+    widget.native.show()
+    qtbot.waitExposed(widget.native)
+    model.dims.set_current_step(0, 6)
+    assert widget.plot.frame == 6
+    place = widget.plot.mapFromScene(widget.plot.getViewBox().mapViewToScene(QPointF(2, 0)))
+    place.setY(widget.plot.height() // 2)
+    qtbot.mouseClick(widget.plot.viewport(), Qt.MouseButton.LeftButton, pos=place)
+    assert model.dims.current_step[0] == 2
+    widget.native.hide()
+
+
+def test_an_export_measures_the_outlines_as_they_are_now(widget, model, tmp_path):
+    before = widget.run().wait().figures["lv_edv_ml"].value
+    model.layers["outlines"].data[:, 1] = 0
+    widget.export(tmp_path / "f.csv").wait()
+    with (tmp_path / "f.csv").open(encoding="utf-8-sig") as file:
+        figures = {line["name"]: line["value"] for line in csv.DictReader(file)}
+    assert 0 < float(figures["lv_edv_ml"]) < 0.9 * before
+
+
+def test_figures_go_when_they_cannot_be_measured_again(widget):
+    widget.run().wait()
+    widget.form.fields["height_cm"].value = "1.8"
+    with pytest.raises(CinetrackError, match=r"Height \(cm\)"):
+        widget.run().wait()
+    assert not widget.table.isVisibleTo(widget.native)
+
+
+def test_a_label_name_stays_text(widget):
+    widget.legend.show_entries([("red", "<img src=x>")])
+    assert "<img" not in widget.legend.value

@@ -1,0 +1,84 @@
+import threading
+
+import pytest
+from qtpy.QtCore import Qt
+
+from cinetrack.errors import CinetrackError
+from cinetrack.plugin.runner import Cancelled, Runner, Work
+from cinetrack.progress import Progress
+
+
+class Endless:
+    """Steps that go on until they are closed."""
+
+    def __init__(self):
+        self.closed = threading.Event()
+
+    def steps(self):
+        try:
+            while not self.closed.wait(0.005):
+                yield Progress(3, 10, "Slice 3")
+        finally:
+            self.closed.set()
+
+
+def failing(error):
+    yield Progress(0, 1)
+    raise error
+
+
+def test_steps_run_in_another_thread_and_are_shown_in_the_main_one(qapp):
+    def steps():
+        yield Progress(0, 1)
+        return threading.current_thread()
+
+    runner = Runner()
+    job = runner.start(lambda: Work(steps(), lambda _: threading.current_thread().name))
+    assert runner.busy
+    assert job.wait() is not threading.main_thread()
+    assert runner.message.value == "MainThread"
+    assert not runner.busy
+
+
+def test_cancel_closes_the_steps_and_shows_no_result(qtbot):
+    runner, endless, shown = Runner(), Endless(), []
+    job = runner.start(lambda: Work(endless.steps(), shown.append))
+    qtbot.waitUntil(lambda: runner.message.value == "Slice 3")
+    assert (runner.bar.native.value(), runner.bar.native.maximum()) == (3, 10)
+    qtbot.mouseClick(runner.cancel_button.native, Qt.MouseButton.LeftButton)
+    with pytest.raises(Cancelled):
+        job.wait()
+    qtbot.waitUntil(endless.closed.is_set)
+    assert shown == []
+    assert runner.message.value.startswith("Cancelled")
+
+
+def test_a_second_run_takes_the_place_of_the_first(qtbot):
+    runner, endless = Runner(), Endless()
+    first = runner.start(lambda: Work(endless.steps(), lambda _: "first"))
+    qtbot.waitUntil(lambda: runner.message.value == "Slice 3")
+    runner.start(lambda: Work((step for step in [Progress(1, 1)]), lambda _: "second")).wait()
+    qtbot.waitUntil(endless.closed.is_set)
+    assert runner.message.value == "second"
+    with pytest.raises(Cancelled):
+        first.wait()
+
+
+@pytest.mark.parametrize(
+    ("error", "message"),
+    [
+        (CinetrackError("The seed <b>is</b> empty."), "The seed <b>is</b> empty."),
+        # napari's own worker never finishes after this one.
+        (RuntimeError("lost"), "RuntimeError: lost"),
+        (MemoryError(), "not enough memory"),
+        (OSError(28, "No space left on device"), "No space left"),
+    ],
+)
+def test_an_error_ends_the_run_and_is_shown_as_plain_text(qapp, error, message):
+    runner = Runner()
+    job = runner.start(lambda: Work(failing(error), str))
+    with pytest.raises(type(error)):
+        job.wait()
+    assert message in runner.message.value
+    assert runner.message.native.textFormat() == Qt.TextFormat.PlainText
+    assert not runner.busy
