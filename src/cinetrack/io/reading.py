@@ -1,14 +1,150 @@
-"""Opening a file or folder as a cine."""
+"""Opening a file or folder: which format it is, and which of its cines."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from cinetrack.cine import Cine
-from cinetrack.io import nifti
+from cinetrack.errors import CinetrackError
+from cinetrack.io import acdc, itk, nifti, numbered, pictures, tiff, york
 from cinetrack.io.atomic import PathLike
-from cinetrack.io.refusals import reading
+from cinetrack.io.dicom import files as dicom_files
+from cinetrack.io.entries import CineEntry, listed
+from cinetrack.io.refusals import Unreadable, reading
+
+_READERS: dict[tuple[str, ...], tuple[str, Callable[[Path], Cine]]] = {
+    (".nii", ".nii.gz"): ("NIfTI", nifti.read),
+    (".nrrd", ".nhdr"): ("NRRD", itk.read),
+    (".mha", ".mhd"): ("MetaImage", itk.read),
+    (".png", ".jpg", ".jpeg", ".bmp"): ("picture", pictures.read_picture),
+    tuple(pictures.VIDEO_FORMATS): ("video", pictures.read_video),
+    (".mat",): ("York data set", york.read),
+}
+_TIFF_SUFFIXES = (".tif", ".tiff")
+#: Of every format but DICOM, which is known by its content.
+SUFFIXES = (*(suffix for suffixes in _READERS for suffix in suffixes), *_TIFF_SUFFIXES)
+
+Paths = PathLike | Sequence[PathLike]
 
 
-def read(path: PathLike, series: int | str | None = None) -> Cine:
-    """Open a cine."""
-    with reading(Path(path)):
-        return nifti.read(Path(path))
+def read(path: Paths, series: int | str | None = None) -> Cine:
+    """Open a cine.
+
+    Parameters
+    ----------
+    path
+        A file, a folder, a zip of DICOM, a list of DICOM files, or a name in which `{frame}`
+        stands for the number of each frame's file.
+    series
+        Of several cines, the number that `list_cines` gives it, or a part of its description.
+        Without it the largest opens, and its notes say so.
+    """
+    return open_entry(path, list_cines(path), series)
+
+
+def list_cines(path: Paths) -> list[CineEntry]:
+    """Every cine in a file or folder, the largest first."""
+    root, names = _root_of(path)
+    with reading(root):
+        entries = _find_dicom(root, names) if names else _find(root)
+        if not entries:
+            raise Unreadable("it holds no DICOM images")
+    return [replace(entry, number=number) for number, entry in enumerate(entries, 1)]
+
+
+def open_entry(path: Paths, entries: list[CineEntry], series: int | str | None = None) -> Cine:
+    """`read`, for one who has the path's `entries` already."""
+    root, _ = _root_of(path)
+    entry = _choose(root, entries, series)
+    others = [other for other in entries if other is not entry]
+    if entry.fault:
+        whole = [str(other) for other in others if not other.fault]
+        instead = f" These open as `series`: {listed(whole)}." if whole else ""
+        raise CinetrackError(f"Cannot read {root}: {entry.fault}.{instead}")
+    with reading(root):
+        cine = entry.load()
+    notes = cine.notes
+    if others:
+        notes = (f"Of {len(entries)} cines, opened {entry}. `cinetrack info` lists all.", *notes)
+    return replace(cine, notes=notes, source=replace(cine.source, path=root, series=entry.number))
+
+
+def _root_of(path: Paths) -> tuple[Path, list[str] | None]:
+    """The absolute path to open, and the files to keep to, if a list was given."""
+    paths = [path] if isinstance(path, str) or not isinstance(path, Sequence) else path
+    absolute = [Path(each).expanduser().absolute() for each in paths]
+    if not absolute:
+        raise CinetrackError("No file was given to read.")
+    first = absolute[0]
+    if absolute[1:]:
+        return first.parent, [str(each) for each in absolute]
+    is_index = first.name.upper() in ("DICOMDIR", acdc.INFO.upper()) and first.is_file()
+    return (first.parent if is_index else first), None
+
+
+def _choose(root: Path, entries: list[CineEntry], series: int | str | None) -> CineEntry:
+    if series is None:
+        return entries[0]
+    wanted = str(series).strip().casefold()
+    matches = [entry for entry in entries if str(entry.number) == wanted]
+    if not matches and not (wanted.isdecimal() and len(wanted) < 3):
+        matches = [entry for entry in entries if wanted in entry.description.casefold()]
+    if len(matches) != 1:
+        raise CinetrackError(
+            f"{root} has {len(matches) or 'no'} cines that match {series!r}. Give the number of "
+            f"one of these: {listed([str(entry) for entry in matches or entries], 20)}."
+        )
+    return matches[0]
+
+
+def _find(path: Path) -> list[CineEntry]:
+    if path.is_dir():
+        return _find_in_folder(path)
+    if numbered.FRAME in path.name and (files := numbered.matching(path)):
+        return [_numbered_entry(path.name, files)]
+    if not path.exists():
+        raise Unreadable("there is no such file or folder")
+    if not path.is_file() or not path.stat().st_size:
+        raise Unreadable("it is empty")
+    name = path.name.lower()
+    for suffixes, (kind, read_file) in _READERS.items():
+        if name.endswith(suffixes):
+            cine = read_file(path)
+            return [CineEntry.of(replace(cine, notes=cine.notes + acdc.notes_of(path)), kind)]
+    if name.endswith(_TIFF_SUFFIXES):
+        return tiff.find(path)
+    if name.endswith((".zip", *dicom_files.SUFFIXES)) or dicom_files.is_dicom_file(path):
+        return _find_dicom(path)
+    raise Unreadable(f"it is not DICOM, and its name ends in none of {' '.join(SUFFIXES)}")
+
+
+def _find_dicom(root: Path, names: list[str] | None = None) -> list[CineEntry]:
+    from cinetrack.io.dicom import study
+
+    return study.find(root, names)
+
+
+def _find_in_folder(folder: Path) -> list[CineEntry]:
+    if cine := acdc.cine_in(folder):
+        return _find(cine)
+    if entries := _find_dicom(folder):
+        return entries
+    known = [path for path in folder.glob("[!.]*") if path.name.lower().endswith(SUFFIXES)]
+    whole_cines = (".mat", *pictures.VIDEO_FORMATS)
+    frames = (path for path in known if path.suffix.lower() not in whole_cines)
+    if found := numbered.sequences(frames):
+        return [_numbered_entry(name, files) for name, files in found.items()]
+    inside = known or [path for path in folder.glob("[!.]*") if path.is_dir()]
+    hint = f"; open one of {listed(sorted(path.name for path in inside))}" if inside else ""
+    raise Unreadable(f"it holds neither DICOM images nor numbered pictures{hint}")
+
+
+def _numbered_entry(name: str, files: dict[int, Path]) -> CineEntry:
+    first = read(files[min(files)])
+    return CineEntry(
+        name,
+        (len(files), *first.shape[1:]),
+        partial(numbered.read, files, first, read),
+        numbered.fault_of(files),
+    )

@@ -1,0 +1,1 @@
+"""DICOM: `files` finds and parses, `images` describes, `stacks` and `phases` sort."""

@@ -1,0 +1,167 @@
+"""NRRD and MetaImage, with 3D Slicer's sequences and segmentations."""
+
+import gzip
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cinetrack.cine import Array, Cine, Geometry
+from cinetrack.io import grid
+from cinetrack.io.refusals import Unreadable, check_size
+
+_MM_PER_UNIT = {"m": 1000.0, "cm": 10.0, "mm": 1.0, "um": 0.001, "micron": 0.001, "microns": 0.001}
+_MS_PER_UNIT = {"s": 1000.0, "sec": 1000.0, "ms": 1.0, "msec": 1.0}
+_MOST_HEADER_BYTES = 2**20
+
+
+def read(path: Path) -> Cine:
+    """A fourth axis, or the list axis of a sequence, is time."""
+    import SimpleITK
+
+    itk: Any = SimpleITK
+    fields = _nrrd_fields(path)
+    reader = itk.ImageFileReader()
+    reader.SetImageIO("NrrdImageIO" if fields else "MetaImageIO")
+    reader.SetFileName(str(path))
+    reader.ReadImageInformation()
+    sizes, components = reader.GetSize(), reader.GetNumberOfComponents()
+    value_bytes = itk.Image([1, 1], reader.GetPixelID()).GetSizeOfPixelComponent()
+    check_size((*sizes, components), value_bytes, sizes[:2])
+    if len(sizes) > 4:
+        raise Unreadable(f"it has more axes than x, y, z and time: {sizes}")
+    data = itk.GetArrayFromImage(reader.Execute())
+    data = data.reshape(*(1,) * (4 - len(sizes)), *sizes[::-1], components)
+    is_segmentation = "Segment0_ID" in fields
+    if components == 1:
+        data = data[..., 0]
+    elif is_segmentation:
+        data = _flattened_layers(data, fields)
+    elif _is_colour(data, fields):
+        data = data[..., :3]
+    elif len(data) == 1:
+        data = np.ascontiguousarray(np.moveaxis(data[0], -1, 0))
+    else:
+        raise Unreadable(f"it has {components} values a voxel as well as a time axis")
+
+    affine = _affine(reader)
+    unit = next((unit for unit in _words(fields, "space units") if unit in _MM_PER_UNIT), None)
+    # ITK and Slicer write a spacing of 1 where they have none, and never give a unit.
+    axis_aligned = np.count_nonzero(affine[:3, :3].round(6)) == 3
+    calibrated = unit or not axis_aligned or not np.allclose(grid.steps_of(affine), 1)
+    affine[:3] *= _MM_PER_UNIT[unit or "mm"]
+    return Cine(
+        data,
+        grid.spacing_of(affine, data.shape[1]) if calibrated else None,
+        grid.believable_interval(_time_step_ms(reader, fields), len(data)),
+        affine=affine,
+        source=grid.Source(path, cropped=is_segmentation),
+    )
+
+
+def write_nrrd(path: Path, data: Array, geometry: Geometry) -> None:
+    """Write (t, z, y, x) or one (z, y, x) volume; `*.seq.nrrd` is a sequence for 3D Slicer.
+
+    ITK's writer can give neither units nor a list axis, so the short header is written here.
+    """
+    affine = grid.LPS_TO_RAS @ grid.affine_to_write(geometry)
+    vectors = affine[:3].T.tolist()
+    unit = '"mm"' if geometry.spacing_mm else '""'
+    interval = geometry.frame_interval_ms
+    frames = len(data)
+    if data.ndim == 4 and not path.name.lower().endswith(".seq.nrrd"):
+        vectors = [[*vector, 0] for vector in vectors]
+        vectors.insert(3, [0, 0, 0, interval or 1])
+        space, kinds = "space dimension: 4", "domain domain domain time"
+        units = [unit, unit, unit, '"ms"' if interval else '""']
+    else:
+        space, kinds, units = "space: left-posterior-superior", "domain domain domain", [unit] * 3
+    *directions, origin = (f"({','.join(map(repr, vector))})" for vector in vectors)
+    sequence = []
+    if data.ndim > len(directions):
+        data, kinds, directions = np.moveaxis(data, 0, -1), f"list {kinds}", ["none", *directions]
+        times = " ".join(f"{frame * (interval or 1):g}" for frame in range(frames))
+        sequence = [
+            f'labels: "{"time" if interval else "frame"}" "" "" ""',
+            f'units: "{"ms" if interval else ""}" "" "" ""',
+            "axis 0 index type:=numeric",
+            f"axis 0 index values:={times}",
+        ]
+    header = [
+        "NRRD0005",
+        f"type: {dict(float32='float', float64='double').get(data.dtype.name, data.dtype.name)}",
+        f"dimension: {data.ndim}",
+        space,
+        f"sizes: {' '.join(map(str, data.shape[::-1]))}",
+        f"space directions: {' '.join(directions)}",
+        f"kinds: {kinds}",
+        "endian: little",
+        "encoding: gzip",
+        f"space origin: {origin}",
+        f"space units: {' '.join(units)}",
+        *sequence,
+    ]
+    pixels = np.ascontiguousarray(data, data.dtype.newbyteorder("<"))
+    with path.open("wb") as file:
+        file.write(("\n".join(header) + "\n\n").encode())
+        file.write(gzip.compress(pixels.data.cast("B"), compresslevel=1, mtime=0))
+
+
+def _nrrd_fields(path: Path) -> dict[str, str]:
+    """The header's text fields, several of which ITK does not pass on; none for MetaImage."""
+    with path.open("rb") as file:
+        start = file.read(_MOST_HEADER_BYTES)
+    if not start.startswith(b"NRRD"):
+        return {}
+    header = re.split(rb"\r?\n\r?\n", start, maxsplit=1)[0].decode("latin-1")
+    return dict(re.findall(r"^([^#:\n]+):[ =](.*?)\r?$", header, re.MULTILINE))
+
+
+def _words(fields: dict[str, str], name: str) -> list[str]:
+    return fields.get(name, "").replace('"', " ").lower().split()
+
+
+def _is_colour(data: Array, fields: dict[str, str]) -> bool:
+    kinds = " ".join(_words(fields, "kinds"))
+    could_be = data.shape[-1] in (3, 4) and data.dtype == np.uint8 and "list" not in kinds
+    return "color" in kinds or could_be
+
+
+def _flattened_layers(layers: Array, fields: dict[str, str]) -> Array:
+    """Slicer puts overlapping segments on layers, whose label values may clash; later ones win."""
+    segments = [key[: -len("_ID")] for key in fields if re.fullmatch(r"Segment\d+_ID", key)]
+    values = [int(fields.get(f"{segment}_LabelValue", 1)) for segment in segments]
+    numbers = values if len(set(values)) == len(values) else range(1, len(values) + 1)
+    labels = np.zeros(layers.shape[:-1], np.min_scalar_type(max(numbers)))
+    for index, (segment, value, number) in enumerate(zip(segments, values, numbers, strict=True)):
+        labels[layers[..., int(fields.get(f"{segment}_Layer", index))] == value] = number
+    return labels
+
+
+def _affine(reader: Any) -> Array:
+    axes = reader.GetDimension()
+    spatial = min(axes, 3)
+    steps = np.reshape(reader.GetDirection(), (axes, axes)) * reader.GetSpacing()
+    affine = np.eye(4)
+    affine[:spatial, :spatial] = steps[:spatial, :spatial]
+    affine[:spatial, 3] = reader.GetOrigin()[:spatial]
+    if not grid.is_usable(affine):
+        raise Unreadable("its first three axes do not span space")
+    # ITK has turned the space that a NRRD names into LPS.
+    placed: Array = grid.LPS_TO_RAS @ affine
+    return placed
+
+
+def _time_step_ms(reader: Any, fields: dict[str, str]) -> float | None:
+    units = _words(fields, "units") + _words(fields, "space units")
+    ms = next((_MS_PER_UNIT[unit] for unit in units if unit in _MS_PER_UNIT), None)
+    if ms is None:
+        return None
+    if reader.GetDimension() == 4:
+        return float(reader.GetSpacing()[3] * ms)
+    for axis in (0, 3):
+        values = _words(fields, f"axis {axis} index values")
+        if len(values) > 1 and fields.get(f"axis {axis} index type") == "numeric":
+            return (float(values[-1]) - float(values[0])) / (len(values) - 1) * ms
+    return None

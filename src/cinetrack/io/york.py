@@ -1,0 +1,67 @@
+"""The York data set as it is published: MATLAB files of images and of outlines."""
+
+from pathlib import Path
+
+import numpy as np
+
+from cinetrack.cine import Array, Cine
+from cinetrack.io import grid
+from cinetrack.io.refusals import Unreadable, check_size
+
+IMAGES, OUTLINES = "sol_yxzt", "manual_seg_32points"
+#: The numbers that ACDC gives the same structures.
+MYOCARDIUM, CAVITY = 2, 3
+
+_POINTS = 32
+_PUBLISHED_PLANE = (256, 256)
+
+
+def read(path: Path) -> Cine:
+    """The images, or the outlines filled in."""
+    from scipy.io import loadmat
+
+    shapes = _variables(path)
+    if IMAGES in shapes:
+        check_size(shapes[IMAGES], 8, shapes[IMAGES][:2])
+        images = loadmat(path, variable_names=[IMAGES])[IMAGES]
+        images = images.reshape((*images.shape, 1, 1)[:4])
+        data = np.ascontiguousarray(images.transpose(3, 2, 0, 1))
+    elif OUTLINES in shapes:
+        beside = _twin(path, OUTLINES, IMAGES)
+        plane = _variables(beside)[IMAGES][:2] if beside else _PUBLISHED_PLANE
+        check_size((*shapes[OUTLINES], *plane), 1, plane)
+        data = _filled(loadmat(path, variable_names=[OUTLINES])[OUTLINES].T, plane)
+    else:
+        raise Unreadable(f"it holds neither of the York data set's {IMAGES} and {OUTLINES}")
+    return Cine(data, source=grid.Source(path))
+
+
+def outlines_of(images: Path) -> Path | None:
+    """The file of outlines beside a file of images."""
+    return _twin(images, IMAGES, OUTLINES)
+
+
+def _twin(path: Path, prefix: str, twins_prefix: str) -> Path | None:
+    twin = path.with_name(path.name.replace(prefix, twins_prefix))
+    return twin if twin != path and twin.is_file() else None
+
+
+def _variables(path: Path) -> dict[str, tuple[int, ...]]:
+    from scipy.io import whosmat
+
+    try:
+        return {name: shape for name, shape, _ in whosmat(path)}
+    except NotImplementedError:
+        raise Unreadable("it is a MATLAB 7.3 file; save it again with -v7") from None
+
+
+def _filled(cells: Array, plane: tuple[int, ...]) -> Array:
+    from skimage.draw import polygon
+
+    labels = np.zeros((*cells.shape, *plane), np.uint8)
+    for place, points in np.ndenumerate(cells):
+        if np.shape(points) == (2 * _POINTS + 1, 2):
+            for label, outline in ((MYOCARDIUM, points[-_POINTS:]), (CAVITY, points[:_POINTS])):
+                x, y = outline.T - 1.0
+                labels[place][polygon(y, x, plane)] = label
+    return labels
