@@ -14,6 +14,9 @@ contributions:
     - id: napari-cinetrack.beating_heart
       title: Generate a beating heart
       python_name: cinetrack.plugin.samples:beating_heart_layers
+    - id: napari-cinetrack.head
+      title: Generate slices of a head
+      python_name: cinetrack.plugin.ridges_widget:head_layers
     - id: napari-cinetrack.outline
       title: Outline the ventricles with a click
       python_name: cinetrack.plugin.outline_widget:OutlineWidget
@@ -46,6 +49,9 @@ contributions:
     - command: napari-cinetrack.beating_heart
       key: beating-heart
       display_name: Beating heart
+    - command: napari-cinetrack.head
+      key: head
+      display_name: Head
   widgets:
     - {command: napari-cinetrack.outline, display_name: Outline, tabify: true}
     - {command: napari-cinetrack.track, display_name: Track (SRS+DP), tabify: true}

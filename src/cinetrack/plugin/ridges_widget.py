@@ -1,0 +1,243 @@
+"""The "Track ridges" widget, and its sample."""
+
+from os import PathLike
+from typing import Any, get_args
+
+import numpy as np
+from napari.layers import Image, Labels, Layer
+from napari.utils.colormaps import DirectLabelColormap
+
+from cinetrack.cine import Array, Cine
+from cinetrack.errors import CinetrackError
+from cinetrack.io.tables import write_csv
+from cinetrack.plugin.axes import Axes, layer_shape
+from cinetrack.plugin.choosers import DISPLAY_KEY, LayerChoice
+from cinetrack.plugin.controls import (
+    Folded,
+    Menu,
+    Note,
+    ask_to_save,
+    button,
+    labelled,
+    main_button,
+    row,
+)
+from cinetrack.plugin.form import ParamsForm
+from cinetrack.plugin.layers import (
+    LayerData,
+    cine_from_layer,
+    cine_layer,
+    labels_layer,
+    labels_layer_like,
+)
+from cinetrack.plugin.outlines import labels_on, named_like_truth
+from cinetrack.plugin.panel import Panel
+from cinetrack.plugin.placing import placed_like, plane_in_view
+from cinetrack.plugin.runner import Work
+from cinetrack.progress import Steps
+from cinetrack.ridges import RidgeParams, RidgeResult
+from cinetrack.ridges.cines import Along, CineStack
+from cinetrack.ridges.params import RidgeMethod
+
+_OUTPUTS = {
+    "labels": "labels by direction",
+    "identities": "labels by curve",
+    "probability": "probabilities",
+}
+# Horizontal and vertical are two shades of one colour, so that a ridge reads as one line.
+_COLOURS = {"multiframe": ("#ffb000", "#ffe066"), "single-frame": ("#1e9bff", "#8fd3ff")}
+
+Results = dict[RidgeMethod, RidgeResult]
+
+
+class RidgesWidget(Panel):
+    """Follows ridges through an image layer, from the strokes on a labels layer or from none.
+
+    `run` takes image, axes, channel, seed, along, method ("multiframe", "single-frame" or "both"),
+    output ("labels", "identities" or "probability") and params. Its job gives a `RidgeResult` for
+    each method, by name.
+    """
+
+    key = "ridges"
+
+    def __init__(self, napari_viewer: Any) -> None:
+        super().__init__(napari_viewer, guess=_volumes_first)
+        self.seed = LayerChoice(self.viewer, Labels, "Contour", self._rank_as_seed)
+        self.along = Menu(
+            "Along",
+            [("automatic", None), *((name, name) for name in get_args(Along))],
+            "The axis to follow: time if there is any, or else the slices",
+        )
+        self.method = Menu("Method", [(name, name) for name in (*get_args(RidgeMethod), "both")])
+        self.output = Menu("Show", [(text, name) for name, text in _OUTPUTS.items()])
+        self.params = ParamsForm(RidgeParams, elsewhere=["polarity"])
+        self.inputs |= {
+            "seed": self.seed,
+            "along": self.along,
+            "method": self.method,
+            "output": self.output,
+            "params": self.params,
+        }
+        self._results: Results = {}
+        self._shown: list[tuple[Any, Array | None]] = []
+        self._hidden: list[Any] = []
+        self._grid_before: dict[str, Any] | None = None
+        self.source.image.changed.connect(self.seed.pick_best)
+        choices = self.seed, self.along, self.params.fields["polarity"], self.method, self.output
+        self.lay_out(
+            Note(
+                "Paint a rough stroke along a ridge on any frame of a labels layer. With no "
+                "contour, every ridge that lasts is followed."
+            ),
+            labelled(*self.source.widgets, *choices),
+            main_button("Track ridges", self.run),
+            button("Compare with single-frame", self._compare, "Show the two side by side"),
+            row(
+                button("Curves as CSV…", self._ask_to_export, "Sub-pixel points and lengths"),
+                button("Clear", self.clear, "Remove the result and show your layers again"),
+            ),
+            self.runner,
+            Folded("Expert settings", [self.params, self.python_button]),
+        )
+
+    def prepare(self) -> Work:
+        image, axes = self.source.chosen()
+        methods = get_args(RidgeMethod) if self.method.value == "both" else (self.method.value,)
+        seed = None
+        if self.seed.value is not None and "multiframe" in methods:
+            seed = labels_on(self.seed.value, image, axes)
+            if not seed.any():
+                raise CinetrackError(
+                    f"'{self.seed.value.name}' is empty. Paint along a ridge, or set the contour "
+                    "to (none)."
+                )
+        in_view = plane_in_view(self.viewer, image, axes)
+        stack = CineStack.choose(
+            cine_from_layer(image, axes), seed, self.along.value, None, in_view
+        )
+        params, output = self.params.value, self.output.value
+        arrays: dict[RidgeMethod, Array] = {}
+        summaries: list[str] = []
+
+        def steps() -> Steps[Results]:
+            results: Results = {}
+            settings = params
+            for method in methods:
+                result = results[method] = yield from stack.track_steps(seed, method, settings)
+                # The estimated width goes to the next method, so that both are tuned alike.
+                settings = dict(result.params)
+                arrays[method] = stack.on_cine(getattr(result, output))
+                summaries.append(f"{method.capitalize()}: {result.summary()}")
+            return results
+
+        def show(results: Results) -> str:
+            self.clear()
+            self._results = results
+            layers = [_layer(image, axes, method, output, arrays[method]) for method in results]
+            if len(layers) == 1:
+                self._add(layers[0])
+            else:
+                self._side_by_side(image, layers)
+            return " ".join(summaries)
+
+        return Work(steps(), show, [image])
+
+    def export(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the curves of the last run as CSV; after a comparison, the multiframe ones."""
+        write_csv(path, *self._last_result().table(), overwrite=overwrite)
+
+    def clear(self) -> None:
+        """Remove the result's layers, but for any that were painted on, and end a comparison."""
+        if self._grid_before is not None:
+            self.viewer.canvas.grid.update(self._grid_before)
+        for layer, as_made in self._shown:
+            is_untouched = as_made is None or np.array_equal(layer.data, as_made)
+            if layer in self.viewer.layers and is_untouched:
+                self.viewer.layers.remove(layer)
+        for layer in self._hidden:
+            layer.visible = True
+        if self._grid_before is not None:
+            self.viewer.fit_to_view()
+        self._results, self._shown, self._hidden, self._grid_before = {}, [], [], None
+
+    def _add(self, layer: Layer) -> None:
+        layer.metadata[DISPLAY_KEY] = True
+        as_made = np.array(layer.data) if isinstance(layer, Labels) else None
+        self._shown.append((self.viewer.add_layer(layer), as_made))
+
+    def _side_by_side(self, image: Any, layers: list[Layer]) -> None:
+        self._hidden = [layer for layer in self.viewer.layers if layer.visible]
+        for layer in self._hidden:
+            layer.visible = False
+        data, attributes, _ = image.as_layer_data_tuple()
+        # With a negative stride napari fills the panels from the top of the list.
+        for layer in reversed(layers):
+            self._add(Image(data, **{**attributes, "metadata": {}, "visible": True}))
+            self._add(layer)
+            layer.name_overlay.visible = True
+        grid = self.viewer.canvas.grid
+        self._grid_before = {name: getattr(grid, name) for name in ("enabled", "stride", "shape")}
+        grid.update({"stride": -2, "shape": (1, -1), "enabled": True})
+        self.viewer.fit_to_view()
+
+    def _compare(self) -> None:
+        method = self.method.value
+        self.run(method="both")
+        self.method.value = method
+
+    def _rank_as_seed(self, layer: Any) -> tuple[bool, ...] | None:
+        image = self.source.image.value
+        fits = image is not None and layer_shape(layer)[-2:] == layer_shape(image)[-2:]
+        return (layer.visible,) if fits and not named_like_truth(layer) else None
+
+    def _last_result(self) -> RidgeResult:
+        if not self._results:
+            raise CinetrackError("Track ridges first.")
+        return next(iter(self._results.values()))
+
+    def _ask_to_export(self) -> None:
+        def ask() -> str:
+            self._last_result()
+            path = ask_to_save(self, "Export curves", "ridges", "CSV (*.csv)")
+            if path is None:
+                return ""
+            self.export(path, overwrite=True)
+            return f"Wrote {path.name}."
+
+        self.runner.attempt(ask)
+
+
+def head_layers() -> list[LayerData]:
+    """Generated slices of a head, and a rough stroke along its scalp on the first."""
+    from scipy.ndimage import binary_dilation
+
+    from cinetrack.phantoms.head import head
+
+    phantom = head()
+    cine = Cine(phantom.stack[None], phantom.spacing_mm)
+    stroke = binary_dilation(phantom.seed, np.ones((1, 5, 5)))[None].astype(np.uint8)
+    data, attributes, kind = labels_layer(stroke, cine.geometry, "scalp stroke")
+    return [cine_layer(cine, "head"), (data, {**attributes, "opacity": 0.4}, kind)]
+
+
+def _volumes_first(layer: Any, orders: list[str]) -> list[str]:
+    """A 3D layer may be a volume, and is one if its first axis has a unit of length."""
+    if layer.ndim != 3:
+        return orders
+    volumes = ["ZYX"] if layer.units[0].is_compatible_with("mm") else []
+    return list(dict.fromkeys([*volumes, *orders, "ZYX"]))
+
+
+def _layer(image: Any, axes: Axes, method: RidgeMethod, output: str, array: Array) -> Layer:
+    name = f"{method} ridges"
+    if output == "probability":
+        look = {"colormap": "yellow", "blending": "additive", "contrast_limits": (0, 1)}
+        return Image(
+            axes.from_cine(array), name=name, rgb=False, **look, **placed_like(image, axes)
+        )
+    data, attributes, _ = labels_layer_like(image, array, name, axes)
+    if output == "labels":
+        level, upright = _COLOURS[method]
+        colours = {0: "transparent", 1: level, None: upright}
+        attributes["colormap"] = DirectLabelColormap(color_dict=colours)
+    return Labels(data, opacity=1, **attributes)

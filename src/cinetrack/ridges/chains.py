@@ -1,0 +1,156 @@
+"""Chains of sub-pixel points, the form in which contours pass from step to step.
+
+All the chains of a frame share one table with a row for each point, so that a frame of many
+contours costs no more calls than a frame of one. Kernels in other files have the column numbers
+compiled in: after changing them, delete numba's cache.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from cinetrack.cine import Array
+from cinetrack.compiled import kernel
+
+Y, X = 0, 1  # Position, in pixels.
+DY, DX = 2, 3  # Expected motion to the next frame.
+STRENGTH = 4  # Filter response, in standard deviations of its noise.
+EVIDENCE = 5  # Log odds that the point is on a ridge.
+UPRIGHT = 6  # sin² of the line's angle: 0 horizontal, 1 vertical.
+BEFORE = 7  # The label of the point that this one came from; 0 if none, or at a bend.
+PARENT = 8  # Which chain of the frame before it came from, from 1; 0 if none.
+MISSED = 9  # For how many frames its chain has not been seen.
+COLUMNS = 10
+
+POSITION = slice(Y, X + 1)
+MOTION = slice(DY, DX + 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Chains:
+    """Chain i is the rows `starts[i]` to `starts[i + 1]` of `points`, and is never empty."""
+
+    points: Array
+    starts: Array
+    closed: Array
+
+    @classmethod
+    def of_sizes(cls, points: Array, sizes: Array, closed: Array) -> "Chains":
+        starts = np.zeros(len(sizes) + 1, np.int64)
+        sizes.cumsum(out=starts[1:])
+        return cls(points, starts, closed)
+
+    def __len__(self) -> int:
+        return len(self.closed)
+
+    @cached_property
+    def sizes(self) -> Array:
+        return self.starts[1:] - self.starts[:-1]
+
+    @cached_property
+    def owner(self) -> Array:
+        """The chain of each point."""
+        return np.arange(len(self)).repeat(self.sizes)
+
+    @cached_property
+    def steps_from_end(self) -> Array:
+        """How many points lie between each point and an end; infinite on a closed chain."""
+        row = np.arange(len(self.points))
+        steps = np.minimum(row - self.starts[self.owner], self.starts[self.owner + 1] - 1 - row)
+        return np.where(self.closed[self.owner], np.inf, steps)
+
+    def total(self, values: Array) -> Array:
+        """The sum over each chain of one value a point."""
+        return np.bincount(self.owner, values, len(self))
+
+    def mean(self, values: Array) -> Array:
+        return self.total(values) / self.sizes
+
+    def select(self, wanted: Array) -> "Chains":
+        """The chains for which `wanted` is true."""
+        if wanted.all():
+            return self
+        points = self.points[wanted[self.owner]]
+        return Chains.of_sizes(points, self.sizes[wanted], self.closed[wanted])
+
+    def cut(self, kept: Array) -> "Chains":
+        """The runs of points for which `kept` is true."""
+        if kept.all():
+            return self
+        begins = kept.copy()
+        begins[1:] &= ~kept[:-1] | (self.owner[1:] != self.owner[:-1])
+        starts = np.append(np.flatnonzero(begins[kept]), kept.sum())
+        source = self.owner[begins]
+        whole = np.diff(starts) == self.sizes[source]
+        return Chains(self.points[kept], starts, self.closed[source] & whole)
+
+    def smooth(self, values: Array, sigma: float, *, keep_slope: bool = False) -> Array:
+        """Blur (points, k) `values` along each chain; `keep_slope` stops ends from drawing in."""
+        values = np.ascontiguousarray(values, np.float32)
+        blurred = np.empty_like(values)
+        _blur_along(values, self.starts, self.closed, gaussian_taps(sigma), keep_slope, blurred)
+        return blurred
+
+    def tangents(self, sigma: float) -> Array:
+        """Unit vectors along the chains, (points, 2)."""
+        position = self.smooth(self.points[:, POSITION], sigma, keep_slope=True)
+        first, last = self.starts[:-1], self.starts[1:] - 1
+        ahead, behind = np.arange(1, len(position) + 1), np.arange(-1, len(position) - 1)
+        ahead[last] = np.where(self.closed, first, last)
+        behind[first] = np.where(self.closed, last, first)
+        step = position[ahead] - position[behind]
+        return np.asarray(step / np.maximum(np.hypot(step[:, :1], step[:, 1:]), 1e-6))
+
+
+NO_CHAINS = Chains(np.zeros((0, COLUMNS), np.float32), np.zeros(1, np.int64), np.zeros(0, bool))
+
+
+def join(parts: Sequence[Chains]) -> Chains:
+    """All the chains of `parts`, in order."""
+    parts = [part for part in parts if len(part)] or [NO_CHAINS]
+    if len(parts) == 1:
+        return parts[0]
+    return Chains.of_sizes(
+        np.concatenate([part.points for part in parts]),
+        np.concatenate([part.sizes for part in parts]),
+        np.concatenate([part.closed for part in parts]),
+    )
+
+
+@lru_cache(maxsize=64)
+def gaussian_taps(sigma: float) -> Array:
+    """A Gaussian of unit sum, lowered to end at zero so that its second difference has no spike."""
+    radius = int(3.3 * sigma + 1)
+    bell = np.exp(-0.5 * (np.arange(-radius - 1, radius + 2) / sigma) ** 2)
+    taps = bell[1:-1] - bell[0]
+    return np.asarray(taps / taps.sum(), np.float32)
+
+
+@kernel
+def _blur_along(
+    values: Array, starts: Array, closed: Array, taps: Array, keep_slope: bool, blurred: Array
+) -> None:
+    radius = len(taps) // 2
+    line = np.empty(len(values) + 2 * radius, np.float32)
+    for chain in range(len(closed)):
+        first, size = starts[chain], starts[chain + 1] - starts[chain]
+        last = size - 1
+        for column in range(values.shape[1]):
+            for i in range(-radius, size + radius):
+                if 0 <= i < size:
+                    value = values[first + i, column]
+                elif closed[chain]:
+                    value = values[first + i % size, column]
+                else:
+                    end = 0 if i < 0 else last
+                    value = values[first + min(max(2 * end - i, 0), last), column]
+                    if keep_slope:
+                        value = 2 * values[first + end, column] - value
+                line[i + radius] = value
+            for i in range(size):
+                total = np.float32(0)
+                for k in range(len(taps)):
+                    total += taps[k] * line[np.uint64(i + k)]
+                blurred[first + i, column] = total

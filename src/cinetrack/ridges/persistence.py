@@ -1,0 +1,278 @@
+"""How the contours of one frame become evidence on the next (section 3.2).
+
+Each contour point is a seed with one unit of probability, which it spreads along its normal by
+eq. 5 and the line filter weighs. Neighbouring seeds move alike, so the evidence is pooled along the
+contour. That finds a ridge which no single pixel shows, and it cannot flood the image.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from cinetrack.cine import Array
+from cinetrack.compiled import kernel
+from cinetrack.ridges.chains import (
+    BEFORE,
+    EVIDENCE,
+    MISSED,
+    MOTION,
+    PARENT,
+    POSITION,
+    STRENGTH,
+    UPRIGHT,
+    Chains,
+    X,
+    Y,
+)
+from cinetrack.ridges.dictionary import HORIZONTAL, NONE, VERTICAL
+from cinetrack.ridges.filters import Filtered, blurred_noise, null_covariance
+
+# Lengths along a contour, in points, over which its shape, speed and strength are averaged.
+_SHAPE_SCALE = 8.0
+_SPEED_SCALE = 30.0
+_STRENGTH_SCALE = 7.0
+# How much of what a frame shows is believed of the next.
+_SPEED_GAIN = 0.5
+_STRENGTH_GAIN = 0.4
+# The weight of the image is the expected strength, within these bounds; a drawing has none yet.
+_LEAST_TRUST, _MOST_TRUST, _DRAWN_TRUST = 2.0, 12.0, 2.5
+# Eq. 5 counts once for a stretch of points that move together, not once for each.
+_PERSISTENCE_WEIGHT = 0.13
+# The odds that a point moves one step further than its neighbour.
+_SLIP = 0.07
+# Subtracting a little of the sides keeps a contour off bright plateaus.
+_SIDE_WEIGHT = 0.15
+_LONG_POINTS = 60
+_END_POINTS = 12
+
+
+@dataclass(frozen=True)
+class Search:
+    """Where a contour is looked for: t of eq. 5 in pixels (y, x), and the window's radius."""
+
+    motion: tuple[float, float]
+    radius: float
+
+    @classmethod
+    def for_motion(cls, motion: tuple[float, float]) -> "Search":
+        return cls(motion, 3 * max(motion) + 2)
+
+
+def carry(previous: Chains, frame: Filtered, sigma: float, search: Search) -> Chains:
+    """Move `previous` onto the crests of `frame`, with the evidence that each point is there.
+
+    A chain of strength 0 is a drawing: it takes its strength from this frame, and gains no speed.
+    """
+    chains = _predict(previous)
+    points = chains.points
+    is_drawn = points[:, STRENGTH] == 0
+    tangent = chains.tangents(3.0)
+    normal = tangent[:, ::-1] * np.array([1, -1], np.float32)
+    shift = chains.smooth(_find_shifts(chains, normal, frame.blurred, sigma, search)[:, None], 2.0)
+    points[:, POSITION] += shift * normal
+
+    speed = (points[:, MOTION] * normal).sum(axis=1, keepdims=True)
+    speed += _SPEED_GAIN * shift * ~is_drawn[:, None]
+    points[:, MOTION] = chains.smooth(speed, _SPEED_SCALE) * normal
+
+    response = _line_response(points, normal, frame.blurred, sigma)
+    # Strong points count for more, so that a gap or a loose end does not lower the bar for itself.
+    weight = np.maximum(response, 0) + 2
+    sums = chains.smooth(np.column_stack([weight * response, weight]), _STRENGTH_SCALE)
+    seen = sums[:, 0] / sums[:, 1]
+    expected = np.where(is_drawn, seen, points[:, STRENGTH])
+    points[:, EVIDENCE] = _presence(chains, response, expected, is_drawn)
+    points[:, STRENGTH] = np.maximum(expected + _STRENGTH_GAIN * (seen - expected), 0.1)
+
+    heading = chains.tangents(1.0)
+    points[:, UPRIGHT] = heading[:, 0] ** 2
+    points[:, BEFORE] = _label_along(tangent) * ((heading * tangent).sum(axis=1) > 0.97)
+    points[:, PARENT] = chains.owner + 1
+    points[:, MISSED] = 0
+    return chains
+
+
+def _label_along(tangent: Array) -> Array:
+    """Horizontal or vertical within 30° of either, and none on a diagonal."""
+    upright = tangent[:, 0] ** 2
+    return np.where(upright < 0.25, HORIZONTAL, np.where(upright > 0.75, VERTICAL, NONE))
+
+
+def _predict(previous: Chains) -> Chains:
+    """A copy of the chains, moved on, rid of the wiggles that noise explains, and lengthened."""
+    points = previous.points.copy()
+    position = points[:, POSITION] + points[:, MOTION]
+    # Blurring what the first blur left out puts back the shrinkage of a curved line.
+    fair = previous.smooth(position, _SHAPE_SCALE, keep_slope=True)
+    fair += previous.smooth(position - fair, _SHAPE_SCALE, keep_slope=True)
+    change = fair - position
+    allowed_px = 3 / np.maximum(points[:, STRENGTH, None], _LEAST_TRUST)
+    change *= allowed_px / np.maximum(np.hypot(change[:, :1], change[:, 1:]), allowed_px)
+    points[:, POSITION] = previous.smooth(position + change, 1.0, keep_slope=True)
+    return _lengthened(Chains(points, previous.starts, previous.closed))
+
+
+def _lengthened(chains: Chains) -> Chains:
+    if chains.closed.all():
+        return chains
+    growth = np.where(chains.closed, 0, _growth_px(chains))
+    longer = Chains.of_sizes(chains.points, chains.sizes + 2 * growth, chains.closed)
+    owner = longer.owner
+    place = np.arange(len(owner)) - longer.starts[owner] - growth[owner]
+    within = place.clip(0, chains.sizes[owner] - 1)
+    source = chains.starts[owner] + within
+    points = chains.points[source]
+    points[:, POSITION] += (place - within)[:, None] * chains.tangents(2.0)[source]
+    return Chains(points, longer.starts, longer.closed)
+
+
+def _growth_px(chains: Chains) -> Array:
+    """The end of a faint ridge is uncertain, and needs more room to win back what it loses."""
+    strength = chains.mean(chains.points[:, STRENGTH])
+    return np.where((strength > 0) & (strength < 6) & (chains.sizes > _LONG_POINTS), 10, 3)
+
+
+def _line_response(points: Array, normal: Array, blurred: Array, sigma: float) -> Array:
+    """The filter across the contour, in standard deviations of its noise."""
+    flank = round(3 * sigma)
+    profiles = np.empty((len(points), 3), np.float32)
+    _sample_profiles(blurred, points, normal, float(flank), profiles)
+    one, middle, other = profiles.T
+    return np.asarray((2 * middle - one - other) / math.sqrt(null_covariance(sigma, flank)[0, 0]))
+
+
+def _find_shifts(
+    chains: Chains, normal: Array, blurred: Array, sigma: float, search: Search
+) -> Array:
+    """How far along its normal each point has moved."""
+    step = max(0.5, search.radius / 24)
+    reach = math.ceil(search.radius / step)
+    flank = max(round(2 * sigma / step), 1)
+    profiles = np.empty((len(normal), 2 * (reach + flank) + 1), np.float32)
+    _sample_profiles(blurred, chains.points, normal, step, profiles)
+    sides = profiles[:, : -2 * flank] + profiles[:, 2 * flank :]
+    merit = profiles[:, flank:-flank] - _SIDE_WEIGHT / 2 * sides
+    _prefer_nearest(merit, 2 * blurred_noise(sigma))
+
+    strength = chains.points[:, STRENGTH, None]
+    expected = np.maximum(strength, _LEAST_TRUST)
+    trust = np.minimum(expected, _MOST_TRUST)
+    merit *= np.where(strength == 0, _DRAWN_TRUST, trust * trust / expected)
+    offsets = np.arange(-reach, reach + 1, dtype=np.float32) * np.float32(step)
+    per_motion = ((normal / np.array(search.motion, np.float32)) ** 2).sum(axis=1, keepdims=True)
+    merit -= _PERSISTENCE_WEIGHT * np.log(1 + per_motion * offsets**2)
+    merit -= merit.max(axis=1, keepdims=True)
+    likelihood = np.exp(np.maximum(merit, -12))
+
+    place = np.empty(len(normal), np.float32)
+    _pool_along(likelihood, chains.starts, chains.closed, _SLIP, place)
+    return np.asarray((place - reach) * np.float32(step))
+
+
+def _presence(chains: Chains, response: Array, expected: Array, is_drawn: Array) -> Array:
+    """The log odds that each point is still on a ridge.
+
+    Within a chain a point needs 40% of its expected response, and short dim stretches are bridged.
+    Near an end it needs up to 65%, and more than noise gives, so that ends do not creep.
+    """
+    near_end = chains.steps_from_end < _END_POINTS
+    strength = chains.mean(expected)
+    # A stretch that has faded is still held to the standard of its chain.
+    expected = np.maximum(expected, np.minimum(0.65 * strength, 7)[chains.owner])
+    share = np.interp(strength, (3, 8), (0.45, 0.65))
+    noise_bar = np.clip(share * strength, np.where(chains.sizes > _LONG_POINTS, 1.0, 2.5), 2.5)
+    end_bar = np.maximum(share[chains.owner] * expected, noise_bar[chains.owner])
+    bar = np.where(near_end, end_bar, 0.4 * expected)
+    # The fainter the ridge, the less one point can say.
+    weight = np.minimum(np.maximum(expected, 4) / 64, 1 / np.maximum(expected, 8))
+    votes = (weight * (response - bar)).clip(-0.6, 0.6)
+    odds = np.empty(len(votes))
+    _sum_runs(votes, chains.starts, chains.closed, np.where(near_end, 0.3, 2.0), odds)
+    # The best path through pure noise has a mean response of its own, which a chain must beat.
+    by_chance = np.where(chains.mean(is_drawn) > 0, 1.2, 0.5) + 7 / np.sqrt(chains.sizes)
+    is_real = chains.mean(response) > by_chance
+    return np.where(is_real[chains.owner], 10 * odds, -10)
+
+
+@kernel
+def _sample_profiles(
+    image: Array, points: Array, normal: Array, step: float, profiles: Array
+) -> None:
+    height, width = image.shape
+    middle = profiles.shape[1] // 2
+    for i in range(len(points)):
+        for k in range(profiles.shape[1]):
+            y = min(max(points[i, Y] + (k - middle) * step * normal[i, 0], 0.0), height - 1.001)
+            x = min(max(points[i, X] + (k - middle) * step * normal[i, 1], 0.0), width - 1.001)
+            top, left = np.uint64(y), np.uint64(x)
+            bottom, right = top + np.uint64(1), left + np.uint64(1)
+            upper = image[top, left] + (x - left) * (image[top, right] - image[top, left])
+            lower = image[bottom, left] + (x - left) * (image[bottom, right] - image[bottom, left])
+            profiles[i, k] = upper + (y - top) * (lower - upper)
+
+
+@kernel
+def _prefer_nearest(merit: Array, depth: float) -> None:
+    """Bound the evidence: a crest past a valley `depth` deep counts less than the one before."""
+    middle = merit.shape[1] // 2
+    for i in range(len(merit)):
+        for way in range(-1, 2, 2):
+            peak, ceiling = merit[i, middle], np.float32(1e30)
+            for k in range(1, middle + 1):
+                value = min(merit[i, middle + way * k], ceiling)
+                merit[i, middle + way * k] = value
+                peak = max(peak, value)
+                if value < peak - depth:
+                    ceiling = np.float32(peak - depth)
+
+
+@kernel
+def _pool_along(likelihood: Array, starts: Array, closed: Array, slip: float, place: Array) -> None:
+    """Forward-backward over the offsets; `place` gets each point's mean about its mode."""
+    offsets = likelihood.shape[1]
+    posterior = likelihood.copy()
+    belief = np.zeros(offsets + 4, np.float32)
+    passed = np.empty(offsets, np.float32)
+    near, far = np.float32(slip), np.float32(slip * slip)
+    for sweep in range(2 * len(closed)):
+        first, size = starts[sweep // 2], starts[sweep // 2 + 1] - starts[sweep // 2]
+        for k in range(offsets):
+            belief[k + 2] = 1
+        for count in range(-60 if closed[sweep // 2] else 0, size):
+            i = first + (count if sweep % 2 else -1 - count) % size
+            total = np.float32(0)
+            for k in range(offsets):
+                passed[k] = belief[k + 2] + near * (belief[k + 1] + belief[k + 3])
+                passed[k] += far * (belief[k] + belief[k + 4]) + np.float32(1e-12)
+                total += passed[k] * likelihood[i, k]
+            for k in range(offsets):
+                belief[k + 2] = passed[k] * likelihood[i, k] / total
+            if count >= 0:
+                for k in range(offsets):
+                    posterior[i, k] *= passed[k]
+    for i in range(len(place)):
+        mode = 0
+        for k in range(offsets):
+            if posterior[i, k] > posterior[i, mode]:
+                mode = k
+        mass = moment = 0.0
+        for k in range(max(mode - 6, 0), min(mode + 7, offsets)):
+            mass += posterior[i, k]
+            moment += k * posterior[i, k]
+        place[i] = moment / mass
+
+
+@kernel
+def _sum_runs(votes: Array, starts: Array, closed: Array, switch: Array, odds: Array) -> None:
+    """How much better the best labelling is with each point on than off, at `switch` a change."""
+    for i in range(len(votes)):
+        odds[i] = votes[i]
+    for sweep in range(2 * len(closed)):
+        first, size = starts[sweep // 2], starts[sweep // 2 + 1] - starts[sweep // 2]
+        lead = 0.0
+        for count in range(-size if closed[sweep // 2] else 0, size):
+            i = first + (count if sweep % 2 else -1 - count) % size
+            if count >= 0:
+                odds[i] += lead
+            lead = min(max(lead + votes[i], -switch[i]), switch[i])
