@@ -11,7 +11,7 @@ from cinetrack.cine import Array, Cine
 from cinetrack.errors import CinetrackError
 from cinetrack.io.tables import write_csv
 from cinetrack.plugin.axes import Axes, layer_shape
-from cinetrack.plugin.choosers import DISPLAY_KEY, LayerChoice
+from cinetrack.plugin.choosers import LayerChoice
 from cinetrack.plugin.controls import (
     Folded,
     Menu,
@@ -34,6 +34,7 @@ from cinetrack.plugin.outlines import labels_on, named_like_truth
 from cinetrack.plugin.panel import Panel
 from cinetrack.plugin.placing import placed_like, plane_in_view
 from cinetrack.plugin.runner import Work
+from cinetrack.plugin.showcase import Showcase
 from cinetrack.progress import Steps
 from cinetrack.ridges import RidgeParams, RidgeResult
 from cinetrack.ridges.cines import Along, CineStack
@@ -79,9 +80,7 @@ class RidgesWidget(Panel):
             "params": self.params,
         }
         self._results: Results = {}
-        self._shown: list[tuple[Any, Array | None]] = []
-        self._hidden: list[Any] = []
-        self._grid_before: dict[str, Any] | None = None
+        self._showcase = Showcase(self.viewer)
         self.source.image.changed.connect(self.seed.pick_best)
         choices = self.seed, self.along, self.params.fields["polarity"], self.method, self.output
         self.lay_out(
@@ -135,9 +134,9 @@ class RidgesWidget(Panel):
             self._results = results
             layers = [_layer(image, axes, method, output, arrays[method]) for method in results]
             if len(layers) == 1:
-                self._add(layers[0])
+                self._showcase.add(layers[0])
             else:
-                self._side_by_side(image, layers)
+                self._showcase.side_by_side(image, [[layer] for layer in layers])
             return " ".join(summaries)
 
         return Work(steps(), show, [image])
@@ -148,37 +147,8 @@ class RidgesWidget(Panel):
 
     def clear(self) -> None:
         """Remove the result's layers, but for any that were painted on, and end a comparison."""
-        if self._grid_before is not None:
-            self.viewer.canvas.grid.update(self._grid_before)
-        for layer, as_made in self._shown:
-            is_untouched = as_made is None or np.array_equal(layer.data, as_made)
-            if layer in self.viewer.layers and is_untouched:
-                self.viewer.layers.remove(layer)
-        for layer in self._hidden:
-            layer.visible = True
-        if self._grid_before is not None:
-            self.viewer.fit_to_view()
-        self._results, self._shown, self._hidden, self._grid_before = {}, [], [], None
-
-    def _add(self, layer: Layer) -> None:
-        layer.metadata[DISPLAY_KEY] = True
-        as_made = np.array(layer.data) if isinstance(layer, Labels) else None
-        self._shown.append((self.viewer.add_layer(layer), as_made))
-
-    def _side_by_side(self, image: Any, layers: list[Layer]) -> None:
-        self._hidden = [layer for layer in self.viewer.layers if layer.visible]
-        for layer in self._hidden:
-            layer.visible = False
-        data, attributes, _ = image.as_layer_data_tuple()
-        # With a negative stride napari fills the panels from the top of the list.
-        for layer in reversed(layers):
-            self._add(Image(data, **{**attributes, "metadata": {}, "visible": True}))
-            self._add(layer)
-            layer.name_overlay.visible = True
-        grid = self.viewer.canvas.grid
-        self._grid_before = {name: getattr(grid, name) for name in ("enabled", "stride", "shape")}
-        grid.update({"stride": -2, "shape": (1, -1), "enabled": True})
-        self.viewer.fit_to_view()
+        self._showcase.clear()
+        self._results = {}
 
     def _compare(self) -> None:
         method = self.method.value
