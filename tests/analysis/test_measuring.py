@@ -86,6 +86,24 @@ def test_a_skipped_slice_gives_no_volume(heart):
     assert "no outline on slice 2" in found.warnings[0]
 
 
+def test_a_wall_on_only_some_of_the_cavitys_slices_has_no_mass(heart):
+    labels = heart.truth.copy()
+    labels[:, 3:][labels[:, 3:] == 2] = 0
+    found = measure(labels, heart.cine)
+    assert "lv_ef_percent" in found.figures
+    assert "wall_mass_g" not in found.figures
+
+
+def test_a_cavity_that_closes_inside_its_wall_is_measured_with_a_warning(heart):
+    labels = heart.truth.copy()
+    plane = labels[heart.end_systole, 3]
+    plane[plane == 3] = 2
+    found = measure(labels, heart.cine)
+    exact = heart.areas_mm2[3][heart.end_systole, [0, 1, 2, 4]].sum() * heart.cine.spacing_mm[0]
+    assert values(found)["lv_esv_ml"] == pytest.approx(exact / 1000, rel=0.015)
+    assert "absent from slice 3 on frame 7" in found.warnings[0]
+
+
 def test_mass_comes_from_the_frame_that_has_the_wall(heart):
     labels = np.where(heart.truth == 2, 0, heart.truth)
     labels[1] = heart.truth[1]
@@ -135,6 +153,26 @@ def test_a_series_of_one_image_a_beat_has_no_ejection_fraction(heart, images):
     assert not found.figures
     assert "not taken as one heartbeat" in found.withheld[0]
     assert found.curves[3] == pytest.approx(heart.volumes_ml[3], rel=0.015)
+
+
+@pytest.mark.parametrize("images", [True, False])
+@pytest.mark.parametrize("frames", [[0] * 10, list(range(8)), [*range(20)] * 2])
+def test_a_still_series_half_a_beat_and_two_beats_have_none_either(heart, frames, images):
+    found = measure(heart.truth[frames], Cine(heart.cine.data[frames]) if images else None)
+    assert not found.one_heartbeat
+    assert not found.figures
+
+
+def test_labels_on_two_frames_are_measured_without_their_images(heart):
+    sparse = heart.seed.copy()
+    sparse[heart.end_systole] = heart.truth[heart.end_systole]
+    assert "lv_ef_percent" in measure(sparse, heart.cine.geometry).figures
+    assert "taken on trust" in measure(sparse).warnings[0]
+
+
+def test_one_frame_has_volumes_and_mass(heart):
+    found = measure(heart.truth[:1], replace(heart.cine, data=heart.cine.data[:1]))
+    assert set(found.figures) == {"lv_edv_ml", "wall_mass_g", "rv_edv_ml"}
 
 
 def test_a_result_tracked_forward_only_is_still_a_heartbeat(small_heart):

@@ -61,7 +61,7 @@ def test_an_unclear_case_is_not_guessed_at(tmp_path, files, fault):
         ("sep=;\r\nCase;Cine;Seed;Frame;Weight (kg)\r\nMüller;a\\c.nii;a\\s.nii;2;72,5", "cp1252"),
         ("seed\tcine\tID\tweight\tframe\na/s.nii\ta/c.nii\tMüller\t72.5 kg\t2.0\n", "utf-16"),
         (
-            "Our study,,\n\n case , cine, seed, frame, weight_kg, height_cm, note,\n,,,\n# a remark\n"
+            "Our study,,\n\n case , cine, seed, frame, weight_kg, height_cm, note,\n,,,\n# remark\n"
             'Müller , "a/c.nii", a/s.nii, 2, "72,5", N/A, "two\nlines",\n\n',
             "utf-8",
         ),
@@ -103,6 +103,11 @@ def test_a_bad_row_spoils_only_its_own_case(tmp_path, row, fault):
 def test_a_list_that_cannot_be_read_is_refused(tmp_path, text, message):
     with pytest.raises(CinetrackError, match=message):
         cases_of_list(tmp_path, text)
+
+
+def test_a_name_in_any_script_is_kept(tmp_path):
+    (case,) = cases_of_list(tmp_path, "case,cine,seed\n慌担盗船慌担盗船慌,c.nii,s.nii\n")
+    assert case.name == case.folder_name == "慌担盗船慌担盗船慌"
 
 
 def test_any_name_gives_a_folder_of_its_own_inside_the_output(tmp_path):

@@ -20,28 +20,34 @@ def whole_frames(regions: Regions, roles: Roles, role: Role) -> tuple[Array, lis
     """
     drawn = regions.pixels(roles[role]) > 0
     heart = np.any([regions.pixels(label) > 0 for label in roles.values()], axis=0)
-    present = drawn.any(axis=1)
     between = np.maximum.accumulate(drawn, 1) & np.maximum.accumulate(drawn[:, ::-1], 1)[:, ::-1]
-    holes = between & ~heart
-    holed = holes.any(axis=1)
-    # A chamber does leave slices in systole, but the heart never leaves half of them.
+    # A cavity can close inside its wall for a few frames, and that is no hole in the labels.
+    holes = between & ~(heart & drawn.any(axis=0))
     slices = heart.sum(axis=1)
-    partial = present & ~holed & (2 * slices < slices.max())
+    faults = {
+        f"it has no outline on {listed('slice', np.flatnonzero(holes.any(axis=0)))}, between "
+        "slices that have one": holes.any(axis=1),
+        # A chamber does leave slices in systole, but the heart never leaves half of them.
+        "fewer than half of the heart's slices are outlined": 2 * slices < slices.max(),
+    }
+    if role == "wall" and "lv" in roles:
+        bare = (regions.pixels(roles["lv"]) > 0) & ~drawn
+        # The basal slice may have no wall to draw.
+        faults["the cavity has no wall on two or more slices"] = bare.sum(axis=1) > 1
 
     name = ROLE_TITLES[role].lower()
-    reasons = []
-    if holed.any():
+    whole, reasons = np.asarray(drawn.any(axis=1)), []
+    for fault, frames in faults.items():
+        if spoilt := np.flatnonzero(whole & frames).tolist():
+            reasons.append(f"The {name} is not measured on {listed('frame', spoilt)}: {fault}.")
+            whole[spoilt] = False
+    if (closed := between & ~drawn & whole[:, None]).any():
+        frames, slices = np.nonzero(closed)
         reasons.append(
-            f"The {name} is not measured on {listed('frame', np.flatnonzero(holed))}: it has no "
-            f"outline on {listed('slice', np.flatnonzero(holes.any(axis=0)))}, between slices "
-            "that have one."
+            f"The {name} counts as absent from {listed('slice', slices)} on "
+            f"{listed('frame', frames)}, though it is on the slices either side."
         )
-    if partial.any():
-        reasons.append(
-            f"The {name} is not measured on {listed('frame', np.flatnonzero(partial))}, where "
-            "fewer than half of the heart's slices are outlined."
-        )
-    return present & ~holed & ~partial, reasons
+    return whole, reasons
 
 
 def cut_off_warnings(regions: Regions, roles: Roles) -> Iterator[str]:

@@ -75,7 +75,7 @@ def find_phases(
     ]
     findings.conventions.append(
         f"End diastole is frame {diastole} ({how[0]}) and end systole frame {systole} ({how[1]}), "
-        "counted from 0, for both ventricles."
+        f"counted from 0{', for both ventricles' if set(_VENTRICLES) <= set(curves) else ''}."
     )
     return diastole, systole
 

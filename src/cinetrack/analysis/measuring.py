@@ -9,25 +9,23 @@ import numpy as np
 from cinetrack.analysis import function
 from cinetrack.analysis.coverage import cut_off_warnings, whole_frames
 from cinetrack.analysis.function import Findings
+from cinetrack.analysis.heartbeat import why_no_heartbeat
 from cinetrack.analysis.measurements import Measurements
-from cinetrack.analysis.options import MeasureOptions, Options, View, resolve_options
+from cinetrack.analysis.options import MeasureOptions, Options, resolve_options
 from cinetrack.analysis.planes import label_frame, label_series, listed
 from cinetrack.analysis.regions import Regions, regions_steps
 from cinetrack.analysis.roles import (
     ROLE_TITLES,
-    Pixel,
     Roles,
     find_roles,
     find_view,
     named_roles,
     overruled,
 )
-from cinetrack.analysis.strain import lengths_steps
+from cinetrack.analysis.strain import strain_steps
 from cinetrack.cine import Array, Cine, Geometry
 from cinetrack.errors import CinetrackError
 from cinetrack.progress import ProgressCallback, Steps, finish
-from cinetrack.tracking.cycle import judge_cycle
-from cinetrack.tracking.params import PRESETS
 from cinetrack.tracking.result import DOUBTFUL, TrackResult
 
 
@@ -61,9 +59,8 @@ def measure_steps(
     result = labels if isinstance(labels, TrackResult) else None
     labels = label_series(result.labels if result else labels)
     geometry = _geometry(labels, cine, result, options)
-    regions = yield from regions_steps(
-        labels, cine.data if isinstance(cine, Cine) else None, geometry
-    )
+    images = cine.data if isinstance(cine, Cine) else None
+    regions = yield from regions_steps(labels, images, geometry)
     if not regions.records.size:
         raise CinetrackError("There is nothing to measure: the labels are empty.")
 
@@ -71,7 +68,10 @@ def measure_steps(
     given_names = result.label_names if result else {}
     roles = _roles(labels, regions, given_names, options, findings)
     unit, curves = _curves(regions, roles, findings)
-    not_a_beat = _why_no_heartbeat(labels, regions, cine, result, options, findings)
+    cavities = [curves[label] for role, label in roles.items() if role != "wall"]
+    not_a_beat = why_no_heartbeat(
+        images, regions, cavities, result, options.one_heartbeat, findings
+    )
     phases = _add_function(findings, regions, roles, curves, unit, not_a_beat, options)
 
     view, strain = options.view, None
@@ -79,8 +79,8 @@ def measure_steps(
         diastole, systole = phases[0], phases[1]
         measured = np.isfinite(curves[roles["lv"]])
         if measured[diastole] and measured[systole]:
-            view = view or find_view(label_frame(labels, diastole), roles, _pixel(geometry))
-            strain = yield from _strain_steps(
+            view = view or find_view(label_frame(labels, diastole), roles, regions.pixel)
+            strain = yield from strain_steps(
                 labels, regions, roles, measured, (diastole, systole), view, findings
             )
     function.add_indexed(findings, options.height_cm, options.weight_kg)
@@ -99,7 +99,7 @@ def measure_steps(
         geometry=geometry,
         roles=roles,
         label_names=names | {label: ROLE_TITLES[role] for role, label in roles.items()},
-        one_heartbeat=not_a_beat is None,
+        one_heartbeat=not_a_beat is None and geometry.shape[0] > 1,
         view=view,
         end_diastole=phases[0],
         end_systole=phases[1],
@@ -142,10 +142,6 @@ def _geometry(
     return geometry
 
 
-def _pixel(geometry: Geometry) -> Pixel:
-    return (1.0, 1.0) if geometry.spacing_mm is None else geometry.spacing_mm[1:]
-
-
 def _roles(
     labels: Any,
     regions: Regions,
@@ -166,7 +162,7 @@ def _roles(
         if label and list(chosen.values()).count(label) > 1:
             raise CinetrackError(f"Label {label} is chosen for two parts of the heart.")
     named = named_roles({label: names[label] for label in numbers if label in names})
-    seen = find_roles(label_frame(labels, regions.fullest_frame()), _pixel(regions.geometry))
+    seen = find_roles(label_frame(labels, regions.fullest_frame()), regions.pixel)
     roles = overruled(overruled(seen, named), chosen)
     if roles:
         parts = (
@@ -204,38 +200,6 @@ def _curves(regions: Regions, roles: Roles, findings: Findings) -> tuple[str, di
     return unit, curves
 
 
-def _why_no_heartbeat(
-    labels: Any,
-    regions: Regions,
-    cine: Cine | Geometry | None,
-    result: TrackResult | None,
-    options: MeasureOptions,
-    findings: Findings,
-) -> str | None:
-    """The reason why the series is not one heartbeat, or None if it is."""
-    said = options.one_heartbeat
-    # A preset that tracks forward only says nothing about the series.
-    if said is None and result and result.params.cyclic != PRESETS[result.preset].get("cyclic"):
-        said = result.params.cyclic
-    if said is not None:
-        return None if said else "It was set not to be."
-    if result and result.cyclic:
-        return None
-    frames, interval_ms = regions.geometry.shape[0], regions.geometry.frame_interval_ms
-    if not isinstance(cine, Cine):
-        if result and result.params.cyclic is None:
-            return "The tracker judged so from the timing and the images."
-        if interval_ms is None and len(np.unique(regions.records["frame"])) < frames:
-            findings.warnings.append(
-                "With no images and no timing, it is taken on trust that this is one heartbeat."
-            )
-            return None
-    verdict = judge_cycle(
-        Cine(cine.data if isinstance(cine, Cine) else labels, frame_interval_ms=interval_ms)
-    )
-    return None if verdict.one_heartbeat else verdict.reason
-
-
 def _add_function(
     findings: Findings,
     regions: Regions,
@@ -253,8 +217,8 @@ def _add_function(
         return None, None
     if not_a_beat is not None:
         findings.withheld.append(
-            f"No ejection fraction or other cardiac figures: this is not taken as one heartbeat. "
-            f"{not_a_beat}"
+            "No ejection fraction or other cardiac figures: this is not taken as one heartbeat, "
+            f"because {not_a_beat}."
         )
         return None, None
 
@@ -280,45 +244,7 @@ def _add_function(
         missing = "spacing" if regions.geometry.spacing_mm is None else "slice step"
         findings.withheld.append(f"Nothing in mm, mL or g: the cine has no {missing}.")
     findings.conventions.append(
-        "Papillary muscles and trabeculae count as whatever they are outlined as. Cinetrack's own "
-        "outlines put them in the cavity, and not in the mass."
+        "Papillary muscles and trabeculae count as whatever they are outlined as. Outlining by a "
+        "click puts them in the cavity and not in the mass; tracking keeps to the drawn outline."
     )
     return phases
-
-
-def _strain_steps(
-    labels: Any,
-    regions: Regions,
-    roles: Roles,
-    measured: Array,
-    phases: tuple[int, int],
-    view: View,
-    findings: Findings,
-) -> Steps[Array | None]:
-    """Add the strain at end systole, and give its curve."""
-    diastole, systole = phases
-    drawn = (regions.pixels(roles["lv"]) > 0) & measured[:, None]
-    wall = roles.get("wall") if view == "long-axis" else None
-    if view == "long-axis":
-        drawn &= regions.pixels(wall) > 0 if wall else False
-    slices = drawn[diastole] & drawn[systole]
-    planes = drawn[:, slices].all(axis=1)[:, None] & slices
-    lengths = yield from lengths_steps(labels, planes, roles["lv"], wall, _pixel(regions.geometry))
-    strain: Array = 100 * (lengths / lengths[diastole] - 1)
-    if np.isnan(strain[systole]):
-        needed = (
-            "cavity" if view == "short-axis" else "cavity and the wall, whose ends mark the valve,"
-        )
-        findings.withheld.append(
-            f"No strain: in a {view} view it needs the {needed} on the same slice at end diastole "
-            "and end systole."
-        )
-        return None
-    key, kind = ("gcs", "circumferential") if view == "short-axis" else ("gls", "longitudinal")
-    findings.add(f"lv_{key}", f"LV global {kind} strain", strain[systole], "%")
-    outline = "endocardial outline, less the valve," if wall else "endocardial outline"
-    findings.conventions.append(
-        f"Strain is the change in length of the {outline} from end diastole to end systole, on "
-        f"{listed('slice', np.flatnonzero(slices))}, taken as a {view} view."
-    )
-    return strain

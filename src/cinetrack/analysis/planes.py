@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from cinetrack.anchors import _label_numbers
+from cinetrack.anchors import as_label_numbers
 from cinetrack.cine import Array
 from cinetrack.errors import CinetrackError
 
@@ -24,7 +24,7 @@ def label_series(labels: Any, name: str = "labels") -> Any:
 def label_frame(labels: Any, frame: int) -> Array:
     """One frame (z, y, x), loaded, as unsigned whole numbers."""
     volume = np.asarray(labels[frame])
-    return volume if volume.dtype.kind == "u" else _label_numbers(volume)
+    return volume if volume.dtype.kind == "u" else as_label_numbers(volume)
 
 
 def box_round(mask: Array, margin: int = 0) -> Box:
@@ -52,5 +52,7 @@ def listed(noun: str, numbers: Any) -> str:
     """Words such as "frame 3" or "frames 0–4, 9"."""
     numbers = np.unique(list(numbers))
     runs = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1) + 1)
-    spans = ", ".join(f"{run[0]}" if len(run) == 1 else f"{run[0]}–{run[-1]}" for run in runs)
+    spans = ", ".join(
+        f"{run[0]}" if len(run) == 1 else f"{run[0]}–{run[-1]}" for run in runs if run.size
+    )
     return f"{noun}{'s' if len(numbers) > 1 else ''} {spans}"

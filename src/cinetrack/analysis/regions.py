@@ -36,6 +36,12 @@ class Regions:
     def label_numbers(self) -> list[int]:
         return list(np.unique(self.records["label"]).tolist())
 
+    @property
+    def pixel(self) -> tuple[float, float]:
+        """A pixel's size (y, x) in mm; square, in no unit, where there is no spacing."""
+        spacing = self.geometry.spacing_mm
+        return (1.0, 1.0) if spacing is None else spacing[1:]
+
     def of(self, label: int) -> Array:
         """The records of one label."""
         start, stop = (

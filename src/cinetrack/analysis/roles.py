@@ -149,7 +149,8 @@ def next_to(mask: Array) -> Array:
 
 
 def _cropped(volume: Array) -> Array:
-    return volume[:, *box_round(volume.any(axis=0), margin=1)]
+    rows, columns = box_round(volume.max(axis=0), margin=1)
+    return volume[:, rows, columns]
 
 
 def _left_heart(shapes: dict[int, _Shape]) -> Roles:

@@ -6,8 +6,11 @@ import numpy as np
 from contourpy import contour_generator
 from numpy.polynomial import chebyshev
 
-from cinetrack.analysis.planes import box_round, label_frame
-from cinetrack.analysis.roles import Pixel, next_to
+from cinetrack.analysis.function import Findings
+from cinetrack.analysis.options import View
+from cinetrack.analysis.planes import box_round, label_frame, listed
+from cinetrack.analysis.regions import Regions
+from cinetrack.analysis.roles import Pixel, Roles, next_to
 from cinetrack.cine import Array
 from cinetrack.progress import Progress, Steps
 
@@ -16,6 +19,44 @@ from cinetrack.progress import Progress, Steps
 _HARMONICS = 6
 _DEGREE = 10
 _SAMPLES = 128
+
+
+def strain_steps(
+    labels: Any,
+    regions: Regions,
+    roles: Roles,
+    measured: Array,
+    phases: tuple[int, int],
+    view: View,
+    findings: Findings,
+) -> Steps[Array | None]:
+    """Add the end-systolic strain to `findings`, and give its curve over the `measured` frames."""
+    diastole, systole = phases
+    drawn = (regions.pixels(roles["lv"]) > 0) & measured[:, None]
+    wall = roles.get("wall") if view == "long-axis" else None
+    if view == "long-axis":
+        drawn &= regions.pixels(wall) > 0 if wall else False
+    slices = drawn[diastole] & drawn[systole]
+    planes = np.outer(drawn[:, slices].all(axis=1), slices)
+    lengths = yield from _lengths_steps(labels, planes, roles["lv"], wall, regions.pixel)
+    strain: Array = 100 * (lengths / lengths[diastole] - 1)
+    if np.isnan(strain[systole]):
+        needed = (
+            "cavity" if view == "short-axis" else "cavity and the wall, whose ends mark the valve,"
+        )
+        findings.withheld.append(
+            f"No strain: in a {view} view it needs the {needed} on the same slice at end diastole "
+            "and end systole."
+        )
+        return None
+    key, kind = ("gcs", "circumferential") if view == "short-axis" else ("gls", "longitudinal")
+    findings.add(f"lv_{key}", f"LV global {kind} strain", strain[systole], "%")
+    outline = "endocardial outline, less the valve," if wall else "endocardial outline"
+    findings.conventions.append(
+        f"Strain is the change in length of the {outline} from end diastole to end systole, on "
+        f"{listed('slice', np.flatnonzero(slices))}, taken as a {view} view."
+    )
+    return strain
 
 
 def outline_length(cavity: Array, pixel: Pixel = (1.0, 1.0), wall: Array | None = None) -> float:
@@ -35,7 +76,7 @@ def outline_length(cavity: Array, pixel: Pixel = (1.0, 1.0), wall: Array | None 
     return _length(np.vstack([smooth, smooth[:1]]))
 
 
-def lengths_steps(
+def _lengths_steps(
     labels: Any, planes: Array, cavity: int, wall: int | None, pixel: Pixel
 ) -> Steps[Array]:
     """The `outline_length` of label `cavity`, summed over the chosen (t, z) `planes` of each frame.

@@ -94,7 +94,7 @@ def batch_steps(
     if workers is not None and (scheduler or workers < 1):
         raise CinetrackError("Give either a number of workers, from 1, or a scheduler.")
     counts: Counter[Action] = Counter()
-    doubtful, failures = 0, []
+    doubtful, failures = 0, list[str]()
     with closing(Summary(table)) as summary:
         if scheduler:
             start = partial(cluster_workers, scheduler)

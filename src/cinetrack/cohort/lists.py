@@ -3,10 +3,11 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+from ftfy import guess_bytes
 
 from cinetrack.analysis.options import MeasureOptions, resolve_options
 from cinetrack.cohort.case import Case, bare_name
@@ -63,12 +64,10 @@ def cases_listed(path: Path) -> tuple[list[Case], list[str]]:
 def _lines(path: Path) -> list[str]:
     if path.stat().st_size > MAX_LIST_BYTES:
         raise CinetrackError(f"{path} is larger than {MAX_LIST_BYTES >> 20} MiB, a list's limit.")
-    text = from_bytes(
-        path.read_bytes(), threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"]
-    ).best()
-    if text is None or "\0" in str(text):
+    text, _ = guess_bytes(path.read_bytes())
+    if "\0" in text:
         raise CinetrackError(f"{path} is not text. Save the list of cases as CSV.")
-    return io.StringIO(str(text), newline=None).readlines()
+    return io.StringIO(text, newline=None).readlines()
 
 
 def _rows(
@@ -151,6 +150,7 @@ def _plain(column: str, text: str) -> str:
 
     No column takes a thousand, so a comma is never a separator of thousands.
     """
+    text = unicodedata.normalize("NFKC", text)
     text = text.casefold().removesuffix(_UNITS.get(column, "")).strip().lstrip("'+")
     if re.fullmatch(r"\d+[.,]\d+", text):
         return re.sub(r"\.0+$", "", text.replace(",", "."))

@@ -109,7 +109,7 @@ def _digest_of_inputs(cine: Cine, anchors: Anchors, settings: Settings) -> str:
     geometry = cine.data.shape, cine.spacing_mm, cine.frame_interval_ms, affine
     digest = hashlib.sha256(repr((__version__, settings, geometry)).encode())
     for frame in cine.data:
-        digest.update(np.ascontiguousarray(frame))
+        digest.update(np.asarray(frame).tobytes())
     for at, plane in sorted(anchors.planes.items()):
         digest.update(repr((at, sorted(plane.known))).encode())
         digest.update(plane.pixels.tobytes())

@@ -18,7 +18,7 @@ class Workers(NamedTuple):
     """An executor, and a way to ask how many cases it can work on at once just now."""
 
     executor: Executor
-    count: Callable[[], int]
+    capacity: Callable[[], int]
 
 
 @contextmanager

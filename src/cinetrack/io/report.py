@@ -47,7 +47,7 @@ def write_report(
     """Write one page with the figures, the curves, pictures of `labels` on `cine`, and remarks."""
     check_report_path(path)
     page = Figure((_WIDTH, _HEIGHT), dpi=150)
-    _text(page, _MARGIN, 0.7, textwrap.shorten(title, 60) or "Measurements", 15, weight="bold")
+    _text(page, _MARGIN, 0.7, _cut(title, 48) or "Measurements", 15, weight="bold")
     _text(page, _MARGIN, 0.92, _describe(measurements), color=_GREY)
     top = _draw_figures(page, 1.3, measurements)
     top = _draw_curves(page, top + 0.25, measurements)
@@ -63,6 +63,11 @@ def write_report(
 def _text(page: Figure, x: float, y: float, words: str, size: float = 8.5, **style: Any) -> None:
     # Left to itself, matplotlib reads a user's "$" as the start of a formula.
     page.text(x / _WIDTH, 1 - y / _HEIGHT, words, size=size, parse_math=False, **style)
+
+
+def _cut(words: str, most: int) -> str:
+    words = " ".join(words.split())
+    return words if len(words) <= most else f"{words[: most - 1]}…"
 
 
 def _axes(page: Figure, x: float, y: float, width: float, height: float) -> Axes:
@@ -106,7 +111,7 @@ def _draw_curves(page: Figure, top: float, measurements: Measurements) -> float:
     colours = label_colours(measurements)
     shown = list(dict.fromkeys([*measurements.roles.values(), *measurements.curves]))[:_MOST_CURVES]
     for label in shown:
-        name = textwrap.shorten(measurements.label_names[label], 30)
+        name = _cut(measurements.label_names[label], 18)
         sizes.plot(measurements.curves[label], ".-", color=colours[label], label=f" {name}", ms=4)
     sizes.set_ylim(bottom=0)
     _finish_plot(sizes, f"{measurements.curve_title} ({measurements.curve_unit})", measurements)
@@ -155,7 +160,7 @@ def _draw_pictures(
         frames = frames or spread(outlined, 2)
         rows = [[(frame, z) for z in slices] for frame in frames]
 
-    tiles = Tiles(measurements, labels, cine, frames, side=160)
+    tiles = Tiles(measurements, labels, cine, frames, side=110)
     pitch = min(_TEXT_WIDTH / len(rows[0]), 1.2)
     width, height = (pitch - 0.04) * np.array(tiles.size) / max(tiles.size)
     for row in rows:
@@ -186,7 +191,7 @@ def _draw_remarks(page: Figure, top: float, measurements: Measurements) -> None:
             if remarks:
                 lines.append((heading, colour, "bold"))
             for remark in remarks:
-                wrapped = textwrap.wrap(f"• {remark}", int(930 / size), subsequent_indent="   ")
+                wrapped = textwrap.wrap(f"• {remark}", int(1000 / size), subsequent_indent="   ")
                 lines.extend((line, colour, "normal") for line in wrapped)
         leading = 1.45 * size / 72
         if top + (len(lines) + 1) * leading < _HEIGHT - 0.55:

@@ -10,8 +10,8 @@ from cinetrack.analysis.planes import box_round, label_frame, label_series, rim
 from cinetrack.cine import Array, Cine
 
 #: Okabe and Ito's colours, which people with any common colour blindness can tell apart.
-_ROLE_COLOURS = {"lv": "#d55e00", "wall": "#009e73", "rv": "#56b4e9"}
-_OTHER_COLOURS = ("#e69f00", "#cc79a7", "#0072b2", "#f0e442")
+_ROLE_COLOURS = {"lv": "#d55e00", "wall": "#009e73", "rv": "#0072b2"}
+_OTHER_COLOURS = ("#e69f00", "#cc79a7", "#56b4e9", "#f0e442")
 DRAWN_COLOUR, DOUBTFUL_COLOUR = "#0072b2", "#e69f00"
 
 _GREYS = 64
