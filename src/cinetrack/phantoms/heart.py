@@ -165,7 +165,7 @@ def _contraction(frames: int, end_systole: int) -> Array:
     def ramp(start: float, end: float) -> Array:
         return np.asarray(1 - np.cos(np.pi * np.clip((phase - start) / (end - start), 0, 1))) / 2
 
-    return ramp(0, 0.35) - 0.8 * ramp(0.35, 0.72) - 0.2 * ramp(0.8, 1)
+    return np.asarray(ramp(0, 0.35) - 0.8 * ramp(0.35, 0.72) - 0.2 * ramp(0.8, 1))
 
 
 def _draw(

@@ -116,7 +116,7 @@ def right_ventricle_steps(
         found, rings = yield from _left_rings(replace(click, point=middle), inside=True)
     else:
         found, rings = yield from _left_rings(click, inside=False)
-    if click.z in rings and rings[click.z].cavity.depth(click.point) > 0:
+    if click.z in rings and rings[click.z].cavity.depth(click.point) > 4:
         raise CinetrackError("That point is in the left ventricle. Click inside the right one.")
 
     outlines = _right_outlines(replace(found, point=click.point), rings)
@@ -175,16 +175,21 @@ def _left_rings(click: _Click, inside: bool) -> Steps[tuple[_Click, dict[int, Ri
 def _first_circle(click: _Click, z: int, inside: bool) -> tuple[Sequence[Picture], Circle]:
     """The best guess at the left cavity, and the pictures in which its blood is bright."""
 
-    def allowed(distance: Array, radius: Array) -> Array:
+    def unlikely(distance: Array, radius: Array) -> Array:
         gap = distance - radius
         placed = gap < 0.1 * radius + 2 if inside else (gap > 3) & (gap < 65)
-        return np.asarray(placed & (radius > 5))
+        odd_size = 0.2 * np.log(radius / 20) ** 2 + np.log(np.maximum(radius / 32, 1)) ** 2
+        at_the_rim = 0.3 * np.maximum(distance / radius - 0.7, 0) if inside else 0
+        return np.where(placed & (radius > 5), odd_size + at_the_rim, np.inf)
 
-    reach_mm, step_mm = (39, 3) if inside else (88, 4)
-    bright = find_circle(click.pictures[z], click.point, reach_mm, step_mm, allowed)
+    def search(picture: Picture) -> Circle:
+        reach_mm, step_mm = (39, 3) if inside else (88, 4)
+        return find_circle(picture, click.point, reach_mm, step_mm, unlikely, in_pool=inside)
+
+    bright = search(click.pictures[z])
     if bright.likeness < _CLEAR_LIKENESS:
         negatives = [replace(picture, polarity=-1) for picture in click.pictures]
-        dark = find_circle(negatives[z], click.point, reach_mm, step_mm, allowed)
+        dark = search(negatives[z])
         if dark.likeness > max(bright.likeness, 0) + _CLEAR_LIKENESS:
             return negatives, dark
     return click.pictures, bright
@@ -196,7 +201,7 @@ def _follow_ring(
     widest = last.cavity.radius
     for z in range(start + direction, len(click.pictures) if direction > 0 else -1, direction):
         radius = last.cavity.radius
-        circle = _circle_like(click.pictures[z], last.cavity, click.step_mm)
+        circle = _circle_like(click.pictures[z], last, click.step_mm)
         ring = fit_ring(click.pictures[z], circle.outline, last.outer.radius - radius)
         if ring is None or not _is_ventricle(circle, ring):
             return
@@ -208,15 +213,16 @@ def _follow_ring(
         last, widest = ring, max(widest, ring.cavity.radius)
 
 
-def _circle_like(picture: Picture, cavity: Outline, step_mm: float) -> Circle:
-    """Find `cavity` on the next slice, which another breath-hold may have shifted."""
-    size = cavity.radius
+def _circle_like(picture: Picture, last: Ring, step_mm: float) -> Circle:
+    """Find the cavity of `last` on the next slice, which another breath-hold may have shifted."""
+    size = last.cavity.radius
 
-    def allowed(distance: Array, radius: Array) -> Array:
+    def unlikely(distance: Array, radius: Array) -> Array:
         alike = (radius > 0.75 * size - 0.8 * step_mm) & (radius < 1.1 * size + 0.5 * step_mm)
-        return np.asarray(alike & (distance < 6 + 0.4 * size))
+        near = distance < 6 + 0.4 * size
+        return np.where(alike & near, 0.2 * np.log(radius / (0.92 * size)) ** 2, np.inf)
 
-    return find_circle(picture, cavity.centroid, 14, 2, allowed, usual_mm=0.92 * size)
+    return find_circle(picture, last.cavity.centroid, 14, 2, unlikely)
 
 
 def _is_ventricle(circle: Circle, ring: Ring) -> bool:
@@ -244,8 +250,8 @@ def _right_outlines(click: _Click, rings: dict[int, Ring]) -> dict[int, Outline]
     outlines = {start: first}
     for direction in (1, -1):
         last, z = start, start + direction
-        # One slice may be passed over, for a shifted breath-hold or an artefact.
-        while z in rings and abs(z - last) <= 2:
+        # Slices may be passed over, for a shifted breath-hold or an artefact.
+        while z in rings and abs(z - last) <= 3:
             widest = width_mm(click.pictures[last], rings[last], outlines[last]) + 1
             widest += _RIGHT_TAPER * to_base * direction * click.step_mm
             towards = carried(outlines[last].centre, rings[last], rings[z])

@@ -23,12 +23,12 @@ from cinetrack.tracking.click_rays import (
     smoothed,
 )
 
-_USUAL_RADIUS_MM = 20.0
 _USUAL_WALL_MM = 7.0
 #: Readers draw a cavity a little outside its steepest edge, and the wall a little inside.
 POOL_MARGIN_MM, _WALL_MARGIN_MM = 0.5, 0.8
 
 _SEARCH_RADII_MM = np.geomspace(3, 56, 36, dtype=np.float32)
+_SEARCH_DIRECTIONS = DIRECTIONS[:, ::2].astype(np.float32)
 _WALL_DEPTHS_MM = np.arange(28.0)
 _THINNEST_WALL_MM = 3
 #: Shades further than this from muscle all count alike, so bright fat pulls no harder than blood.
@@ -67,12 +67,13 @@ def find_circle(
     near: Array,
     reach_mm: int,
     step_mm: int,
-    allowed: Callable[[Array, Array], Array],
-    usual_mm: float = _USUAL_RADIUS_MM,
+    unlikely: Callable[[Array, Array], Array],
+    in_pool: bool = False,
 ) -> Circle:
     """The circle most like a cavity, of those centred within `reach_mm` of `near`.
 
-    `allowed(distance from near, radius)` says which circles may be chosen.
+    `unlikely(distance from near, radius)` is taken off each circle's likeness. `in_pool` says that
+    `near` lies in the cavity, so brightness that is not joined to it counts for less.
     """
     span = slice(-reach_mm, reach_mm + 1, step_mm)
     offsets = np.mgrid[span, span].reshape(2, -1)
@@ -80,33 +81,48 @@ def find_circle(
     radii = _SEARCH_RADII_MM
     half = int(reach_mm + radii[-1] + 1)
     patch = picture.at(near[:, None, None] + np.mgrid[-half : half + 1, -half : half + 1])
+    patch = ndimage.gaussian_filter(patch, 1)
+    if in_pool:
+        patch = (patch + _joined_to_middle(patch)) / 2
     dark, bright = np.percentile(patch[::3, ::3], [5, 95])
-    patch = ndimage.gaussian_filter((patch - dark) / (bright - dark or np.ptp(patch) or 1), 1)
+    patch = ((patch - dark) / (bright - dark or np.ptp(patch) or 1)).astype(np.float32)
 
-    # Rounded to the patch's grid, all circles share one set of spokes: (circle, ray, radius).
+    # Rounded to the patch's grid, all circles share one set of spokes.
     strides = np.array([len(patch), 1])
-    spokes = np.tensordot(strides, np.rint(DIRECTIONS[:, ::2, None] * radii).astype(int), 1)
-    profiles = patch.astype(np.float32).ravel()[
-        (strides @ (offsets + half))[:, None, None] + spokes
-    ]
+    spokes = np.tensordot(strides, np.rint(_SEARCH_DIRECTIONS[..., None] * radii).astype(int), 1)
+    likeness = _likeness(patch.ravel()[(strides @ (offsets + half))[:, None, None] + spokes])
+    score = likeness - unlikely(np.hypot(*offsets)[:, None], radii)
+    at, size = np.unravel_index(score.argmax(), score.shape)
+    outline = Outline(near + offsets[:, at], np.full(RAYS, radii[size], float))
+    return Circle(outline, float(likeness[at, size]))
 
+
+def _joined_to_middle(patch: Array) -> Array:
+    """Brightness capped by the darkest point on the brightest way to the patch's middle."""
+    from skimage.morphology import reconstruction
+
+    # Wide enough to reach blood from a click on a papillary muscle.
+    middle = (slice(len(patch) // 2 - 4, len(patch) // 2 + 5),) * 2
+    source = np.full_like(patch, patch.min())
+    source[middle] = patch[middle]
+    return np.asarray(
+        reconstruction(source, patch, footprint=ndimage.generate_binary_structure(2, 1))
+    )
+
+
+def _likeness(profiles: Array) -> Array:
+    """From (centre, ray, radius): how steadily each circle steps from a pool into an even wall."""
+    radii = _SEARCH_RADII_MM
     pool = np.cumsum(profiles * radii, axis=-1) / np.cumsum(radii)
     brink = np.max([shifted(profiles, samples) for samples in (-2, -1, 0)], axis=0)
     wall = np.min([shifted(profiles, samples) for samples in (1, 2, 3)], axis=0)
     drop = (pool + brink) / 2 - wall
+    # Half of the wall's variance from one side to the other is put down to the coil.
+    shading = ((_SEARCH_DIRECTIONS @ wall / wall.shape[1]) ** 2).sum(axis=1)
+    uneven = np.sqrt(np.maximum(wall.var(axis=1) - shading, 0))
     # A circle round the whole heart has a good edge too, but its rays cross walls on the way.
     crossed = np.maximum.accumulate(profiles - np.minimum.accumulate(profiles, axis=-1), axis=-1)
-    likeness = (
-        drop.mean(axis=1)
-        - 0.8 * drop.std(axis=1)
-        - 0.65 * wall.std(axis=1)
-        - 0.3 * crossed.mean(axis=1)
-    )
-    score = likeness - 0.2 * np.log(radii / usual_mm) ** 2
-    score[~allowed(np.hypot(*offsets)[:, None], radii)] = -np.inf
-    at, size = np.unravel_index(score.argmax(), score.shape)
-    outline = Outline(near + offsets[:, at], np.full(RAYS, radii[size], float))
-    return Circle(outline, float(likeness[at, size]))
+    return np.asarray((drop - 0.45 * crossed).mean(axis=1) - 0.8 * drop.std(axis=1) - 0.65 * uneven)
 
 
 def fit_ring(picture: Picture, guess: Outline, wall_mm: float = _USUAL_WALL_MM) -> Ring | None:

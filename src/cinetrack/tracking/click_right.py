@@ -72,7 +72,7 @@ def _first_disc(ring: Ring, towards: Array, points: Array, shades: Array) -> Out
     beyond = -ring.outer.depth(points)
     heading = towards - ring.outer.centre
     ahead = np.tensordot(heading, _GRID_MM, 1) > 0.85 * np.hypot(*heading) * np.hypot(*_GRID_MM)
-    by_septum = shades[np.isfinite(shades) & ahead & (beyond < 8)]
+    by_septum = shades[np.isfinite(shades) & ahead & (beyond < 16)]
     if not by_septum.size or (blood := np.percentile(by_septum, 80)) < _FAINTEST_BLOOD:
         return None
     room = ndimage.distance_transform_edt(shades > 0.55 * min(blood, 1.2), _GRID_STEP_MM)
