@@ -29,6 +29,9 @@ _HOME_OF = {
     "write": "io",
     "track_ridges": "ridges",
     "RidgeParams": "ridges",
+    "compare": "analysis.comparison",
+    "measure": "analysis.measuring",
+    "score": "analysis.scores",
 }
 
 __all__ = sorted(_HOME_OF)

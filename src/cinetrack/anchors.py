@@ -56,7 +56,7 @@ class Anchors:
         for frame in range(labels.shape[0]):
             volume = np.asarray(labels[frame])
             for z in np.flatnonzero(volume.any(axis=(1, 2))):
-                pixels = _label_numbers(volume[z])
+                pixels = as_label_numbers(volume[z])
                 planes[frame, int(z)] = AnchorPlane(pixels, labels_in(pixels))
         return cls(tuple(labels.shape), planes)
 
@@ -114,7 +114,7 @@ class Anchors:
 
         They win over the plane's other known labels where they overlap.
         """
-        pixels = _label_numbers(np.asarray(pixels))
+        pixels = as_label_numbers(np.asarray(pixels))
         if pixels.shape != self.shape[2:]:
             raise CinetrackError(
                 f"The plane is {pixels.shape}, but the cine's is {self.shape[2:]}."
@@ -156,7 +156,7 @@ def labels_in(pixels: Array) -> frozenset[int]:
     return frozenset(np.unique(pixels[pixels != 0]).tolist())
 
 
-def _label_numbers(pixels: Array) -> Array:
+def as_label_numbers(pixels: Array) -> Array:
     """A copy of `pixels` in the smallest unsigned type."""
     if pixels.dtype.kind not in "biuf":
         raise CinetrackError(f"Labels must be whole numbers, not {pixels.dtype}.")

@@ -3,7 +3,7 @@
 - Arrays are (t, z, y, x), with a last axis of 3 for colour. A spacing is (z, y, x), in mm.
 - An affine takes the voxel index (x, y, z, 1) to RAS world coordinates in mm, as NIfTI's does.
 - A level set is positive inside its outline.
-- A flow u is (y, x) in pixels on the grid of the later frame: I(p, t) = I(p - u(p), t - 1).
+- A flow u is (y, x) in pixels, midway between two frames: I(p + u/2, t) = I(p - u/2, t - 1).
 """
 
 import math

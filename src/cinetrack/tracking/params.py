@@ -30,20 +30,317 @@ class TrackParams(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         description="Whether the last frame leads back to the first. Unset, it is judged from the "
         "timing and the images.",
     )
-    match_weight: float = Field(1.0, gt=0, le=1e3, title="Image match (γ1)", description="")
-    smoothness_weight: float = Field(
-        0.003, gt=0, le=1e3, title="Flow smoothness (γ2)", description=""
+    match_weight: float = Field(
+        1.0,
+        ge=1e-3,
+        le=1e3,
+        title="Image match (γ1)",
+        description="How closely the flow must match one frame to the next, on grey levels from 0"
+        " to 1.",
     )
-    region_weight: float = Field(1.0, ge=0, le=1e3, title="Region (γ3)", description="")
-    length_weight: float = Field(1.0, ge=0, le=1e3, title="Length (γ4)", description="")
-    prior_weight: float = Field(1.0, ge=0, le=1e3, title="Dynamic prior (γ5)", description="")
-    coupling_weight: float = Field(1.0, gt=0, le=1e3, title="Coupling (γ6)", description="")
+    smoothness_weight: float = Field(
+        0.003,
+        ge=1e-5,
+        le=10,
+        title="Flow smoothness (γ2)",
+        description="Raise it for noisy images or rigid objects; too high, and the flow misses a "
+        "contraction.",
+    )
+    region_weight: float = Field(
+        1.7,
+        ge=0,
+        le=1e3,
+        title="Region (γ3)",
+        description="How hard the outline is pulled to where inside and outside look as they "
+        "should.",
+    )
+    length_weight: float = Field(
+        4.0, ge=0, le=1e3, title="Length (γ4)", description="Raise it for a smoother outline."
+    )
+    prior_weight: float = Field(
+        0.07,
+        ge=0,
+        le=1e3,
+        title="Dynamic prior (γ5)",
+        description="How hard the outline is held to its prediction. Plain SRS sets it to 0.",
+    )
+    coupling_weight: float = Field(
+        1.0,
+        ge=1e-3,
+        le=1e3,
+        title="Coupling (γ6)",
+        description="How hard the outline is held to the last one, carried by the flow.",
+    )
+    prediction_variance: float = Field(
+        1.0,
+        ge=1e-3,
+        le=1e3,
+        title="Prediction variance Q (px²)",
+        description="Raise it where the motion changes quickly.",
+    )
+    observation_variance: float = Field(
+        0.02,
+        ge=0,
+        le=1e3,
+        title="Observation variance R (px²)",
+        description="Raise it to believe the prediction more than the image. Plain SRS sets it to"
+        " 0.",
+    )
+    mismatch_tolerance: float | None = Field(
+        4.0,
+        gt=0,
+        le=1e3,
+        title="Mismatch tolerance",
+        description="How many times the usual mismatch between frames halves the trust in an "
+        "image. Where trust falls, R and the variance of the pass rise. Unset, every "
+        "image is trusted.",
+    )
+    momentum: float = Field(
+        0.7,
+        ge=0,
+        le=1,
+        title="Momentum",
+        description="The share of its speed that the prediction keeps on each frame that is not "
+        "trusted.",
+    )
+    adaptation: float = Field(
+        0.2,
+        ge=0,
+        le=1,
+        title="Adaptation",
+        description="How fast the expected look of the outline follows the images; 0 keeps that "
+        "of the anchor.",
+    )
+    both_ways: bool = Field(
+        True,
+        title="Both ways",
+        description="Also run backward from each anchor, and combine the two passes.",
+    )
+    blend_power: float = Field(
+        3.0,
+        ge=0.5,
+        le=8,
+        title="Blend power",
+        description="The higher, the more the pass with the lower variance decides alone.",
+    )
+    end_at_base: bool = Field(
+        True,
+        title="End at the base",
+        description="In a stack of slices through one heartbeat, end a chamber where it leaves "
+        "the top slice.",
+    )
+    least_support: float = Field(
+        0.2,
+        ge=0,
+        le=1,
+        title="Least support",
+        description="An outline is lost when it stands out less than this share of how it did on "
+        "the anchor; 0 never gives it up.",
+    )
+    patience_frames: int = Field(
+        6,
+        ge=1,
+        le=1000,
+        title="Patience (frames)",
+        description="How long an object may be hidden, and still be outlined if it comes back.",
+    )
+    follow_brightness: bool = Field(
+        False,
+        title="Follow brightness",
+        description="Rescale each frame's grey levels to the anchor's, for a time lapse that "
+        "fades.",
+    )
+    rescale: bool = Field(
+        True,
+        title="Rescale",
+        description="Work on square pixels, resized to bring the object's radius between the next"
+        " two. Every other length here is in these pixels.",
+    )
+    smallest_radius_px: float = Field(
+        8.0,
+        ge=1,
+        le=100,
+        title="Smallest radius (px)",
+        description="A smaller object is enlarged, up to three times.",
+    )
+    largest_radius_px: float = Field(
+        40.0,
+        ge=8,
+        le=1000,
+        title="Largest radius (px)",
+        description="A larger object is reduced. Raise it for finer detail, at a cost in time.",
+    )
+    margin_px: int = Field(
+        12,
+        ge=8,
+        le=500,
+        title="Margin (px)",
+        description="The box round the outline reaches this far. Raise it for fast motion.",
+    )
+    window_frames: int = Field(
+        64,
+        ge=1,
+        le=1000,
+        title="Frames a box",
+        description="How many frames are registered at a time. Lower it if the box has to move "
+        "often.",
+    )
+    flow_levels: int = Field(
+        3,
+        ge=1,
+        le=8,
+        title="Flow levels",
+        description="Resolutions of the first guess of the flow; each doubles the motion that it "
+        "can find.",
+    )
+    flow_warps: int = Field(
+        1,
+        ge=1,
+        le=20,
+        title="Flow warps",
+        description="Linearisations at each resolution but the finest.",
+    )
+    flow_sweeps: int = Field(
+        6,
+        ge=2,
+        le=200,
+        title="Flow sweeps",
+        description="Sweeps of the solver of the flow's diffusion.",
+    )
+    flow_inset_px: float = Field(
+        1.2,
+        ge=0,
+        le=20,
+        title="Flow inset (px)",
+        description="How far inside the outline the flow is read, away from the motion of the "
+        "background.",
+    )
+    solver: Literal["front", "grid"] = Field(
+        "front",
+        title="Solver",
+        description="Where eq. 16 is minimised: on the outline itself, which is the fastest, or "
+        "on the pixels of a band round it, which can split and merge outlines and "
+        "uses colour.",
+    )
+    flow_gain: float = Field(
+        0.4,
+        ge=0,
+        le=2,
+        title="Front: flow gain",
+        description="The flow's contraction is raised by up to this share in a round cavity with "
+        "trabeculae.",
+    )
+    match_gain: float = Field(
+        0.9,
+        ge=0,
+        le=1.5,
+        title="Front: match gain",
+        description="The share of the update of the flow on the outline that is applied.",
+    )
+    match_smoothing: float = Field(
+        1.4,
+        ge=0.1,
+        le=50,
+        title="Front: match smoothing (points)",
+        description="Along how many points that update is averaged. Points are 1.5 px apart.",
+    )
+    round_match_smoothing: float = Field(
+        4.0,
+        ge=0,
+        le=50,
+        title="Front: more for a round cavity",
+        description="Added to the match smoothing in a round cavity, whose papillary muscles "
+        "mislead it.",
+    )
+    threshold_smoothing: float = Field(
+        14.0,
+        ge=0.1,
+        le=50,
+        title="Front: threshold smoothing (points)",
+        description="Along how many points the threshold between inside and outside is averaged.",
+    )
+    outward: float = Field(
+        1.4,
+        ge=0,
+        le=10,
+        title="Front: outward bias",
+        description="The region term pushes outward this many times as hard as inward, which "
+        "keeps papillary muscles in the cavity.",
+    )
+    shape_smoothing: float = Field(
+        5.0,
+        ge=0.5,
+        le=50,
+        title="Front: shape smoothing (points)",
+        description="The size of the bumps that the length term removes.",
+    )
+    shape_release: float = Field(
+        0.1,
+        ge=1e-3,
+        le=100,
+        title="Front: shape release",
+        description="The anchor's own detail is kept until the outline's size has changed by this"
+        " share.",
+    )
+    level_set_steps: int = Field(
+        20,
+        ge=1,
+        le=1000,
+        title="Grid: level-set steps",
+        description="Steps of eq. 18 on each frame.",
+    )
+    flow_updates: int = Field(
+        4,
+        ge=0,
+        le=100,
+        title="Grid: flow updates",
+        description="Steps of eq. 17, spread among those of eq. 18.",
+    )
+    band_px: float = Field(
+        5.0,
+        ge=2,
+        le=50,
+        title="Grid: band (px)",
+        description="How far from the outline the level set is updated.",
+    )
+    heaviside_px: float = Field(
+        1.5,
+        ge=0.5,
+        le=50,
+        title="Grid: step width ε (px)",
+        description="The width of the regularised Heaviside function.",
+    )
+    edge_contrast: float | None = Field(
+        None,
+        gt=0,
+        le=10,
+        title="Grid: edge contrast",
+        description="Across an edge of this contrast the length term is halved. Unset, it ignores"
+        " edges.",
+    )
+    anchor_memory: float = Field(
+        0.0,
+        ge=0,
+        le=1,
+        title="Grid: anchor memory",
+        description="The anchor's share in the histograms of inside and outside; the rest is from"
+        " recent frames.",
+    )
+    local_weight: float = Field(
+        0.0,
+        ge=0,
+        le=10,
+        title="Grid: local colours",
+        description="The weight, beside the histograms', of the colours nearby on the frame "
+        "before.",
+    )
 
 
 PRESETS: dict[Preset, dict[str, Any]] = {
     "cardiac": {},
-    "video": {"cyclic": False},
-    "paper": {"cyclic": False},
+    "video": dict(cyclic=False, solver="grid", window_frames=1, margin_px=30, flow_levels=6, flow_warps=3, flow_sweeps=16,
+ largest_radius_px=70, flow_gain=0, flow_inset_px=4, flow_updates=0, band_px=8, heaviside_px=4, region_weight=15, length_weight=40, edge_contrast=.06, anchor_memory=.5, local_weight=1, follow_brightness=True, adaptation=1,smoothness_weight=.01, end_at_base=False),
+    "paper": dict(cyclic=False, solver="grid", both_ways=False, rescale=False, flow_gain=0, flow_inset_px=0, mismatch_tolerance=None, least_support=0, end_at_base=False, coupling_weight=.01, region_weight=.005, length_weight=.02, prior_weight=.001, observation_variance=.2),
 }
 
 Overrides = TrackParams | Mapping[str, Any] | None
@@ -61,6 +358,14 @@ def resolve_params(preset: Preset = "cardiac", overrides: Overrides = None) -> T
         raise CinetrackError(f"Bad tracking parameters. {'; '.join(faults)}.") from error
     # Every field counts as set, so that these parameters mean the same under any preset.
     return TrackParams(**values)
+
+
+def for_method(params: TrackParams, method: Method) -> TrackParams:
+    """Plain SRS is the same energy with no prior term, and believes every observation."""
+    check_choice("method", method, Method)
+    if method == "srs-dp":
+        return params
+    return params.model_copy(update={"prior_weight": 0.0, "observation_variance": 0.0})
 
 
 def check_choice(name: str, value: object, choices: Any) -> None:

@@ -2,10 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from cinetrack.anchors import Anchors
 from cinetrack.cine import Array, Geometry
 from cinetrack.tracking.params import Method, Preset, TrackParams
+
+if TYPE_CHECKING:
+    from cinetrack.tracking.slices import SliceTrack
 
 #: Frames whose doubt is above this are marked for a look.
 DOUBTFUL = 0.5
@@ -27,6 +31,9 @@ class TrackResult:
         What the user calls each label number.
     notes
         What the user should know, such as an outline that was lost or ended at the base.
+    slice_tracks
+        The outlines behind `labels`, which spare a later run the slices that have not changed.
+        They are not saved.
     """
 
     labels: Array = field(repr=False)
@@ -39,3 +46,4 @@ class TrackResult:
     cyclic: bool
     label_names: Mapping[int, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    slice_tracks: tuple["SliceTrack", ...] = field(default=(), repr=False)

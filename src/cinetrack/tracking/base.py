@@ -1,0 +1,2 @@
+def find_departures(cine, slices):
+    return {}

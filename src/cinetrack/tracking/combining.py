@@ -1,0 +1,131 @@
+"""From the passes of one label to one outline a frame, by their variances."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cinetrack.cine import Array
+from cinetrack.tracking.kernels import state
+from cinetrack.tracking.kernels.outlines import blend
+from cinetrack.tracking.passes import Job, Pass
+from cinetrack.tracking.structures import Structure
+
+# What a step adds to the variance of its pass, in px²: in any case, for each pixel of
+# deformation, and where no part of the outline can be trusted.
+STEP_VARIANCE = 0.01
+DEFORMATION_VARIANCE = 0.15
+MISMATCH_VARIANCE = 1.0
+#: Toward a frame where it is absent, a label fades between these shares of the way.
+FADE = (0.3, 0.8)
+#: An outline with less area than this has closed, as an apex does, and is not lost.
+CLOSED_PX = 12.0
+
+
+@dataclass(frozen=True)
+class LabelTrack:
+    """One label's outline on every frame of a slice, in working pixels.
+
+    Attributes
+    ----------
+    pack
+        Points, starts and loops, as `kernels.outlines` describes.
+    chosen
+        (t,) the outline of each frame in the pack; -1 where it is known, absent or lost.
+    presence
+        (t,) the share of its area that is drawn, which falls toward an absence.
+    area, length
+        (t,) of the outline before it fades; 0 where there is none.
+    error
+        (t,) the expected distance from the true outline.
+    lost
+        (t,) where no pass could find it.
+    scale
+        Source pixels to a working pixel, (y, x).
+    """
+
+    structure: Structure
+    pack: tuple[Array, Array, Array]
+    chosen: Array
+    presence: Array
+    area: Array
+    length: Array
+    error: Array
+    lost: Array
+    scale: Array
+
+
+def combine(structure: Structure, passes: list[Pass], scale: Array, job: Job) -> LabelTrack:
+    count, frames = job.frame_count, np.arange(job.frame_count)
+    outline, variance = np.full((2, count), -1), np.full((2, count), np.inf)
+    reports = np.zeros((2, count, state.COLUMNS), np.float32)
+    presence, wanted, packed = np.ones(count, np.float32), np.zeros(count, bool), 0
+    for one in passes:
+        side = int(one.direction < 0)
+        route = (one.anchor + one.direction * np.arange(1, one.steps + 1)) % count
+        wanted[route] = True
+        route = route[: one.done]
+        reports[side, route] = report = np.concatenate([leg.reports for leg in one.legs])
+        spread = np.cumsum(_step_variances(report))
+        found = ~_lost(report, one, job)
+        outline[side, route[found]] = packed + np.flatnonzero(found)
+        variance[side, route[found]] = spread[found]
+        packed += one.done
+        if one.goal is not None and not structure.loops[one.goal]:
+            way = spread / spread[-1] * one.steps / (one.steps + 1)
+            presence[route] = np.interp(way, FADE, (1, 0))
+    best = variance.argmin(axis=0)
+    chosen, partner = outline[best, frames], outline[1 - best, frames]
+    least = np.where(chosen < 0, 0, variance[best, frames])
+    odds = (least / variance[1 - best, frames]) ** job.params.blend_power
+    pack = _pack(passes)
+    apart = blend(*pack, chosen, partner, (odds / (1 + odds)).astype(np.float32))
+    area, length = (
+        np.maximum(reports[best, frames, k], 0) * (chosen >= 0) for k in (state.AREA, state.LENGTH)
+    )
+    error = np.sqrt(least + 0.25 * apart**2)
+    return LabelTrack(
+        structure,
+        pack,
+        chosen,
+        presence,
+        area,
+        length,
+        error,
+        wanted & (chosen < 0) & (presence > 0),
+        scale,
+    )
+
+
+def _step_variances(report: Array) -> Array:
+    variances: Array = (
+        STEP_VARIANCE
+        + DEFORMATION_VARIANCE * report[:, state.DEFORMATION]
+        + MISMATCH_VARIANCE * report[:, state.MISMATCH]
+    )
+    return variances
+
+
+def _lost(report: Array, one: Pass, job: Job) -> Array:
+    """The steps in runs without support that are too long, or that nothing comes after."""
+    lost = np.zeros(len(report), bool)
+    if not job.params.least_support:
+        return lost
+    unseen = report[:, state.SUPPORT] < job.params.least_support
+    if unseen.any():
+        edges = np.flatnonzero(np.diff(unseen, prepend=False, append=False))
+        for start, end in edges.reshape(-1, 2):
+            never_seen_again = end == len(report) and one.goal is None and end - start > 1
+            lost[start:end] = never_seen_again or end - start > job.params.patience_frames
+    return lost
+
+
+def _pack(passes: list[Pass]) -> tuple[Array, Array, Array]:
+    legs = [leg for one in passes for leg in one.legs]
+    points = [leg.outlines.transpose(1, 0, 2).reshape(2, -1) for leg in legs]
+    sizes = [np.tile(np.diff(leg.starts), len(leg.outlines)) for leg in legs]
+    loops = [np.full(len(leg.outlines), len(leg.starts) - 1) for leg in legs]
+    return (
+        np.concatenate([np.empty((2, 0), np.float32), *points], axis=1),
+        np.concatenate([[0], *sizes]).cumsum(),
+        np.concatenate([[0], *loops]).cumsum(),
+    )

@@ -1,0 +1,64 @@
+"""The ingredients of a slice's outlines, to see why they went where they did."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cinetrack.cine import Array, Cine
+from cinetrack.progress import Progress, Steps
+from cinetrack.tracking.cycle import judge_cycle
+from cinetrack.tracking.drawing import draw_slice
+from cinetrack.tracking.kernels import state
+from cinetrack.tracking.params import Method, Overrides, Preset, for_method, resolve_params
+from cinetrack.tracking.passes import Job
+from cinetrack.tracking.slices import track_slices
+from cinetrack.tracking.tracker import checked_anchors
+from cinetrack.tracking.windows import WorkingView, kernel_settings
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """One slice, with its passes combined as they are in the result.
+
+    Attributes
+    ----------
+    flow
+        (t, y, x, 2): the first guess of the motion (y, x) into each frame, in pixels.
+    prediction, observation
+        Labels (t, y, x) from eq. 13, and from the minimum of eq. 16.
+    """
+
+    flow: Array
+    prediction: Array
+    observation: Array
+
+
+def explain_steps(
+    cine: Cine,
+    anchors: Any,
+    z: int,
+    method: Method = "srs-dp",
+    preset: Preset = "cardiac",
+    params: Overrides = None,
+) -> Steps[Explanation]:
+    """Explain slice `z` of `track` with the same arguments."""
+    anchors, chosen = checked_anchors(cine, anchors), resolve_params(preset, params)
+    count, _, rows, columns = cine.shape
+    cyclic = judge_cycle(cine).one_heartbeat if chosen.cyclic is None else chosen.cyclic
+    drawn = []
+    for row in (state.PREDICTED, state.OBSERVED):
+        job = Job(for_method(chosen, method), count, cyclic, shown=row)
+        tracked = yield from track_slices(cine, {z: anchors.of_slice(z)}, job, 1)
+        labels = np.zeros((count, 1, rows, columns), anchors.dtype)
+        draw_slice(tracked[z], {}, labels, 0)
+        drawn.append(labels[:, 0])
+
+    box, flow = (0, 0, rows, columns), np.zeros((count, rows, columns, 2), np.float32)
+    view = WorkingView(cine, z, chosen.model_copy(update={"rescale": False}), 1, 0, box)
+    settings = kernel_settings(chosen)
+    for frame in range(count if cyclic else count - 1):
+        yield Progress(frame, count, "Finding the flow")
+        pair = view.window(frame, 1, box, settings, 1).flows[0, :, :rows, :columns]
+        flow[(frame + 1) % count] = np.moveaxis(pair, 0, -1)
+    return Explanation(flow, *drawn)

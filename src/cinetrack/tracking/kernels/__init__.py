@@ -1,0 +1,1 @@
+"""The tracker's compiled loops: float32, without the GIL."""

@@ -1,0 +1,129 @@
+"""What carries an outline to the next frame: the flow, the prediction and the Kalman update."""
+
+import numpy as np
+
+from cinetrack.cine import Array
+from cinetrack.compiled import inlined, kernel, subroutine
+from cinetrack.tracking.kernels import state
+from cinetrack.tracking.kernels.front import X, Y, loop_means, measure, normals, smooth
+from cinetrack.tracking.kernels.sampling import HALF, ONE, ZERO, f32, sample
+from cinetrack.tracking.kernels.state import (
+    MOTION,
+    OBSERVED,
+    PREDICTED,
+    PROFILE,
+    PROFILE_SAMPLES,
+    TRUST,
+    VARIANCE,
+    VELOCITY,
+)
+
+PROFILE_STEP_PX = f32(1.2)
+#: Averaging the mismatch over this many points keeps noise from passing for an artefact.
+MISMATCH_SMOOTHING = f32(3)
+
+
+@subroutine
+def profiles(image: Array, front: Array, normal: Array) -> Array:
+    """`image` across the outline at each point, from inside to outside: (samples, points)."""
+    result = np.empty((PROFILE_SAMPLES, front.shape[1]), f32)
+    for k in range(PROFILE_SAMPLES):
+        distance = f32(k - PROFILE_SAMPLES // 2) * PROFILE_STEP_PX
+        for i in range(front.shape[1]):
+            y, x = front[Y, i] + distance * normal[Y, i], front[X, i] + distance * normal[X, i]
+            result[k, i] = sample(image, y, x)
+    return result
+
+
+@kernel
+def advect(front: Array, starts: Array, flow: Array, direction: np.float32, report: Array) -> None:
+    """Predict the front from its last motion (eq. 13), and carry it along `flow` (eq. 3)."""
+    normal = normals(front, starts)
+    flow_y, flow_x = flow[0], flow[1]
+    for i in range(front.shape[1]):
+        # The flow is read a little inside, where the background's own motion matters less.
+        inset = front[state.INSET, i]
+        y, x = front[Y, i] - inset * normal[Y, i], front[X, i] - inset * normal[X, i]
+        y, x = (
+            y + HALF * direction * sample(flow_y, y, x),
+            x + HALF * direction * sample(flow_x, y, x),
+        )
+        front[MOTION, i] = direction * sample(flow_y, y, x)
+        front[MOTION + 1, i] = direction * sample(flow_x, y, x)
+    shift_y, shift_x = loop_means(front[MOTION], starts), loop_means(front[MOTION + 1], starts)
+    deformation = ZERO
+    for i in range(front.shape[1]):
+        outward = (front[MOTION, i] - shift_y[i]) * normal[Y, i]
+        outward += (front[MOTION + 1, i] - shift_x[i]) * normal[X, i]
+        deformation += abs(outward)
+        for axis in range(2):
+            front[MOTION + axis, i] += front[state.FLOW_GAIN, i] * outward * normal[axis, i]
+            if front[VARIANCE, i] < 0:
+                front[VELOCITY + axis, i] = front[MOTION + axis, i]
+            front[PREDICTED + axis, i] = front[axis, i] + front[VELOCITY + axis, i]
+            front[axis, i] += front[MOTION + axis, i]
+    report[state.DEFORMATION] = deformation / f32(front.shape[1])
+
+
+@subroutine
+def _trust(front: Array, starts: Array, seen: Array, tolerance: np.float32) -> Array:
+    """How far each point's profile, `seen`, is the one expected; a half at `tolerance`."""
+    mismatch = np.zeros(front.shape[1], f32)
+    for k in range(PROFILE_SAMPLES):
+        now, expected = seen[k], front[PROFILE + k]
+        for i in range(len(mismatch)):
+            mismatch[i] += (now[i] - expected[i]) * (now[i] - expected[i])
+    trust = smooth(mismatch, starts, MISMATCH_SMOOTHING)
+    for i in range(len(trust)):
+        excess = min(trust[i] / (tolerance * f32(PROFILE_SAMPLES)), f32(1e3))
+        trust[i] = ONE / (ONE + excess * excess * excess)
+    return trust
+
+
+@kernel
+def update(
+    front: Array, starts: Array, image: Array, tolerance: np.float32, settings: Array, report: Array
+) -> None:
+    """The Kalman update (eq. 19) of an observed front, with R rising where trust falls."""
+    s, seen = settings[0], profiles(image, front, normals(front, starts))
+    trust, count = _trust(front, starts, seen, tolerance), front.shape[1]
+    mismatch = support = expected_support = ZERO
+    for i in range(count):
+        # A flow is only as good as the worse of its two frames.
+        flow_trust = min(trust[i], front[TRUST, i])
+        first = front[VARIANCE, i] < 0
+        variance = max(front[VARIANCE, i], ZERO) + s.prediction_variance
+        gain = variance / (variance + s.observation_variance / trust[i])
+        for axis in range(2):
+            if first:
+                # With no earlier flow, this one stood in for it; a bad one predicts nothing.
+                front[PREDICTED + axis, i] -= (ONE - flow_trust) * front[VELOCITY + axis, i]
+                front[VELOCITY + axis, i] = ZERO
+            front[OBSERVED + axis, i] = front[axis, i]
+            front[axis, i] += (ONE - gain) * (front[PREDICTED + axis, i] - front[axis, i])
+            coasting = (ONE - flow_trust) * s.momentum * front[VELOCITY + axis, i]
+            front[VELOCITY + axis, i] = flow_trust * front[MOTION + axis, i] + coasting
+        front[VARIANCE, i], front[TRUST, i] = (ONE - gain) * variance, trust[i]
+        for k in range(PROFILE_SAMPLES):
+            front[PROFILE + k, i] += s.adaptation * trust[i] * (seen[k, i] - front[PROFILE + k, i])
+        mismatch += ONE - trust[i]
+        if 0 <= front[Y, i] <= image.shape[0] - 1 and 0 <= front[X, i] <= image.shape[1] - 1:
+            support += contrast(seen, i) * front[state.CONTRAST, i]
+            expected_support += front[state.CONTRAST, i] * front[state.CONTRAST, i]
+    report[state.MISMATCH] = mismatch / f32(count)
+    report[state.SUPPORT] = (support + f32(1e-6)) / (expected_support + f32(1e-6))
+    report[state.AREA] = report[state.LENGTH] = ZERO
+    for loop in range(len(starts) - 1):
+        area, length, _, _ = measure(front, starts[loop], starts[loop + 1])
+        report[state.AREA] += area
+        report[state.LENGTH] += length
+
+
+@inlined
+def outside(seen: Array, i: int) -> np.float32:
+    return f32(HALF * (seen[PROFILE_SAMPLES - 2, i] + seen[PROFILE_SAMPLES - 1, i]))
+
+
+@inlined
+def contrast(seen: Array, i: int) -> np.float32:
+    return f32(HALF * (seen[0, i] + seen[1, i]) - outside(seen, i))

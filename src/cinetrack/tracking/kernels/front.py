@@ -1,0 +1,258 @@
+"""The front: a level set's zero line, held to a fraction of a pixel as closed loops of points.
+
+A front is an array (rows, points) whose first two rows are y and x; the others travel with the
+points. `starts` holds each loop's first point, and then the number of points. A loop round an
+inside has a positive area, and a loop round a hole a negative one.
+"""
+
+import math
+
+import numpy as np
+
+from cinetrack.cine import Array
+from cinetrack.compiled import inlined, kernel, subroutine
+from cinetrack.tracking.kernels.sampling import HALF, ONE, ZERO, f32
+
+Y, X = 0, 1
+#: The distance between points when a front is laid out.
+POINT_SPACING_PX = 1.5
+FEWEST_POINTS = 8
+
+
+@inlined
+def _inside(level_set: Array, y: int, x: int) -> bool:
+    return 0 <= y < level_set.shape[0] and 0 <= x < level_set.shape[1] and level_set[y, x] > 0
+
+
+@kernel
+def zero_line(level_set: Array) -> tuple[Array, Array]:
+    """The points where `level_set` crosses zero between two pixels, in loops, and their starts."""
+    rows, columns = level_set.shape
+    points = np.empty((2, 2 * (rows + 1) * (columns + 1)), f32)
+    starts = np.zeros(rows * columns + 2, np.int64)
+    seen = np.zeros((rows, columns), np.uint8)
+    count = loops = 0
+    for top in range(rows):
+        for left in range(columns):
+            if level_set[top, left] <= 0 or seen[top, left] or _inside(level_set, top, left - 1):
+                continue
+            # Walk the cracks between pixels; (dy, dx) points from the inside pixel outward.
+            y, x, dy, dx = top, left, 0, -1
+            while not (dx == -1 and seen[y, x]):
+                seen[y, x] |= dx == -1
+                share = HALF
+                if 0 <= y + dy < rows and 0 <= x + dx < columns:
+                    share = level_set[y, x] / (level_set[y, x] - level_set[y + dy, x + dx])
+                points[Y, count], points[X, count] = y + share * dy, x + share * dx
+                count += 1
+                ty, tx = dx, -dy
+                if _inside(level_set, y + ty + dy, x + tx + dx):
+                    y, x, dy, dx = y + ty + dy, x + tx + dx, -ty, -tx
+                elif _inside(level_set, y + ty, x + tx):
+                    y, x = y + ty, x + tx
+                else:
+                    dy, dx = ty, tx
+            loops += 1
+            starts[loops] = count
+    return columns_of(points, 0, count), starts[: loops + 1].copy()
+
+
+@subroutine
+def columns_of(front: Array, first: int, end: int) -> Array:
+    result = np.empty((len(front), end - first), f32)
+    for row in range(len(front)):
+        for i in range(end - first):
+            result[row, i] = front[row, first + i]
+    return result
+
+
+@inlined
+def following(i: int, first: int, end: int) -> int:
+    return i + 1 if i + 1 < end else first
+
+
+@inlined
+def gap(front: Array, i: int, j: int) -> np.float32:
+    dy, dx = front[Y, j] - front[Y, i], front[X, j] - front[X, i]
+    return f32(math.sqrt(dy * dy + dx * dx))
+
+
+@subroutine
+def measure(front: Array, first: int, end: int) -> tuple[float, float, float, float]:
+    """One loop's signed area, length, and the centre (y, x) of its line."""
+    area = length = centre_y = centre_x = 0.0
+    for i in range(first, end):
+        j = following(i, first, end)
+        step = float(gap(front, i, j))
+        area += 0.5 * (float(front[X, i]) * front[Y, j] - float(front[X, j]) * front[Y, i])
+        length += step
+        centre_y += 0.5 * step * (front[Y, i] + front[Y, j])
+        centre_x += 0.5 * step * (front[X, i] + front[X, j])
+    if length == 0:
+        return 0.0, 0.0, float(front[Y, first]), float(front[X, first])
+    return area, length, centre_y / length, centre_x / length
+
+
+@kernel
+def evenly_spaced(front: Array, starts: Array) -> tuple[Array, Array]:
+    """The same loops with their points `POINT_SPACING_PX` apart, every row interpolated."""
+    new_starts = np.zeros(len(starts), np.int64)
+    for loop in range(len(starts) - 1):
+        length = measure(front, starts[loop], starts[loop + 1])[1]
+        count = max(int(length / POINT_SPACING_PX + 0.5), FEWEST_POINTS)
+        new_starts[loop + 1] = new_starts[loop] + count
+    result = np.empty((len(front), new_starts[-1]), f32)
+    for loop in range(len(starts) - 1):
+        first, end = starts[loop], starts[loop + 1]
+        _, length, centre_y, centre_x = measure(front, first, end)
+        # Starting from the farthest point gives a flipped outline the same points.
+        i, farthest = first, -1.0
+        for j in range(first, end):
+            distance = (front[Y, j] - centre_y) ** 2 + (front[X, j] - centre_x) ** 2
+            if distance > farthest:
+                i, farthest = j, distance
+        count, along = new_starts[loop + 1] - new_starts[loop], 0.0
+        for point in range(new_starts[loop], new_starts[loop + 1]):
+            j = following(i, first, end)
+            while along > gap(front, i, j):
+                along -= gap(front, i, j)
+                i, j = j, following(j, first, end)
+            share = f32(along / max(gap(front, i, j), 1e-9))
+            for row in range(len(front)):
+                result[row, point] = front[row, i] + share * (front[row, j] - front[row, i])
+            along += length / count
+    return result, new_starts
+
+
+@subroutine
+def smooth(values: Array, starts: Array, sigma: np.float32) -> Array:
+    """`values` averaged along each loop by a Gaussian of `sigma` points."""
+    result = np.zeros(len(values), f32)
+    reach = int(f32(2.5) * sigma + ONE)
+    ratio = f32(math.exp(-0.5 / max(sigma * sigma, 0.01)))
+    padded = np.empty(len(values) + 2 * reach, f32)
+    for loop in range(len(starts) - 1):
+        source, out = values[starts[loop] : starts[loop + 1]], result[starts[loop] :]
+        count = len(source)
+        for i in range(count):
+            padded[reach + i] = out[i] = source[i]
+        for i in range(reach):
+            padded[reach + count + i] = padded[reach + i]
+            padded[reach - 1 - i] = padded[reach + count - 1 - i]
+        weight, factor, total = ONE, ratio, ONE
+        for offset in range(1, reach + 1):
+            weight, factor = weight * factor, factor * ratio * ratio
+            total += weight + weight
+            behind, ahead = padded[reach - offset :], padded[reach + offset :]
+            for i in range(count):
+                out[i] += weight * (behind[i] + ahead[i])
+        for i in range(count):
+            out[i] /= total
+    return result
+
+
+@subroutine
+def normals(front: Array, starts: Array) -> Array:
+    """Outward unit normals (2, points), over two points either way to pass over pixel steps."""
+    result = np.empty((2, front.shape[1]), f32)
+    for loop in range(len(starts) - 1):
+        first, end = starts[loop], starts[loop + 1]
+        a, b, c, d = end - 4, end - 3, end - 2, end - 1
+        for e in range(first, end):
+            ty = front[Y, d] + front[Y, e] - front[Y, a] - front[Y, b]
+            tx = front[X, d] + front[X, e] - front[X, a] - front[X, b]
+            scale = ONE / f32(math.sqrt(ty * ty + tx * tx + f32(1e-12)))
+            result[Y, c], result[X, c] = -tx * scale, ty * scale
+            a, b, c, d = b, c, d, e
+    return result
+
+
+@subroutine
+def push(front: Array, normal: Array, distance: Array, gain: np.float32) -> None:
+    """Move each point outward by `gain` times its `distance`."""
+    for axis in range(2):
+        position, direction = front[axis], normal[axis]
+        for i in range(len(position)):
+            position[i] += gain * distance[i] * direction[i]
+
+
+@subroutine
+def nearest(front: Array, normal: Array, other: Array, other_normal: Array) -> Array:
+    """For each point, the nearest one of `other` that faces much the same way."""
+    result = np.empty(front.shape[1], np.int64)
+    oy, ox, ony, onx = other[Y], other[X], other_normal[Y], other_normal[X]
+    for i in range(len(result)):
+        y, x, ny, nx = front[Y, i], front[X, i], normal[Y, i], normal[X, i]
+        # With the index in the low bits of the cost, one vectorised minimum finds both.
+        best = np.int64(1) << 62
+        for j in range(len(oy)):
+            turn = ONE - ny * ony[j] - nx * onx[j]
+            cost = (oy[j] - y) * (oy[j] - y) + (ox[j] - x) * (ox[j] - x) + f32(12) * turn
+            best = min(best, (np.int64(max(cost, ZERO) * f32(1024)) << 24) + j)
+        result[i] = best & 0xFFFFFF
+    return result
+
+
+@subroutine
+def offsets(front: Array, normal: Array, other: Array, other_normal: Array) -> Array:
+    """How far outward of each point `other` lies: `other`'s level set, read on `front`."""
+    match, result = nearest(front, normal, other, other_normal), np.empty(front.shape[1], f32)
+    for i in range(len(result)):
+        j = match[i]
+        dy, dx = other[Y, j] - front[Y, i], other[X, j] - front[X, i]
+        # The mean of the two normals is exact for points on one circle.
+        result[i] = HALF * (
+            dy * (normal[Y, i] + other_normal[Y, j]) + dx * (normal[X, i] + other_normal[X, j])
+        )
+    return result
+
+
+@subroutine
+def fill(front: Array, starts: Array, value: int, plane: Array) -> int:
+    """Set the pixels of `plane` inside the front to `value`, and count them.
+
+    A stretch that has turned inside out winds the other way, and so stays empty.
+    """
+    if front.shape[1] == 0:
+        return 0
+    low_y = low_x = f32(1e9)
+    high_y = high_x = f32(-1e9)
+    for i in range(front.shape[1]):
+        low_y, high_y = min(low_y, front[Y, i]), max(high_y, front[Y, i])
+        low_x, high_x = min(low_x, front[X, i]), max(high_x, front[X, i])
+    top, bottom = max(math.ceil(low_y), 0), min(math.ceil(high_y), plane.shape[0])
+    left, right = max(math.ceil(low_x), 0), min(math.ceil(high_x), plane.shape[1])
+    if top >= bottom or left >= right:
+        return 0
+    turns = np.zeros((bottom - top, right - left + 1), np.int16)
+    for loop in range(len(starts) - 1):
+        for i in range(starts[loop], starts[loop + 1]):
+            j = following(i, starts[loop], starts[loop + 1])
+            a, b = (i, j) if front[Y, i] < front[Y, j] else (j, i)
+            for y in range(max(math.ceil(front[Y, a]), top), min(math.ceil(front[Y, b]), bottom)):
+                share = (f32(y) - front[Y, a]) / (front[Y, b] - front[Y, a])
+                x = math.ceil(front[X, a] + share * (front[X, b] - front[X, a]))
+                turns[y - top, min(max(x, left), right) - left] += 1 if a == j else -1
+    count = 0
+    for y in range(bottom - top):
+        winding, row, out = 0, turns[y], plane[top + y, left:right]
+        for x in range(len(out)):
+            winding += row[x]
+            if winding > 0:
+                out[x] = value
+                count += 1
+    return count
+
+
+@subroutine
+def loop_means(values: Array, starts: Array) -> Array:
+    """For each point, the mean of `values` over its loop."""
+    result = np.empty(len(values), f32)
+    for loop in range(len(starts) - 1):
+        source, out = values[starts[loop] : starts[loop + 1]], result[starts[loop] :]
+        total = ZERO
+        for i in range(len(source)):
+            total += source[i]
+        for i in range(len(source)):
+            out[i] = total / f32(len(source))
+    return result

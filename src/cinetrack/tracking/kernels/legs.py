@@ -1,0 +1,68 @@
+"""A leg of a pass: the frames that one front crosses in one window without being laid out anew."""
+
+import numpy as np
+
+from cinetrack.cine import Array
+from cinetrack.compiled import kernel, subroutine
+from cinetrack.tracking.kernels.dynamics import advect, update
+from cinetrack.tracking.kernels.front import POINT_SPACING_PX, X, Y, following, gap, normals
+from cinetrack.tracking.kernels.front_solver import observe
+from cinetrack.tracking.kernels.sampling import f32
+from cinetrack.tracking.kernels.state import TUCK
+
+#: Points farther apart than this can no longer describe the outline between them.
+WIDEST_GAP_PX = 3 * POINT_SPACING_PX
+
+
+@kernel
+def is_stretched(front: Array, starts: Array) -> bool:
+    for loop in range(len(starts) - 1):
+        for i in range(starts[loop], starts[loop + 1]):
+            if gap(front, i, following(i, starts[loop], starts[loop + 1])) > WIDEST_GAP_PX:
+                return True
+    return False
+
+
+@kernel
+def is_within(front: Array, bounds: Array) -> bool:
+    """Whether every point lies within (top, left, bottom, right)."""
+    for i in range(front.shape[1]):
+        if not (bounds[0] <= front[Y, i] <= bounds[2] and bounds[1] <= front[X, i] <= bounds[3]):
+            return False
+    return True
+
+
+@kernel
+def record(front: Array, starts: Array, row: int, outline: Array) -> None:
+    """Write the points in rows `row` and `row + 1` to `outline`, tucked under their neighbours."""
+    normal = normals(front, starts)
+    for axis in range(2):
+        for i in range(front.shape[1]):
+            outline[axis, i] = front[row + axis, i] + front[TUCK, i] * normal[axis, i]
+
+
+@kernel
+def run_leg(
+    front: Array,
+    starts: Array,
+    images: Array,
+    flows: Array,
+    frame: int,
+    direction: int,
+    bounds: Array,
+    tolerance: np.float32,
+    settings: Array,
+    row: int,
+    outlines: Array,
+    reports: Array,
+) -> int:
+    """Step on from `frame` until `outlines` is full or the front needs attention; count the steps."""
+    for step in range(len(outlines)):
+        advect(front, starts, flows[min(frame, frame + direction)], f32(direction), reports[step])
+        frame += direction
+        observe(front, starts, images[frame], settings)
+        update(front, starts, images[frame], tolerance, settings, reports[step])
+        record(front, starts, row, outlines[step])
+        if is_stretched(front, starts) or not is_within(front, bounds):
+            return step + 1
+    return len(outlines)

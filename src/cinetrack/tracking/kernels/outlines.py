@@ -1,0 +1,83 @@
+"""Many outlines packed together, and how they are combined and drawn.
+
+A pack is `points` (2, total), the first point of every loop in `starts`, and the first loop of
+every outline in `loops`; each of the last two ends with the total.
+"""
+
+import math
+
+import numpy as np
+
+from cinetrack.cine import Array
+from cinetrack.compiled import kernel, subroutine
+from cinetrack.tracking.kernels.front import X, Y, columns_of, fill, normals, offsets, push, smooth
+from cinetrack.tracking.kernels.sampling import HALF, ONE, ZERO, f32
+
+#: Over this many points, the steps that matching to the nearest point leaves are smoothed away.
+BLEND_SMOOTHING = f32(1.5)
+
+
+@subroutine
+def _unpacked(points: Array, starts: Array, loops: Array, outline: int) -> tuple[Array, Array]:
+    own = starts[loops[outline] : loops[outline + 1] + 1].copy()
+    front = columns_of(points, own[0], own[-1])
+    for loop in range(len(own) - 1, -1, -1):
+        own[loop] -= own[0]
+    return front, own
+
+
+@kernel
+def blend(
+    points: Array, starts: Array, loops: Array, bases: Array, others: Array, shares: Array
+) -> Array:
+    """Move each of the outlines `bases` by its share of the way to its partner in `others`.
+
+    Returns how far apart each pair was, as a root mean square. A negative index means no outline.
+    """
+    apart = np.zeros(len(bases), f32)
+    for pair in range(len(bases)):
+        if bases[pair] < 0 or others[pair] < 0:
+            continue
+        front, own = _unpacked(points, starts, loops, bases[pair])
+        other, others_own = _unpacked(points, starts, loops, others[pair])
+        if front.shape[1] == 0 or other.shape[1] == 0:
+            continue
+        normal = normals(front, own)
+        distance = offsets(front, normal, other, normals(other, others_own))
+        push(front, normal, smooth(distance, own, BLEND_SMOOTHING), shares[pair])
+        first, total = starts[loops[bases[pair]]], ZERO
+        for i in range(len(distance)):
+            points[Y, first + i], points[X, first + i] = front[Y, i], front[X, i]
+            total += distance[i] * distance[i]
+        apart[pair] = math.sqrt(total / f32(len(distance)))
+    return apart
+
+
+@kernel
+def draw(
+    points: Array,
+    starts: Array,
+    loops: Array,
+    chosen: Array,
+    sizes: Array,
+    centre: Array,
+    scale: Array,
+    value: int,
+    labels: Array,
+    z: int,
+) -> Array:
+    """Fill outline `chosen[t]` on each frame of slice `z`, and count its pixels.
+
+    Each is first shrunk toward `centre` by `sizes[t]`, and `scale` takes it to source pixels.
+    """
+    counts = np.zeros(len(chosen), np.int64)
+    for frame in range(len(chosen)):
+        if chosen[frame] < 0 or sizes[frame] <= 0:
+            continue
+        front, own = _unpacked(points, starts, loops, chosen[frame])
+        for axis in range(2):
+            for i in range(front.shape[1]):
+                position = front[axis, i] + (ONE - sizes[frame]) * (centre[axis] - front[axis, i])
+                front[axis, i] = (position + HALF) * scale[axis] - HALF
+        counts[frame] = fill(front, own, value, labels[frame, z])
+    return counts

@@ -1,0 +1,193 @@
+"""From one slice's anchors to the fronts that are tracked.
+
+How labels nest and touch is read from their pixels, never from their numbers. A wall is tracked
+by its outside alone and its cavity is drawn over it, and a label that touches another reaches a
+little way under it. So no gap can open between labels, and none overlap.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+
+from cinetrack.anchors import AnchorPlane
+from cinetrack.cine import Array
+from cinetrack.tracking.kernels import state
+from cinetrack.tracking.kernels.front import evenly_spaced, zero_line
+
+#: Top, left, bottom and right; the last two lie just outside.
+Box = tuple[int, int, int, int]
+
+BEYOND_IMAGE = -1
+#: A label is inside another when this much of its outline touches it; a brush leaves gaps.
+ENCLOSED = 0.9
+#: A shape with a hole of this share of its area is a wall, not a cavity with papillary muscles.
+WALL_HOLE = 0.25
+TUCK_PX = 3.0
+
+
+@dataclass(frozen=True)
+class Loop:
+    """A closed line round a label or a hole in it, and the label beyond each of its points."""
+
+    points: Array
+    beyond: Array
+    area: float
+
+
+@dataclass
+class Structure:
+    """One label on one slice."""
+
+    label: int
+    #: The loops on each frame where it is known; none where it is absent.
+    loops: dict[int, list[Loop]] = field(default_factory=dict)
+    cavities: set[int] = field(default_factory=set)
+    #: The labels that are drawn over it.
+    above: list[int] = field(default_factory=list)
+
+    @property
+    def drawn(self) -> list[Loop]:
+        return [loop for loops in self.loops.values() for loop in loops]
+
+    @property
+    def area(self) -> float:
+        """The largest area within its outer loops on any frame."""
+        return max(sum(max(loop.area, 0) for loop in loops) for loops in self.loops.values())
+
+    @property
+    def is_wall(self) -> bool:
+        return bool(self.cavities) or any(-loop.area > WALL_HOLE * self.area for loop in self.drawn)
+
+    @property
+    def box(self) -> Box:
+        return box_of(np.concatenate([loop.points for loop in self.drawn], axis=1))
+
+    def front(self, frame: int, scale: Array) -> tuple[Array, Array]:
+        """Its front on an anchor frame, in pixels that are `scale` (y, x) times the source's."""
+        loops = [loop for loop in self.loops[frame] if not self._is_filled(loop)]
+        starts = np.cumsum([0, *(len(loop.beyond) for loop in loops)])
+        front = np.zeros((state.ROWS, starts[-1]), np.float32)
+        for loop, (first, end) in zip(loops, pairwise(starts), strict=True):
+            front[:2, first:end] = (loop.points + 0.5) / scale[:, None] - 0.5
+            front[state.TUCK, first:end] = self._tuck(loop)
+        return evenly_spaced(front, starts)
+
+    def _is_filled(self, loop: Loop) -> bool:
+        return loop.area < 0 and any(label in loop.beyond for label in self.cavities)
+
+    def _tuck(self, loop: Loop) -> Array:
+        hidden = loop.beyond == BEYOND_IMAGE
+        for label in self.above:
+            hidden |= loop.beyond == label
+        # It tapers at the ends of a contact, so as not to show beside the neighbour.
+        ring = hidden.take(np.arange(-4, len(hidden) + 4), mode="wrap")
+        return TUCK_PX * np.maximum(np.convolve(ring, np.ones(9) / 3, "valid") - 2, 0)
+
+
+def box_of(points: Array, margin: float = 0) -> Box:
+    (top, left), (bottom, right) = points.min(axis=1).tolist(), points.max(axis=1).tolist()
+    return (
+        math.ceil(top - margin),
+        math.ceil(left - margin),
+        math.floor(bottom + margin) + 1,
+        math.floor(right + margin) + 1,
+    )
+
+
+def find_groups(planes: Mapping[int, AnchorPlane]) -> list[list[Structure]]:
+    """The drawn labels in groups that lie together, each in drawing order, the topmost last."""
+    structures = _structures(planes)
+    completed = {frame: _with_cavities(plane, structures) for frame, plane in planes.items()}
+    if any(completed[frame] is not plane for frame, plane in planes.items()):
+        structures = _structures(completed)
+    ordered = sorted(
+        structures.values(), key=lambda one: (-_layers(one, structures), _roundness(one))
+    )
+    groups = _grouped(ordered)
+    for group in groups:
+        for rank, structure in enumerate(group):
+            structure.above = [other.label for other in group[rank + 1 :]]
+    return groups
+
+
+def _structures(planes: Mapping[int, AnchorPlane]) -> dict[int, Structure]:
+    known: dict[int, Structure] = {}
+    for frame, plane in planes.items():
+        for label in sorted(plane.known):
+            known.setdefault(label, Structure(label)).loops[frame] = _loops(plane.pixels, label)
+    structures = {label: structure for label, structure in known.items() if structure.drawn}
+    for inner in structures.values():
+        for loops in filter(None, inner.loops.values()):
+            beyond = np.concatenate([loop.beyond for loop in loops if loop.area > 0])
+            commonest = int(np.sort(beyond)[len(beyond) // 2])
+            outer = structures.get(commonest)
+            if (
+                outer is not None
+                and outer.area > inner.area
+                and np.count_nonzero(beyond == commonest) >= ENCLOSED * len(beyond)
+            ):
+                outer.cavities.add(inner.label)
+    return structures
+
+
+def _loops(pixels: Array, label: int) -> list[Loop]:
+    mask = pixels == label
+    rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
+    if not rows.size:
+        return []
+    crop = mask[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    points, starts = zero_line(crop - np.float32(0.5))
+    points += np.array([[rows[0]], [columns[0]]], np.float32)
+    # Each point lies between a pixel of the label and the pixel beyond.
+    low, high = np.floor(points).astype(int), np.ceil(points).astype(int)
+    last = np.array(pixels.shape)[:, None] - 1
+    one, other = pixels[tuple(np.maximum(low, 0))], pixels[tuple(np.minimum(high, last))]
+    beyond = np.where(one == label, other, one).astype(np.int64)
+    beyond[beyond == label] = BEYOND_IMAGE
+    return [_loop(points[:, first:end], beyond[first:end]) for first, end in pairwise(starts)]
+
+
+def _loop(points: Array, beyond: Array) -> Loop:
+    y, x = points - points[:, :1].astype(float)
+    return Loop(points, beyond, float(x[:-1] @ y[1:] - x[1:] @ y[:-1]) / 2)
+
+
+def _with_cavities(plane: AnchorPlane, structures: Mapping[int, Structure]) -> AnchorPlane:
+    """A wall that is drawn alone says where its cavity is."""
+    for label in plane.known & structures.keys():
+        cavities = structures[label].cavities
+        if len(cavities) == 1 and not cavities & plane.known:
+            from scipy.ndimage import binary_fill_holes
+
+            (cavity,) = cavities
+            hole = binary_fill_holes(plane.pixels == label) & (plane.pixels == 0)
+            if hole.any():
+                pixels = np.where(hole, np.uint64(cavity), plane.pixels)
+                plane = AnchorPlane(pixels, plane.known | cavities)
+    return plane
+
+
+def _layers(structure: Structure, structures: Mapping[int, Structure]) -> int:
+    """Minus how many walls it lies within."""
+    walls = [other for other in structures.values() if structure.label in other.cavities]
+    return min((_layers(wall, structures) - 1 for wall in walls), default=0)
+
+
+def _roundness(structure: Structure) -> tuple[float, float]:
+    outer = [loop for loop in structure.drawn if loop.area > 0]
+    return sum(loop.area for loop in outer) / sum(
+        len(loop.beyond) ** 2 for loop in outer
+    ), structure.area
+
+
+def _grouped(structures: list[Structure]) -> list[list[Structure]]:
+    """Labels whose boxes meet share one box and one flow."""
+    boxes = np.array([structure.box for structure in structures]).reshape(-1, 4)
+    before = (boxes[:, None, :2] <= boxes[None, :, 2:] + 2).all(axis=2)
+    group = np.arange(len(structures))
+    for meeting in before & before.T:
+        group[np.isin(group, group[meeting])] = group[meeting].min()
+    return [[structures[i] for i in np.flatnonzero(group == first)] for first in np.unique(group)]

@@ -1,0 +1,140 @@
+"""The tracker: anchors on some frames to labels on all."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from cinetrack.anchors import Anchors
+from cinetrack.cine import Cine
+from cinetrack.errors import CinetrackError
+from cinetrack.progress import Progress, ProgressCallback, Steps, finish, thread_count
+from cinetrack.tracking.base import find_departures
+from cinetrack.tracking.cycle import judge_cycle
+from cinetrack.tracking.drawing import draw_slice
+from cinetrack.tracking.params import Method, Overrides, Preset, for_method, resolve_params
+from cinetrack.tracking.passes import Job
+from cinetrack.tracking.result import TrackResult
+from cinetrack.tracking.slices import track_slices
+
+#: The labels are held in memory, at a byte or more a voxel.
+MOST_VOXELS = 2**33
+
+
+def track(
+    cine: Cine,
+    anchors: Any,
+    method: Method = "srs-dp",
+    preset: Preset = "cardiac",
+    params: Overrides = None,
+    threads: int | None = None,
+    *,
+    previous: TrackResult | None = None,
+    progress: ProgressCallback | None = None,
+) -> TrackResult:
+    """Carry outlines from the frames where they are known to every frame.
+
+    Parameters
+    ----------
+    cine
+        The images.
+    anchors
+        An `Anchors`, or integers (t, z, y, x), of which each label is known where it is drawn.
+    method
+        "srs-dp", or "srs" for the same without the dynamic prior.
+    preset
+        "cardiac", "video" for any other time lapse, or "paper" for the method as published.
+    params
+        A `TrackParams` or a dict. The values that it sets replace the preset's.
+    threads
+        One a core by default. The result does not depend on it.
+    previous
+        An earlier result for the same images. Slices with the same anchors are not done again.
+    progress
+        Called with a `Progress` as the work goes on; an exception that it raises cancels the run.
+
+    References
+    ----------
+    P. Ghosh, M. E. Sargin and B. S. Manjunath, "Robust dynamical model for simultaneous
+    registration and segmentation in a variational framework: a Bayesian approach".
+    docs/methods.md lists the departures from it.
+    """
+    steps = track_steps(cine, anchors, method, preset, params, threads, previous=previous)
+    return finish(steps, progress)
+
+
+def track_steps(
+    cine: Cine,
+    anchors: Any,
+    method: Method = "srs-dp",
+    preset: Preset = "cardiac",
+    params: Overrides = None,
+    threads: int | None = None,
+    *,
+    previous: TrackResult | None = None,
+) -> Steps[TrackResult]:
+    """`track` as a generator of its progress."""
+    chosen, threads = resolve_params(preset, params), thread_count(threads)
+    anchors = checked_anchors(cine, anchors)
+    cyclic = judge_cycle(cine).one_heartbeat if chosen.cyclic is None else chosen.cyclic
+    planes = [anchors.of_slice(z) for z in range(cine.shape[1])]
+    slices = {}
+    if previous is not None and (
+        previous.params,
+        previous.method,
+        previous.cyclic,
+        previous.labels.shape,
+        previous.geometry.spacing_mm,
+    ) == (chosen, method, cyclic, cine.shape, cine.spacing_mm):
+        slices = {z: old for z, old in enumerate(previous.slice_tracks) if old.is_from(planes[z])}
+    wanted = {z: own for z, own in enumerate(planes) if z not in slices}
+    busy = max(sum(map(bool, wanted.values())), 1)
+    job = Job(for_method(chosen, method), cine.shape[0], cyclic, max(threads // busy, 1))
+    yield Progress(0, len(wanted) * job.frame_count, "Tracking")
+    slices |= yield from track_slices(cine, wanted, job, min(threads, busy))
+    ordered = tuple(slices[z] for z in range(len(planes)))
+
+    departures = find_departures(cine, ordered) if cyclic and chosen.end_at_base else {}
+    labels, doubt = np.zeros(cine.shape, anchors.dtype), np.zeros(cine.shape[:2], np.float32)
+    notes = []
+    for z, tracked in enumerate(ordered):
+        doubt[:, z], own_notes = draw_slice(tracked, departures.get(z, {}), labels, z)
+        notes += own_notes
+    names = {} if previous is None else previous.label_names
+    return TrackResult(
+        labels,
+        doubt,
+        cine.geometry,
+        anchors,
+        method,
+        preset,
+        chosen,
+        cyclic,
+        names,
+        tuple(notes),
+        ordered,
+    )
+
+
+def checked_anchors(cine: Cine, anchors: Any) -> Anchors:
+    """`anchors` as an `Anchors` that lies on `cine` and has an outline to track."""
+    if not isinstance(cine, Cine):
+        raise CinetrackError(
+            f"The images must be a Cine, not {type(cine).__name__}. Use cinetrack.Cine(array)."
+        )
+    if math.prod(cine.shape) > MOST_VOXELS:
+        raise CinetrackError(
+            f"The cine {cine.shape} has more than {MOST_VOXELS:,} voxels. Track a part of it."
+        )
+    if not isinstance(anchors, Anchors):
+        anchors = Anchors.from_labels(anchors)
+    if anchors.shape != cine.shape:
+        raise CinetrackError(
+            f"The outlines are on another grid: (t, z, y, x) is {anchors.shape} for them and "
+            f"{cine.shape} for the cine."
+        )
+    if not any(plane.pixels.any() for plane in anchors.planes.values()):
+        raise CinetrackError(
+            "There is no outline to track: the seed is empty. Draw one on any frame."
+        )
+    return anchors
