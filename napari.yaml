@@ -38,13 +38,13 @@ contributions:
       filename_patterns:
         ["*.nii", "*.nii.gz", "*.nrrd", "*.nhdr", "*.mha", "*.mhd", "*.dcm", "*.DCM", "*.dicom",
          "*.ima", "*.IMA", "*DICOMDIR", "*.zip", "*.tif", "*.tiff", "*.mp4", "*.avi", "*.mov",
-         "*.gif", "*.mat"]
+         "*.mkv", "*.gif", "*.png", "*.mat", "*.cfg"]
   writers:
     - command: napari-cinetrack.write_labels
       display_name: CineTrack labels
       layer_types: [labels]
       filename_extensions:
-        [".nii.gz", ".nii", ".nrrd", ".mha", ".tif", ".tiff", ".dcm", ".csv", ".mp4", ".gif"]
+        [".nii.gz", ".nii", ".nrrd", ".seq.nrrd", ".tif", ".tiff", ".ome.tif", ".dcm", ".csv", ".mp4", ".gif"]
   sample_data:
     - command: napari-cinetrack.beating_heart
       key: beating-heart
@@ -57,4 +57,4 @@ contributions:
     - {command: napari-cinetrack.track, display_name: Track (SRS+DP), tabify: true}
     - {command: napari-cinetrack.measure, display_name: Measure, tabify: true}
     - {command: napari-cinetrack.compare, display_name: Compare SRS with SRS+DP, tabify: true}
-    - {command: napari-cinetrack.ridges, display_name: Follow ridges, tabify: true}
+    - {command: napari-cinetrack.ridges, display_name: Track ridges, tabify: true}

@@ -65,11 +65,15 @@ def tracker(scene):
 
 
 @pytest.fixture
-def window(make_napari_viewer):
+def window(qtbot):
     """A real window, on a small laptop's screen."""
-    from npe2 import PluginManager
+    import napari
+    from qtpy.compat import isalive
 
-    PluginManager.instance().discover()
-    viewer = make_napari_viewer(show=True, block_plugin_discovery=False)
-    viewer.window.resize(1366, 740)
-    return viewer
+    viewer = napari.Viewer()
+    main = viewer.window._qt_window
+    viewer.window.resize(1366, 700)
+    qtbot.waitExposed(main)
+    yield viewer
+    if isalive(main) and main.isVisible():
+        viewer.close()

@@ -12,7 +12,7 @@ WIDGET_TITLES = {
     "track": "Track (SRS+DP)",
     "compare": "Compare SRS with SRS+DP",
     "measure": "Measure",
-    "ridges": "Follow ridges",
+    "ridges": "Track ridges",
 }
 
 

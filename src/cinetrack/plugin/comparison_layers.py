@@ -1,19 +1,19 @@
-"""The layers that show a comparison, and putting the viewer back afterwards."""
+"""The layers that show a comparison of the two methods."""
 
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from napari.layers import Image, Labels, Layer, Vectors
+from napari.layers import Labels, Layer, Vectors
 from napari.utils.colormaps import DirectLabelColormap
 
 from cinetrack.analysis.comparison import METHOD_TITLES, Comparison
 from cinetrack.cine import Array
 from cinetrack.plugin.axes import Axes
-from cinetrack.plugin.choosers import DISPLAY_KEY
 from cinetrack.plugin.layers import RESULT, labels_layer_like
 from cinetrack.plugin.outlines import attach
 from cinetrack.plugin.placing import placed_like
-from cinetrack.plugin.strokes import current_result, differing_planes
+from cinetrack.plugin.showcase import Showcase
+from cinetrack.tracking.params import Method
 
 if TYPE_CHECKING:
     from cinetrack.tracking.explain import Explanation
@@ -31,104 +31,62 @@ _ARROWS_ACROSS = 20
 _ARROW_LENGTH = 3
 
 
-class ComparisonLayers:
-    """Shows one comparison over `image`. The user's own layers are hidden, never changed."""
+class ComparisonLayers(Showcase):
+    """One comparison, shown over `image`."""
 
     def __init__(
         self, viewer: Any, image: Any, axes: Axes, comparison: Comparison, truth: Array | None
     ) -> None:
+        super().__init__(viewer)
         self.image, self.axes, self.comparison = image, axes, comparison
-        self._viewer, self._truth = viewer, truth
-        self._added: list[Any] = []
-        self._explaining: list[Any] = []
-        self._hidden: list[Any] = []
-        self._grid_before: dict[str, Any] | None = None
+        self._truth = truth
+        self._explaining: list[Layer] = []
 
     def show(self, *, side_by_side: bool) -> None:
         self.clear()
-        self._hidden = [
-            layer
-            for layer in self._viewer.layers
-            if layer.visible and (side_by_side or layer is not self.image)
-        ]
-        for layer in self._hidden:
-            layer.visible = False
-        if not side_by_side:
-            self._add_references()
-            for method in self.comparison.results:
-                self._add_result(method)
+        results = [self._result(method) for method in self.comparison.results]
+        if side_by_side:
+            self.side_by_side(self.image, [[*self._references(), layer] for layer in results])
             return
-        # With a negative stride napari fills the panels from the top of the list, so the layers
-        # below ours do not shift them.
-        for method in reversed(list(self.comparison.results)):
-            self._add(self._copy_of_image())
-            self._add_references()
-            self._add_result(method).name_overlay.visible = True
-        grid = self._viewer.canvas.grid
-        self._grid_before = {name: getattr(grid, name) for name in ("enabled", "stride", "shape")}
-        grid.update({"stride": -len(self._added) // 2, "shape": (1, -1), "enabled": True})
-        self._viewer.fit_to_view()
+        self.hide_others(but=self.image)
+        for layer in *self._references(), *results:
+            self.add(layer)
 
     def explain(self, explanation: "Explanation", z: int) -> None:
         """Add the flow, the prediction and the observation of slice `z`."""
-        self._remove(self._explaining)
-        first = len(self._added)
+        self.remove(self._explaining)
+        self._explaining = []
         for name in ("prediction", "observation"):
             planes = getattr(explanation, name)
             labels = np.zeros(self.comparison.disagreement.shape, planes.dtype)
             labels[:, z] = planes
-            self._add_outline(labels, name, COLOURS[name])
-        self._add(self._arrows(explanation, z))
-        self._explaining = self._added[first:]
+            self._explaining.append(self._outline(labels, name, COLOURS[name]))
+        self._explaining.append(self._arrows(explanation, z))
+        for layer in self._explaining:
+            self.add(layer)
 
-    def clear(self) -> None:
-        """Take the layers away, and show those that were hidden."""
-        if self._grid_before is not None:
-            self._viewer.canvas.grid.update(self._grid_before)
-        self._remove(self._added)
-        for layer in self._hidden:
-            layer.visible = True
-        if self._grid_before is not None:
-            self._viewer.fit_to_view()
-        self._added, self._explaining, self._hidden, self._grid_before = [], [], [], None
-
-    def _remove(self, layers: list[Any]) -> None:
-        for layer in layers:
-            if layer in self._viewer.layers and not self._was_corrected(layer):
-                self._viewer.layers.remove(layer)
-
-    def _was_corrected(self, layer: Any) -> bool:
-        now = current_result(layer.data, layer.metadata)
-        return now is not None and bool(
-            differing_planes(now.anchors, self.comparison.results["srs"].anchors)
+    def _references(self) -> list[Layer]:
+        differs = self._outline(
+            self.comparison.disagreement, "disagreement", COLOURS["disagreement"]
         )
+        differs.contour = 0
+        if self._truth is None:
+            return [differs]
+        return [self._outline(self._truth, "true outline", COLOURS["truth"]), differs]
 
-    def _add_references(self) -> None:
-        differences = self._add_outline(
-            self.comparison.disagreement, "disagreement", COLOURS["disagreement"], filled=True
-        )
-        differences.opacity = 0.5
-        if self._truth is not None:
-            self._add_outline(self._truth, "true outline", COLOURS["truth"])
-
-    def _add_result(self, method: Any) -> Any:
+    def _result(self, method: Method) -> Layer:
         result = self.comparison.results[method]
-        layer = self._add_outline(result.labels.copy(), METHOD_TITLES[method], COLOURS[method])
-        layer.metadata[RESULT] = result
-        layer.editable = True
+        layer = self._outline(result.labels.copy(), METHOD_TITLES[method], COLOURS[method])
+        layer.metadata[RESULT], layer.editable = result, True
         attach(layer, self.image)
         return layer
 
-    def _add_outline(self, labels: Array, name: str, colour: str, *, filled: bool = False) -> Any:
+    def _outline(self, labels: Array, name: str, colour: str) -> Labels:
         data, attributes, _ = labels_layer_like(self.image, labels, name, self.axes)
         colours = DirectLabelColormap(color_dict={0: "transparent", None: colour})
-        layer = Labels(data, colormap=colours, opacity=0.8, **attributes)
-        layer.contour, layer.editable = int(not filled), False
-        return self._add(layer)
-
-    def _copy_of_image(self) -> Any:
-        data, attributes, _ = self.image.as_layer_data_tuple()
-        return Image(data, **{**attributes, "metadata": {}, "visible": True})
+        layer = Labels(data, colormap=colours, opacity=0.7, **attributes)
+        layer.contour, layer.editable = 1, False
+        return layer
 
     def _arrows(self, explanation: "Explanation", z: int) -> Any:
         """The flow on a grid over the outlines, each arrow starting where it arrives."""
@@ -152,8 +110,3 @@ class ComparisonLayers:
             vector_style="arrow",
             **placed_like(self.image, self.axes),
         )
-
-    def _add(self, layer: Layer) -> Any:
-        layer.metadata[DISPLAY_KEY] = True
-        self._added.append(self._viewer.add_layer(layer))
-        return layer

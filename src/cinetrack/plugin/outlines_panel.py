@@ -23,7 +23,7 @@ from cinetrack.plugin.store import AnchorStore
 from cinetrack.plugin.strokes import NAMES_KEY
 
 _LABEL_FILES = (
-    "NIfTI (*.nii.gz *.nii);;NRRD (*.nrrd);;MetaImage (*.mha);;TIFF (*.tif);;"
+    "NIfTI (*.nii.gz *.nii);;NRRD (*.nrrd);;TIFF (*.tif);;"
     "DICOM SEG (*.dcm);;Outline points (*.csv);;Movie (*.mp4 *.gif)"
 )
 

@@ -81,7 +81,7 @@ class Runner(Container[Widget]):
         self.cancel_button = button("Cancel", self.cancel)
         self.message = Note()
         self._progress = row(self.bar, self.cancel_button)
-        self._job: Job | None = None
+        self.job: Job | None = None
         self._layers: Sequence[Any] = ()
         super().__init__(widgets=[self._progress, self.message], labels=False)
         self.margins = (0, 0, 0, 0)
@@ -93,12 +93,12 @@ class Runner(Container[Widget]):
 
     @property
     def busy(self) -> bool:
-        return self._job is not None and not self._job.done
+        return self.job is not None and not self.job.done
 
     def start(self, prepare: Callable[[], Work]) -> Job:
         """Start the work that `prepare` returns, in place of any that is still going."""
         self.abandon()
-        job = self._job = Job()
+        job = self.job = Job()
         try:
             work = prepare()
         except Exception as error:
@@ -124,8 +124,8 @@ class Runner(Container[Widget]):
     def abandon(self) -> None:
         """Stop the job without touching the interface, which may be gone."""
         self._layers = ()
-        if self._job is not None and not self._job.done:
-            self._job._end(error=Cancelled("The run was cancelled."))
+        if self.job is not None and not self.job.done:
+            self.job._end(error=Cancelled("The run was cancelled."))
 
     def cancel_if_it_needs(self, layer: Any) -> None:
         if any(layer is needed for needed in self._layers):

@@ -47,7 +47,7 @@ class TrackWidget(TrackingPanel):
         )
         self._next_steps = row(self.save_button(), self.next_button("Next: measure ▸", "measure"))
         self._followed: AnchorStore | None = None
-        self._channel_of_run: int | None = None
+        self._channel_of_run = 0
         self.listen(self.viewer.dims.events.point, self.corrections.show_place)
         expert = self.expert_settings(self.method)
         expert.body.insert(1, self.live)
@@ -72,12 +72,7 @@ class TrackWidget(TrackingPanel):
         last = store.result if store else None
         names = store.label_names if store else dict(layer.metadata.get(NAMES_KEY, {}))
         drawn = store.anchors if store else None
-        unchanged = (
-            last is not None
-            and (last.method, last.params) == (method, params)
-            and self._channel_of_run in (None, axes.channel)
-        )
-        previous = last if only_changes and unchanged else None
+        previous = last if only_changes and self._channel_of_run == axes.channel else None
 
         def show(result: TrackResult) -> str:
             result = replace(result, label_names={**result.label_names, **names})

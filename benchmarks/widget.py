@@ -1,0 +1,74 @@
+"""What the Track widget adds to the Python call, and how soon a slice follows a correction."""
+
+import statistics
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+import cinetrack
+from cinetrack.cine import Array, Cine
+from cinetrack.phantoms.heart import beating_heart
+
+REPEATS = 7
+
+
+def run(data_dir: Path) -> None:
+    """Needs a screen; on a machine without one, run it under xvfb-run."""
+    import napari
+
+    folder = data_dir / "acdc" / "patient001"
+    cine = cinetrack.read(folder / "cine.nii.gz")
+    seed = cinetrack.read_labels(folder / "labels.nii.gz", like=cine).copy()
+    seed[1:] = 0
+    large = beating_heart(size=256, frames=30, slices=12)
+    print(f"Track widget in a real window, median of {REPEATS} runs, in seconds")
+    print(f"{'input':<26}{'Python':>8}{'widget':>8}{'added':>8}{'correction':>12}")
+    viewer = napari.Viewer()
+    for name, inputs in (
+        ("ACDC patient001", (cine, seed)),
+        ("phantom 256×256×12×30", (large.cine, large.seed)),
+    ):
+        python, widget, correction = _time(viewer, *inputs)
+        print(f"{name:<26}{python:8.3f}{widget:8.3f}{widget - python:8.3f}{correction:12.3f}")
+    viewer.close()
+
+
+def _time(viewer: object, cine: Cine, seed: Array) -> tuple[float, ...]:
+    from napari.layers import Layer
+    from qtpy.QtTest import QTest
+
+    from cinetrack.plugin import open_widget
+    from cinetrack.plugin.layers import cine_layer, labels_layer
+
+    viewer.layers.clear()
+    viewer.add_layer(Layer.create(*cine_layer(cine, "cine")))
+    viewer.add_layer(Layer.create(*labels_layer(seed.copy(), cine.geometry, "seed")))
+    widget = open_widget(viewer, "track")
+
+    def click() -> None:
+        widget.track_button.native.click()
+        widget.runner.job.wait()
+
+    def correct() -> None:
+        layer, frame, z = viewer.layers[-1], cine.shape[0] // 3, cine.shape[1] // 2
+        y, x = np.argwhere(layer.data[frame, z] == 3)[0]
+        with layer.block_history():
+            layer.paint((frame, z, y - 1, x), 3)
+        widget.runner.job.wait()
+
+    def seconds(action: Callable[[], object]) -> float:
+        QTest.qWait(200)
+        start = time.perf_counter()
+        action()
+        return time.perf_counter() - start
+
+    times = []
+    for _ in range(REPEATS + 1):
+        times.append(
+            (seconds(lambda: cinetrack.track(cine, seed)), seconds(click), seconds(correct))
+        )
+        viewer.layers.pop()
+    # The first round loads the kernels.
+    return tuple(statistics.median(column) for column in zip(*times[1:], strict=True))

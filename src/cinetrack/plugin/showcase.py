@@ -1,0 +1,67 @@
+"""Layers that only show something for a while, and putting the viewer back afterwards."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from napari.layers import Image, Labels, Layer
+
+from cinetrack.cine import Array
+from cinetrack.plugin.choosers import DISPLAY_KEY
+
+
+class Showcase:
+    """A widget's own layers. The user's are hidden, never changed."""
+
+    def __init__(self, viewer: Any) -> None:
+        self._viewer = viewer
+        self._as_made: dict[Layer, Array | None] = {}
+        self._hidden: list[Layer] = []
+        self._grid_before: dict[str, Any] | None = None
+
+    def add(self, layer: Layer) -> None:
+        layer.metadata[DISPLAY_KEY] = True
+        paintable = isinstance(layer, Labels) and layer.editable
+        self._as_made[layer] = np.array(layer.data) if paintable else None
+        self._viewer.add_layer(layer)
+
+    def hide_others(self, but: Layer | None = None) -> None:
+        for layer in self._viewer.layers:
+            if layer.visible and layer is not but:
+                self._hidden.append(layer)
+                layer.visible = False
+
+    def side_by_side(self, image: Any, panels: Sequence[Sequence[Layer]]) -> None:
+        """Show equally many layers in each panel, over `image` and named after the top one."""
+        self.hide_others()
+        data, attributes, _ = image.as_layer_data_tuple()
+        # With a negative stride napari fills the panels from the top of the list, so the layers
+        # below ours do not shift them.
+        for layers in reversed(panels):
+            self.add(Image(data, **{**attributes, "metadata": {}, "visible": True}))
+            for layer in layers:
+                self.add(layer)
+            layers[-1].name_overlay.visible = True
+        grid = self._viewer.canvas.grid
+        self._grid_before = {name: getattr(grid, name) for name in ("enabled", "stride", "shape")}
+        grid.update({"stride": -1 - len(panels[0]), "shape": (1, -1), "enabled": True})
+        self._viewer.fit_to_view()
+
+    def remove(self, layers: Iterable[Layer]) -> None:
+        """Take away those of `layers` that the user has not painted on."""
+        for layer in layers:
+            as_made = self._as_made.pop(layer, None)
+            if as_made is not None and not np.array_equal(layer.data, as_made):
+                del layer.metadata[DISPLAY_KEY]
+            elif layer in self._viewer.layers:
+                self._viewer.layers.remove(layer)
+
+    def clear(self) -> None:
+        if self._grid_before is not None:
+            self._viewer.canvas.grid.update(self._grid_before)
+        self.remove(list(self._as_made))
+        for layer in self._hidden:
+            layer.visible = True
+        if self._grid_before is not None:
+            self._viewer.fit_to_view()
+        self._hidden, self._grid_before = [], None

@@ -1,0 +1,163 @@
+"""A real window, driven by mouse and key events."""
+
+import runpy
+from pathlib import Path
+
+import napari
+import numpy as np
+import pytest
+from qtpy.QtCore import QPoint, Qt
+from qtpy.QtWidgets import QPushButton
+from scipy import ndimage
+
+import cinetrack
+from cinetrack.phantoms.heart import beating_heart
+from cinetrack.plugin import PLUGIN_NAME, WIDGET_TITLES, open_widget
+from cinetrack.plugin.demo import start_demo
+from cinetrack.plugin.runner import Cancelled
+
+LEFT = Qt.MouseButton.LeftButton
+SCRIPTS = sorted((Path(__file__).parents[2] / "docs" / "scripts").glob("*.py"))
+
+
+class User:
+    def __init__(self, viewer, qtbot):
+        self.viewer, self.qtbot = viewer, qtbot
+        self.canvas = viewer.window._qt_viewer.canvas.native
+
+    def press(self, widget, text):
+        (button,) = (
+            each
+            for each in widget.native.findChildren(QPushButton)
+            if text in each.text() and each.isVisible()
+        )
+        self.qtbot.mouseClick(button, LEFT)
+
+    def click(self, y, x):
+        """Click on a pixel of the image."""
+        self.qtbot.wait(50)
+        camera, image = self.viewer.scene.camera, self.viewer.layers[0]
+        down, across = ((y, x) * image.scale[-2:] - camera.center[-2:]) * camera.zoom
+        place = self.canvas.rect().center() + QPoint(round(across), round(down))
+        self.qtbot.mouseClick(self.canvas, LEFT, pos=place)
+
+    def key(self, key, modifier=Qt.KeyboardModifier.NoModifier):
+        self.qtbot.keyClick(self.canvas, key, modifier)
+
+
+def deepest(mask):
+    return np.unravel_index(ndimage.distance_transform_edt(mask).argmax(), mask.shape)
+
+
+def test_the_whole_way_from_a_file_to_a_report(window, qtbot, settle, dice, tmp_path, monkeypatch):
+    phantom, user = beating_heart(frames=12, slices=3), User(window, qtbot)
+    cinetrack.write(tmp_path / "a cine.nii.gz", phantom.cine)
+    window.open(tmp_path / "a cine.nii.gz", plugin=PLUGIN_NAME)
+    window.dims.set_current_step((0, 1), (0, 1))
+
+    outline = open_widget(window, "outline")
+    user.press(outline, "Left ventricle")
+    for label in (3, 1):
+        user.click(*deepest(phantom.truth[0, 1] == label))
+        settle(outline)
+    assert np.unique(window.layers[-1].data[0]).tolist() == [0, 1, 2, 3]
+
+    user.press(outline, "Next: track")
+    track = open_widget(window, "track")
+    settle(track)
+    tracked, systole = window.layers[-1], phantom.end_systole
+    assert dice(tracked.data[systole] == 3, phantom.truth[systole] == 3) > 0.85
+
+    user.key(Qt.Key.Key_D)
+    doubt = track.chosen_store().result.doubt
+    assert doubt[window.dims.current_step[:2]] == doubt.max()
+    frame, z = window.dims.current_step[:2]
+    before = tracked.data.copy()
+    user.press(track, "Paint")
+    y, x = np.argwhere(tracked.data[frame, z] == 3)[0]
+    user.click(y - 1, x)
+    settle(track)
+    assert tracked.data[frame, z, y - 1, x] == 3
+    assert 3 in track.chosen_store().result.anchors.known(frame, z)
+    user.key(Qt.Key.Key_A)
+    settle(track)
+    assert not (tracked.data[frame, z] == 3).any()
+    for _ in range(2):
+        user.key(Qt.Key.Key_Z, Qt.KeyboardModifier.ControlModifier)
+    settle(track)
+    assert np.array_equal(tracked.data, before)
+
+    user.press(track, "Next: measure")
+    measure = open_widget(window, "measure")
+    qtbot.waitUntil(measure.table.isVisible, timeout=60_000)
+    shown = {
+        measure.table.item(at, 0).text(): measure.table.item(at, 1).text()
+        for at in range(measure.table.rowCount())
+    }
+    title = measure.run().wait().figures["lv_ef_percent"].title
+    volumes = phantom.volumes_ml[3]
+    assert float(shown[title].split()[0]) == pytest.approx(
+        100 - 100 * min(volumes) / volumes[0], abs=5
+    )
+    monkeypatch.setattr(
+        "cinetrack.plugin.measure_widget.ask_to_save", lambda *_: tmp_path / "r.pdf"
+    )
+    user.press(measure, "Report")
+    qtbot.waitUntil(lambda: measure.saver.message.value == "Wrote r.pdf.", timeout=60_000)
+    assert (tmp_path / "r.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_the_demo_tracks_the_phantom_and_every_widget_fits_a_small_screen(window, dice):
+    start_demo(window).wait()
+    tracked, truth = window.layers["heart tracked"], window.layers["truth"]
+    assert dice(tracked.data == 3, truth.data == 3) > 0.9
+    open_widget(window, "compare").run(view="side by side").wait()
+    open_widget(window, "measure").run().wait()
+    window.theme = "light"
+    for name in WIDGET_TITLES:
+        open_widget(window, name)
+    least = window.window._qt_window.minimumSizeHint()
+    assert least.width() <= 1366
+    assert least.height() <= 700
+    assert window.screenshot(flash=False).std() > 10
+
+
+def test_the_menu_and_a_script_open_the_same_widget(window):
+    from napari._app_model import get_app_model
+
+    get_app_model().commands.execute_command(f"{PLUGIN_NAME}.track").result()
+    open_widget(window, "track")
+    assert len(window.window.dock_widgets) == 1
+
+
+def test_closing_the_widget_or_the_window_during_a_run(window, add_heart, heart, qtbot):
+    add_heart(window, seed=heart.seed)
+    widget = open_widget(window, "track")
+    job = widget.run()
+    window.window.remove_dock_widget(widget.native)
+    with pytest.raises(Cancelled):
+        job.wait()
+    assert (len(window.layers), dict(window.keymap)) == (2, {})
+
+    widget = open_widget(window, "track")
+    widget.run().wait()
+    window.window.remove_dock_widget(widget.native)
+    window.layers[-1].paint((4, 1, 20, 20), 3)
+    widget = open_widget(window, "track")
+    assert widget.run().wait().anchors.frames == [0, 4]
+
+    job = widget.run()
+    window.close()
+    with pytest.raises(Cancelled):
+        job.wait()
+    qtbot.wait(200)
+
+
+@pytest.mark.parametrize("script", SCRIPTS, ids=lambda path: path.stem)
+def test_the_scripts_of_the_docs(script, window, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(napari, "Viewer", lambda: window)
+    monkeypatch.setattr(napari, "run", lambda: None)
+    runpy.run_path(str(script), run_name="__main__")
+    assert any(character.isdigit() for character in capsys.readouterr().out)
+    assert [path for path in tmp_path.iterdir() if path.is_file() and path.stat().st_size > 100]
