@@ -18,24 +18,19 @@ def cases_of_list(folder, text, encoding="utf-8"):
 
 
 @pytest.mark.parametrize(
-    ("cine", "seeds", "others"),
+    ("cine", "seed", "others"),
     [
-        ("p/cine.nii.gz", ["p/seed.nii.gz"], ["p/labels.nii.gz", "p/truth.nii.gz", "index.csv"]),
-        ("p/p_sa.nii.gz", ["p/p_sa_gt.nii.gz"], ["p/._p_sa.nii.gz", "out/p/labels.nii.gz"]),
-        (
-            "p/p_4d.nii.gz",
-            ["p/p_frame01_gt.nii.gz", "p/p_frame12_gt.nii.gz"],
-            ["p/p_frame01.nii.gz", "p/p_frame12.nii.gz", "p/Info.cfg"],
-        ),
-        ("p.nii.gz", ["p_Seed.nrrd"], ["README.md"]),
-        ("p_cine.mhd", ["p-mask.mhd"], ["p_cine.raw", "old/cohort.csv"]),
-        ("p", ["p/seed.nii.gz"], ["p/IM1", "p/IM2"]),
-        ("p", ["p_seed.nii.gz"], ["p/1.dcm", "p/2.dcm"]),
+        ("p/cine.nii.gz", "p/seed.nii.gz", ["p/labels.nii.gz", "p/truth.nii.gz", "index.csv"]),
+        ("p/p_sa.nii.gz", "p/p_sa_gt.nii.gz", ["p/._p_sa.nii.gz", "out/p/labels.nii.gz"]),
+        ("p.nii.gz", "p_Seed.nrrd", ["README.md"]),
+        ("p_cine.mhd", "p-mask.mhd", ["p_cine.raw", "old/cohort.csv"]),
+        ("p", "p/seed.nii.gz", ["p/IM1", "p/IM2"]),
+        ("p", "p_seed.nii.gz", ["p/1.dcm", "p/2.dcm"]),
     ],
 )
-def test_common_layouts_are_understood(tmp_path, cine, seeds, others):
-    files = [*seeds, *others, *([cine] if "." in cine else [])]
-    expected = Case("p", tmp_path / cine, tuple(tmp_path / seed for seed in seeds))
+def test_common_layouts_are_understood(tmp_path, cine, seed, others):
+    files = [seed, *others, *([cine] if "." in cine else [])]
+    expected = Case("p", tmp_path / cine, tmp_path / seed)
     assert cases_of_files(tmp_path, *files) == [expected]
 
 
@@ -70,7 +65,7 @@ def test_an_unclear_case_is_not_guessed_at(tmp_path, files, fault):
 def test_a_list_reads_the_same_however_it_was_saved(tmp_path, text, encoding):
     (case,) = cases_of_list(tmp_path, text, encoding)
     assert (case.name, case.frame, case.options.weight_kg) == ("Müller", 2, 72.5)
-    assert (case.cine, case.seeds) == (tmp_path / "a/c.nii", (tmp_path / "a/s.nii",))
+    assert (case.cine, case.seed) == (tmp_path / "a/c.nii", tmp_path / "a/s.nii")
 
 
 @pytest.mark.parametrize(

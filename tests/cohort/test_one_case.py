@@ -6,6 +6,7 @@ import pytest
 
 import cinetrack
 from cinetrack.analysis.options import MeasureOptions
+from cinetrack.cohort.batch import find_cases
 from cinetrack.cohort.case import Case, Settings
 from cinetrack.cohort.work import run_case
 from cinetrack.tracking.params import resolve_params
@@ -17,7 +18,7 @@ OTHER_SETTINGS = replace(SETTINGS, params=resolve_params("cardiac", {"smoothness
 @pytest.fixture
 def case(make_cohort):
     folder = make_cohort("a") / "a"
-    return Case("a", folder / "cine.nii.gz", (folder / "labels.nii.gz",))
+    return Case("a", folder / "cine.nii.gz", folder / "labels.nii.gz")
 
 
 def test_drawn_frames_come_back_voxel_for_voxel_and_are_marked(case, out, heart):
@@ -46,7 +47,7 @@ def test_only_what_has_changed_is_done_again(case, out, heart):
     assert run_case(case, OTHER_SETTINGS, out).action == "tracked"
     cinetrack.write(case.cine, replace(heart.cine, data=heart.cine.data + 1), overwrite=True)
     assert run_case(case, OTHER_SETTINGS, out).action == "tracked"
-    cinetrack.write(case.seeds[0], heart.seed == 3, like=heart.cine, overwrite=True)
+    cinetrack.write(case.seed, heart.seed == 3, like=heart.cine, overwrite=True)
     assert run_case(case, OTHER_SETTINGS, out).action == "tracked"
     assert run_case(case, OTHER_SETTINGS, out).action == "kept"
 
@@ -82,7 +83,7 @@ def test_a_run_cut_off_after_any_file_resumes_to_the_same_result(case, out, monk
     move, count = Path.replace, iter(range(moves))
 
     def move_until_killed(draft, target):
-        if next(count, None) is None:
+        if target.parent == out / "a" and next(count, None) is None:
             raise KeyboardInterrupt
         return move(draft, target)
 
@@ -96,20 +97,22 @@ def test_a_run_cut_off_after_any_file_resumes_to_the_same_result(case, out, monk
     assert action == ("tracked" if moves < 3 else "measured")
 
 
-def test_a_seed_file_for_each_frame_is_one_seed(case, out, heart):
-    seeds = []
+def test_an_acdc_folder_is_the_same_case(case, out, heart, tmp_path):
+    folder = tmp_path / "acdc/a"
+    cinetrack.write(folder / "a_4d.nii.gz", heart.cine)
     for frame in 0, heart.end_systole:
-        seeds.append(case.cine.with_name(f"a_frame{frame + 1:02}_gt.nii.gz"))
         volume = cinetrack.Cine(heart.seed[frame][None], heart.cine.spacing_mm)
-        cinetrack.write(seeds[-1], volume)
-    apart = run_case(replace(case, seeds=tuple(seeds)), SETTINGS, out / "apart")
-    assert apart == run_case(case, SETTINGS, out)
+        for ending in "", "_gt":
+            cinetrack.write(folder / f"a_frame{frame + 1:02}{ending}.nii.gz", volume)
+    (found,), _ = find_cases(folder.parent, out)
+    assert find_cases(folder, out)[0] == [found]
+    assert run_case(found, SETTINGS, out / "acdc") == run_case(case, SETTINGS, out)
 
 
 def test_a_frame_drawn_in_part_is_not_taken_as_complete(case, out, heart):
     seed = heart.seed.copy()
     seed[heart.end_systole, :2] = 0
-    cinetrack.write(case.seeds[0], seed, like=heart.cine, overwrite=True)
+    cinetrack.write(case.seed, seed, like=heart.cine, overwrite=True)
     assert "--no-whole-frames" in run_case(case, SETTINGS, out).row["reason"]
     assert run_case(case, replace(SETTINGS, whole_frames=False), out).action == "tracked"
 

@@ -20,8 +20,6 @@ class Case:
 
     Attributes
     ----------
-    seeds
-        One label file, or one for each drawn frame, numbered in its name.
     frame
         The frame of a seed that is one volume.
     fault
@@ -30,7 +28,7 @@ class Case:
 
     name: str
     cine: Path | None = None
-    seeds: tuple[Path, ...] = ()
+    seed: Path | None = None
     frame: int | None = None
     series: str | None = None
     options: MeasureOptions | None = None

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from cinetrack.cohort.case import TABLE_NAME, Case, bare_name
+from cinetrack.io import acdc
 
 #: In order of preference: beside a seed, a file called "labels" is some earlier result.
 _SEED_WORDS = ({"seed", "seeds"}, {"gt", "label", "labels", "mask", "masks", "seg", "segmentation"})
 _CINE_WORDS = {"cine", "4d", "image", "images", "img", "frames", "dicom"}
 _ROLE_ENDING = re.compile(
-    rf"(^|[-_. ])(frame\d+(_gt)?|{'|'.join(sorted(_CINE_WORDS.union(*_SEED_WORDS)))})$",
+    rf"(^|[-_. ])({'|'.join(sorted(_CINE_WORDS.union(*_SEED_WORDS)))})$",
     re.IGNORECASE,
 )
 #: Files that hold a whole cine or seed, where a DICOM file or a picture may be one of many.
@@ -33,6 +34,9 @@ _NOT_IMAGES = (
 
 def cases_in(folder: Path, out: Path) -> Iterator[Case]:
     """A case for each subfolder, and for each pair of files such as `a.nii` and `a_seed.nii`."""
+    if acdc.cine_in(folder) and (case := _case_of(folder.name, [], folder)).seed:
+        yield case
+        return
     groups = defaultdict(list)
     for entry in _entries(folder):
         is_folder = entry.is_dir()
@@ -74,6 +78,8 @@ def _is_whole(path: Path) -> bool:
 
 def _case_of(name: str, entries: list[Path], folder: Path | None) -> Case:
     """Tell the seed from the cine among a case's `entries`, which fill `folder` if there is one."""
+    if folder and (images := acdc.cine_in(folder)) and acdc.labels_of(images):
+        return Case(name, images, folder)
     ranked = [[entry for entry in entries if _words(entry) & words] for words in _SEED_WORDS]
     seeds = ranked[0] or ranked[1]
     others = [entry for entry in entries if entry not in ranked[0] + ranked[1]]
@@ -84,13 +90,13 @@ def _case_of(name: str, entries: list[Path], folder: Path | None) -> Case:
     fault = None
     if not seeds:
         fault = "It has no seed: no file has seed, labels, mask, seg or gt in its name."
-    elif len(seeds) > 1 and not all(re.search(r"_frame\d+_gt\.", seed.name) for seed in seeds):
+    elif len(seeds) > 1:
         fault = _ambiguous("seed", seeds)
     elif not cines:
         fault = f"It has no cine beside {seeds[0].name}."
     elif len(cines) > 1:
         fault = _ambiguous("cine", cines)
-    return Case(name, fault=fault) if fault else Case(name, cines[0], tuple(seeds))
+    return Case(name, fault=fault) if fault else Case(name, cines[0], seeds[0])
 
 
 def _ambiguous(role: str, paths: list[Path]) -> str:

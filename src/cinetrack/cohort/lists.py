@@ -138,7 +138,7 @@ def _case(name: str, values: dict[str, str], folder: Path) -> Case:
     return Case(
         name,
         _path(folder, values["cine"]),
-        (_path(folder, values["seed"]),),
+        _path(folder, values["seed"]),
         int(frame) if "frame" in given else None,
         _plain("series", given["series"]) if "series" in given else None,
         resolve_options(options) if options else None,

@@ -50,13 +50,15 @@ def run_case(case: Case, settings: Settings, out: Path) -> Outcome:
 
 
 def _update(case: Case, settings: Settings, folder: Path) -> Outcome:
-    if case.fault or case.cine is None:
-        return failure(case.fault or "It has no cine.")
+    if case.fault or case.cine is None or case.seed is None:
+        return failure(case.fault or "It needs a cine and a seed.")
     path = folder / LABELS
-    if any(source.resolve() == path.resolve() for source in (case.cine, *case.seeds)):
+    if any(source.resolve() == path.resolve() for source in (case.cine, case.seed)):
         return failure(f"{path} is both its input and its output. Choose another output folder.")
     cine = io.read(case.cine, series=case.series)
-    anchors = _anchors(case, cine, settings.whole_frames)
+    anchors = io.read_anchors(case.seed, cine, case.frame, settings.whole_frames)
+    if settings.whole_frames:
+        _check_complete(anchors, case.seed)
     inputs = _digest_of_inputs(cine, anchors, settings)
     for left_by_a_kill in folder.glob(".cinetrack-*"):
         shutil.rmtree(left_by_a_kill, ignore_errors=True)
@@ -83,24 +85,19 @@ def _update(case: Case, settings: Settings, folder: Path) -> Outcome:
     return Outcome("tracked" if result else "measured", row)
 
 
-def _anchors(case: Case, cine: Cine, whole_frames: bool) -> Anchors:
-    seeds = [io.read_anchors(seed, cine, case.frame, whole_frames) for seed in case.seeds]
-    anchors = Anchors(
-        cine.shape, {at: plane for seed in seeds for at, plane in seed.planes.items()}
-    )
-    slices = dict.fromkeys(anchors.frames, 0)
-    empty = slices.copy()
-    for (frame, _), plane in anchors.planes.items():
-        (slices if plane.pixels.any() else empty)[frame] += 1
-    for frame, count in slices.items():
-        complete = count + empty[frame] == cine.shape[1]
-        if whole_frames and complete and 2 * count < max(slices.values()):
+def _check_complete(anchors: Anchors, seed: Path) -> None:
+    """Refuse to take as absent what was most likely just not drawn."""
+    slices = range(anchors.shape[1])
+    drawn = {
+        frame: sum(bool(anchors.pixels(frame, z).any()) for z in slices) for frame in anchors.frames
+    }
+    most = max(drawn.values())
+    for frame, count in drawn.items():
+        if 2 * count < most and all(anchors.known(frame, z) for z in slices):
             raise CinetrackError(
-                f"Frame {frame} of {case.seeds[0].name} is drawn on {count} of the "
-                f"{max(slices.values())} outlined slices, so it cannot be taken as complete. "
-                "Finish it, or run with --no-whole-frames."
+                f"Frame {frame} of {seed.name} is drawn on {count} of the {most} outlined slices, "
+                "so it cannot be taken as complete. Finish it, or run with --no-whole-frames."
             )
-    return anchors
 
 
 def _digest_of_inputs(cine: Cine, anchors: Anchors, settings: Settings) -> str:

@@ -92,12 +92,13 @@ class Tiles:
 
 
 def _grey_levels(cine: Cine, frames: list[int], crop: tuple[slice, ...]) -> dict[int, Array]:
-    with np.errstate(invalid="ignore", over="ignore"):
-        images = np.array([np.asarray(cine.data[frame, *crop], np.float32) for frame in frames])
-        if cine.is_colour:
-            images = images.mean(axis=-1)
-        sample = images.ravel()[:: 1 + 2 * (images.size // 100_000)]
-        sample = sample[np.isfinite(sample)]
-        low, high = np.percentile(sample, [0.5, 99.5]) if sample.size else (0, 0)
-        levels = np.nan_to_num((images - float(low)) * ((_GREYS - 1) / float(high - low or 1)))
-    return dict(zip(frames, levels.clip(0, _GREYS - 1).astype(np.uint8), strict=True))
+    crops = {frame: np.asarray(cine.data[frame, *crop]) for frame in frames}
+    sample = np.concatenate([part.flat[:: 1 + 2 * (part.size // 4000)] for part in crops.values()])
+    sample = sample[np.isfinite(sample)].astype(float)
+    low, high = np.percentile(sample, [0.5, 99.5]) if sample.size else (0, 0)
+    for frame, part in crops.items():
+        with np.errstate(invalid="ignore", over="ignore"):
+            grey = part.mean(axis=-1) if cine.is_colour else part
+            levels = np.nan_to_num((grey - np.float64(low)) * ((_GREYS - 1) / (high - low or 1)))
+        crops[frame] = levels.clip(0, _GREYS - 1).astype(np.uint8)
+    return crops
