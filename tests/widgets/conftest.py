@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from napari.components import ViewerModel
 from napari.layers import Layer
+from npe2 import PluginManager
 
 from cinetrack.phantoms.heart import beating_heart
 from cinetrack.plugin.layers import cine_layer, labels_layer
@@ -23,6 +24,7 @@ def dice():
 @pytest.fixture
 def model(qapp):
     """An empty viewer with no window, which is much quicker to make."""
+    PluginManager.instance().discover()
     return ViewerModel()
 
 

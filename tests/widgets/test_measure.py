@@ -47,7 +47,7 @@ def test_the_curve_follows_the_slider_and_moves_it(widget, model, qtbot):
 
 def test_an_export_measures_the_outlines_as_they_are_now(widget, model, tmp_path):
     before = widget.run().wait().figures["lv_edv_ml"].value
-    model.layers["outlines"].data[:, 1] = 0
+    model.layers["outlines"].data[..., 30:34, :] = 0
     widget.export(tmp_path / "f.csv").wait()
     with (tmp_path / "f.csv").open(encoding="utf-8-sig") as file:
         figures = {line["name"]: line["value"] for line in csv.DictReader(file)}

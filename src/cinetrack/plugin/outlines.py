@@ -5,7 +5,7 @@ from typing import Any
 from weakref import WeakKeyDictionary, ref
 
 import numpy as np
-from napari.layers import Labels, Layer, Shapes
+from napari.layers import Image, Labels, Layer, Shapes
 
 from cinetrack.cine import Array
 from cinetrack.errors import CinetrackError
@@ -24,9 +24,15 @@ _SAME_PLACE_MM = 0.01
 _images: WeakKeyDictionary[Layer, ref[Layer]] = WeakKeyDictionary()
 
 
-def add_outlines(viewer: Any, image: Any, axes: Axes, labels: Array, name: str) -> Any:
-    """Add a labels layer of (t, z, y, x) `labels` that belongs to `image`, ready for painting."""
+def add_outlines(
+    viewer: Any, image: Any, axes: Axes, outlines: Array | TrackResult, name: str
+) -> Any:
+    """Add (t, z, y, x) labels or a result as a layer of `image`, ready for painting."""
+    labels = outlines.labels.copy() if isinstance(outlines, TrackResult) else outlines
     layer: Any = Layer.create(*labels_layer_like(image, labels, name, axes))
+    if isinstance(outlines, TrackResult):
+        layer.metadata[RESULT] = outlines
+        layer.selected_label = outlines.anchors.label_numbers[-1]
     layer.opacity, layer.brush_size = 0.4, 3
     attach(layer, image)
     return viewer.add_layer(layer)
@@ -55,7 +61,10 @@ def merit(layer: Any, image: Any, viewer: Any) -> tuple[bool, ...] | None:
         lengths = set(layer_shape(image))
         if len(lengths & set(layer_shape(layer))) < min(2, len(lengths)):
             return None
-    above = image in viewer.layers and viewer.layers.index(layer) > viewer.layers.index(image)
+    below = list(viewer.layers)[: viewer.layers.index(layer)]
+    above = image in below
+    if not above and layer not in _images and any(isinstance(each, Image) for each in below):
+        return None
     tracked = RESULT in layer.metadata
     return (
         above or layer in _images,

@@ -80,9 +80,8 @@ class Panel(Container[Widget]):
 
         def prepare() -> Work:
             self.set(**settings)
-            python = python_for(self.key, self.settings())
             work = self.prepare()
-            self._python = python
+            self._python = python_for(self.key, self.settings())
             return work
 
         return self.runner.start(prepare)

@@ -12,7 +12,7 @@ from cinetrack.plugin.axes import Axes
 from cinetrack.plugin.compiling import once_compiled
 from cinetrack.plugin.controls import Menu, Note, column, main_button, row
 from cinetrack.plugin.correcting import Corrections
-from cinetrack.plugin.layers import RESULT, cine_from_layer
+from cinetrack.plugin.layers import cine_from_layer
 from cinetrack.plugin.outlines import add_outlines, attach, store_on
 from cinetrack.plugin.runner import Work
 from cinetrack.plugin.store import AnchorStore
@@ -119,11 +119,8 @@ class TrackWidget(TrackingPanel):
         self, result: TrackResult, image: Any, axes: Axes, seed: Any, drawn: Anchors | None
     ) -> None:
         seed_store = store_on(seed, image, axes)
-        layer = add_outlines(
-            self.viewer, image, axes, result.labels.copy(), f"{image.name} tracked"
-        )
-        layer.metadata[RESULT] = result
-        layer.selected_label = result.anchors.label_numbers[-1]
+        attach(seed, image)
+        layer = add_outlines(self.viewer, image, axes, result, f"{image.name} tracked")
         seed.visible = False
         self.source.image.value = image
         self.outlines.value = layer
