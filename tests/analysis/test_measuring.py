@@ -193,6 +193,18 @@ def test_doubt_at_end_systole_is_a_warning_and_saved_names_decide_roles(small_he
     assert found.label_names == {1: "Left ventricle", 2: "Myocardium", 3: "pool"}
 
 
+@pytest.mark.parametrize(
+    ("drawn", "phases"),
+    [([19], (19, 7)), ([3], (0, 7)), ([0, 5], (0, 5)), ([0, 11], (0, 7)), ([3, 6], (0, 6))],
+)
+def test_a_drawn_frame_is_a_phase_only_if_it_is_near_the_extreme(heart, drawn, phases):
+    seed = np.zeros_like(heart.truth)
+    seed[drawn] = heart.truth[drawn]
+    result = replace(cinetrack.track(heart.cine, seed), labels=heart.truth)
+    found = measure(result, heart.cine)
+    assert (found.end_diastole, found.end_systole) == phases
+
+
 def test_roles_and_phases_can_be_chosen(heart):
     chosen = {"lv_label": 1, "rv_label": 3, "wall_label": 0, "end_diastole": 1, "end_systole": 5}
     figures = values(measure(heart.truth, heart.cine, chosen))
@@ -299,6 +311,14 @@ def test_the_kind_of_array_changes_nothing(small_heart, convert):
     found = measure(convert(truth), replace(cine, data=convert(cine.data)))
     plain = measure(truth, cine)
     assert (found.figures, found.regions) == (plain.figures, plain.regions)
+
+
+def test_flipping_transposing_and_renumbering_change_no_figure(heart):
+    step, row, column = heart.cine.spacing_mm
+    turned = np.array([0, 70_000, 1, 2], np.uint32)[heart.truth][:, ::-1, ::-1].swapaxes(2, 3)
+    geometry = replace(heart.cine.geometry, shape=turned.shape, spacing_mm=(step, column, row))
+    expected = values(measure(heart.truth, heart.cine))
+    assert values(measure(turned, geometry)) == pytest.approx(expected, rel=1e-3)
 
 
 def test_labels_that_cannot_be_measured_are_refused(small_heart):

@@ -117,7 +117,7 @@ def test_a_typed_spacing_replaces_the_files(files, small_heart):
     ("arguments", "message"),
     [
         (["--report", "r.docx"], ".pdf"),
-        (["-o", "cine.nii.gz"], "cine.nii.gz"),
+        (["-o", "m.xlsx"], "ends in .csv"),
         (["--spacing-mm", "0", "1", "1"], "slice step"),
         (["--lv-label", "8", "-o", "m.csv"], "my labels.nii.gz: There is no label 8"),
     ],

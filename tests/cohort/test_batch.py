@@ -1,16 +1,20 @@
 import multiprocessing
+import operator
+import os
 import subprocess
 import sys
 import time
 from contextlib import closing
+from functools import partial
 
 import psutil
 import pytest
 
 from cinetrack import CinetrackError
 from cinetrack.cli import main
-from cinetrack.cohort.batch import run_batch
+from cinetrack.cohort.batch import _outcomes, run_batch
 from cinetrack.cohort.summary import Summary
+from cinetrack.cohort.workers import local_workers
 
 NAMES = [f"case {number}" for number in range(8)]
 
@@ -95,15 +99,29 @@ def test_a_local_worker_that_dies_loses_no_case(make_cohort, out):
     assert (report.counts.total(), report.counts["failed"]) == (4, 0)
 
 
-def test_a_cluster_that_loses_a_worker_finishes_every_case(make_cohort, out, table):
+def test_only_the_case_that_kills_its_worker_fails():
+    cases = [partial(os._exit, 1), partial(abs, -1), partial(abs, -2)]
+    events = _outcomes(cases, operator.call, partial(local_workers, 2))
+    outcomes = dict(event for event in events if not isinstance(event, str))
+    assert "worker process died" in outcomes.pop(0).row["reason"]
+    assert outcomes == {1: 1, 2: 2}
+
+
+@pytest.fixture
+def cluster():
+    """A scheduler on loopback, with no workers yet."""
     distributed = pytest.importorskip("distributed")
-    folder = make_cohort(*NAMES)
-    cluster = distributed.LocalCluster(
+    with distributed.LocalCluster(
         n_workers=0,
         host="127.0.0.1",
         dashboard_address="127.0.0.1:0",
         scheduler_kwargs={"dashboard": False},
-    )
+    ) as cluster:
+        yield cluster
+
+
+def test_a_cluster_that_loses_a_worker_finishes_every_case(make_cohort, out, table, cluster):
+    folder = make_cohort(*NAMES)
     address = cluster.scheduler_address
     command = [sys.executable, "-m", "distributed.cli.dask_worker", address, "--host", "127.0.0.1"]
     command += ["--nthreads", "1", "--no-nanny", "--no-dashboard"]
@@ -118,28 +136,20 @@ def test_a_cluster_that_loses_a_worker_finishes_every_case(make_cohort, out, tab
             workers[0].kill()
             workers[0].wait()
 
-    with cluster:
-        try:
-            report = run_batch(folder, out, scheduler=address, progress=start_then_kill)
-            assert [worker.poll() is None for worker in workers] == [False, True]
-        finally:
-            for worker in workers:
-                worker.kill()
-                worker.wait()
+    try:
+        report = run_batch(folder, out, scheduler=address, progress=start_then_kill)
+        assert [worker.poll() is None for worker in workers] == [False, True]
+    finally:
+        for worker in workers:
+            worker.kill()
+            worker.wait()
     assert (report.counts.total(), report.counts["failed"]) == (len(NAMES), 0)
     assert len({row["lv_ef_percent"] for row in table().values()}) == 1
     assert run_batch(folder, out, workers=1).counts == {"kept": len(NAMES)}
 
 
-def test_losing_the_scheduler_ends_the_run_with_a_message(make_cohort, out):
-    distributed = pytest.importorskip("distributed")
-    cluster = distributed.LocalCluster(
-        n_workers=0,
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-        scheduler_kwargs={"dashboard": False},
-    )
-    with cluster, pytest.raises(CinetrackError, match="Lost the Dask scheduler"):
+def test_losing_the_scheduler_ends_the_run_with_a_message(make_cohort, out, cluster):
+    with pytest.raises(CinetrackError, match="Lost the Dask scheduler"):
         address = cluster.scheduler_address
         run_batch(make_cohort("a"), out, scheduler=address, progress=lambda _: cluster.close())
     assert not (out / "cohort.csv").exists()

@@ -6,17 +6,16 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from cinetrack.analysis.measurements import UNIT_KEYS, Figure
-from cinetrack.analysis.options import MeasureOptions
-from cinetrack.analysis.planes import listed
-from cinetrack.analysis.roles import ROLE_TITLES, Role
-from cinetrack.cine import Array
-from cinetrack.errors import CinetrackError
+from cinetrack.analysis.roles import Role
+from cinetrack.cine import Array, Geometry
+
+#: End diastole and end systole, as frames.
+Phases = tuple[int | None, int | None]
 
 MYOCARDIUM_G_PER_ML = 1.05
 
 #: With fewer frames than this in a beat, differences between them miss the peak rates.
 _FRAMES_FOR_RATES = 10
-_VENTRICLES: tuple[Role, ...] = ("lv", "rv")
 
 
 @dataclass
@@ -32,57 +31,36 @@ class Findings:
         self.figures[f"{name}_{UNIT_KEYS[unit]}"] = Figure(title, float(value), unit)
 
 
-def find_phases(
-    curves: Mapping[Role, Array], options: MeasureOptions, findings: Findings
-) -> tuple[int | None, int | None]:
-    """End diastole and end systole: as chosen, or where the leading ventricle is extreme."""
-    leader = next((role for role in _VENTRICLES if np.isfinite(curves.get(role, [])).any()), None)
-    diastole, systole = options.end_diastole, options.end_systole
-    if leader is None:
-        return diastole, systole
-    curve, name = curves[leader], ROLE_TITLES[leader].lower()
-    measured = np.flatnonzero(np.isfinite(curve))
-    for phase, frame in ("diastole", diastole), ("systole", systole):
-        if frame is not None and frame not in measured:
-            raise CinetrackError(
-                f"Frame {frame} cannot be end {phase}: the {name} is outlined in full only on "
-                f"{listed('frame', measured)}."
-            )
-    if diastole is not None and diastole == systole:
-        raise CinetrackError(f"Frame {diastole} cannot be both end diastole and end systole.")
-
-    if diastole is None:
-        diastole = max(measured[measured != systole].tolist(), key=curve.item, default=None)
-    if systole is None:
-        systole = min(measured[measured != diastole].tolist(), key=curve.item, default=None)
-    if diastole is None or systole is None:
-        findings.withheld.append(
-            f"No ejection fraction: the {name} is outlined on frame {measured[0]} alone. Track it "
-            "first."
-        )
-        phase = "systole" if diastole is None else "diastole"
-        findings.conventions.append(f"The one outlined frame is taken as end {phase}.")
-        return diastole, systole
-    if curve[systole] > curve[diastole]:
-        findings.warnings.append(f"The {name} is larger at end systole than at end diastole.")
-    among = "" if len(measured) == len(curve) else f", of {listed('frame', measured)}"
-    how = [
-        "chosen" if chosen is not None else f"{name} {extreme}{among}"
-        for chosen, extreme in (
-            (options.end_diastole, "largest"),
-            (options.end_systole, "smallest"),
-        )
-    ]
-    findings.conventions.append(
-        f"End diastole is frame {diastole} ({how[0]}) and end systole frame {systole} ({how[1]}), "
-        f"counted from 0{', for both ventricles' if set(_VENTRICLES) <= set(curves) else ''}."
-    )
-    return diastole, systole
-
-
-def add_ventricle(
-    findings: Findings, role: Role, curve: Array, unit: str, phases: tuple[int | None, int | None]
+def add_function(
+    findings: Findings, curves: Mapping[Role, Array], unit: str, phases: Phases, geometry: Geometry
 ) -> None:
+    """Add every figure that the `curves`, in `unit`, support, and say why others are missing."""
+    for role, curve in curves.items():
+        if np.isnan(curve).all():
+            continue
+        if role != "wall":
+            _add_ventricle(findings, role, curve, unit, phases)
+            if unit == "mL":
+                _add_rates(findings, role, curve, geometry.frame_interval_ms)
+        elif unit == "mL":
+            _add_mass(findings, curve, phases[0])
+
+    if unit in ("mm²", "px"):
+        findings.withheld.append(
+            "No volumes, ejection fraction, mass or rates: one slice gives only areas."
+        )
+    else:
+        findings.conventions.append("A volume is the sum of the slices' areas times their step.")
+    if unit in ("voxels", "px"):
+        missing = "spacing" if geometry.spacing_mm is None else "slice step"
+        findings.withheld.append(f"Nothing in mm, mL or g: the cine has no {missing}.")
+    findings.conventions.append(
+        "Papillary muscles and trabeculae count as whatever they are outlined as. Outlining by a "
+        "click puts them in the cavity and not in the mass; tracking keeps to the drawn outline."
+    )
+
+
+def _add_ventricle(findings: Findings, role: Role, curve: Array, unit: str, phases: Phases) -> None:
     """Add a ventricle's sizes at the two phases and, with both, what it ejects."""
     short = role.upper()
     is_volume = unit in ("mL", "voxels")
@@ -112,7 +90,7 @@ def add_ventricle(
         )
 
 
-def add_rates(findings: Findings, role: Role, curve_ml: Array, interval_ms: float | None) -> None:
+def _add_rates(findings: Findings, role: Role, curve_ml: Array, interval_ms: float | None) -> None:
     """Add a ventricle's peak ejection and filling rates."""
     if interval_ms is None:
         findings.withheld.append("No ejection or filling rates: the cine has no frame time.")
@@ -131,7 +109,7 @@ def add_rates(findings: Findings, role: Role, curve_ml: Array, interval_ms: floa
         )
 
 
-def add_mass(findings: Findings, wall_ml: Array, diastole: int | None) -> None:
+def _add_mass(findings: Findings, wall_ml: Array, diastole: int | None) -> None:
     """Add the wall's mass, from the outlined frame nearest to end diastole."""
     measured = np.flatnonzero(np.isfinite(wall_ml))
     if not measured.size:

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from cinetrack.analysis import function
 from cinetrack.analysis.coverage import cut_off_warnings, whole_frames
-from cinetrack.analysis.function import Findings
+from cinetrack.analysis.function import Findings, Phases, add_function, add_indexed
 from cinetrack.analysis.heartbeat import why_no_heartbeat
 from cinetrack.analysis.measurements import Measurements
 from cinetrack.analysis.options import MeasureOptions, Options, resolve_options
+from cinetrack.analysis.phases import find_phases
 from cinetrack.analysis.planes import label_frame, label_series, listed
 from cinetrack.analysis.regions import Regions, regions_steps
 from cinetrack.analysis.roles import (
@@ -65,6 +65,7 @@ def measure_steps(
         raise CinetrackError("There is nothing to measure: the labels are empty.")
 
     findings = Findings()
+    anchors = result.anchors if result else None
     given_names = result.label_names if result else {}
     roles = _roles(labels, regions, given_names, options, findings)
     unit, curves = _curves(regions, roles, findings)
@@ -72,7 +73,20 @@ def measure_steps(
     not_a_beat = why_no_heartbeat(
         images, regions, cavities, result, options.one_heartbeat, findings
     )
-    phases = _add_function(findings, regions, roles, curves, unit, not_a_beat, options)
+    phases: Phases = None, None
+    if not roles:
+        findings.withheld.append(
+            "No cardiac figures: no label has the shape of a ventricle. If one is, choose it."
+        )
+    elif not_a_beat is not None:
+        findings.withheld.append(
+            "No ejection fraction or other cardiac figures: this is not taken as one heartbeat, "
+            f"because {not_a_beat}."
+        )
+    else:
+        phases = find_phases(curves, roles, regions, anchors, options, findings)
+        of_role = {role: curves[label] for role, label in roles.items()}
+        add_function(findings, of_role, unit, phases, geometry)
 
     view, strain = options.view, None
     if "lv" in roles and phases[0] is not None and phases[1] is not None:
@@ -83,7 +97,7 @@ def measure_steps(
             strain = yield from strain_steps(
                 labels, regions, roles, measured, (diastole, systole), view, findings
             )
-    function.add_indexed(findings, options.height_cm, options.weight_kg)
+    add_indexed(findings, options.height_cm, options.weight_kg)
 
     doubtful = np.flatnonzero((result.doubt > DOUBTFUL).any(axis=1)).tolist() if result else []
     if at_phase := set(doubtful).intersection(phases):
@@ -107,7 +121,7 @@ def measure_steps(
         curve_unit=unit,
         strain=strain,
         doubtful_frames=tuple(doubtful),
-        drawn_frames=tuple(result.anchors.frames) if result else (),
+        drawn_frames=tuple(anchors.frames) if anchors else (),
         figures=findings.figures,
         warnings=tuple(findings.warnings),
         withheld=tuple(dict.fromkeys(findings.withheld)),
@@ -198,53 +212,3 @@ def _curves(regions: Regions, roles: Roles, findings: Findings) -> tuple[str, di
             )
         curves[label][~whole] = np.nan
     return unit, curves
-
-
-def _add_function(
-    findings: Findings,
-    regions: Regions,
-    roles: Roles,
-    curves: Mapping[int, Array],
-    unit: str,
-    not_a_beat: str | None,
-    options: MeasureOptions,
-) -> tuple[int | None, int | None]:
-    """Add the figures that come from the curves, and give end diastole and end systole."""
-    if not roles:
-        findings.withheld.append(
-            "No cardiac figures: no label has the shape of a ventricle. If one is, choose it."
-        )
-        return None, None
-    if not_a_beat is not None:
-        findings.withheld.append(
-            "No ejection fraction or other cardiac figures: this is not taken as one heartbeat, "
-            f"because {not_a_beat}."
-        )
-        return None, None
-
-    of_role = {role: curves[label] for role, label in roles.items()}
-    phases = function.find_phases(of_role, options, findings)
-    for role, curve in of_role.items():
-        if np.isnan(curve).all():
-            continue
-        if role != "wall":
-            function.add_ventricle(findings, role, curve, unit, phases)
-            if unit == "mL":
-                function.add_rates(findings, role, curve, regions.geometry.frame_interval_ms)
-        elif unit == "mL":
-            function.add_mass(findings, curve, phases[0])
-
-    if unit in ("mm²", "px"):
-        findings.withheld.append(
-            "No volumes, ejection fraction, mass or rates: one slice gives only areas."
-        )
-    else:
-        findings.conventions.append("A volume is the sum of the slices' areas times their step.")
-    if unit in ("voxels", "px"):
-        missing = "spacing" if regions.geometry.spacing_mm is None else "slice step"
-        findings.withheld.append(f"Nothing in mm, mL or g: the cine has no {missing}.")
-    findings.conventions.append(
-        "Papillary muscles and trabeculae count as whatever they are outlined as. Outlining by a "
-        "click puts them in the cavity and not in the mass; tracking keeps to the drawn outline."
-    )
-    return phases

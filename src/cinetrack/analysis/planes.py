@@ -10,6 +10,8 @@ from cinetrack.errors import CinetrackError
 
 Box = tuple[slice, slice]
 
+_MOST_SPANS = 12
+
 
 def label_series(labels: Any, name: str = "labels") -> Any:
     """`labels` as (t, z, y, x), still lazy if it was; (t, y, x) is taken as one slice."""
@@ -52,7 +54,7 @@ def listed(noun: str, numbers: Any) -> str:
     """Words such as "frame 3" or "frames 0–4, 9"."""
     numbers = np.unique(list(numbers))
     runs = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1) + 1)
-    spans = ", ".join(
-        f"{run[0]}" if len(run) == 1 else f"{run[0]}–{run[-1]}" for run in runs if run.size
-    )
-    return f"{noun}{'s' if len(numbers) > 1 else ''} {spans}"
+    spans = [f"{run[0]}" if len(run) == 1 else f"{run[0]}–{run[-1]}" for run in runs if run.size]
+    if len(spans) > _MOST_SPANS:
+        spans[_MOST_SPANS - 1 : -1] = ["…"]
+    return f"{noun}{'s' if len(numbers) > 1 else ''} {', '.join(spans)}"

@@ -99,6 +99,7 @@ def measure(
     images = None if cine is None else io.read(cine, series=series)
     shared.tell(images.notes if images else ())
     saved = read_saved_labels(labels, like=images)
+    shared.tell(saved.result.notes if saved.result else ())
     known = images or saved.geometry
     typed = Cine(saved.labels, spacing_mm, frame_interval_ms)
     known = replace(

@@ -34,14 +34,15 @@ class Summary:
         self._path = path
         self._layouts: set[tuple[str, ...]] = set()
         self._database = sqlite3.connect("", check_same_thread=False)
-        self._database.execute("CREATE TABLE rows (failed, doubt, place, row)")
+        self._database.execute("CREATE TABLE rows (failed, doubt, frames, place, row)")
 
     def add(self, place: int, row: Row) -> None:
         """Add the row of the case that has this `place` in the cohort."""
         self._layouts.add(tuple(row))
+        frames = len(str(row.get("doubtful_frames", "")).split())
         self._database.execute(
-            "INSERT INTO rows VALUES (?, ?, ?, ?)",
-            (row["status"] == "failed", row.get("doubt"), place, json.dumps(row)),
+            "INSERT INTO rows VALUES (?, ?, ?, ?, ?)",
+            (row["status"] == "failed", row.get("doubt"), frames, place, json.dumps(row)),
         )
 
     def write(self) -> None:
@@ -55,7 +56,7 @@ class Summary:
         self._database.close()
 
     def _rows(self, header: tuple[str, ...]) -> Iterator[list[Cell]]:
-        query = "SELECT row FROM rows ORDER BY failed, doubt DESC, place"
+        query = "SELECT row FROM rows ORDER BY failed, doubt DESC, frames DESC, place"
         for (text,) in self._database.execute(query):
             row = json.loads(text)
             yield [row.get(column) for column in header]

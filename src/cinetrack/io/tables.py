@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from cinetrack.errors import CinetrackError
 from cinetrack.io.atomic import PathLike, atomic_files, atomic_write
 
 if TYPE_CHECKING:
@@ -24,13 +25,13 @@ def write_csv(
     overwrite: bool = False,
 ) -> None:
     """Write a table. None and NaN are left empty, and text never becomes a formula."""
-    with atomic_write(path, overwrite=overwrite) as draft:
+    with atomic_write(_csv_path(path), overwrite=overwrite) as draft:
         _write_rows(draft, header, rows)
 
 
 def measurement_paths(path: PathLike) -> list[Path]:
     """The files of `write_measurements`: the figures, the curves and the regions."""
-    path = Path(path)
+    path = _csv_path(path)
     return [path, *(path.with_stem(f"{path.stem}-{part}") for part in ("curves", "regions"))]
 
 
@@ -44,6 +45,12 @@ def write_measurements(
         for target, table in zip(paths, tables, strict=True):
             _write_rows(drafts / target.name, *table)
     return paths
+
+
+def _csv_path(path: PathLike) -> Path:
+    if Path(path).suffix.lower() != ".csv":
+        raise CinetrackError(f"Cannot write {path}: a table's name ends in .csv.")
+    return Path(path)
 
 
 def _write_rows(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
