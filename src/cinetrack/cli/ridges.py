@@ -87,6 +87,10 @@ def ridges(
         shared.tell(["Single-frame relaxation takes no contour, so the seed is not used."])
     elif seed:
         drawn = io.read_labels(seed, like=cine, frame=frame)
+    if out.suffix.lower() != ".csv":
+        io.check_output(out, overwrite=overwrite, like=cine)
+    if probability:
+        io.check_output(probability, overwrite=overwrite, like=cine)
     chosen = CineStack.choose(cine, drawn, along, at)
     if drawn is not None and not chosen.take(drawn).any():
         raise CinetrackError(f"{seed} has no contour in the stack that is to be followed.")

@@ -10,7 +10,7 @@ _SPACING_MM = (2.0, 1.0, 1.0)
 _RADII_MM = (80.0, 94.0, 76.0)
 
 
-def head(*, noise: float = 0.2, seed: int = 0) -> RidgePhantom:
+def head(*, noise: float = 0.35, seed: int = 0) -> RidgePhantom:
     """Slices from the widest part of a head upwards, under Rician `noise`; the scalp is 1."""
     from scipy.ndimage import gaussian_filter
 

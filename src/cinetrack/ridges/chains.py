@@ -100,8 +100,8 @@ class Chains:
         ahead, behind = np.arange(1, len(position) + 1), np.arange(-1, len(position) - 1)
         ahead[last] = np.where(self.closed, first, last)
         behind[first] = np.where(self.closed, last, first)
-        step = position[ahead] - position[behind]
-        return np.asarray(step / np.maximum(np.hypot(step[:, :1], step[:, 1:]), 1e-6))
+        step = position.take(ahead, axis=0) - position.take(behind, axis=0)
+        return np.asarray(step / np.sqrt(dot(step, step) + 1e-12)[:, None])
 
 
 NO_CHAINS = Chains(np.zeros((0, COLUMNS), np.float32), np.zeros(1, np.int64), np.zeros(0, bool))
@@ -117,6 +117,11 @@ def join(parts: Sequence[Chains]) -> Chains:
         np.concatenate([part.sizes for part in parts]),
         np.concatenate([part.closed for part in parts]),
     )
+
+
+def dot(one: Array, other: Array) -> Array:
+    """Row by row, of two (points, 2) arrays; far quicker than a sum over so short an axis."""
+    return np.asarray(one[:, 0] * other[:, 0] + one[:, 1] * other[:, 1])
 
 
 @lru_cache(maxsize=64)

@@ -12,7 +12,7 @@ from functools import lru_cache
 import numpy as np
 
 from cinetrack.cine import Array
-from cinetrack.compiled import kernel
+from cinetrack.compiled import kernel, subroutine
 from cinetrack.ridges.chains import COLUMNS, STRENGTH, UPRIGHT, X, Y, gaussian_taps
 
 WIDTH_PER_SIGMA = 2 * math.sqrt(2 * math.log(2))
@@ -25,6 +25,7 @@ _LEAST_NOISE = 1e-5
 _NOISE_SAMPLES = 2500
 _NOISE_CEILING = 3.0
 _FINEST_SIGMA = 1.7
+_BAND_ROWS = 16
 # Medians of absolute values under Gaussian noise, in standard deviations of one filter: of any
 # linear filter, and of the smaller principal curvature.
 _MEDIAN_RESPONSE = 0.6745
@@ -148,19 +149,12 @@ def estimate_width(samples: Sequence[tuple[Array, tuple[Array, Array]]]) -> floa
 
 
 def _blur(pixels: Array, sigma: float) -> Array:
-    taps = _outer_taps(sigma)
+    taps = gaussian_taps(sigma)
+    taps = taps[len(taps) // 2 :]
     rows, columns = (_mirrored(size, len(taps) - 1) for size in pixels.shape)
     blurred = np.empty_like(pixels)
     _convolve(pixels, taps, rows, columns, blurred)
     return blurred
-
-
-@lru_cache(maxsize=64)
-def _outer_taps(sigma: float) -> Array:
-    """The Gaussian from its centre outwards, with zeros up to a radius that is a multiple of 3."""
-    taps = gaussian_taps(sigma)
-    radius = len(taps) // 2
-    return np.pad(taps[radius:], (0, -radius % 3))
 
 
 @lru_cache(maxsize=64)
@@ -185,38 +179,37 @@ def _crests(blurred: Array, sigma: float, least_strength: float) -> Array:
 def _convolve(pixels: Array, taps: Array, rows: Array, columns: Array, blurred: Array) -> None:
     height, width = pixels.shape
     radius = len(taps) - 1
-    line = np.empty(len(columns), np.float32)
-    at = np.uint64
-    for y in range(height):
-        centre = taps[0]
-        for x in range(width):
-            line[at(x + radius)] = centre * pixels[y, x]
-        # Three pairs of taps a sweep spare two thirds of the loads and stores of the sum.
-        for k in range(1, radius, 3):
-            a, b, c = taps[k], taps[k + 1], taps[k + 2]
-            up, down = y + radius - k, y + radius + k
-            u1, u2, u3 = rows[up], rows[up - 1], rows[up - 2]
-            d1, d2, d3 = rows[down], rows[down + 1], rows[down + 2]
+    stride = len(columns)
+    # A band of padded rows is swept as one long line, which vectorises better than row by row.
+    band = np.empty((_BAND_ROWS + 2 * radius) * stride, np.float32)
+    down = np.zeros(len(band), np.float32)
+    both = np.empty(len(band), np.float32)
+    for top in range(0, height, _BAND_ROWS):
+        count = min(_BAND_ROWS, height - top)
+        for y in range(count + 2 * radius):
+            source, start = rows[top + y], y * stride
             for x in range(width):
-                line[at(x + radius)] += (
-                    a * (pixels[u1, x] + pixels[d1, x])
-                    + b * (pixels[u2, x] + pixels[d2, x])
-                    + c * (pixels[u3, x] + pixels[d3, x])
-                )
-        for x in range(radius):
-            line[x] = line[radius + int(columns[x])]
-            line[-1 - x] = line[radius + int(columns[-1 - x])]
-        for x in range(width):
-            blurred[y, x] = centre * line[at(x + radius)]
-        for k in range(1, radius, 3):
-            a, b, c = taps[k], taps[k + 1], taps[k + 2]
-            left, right = radius - k, radius + k
+                band[np.uint64(start + radius + x)] = pixels[source, x]
+            for x in range(radius):
+                band[start + x] = pixels[source, columns[x]]
+                band[start + stride - 1 - x] = pixels[source, columns[stride - 1 - x]]
+        _sweep(band, taps, stride, count * stride, down)
+        _sweep(down, taps, 1, count * stride, both)
+        for y in range(count):
             for x in range(width):
-                blurred[y, x] += (
-                    a * (line[at(x + left)] + line[at(x + right)])
-                    + b * (line[at(x + left - 1)] + line[at(x + right + 1)])
-                    + c * (line[at(x + left - 2)] + line[at(x + right + 2)])
-                )
+                blurred[top + y, x] = both[np.uint64(y * stride + x)]
+
+
+@subroutine
+def _sweep(line: Array, taps: Array, step: int, count: int, blurred: Array) -> None:
+    middle = (len(taps) - 1) * step
+    tap, here = taps[0], line[middle:]
+    for i in range(count):
+        blurred[i] = tap * here[i]
+    for k in range(1, len(taps)):
+        tap, before, after = taps[k], line[middle - k * step :], line[middle + k * step :]
+        for i in range(count):
+            blurred[i] += tap * (before[i] + after[i])
 
 
 @kernel
@@ -251,6 +244,8 @@ def _find_crests(
     upright = np.empty(width, np.float32)
     half, zero = np.float32(0.5), np.float32(0)
     mean_weight, spread_weight = np.float32(across + along), np.float32(across - along)
+    # Twice what the drop to one side says of a symmetric ridge.
+    flank, per_drop = int(2.5 * sigma + 0.5), 6 * sigma
     count = 0
     for y in range(1, height - 1):
         above, row, below = blurred[y - 1], blurred[y], blurred[y + 1]
@@ -275,9 +270,14 @@ def _find_crests(
             shift = 0.49 * (other - one) / max(2 * row[x] - one - other, 1e-12)
             found[count, 0] = y if is_upright else y + shift
             found[count, 1] = x + shift if is_upright else x
+            # The bright side of an edge is curved too, but it falls away on one side only.
+            dy, dx = (0, flank) if is_upright else (flank, 0)
+            one = blurred[max(y - dy, 0), max(x - dx, 0)]
+            other = blurred[min(y + dy, height - 1), min(x + dx, width - 1)]
+            one_sided = (row[x] - max(one, other)) * per_drop
             # The mirror image beyond the border doubles the variance of the noise.
             near_border = min(y, x, height - 1 - y, width - 1 - x) < sigma
-            found[count, 2] = strength[x] * (0.7 if near_border else 1.0)
+            found[count, 2] = min(strength[x], one_sided) * (0.7 if near_border else 1.0)
             found[count, 3] = upright[x]
-            count += 1
+            count += found[count, 2] >= least
     return count

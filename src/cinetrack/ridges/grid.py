@@ -50,11 +50,9 @@ def is_inside(points: Array, size: Size) -> Array:
 
 def neighbours_of(points: Array, size: Size) -> Array:
     """The rows (points, 8) of the points on each one's rim, or -1."""
-    rows, columns = pixels_of(points)
-    where = _map(points, size)
-    flat = (rows + _MARGIN) * where.shape[1] + columns + _MARGIN
-    rim = _RIM[:, 0] * where.shape[1] + _RIM[:, 1]
-    return np.asarray(where.take(flat[:, None] + rim))
+    neighbours = np.empty((len(points), 8), np.int32)
+    _read_rims(points, _map(points, size), _RIM, neighbours)
+    return neighbours
 
 
 def look_around(
@@ -90,9 +88,7 @@ def draw(chains: Chains, image: Array, link_reach: float, most_dip: float) -> Ar
     unless `image` dips by more than `most_dip` on the way.
     """
     size = image.shape[0], image.shape[1]
-    steps = np.abs(np.diff(chains.points[:, POSITION], axis=0, append=0)).sum(axis=1)
-    room = int(2 * steps.sum() + 3 * len(steps) + len(chains) * (4 * link_reach + 12))
-    drawn = np.empty((min(room, size[0] * size[1]), COLUMNS), np.float32)
+    drawn = np.empty((size[0] * size[1], COLUMNS), np.float32)
     count = _draw(
         chains.points,
         chains.starts,
@@ -108,11 +104,11 @@ def draw(chains: Chains, image: Array, link_reach: float, most_dip: float) -> Ar
 
 def thin(points: Array, size: Size) -> Array:
     """Drop the points that only thicken a line, those farthest from their pixel's centre first."""
-    position = points[:, POSITION]
-    order = np.abs(position - np.rint(position)).sum(axis=1).argsort()[::-1].copy()
+    y, x = points[:, Y], points[:, X]
+    order = np.argsort(-np.abs(y - np.rint(y)) - np.abs(x - np.rint(x)))
     kept = np.ones(len(points), bool)
     _thin(neighbours_of(points, size), order, redundant_centres(), kept)
-    return points[kept]
+    return points.compress(kept, axis=0)
 
 
 def trace(points: Array, size: Size) -> tuple[Chains, Array]:
@@ -125,7 +121,7 @@ def trace(points: Array, size: Size) -> tuple[Chains, Array]:
     closed = np.zeros(len(points), bool)
     count = _trace(points, _map(points, size), order, starts, closed)
     order = order[: starts[count]]
-    return Chains(points[order], starts[: count + 1], closed[:count]), order
+    return Chains(points.take(order, axis=0), starts[: count + 1], closed[:count]), order
 
 
 def _blank(size: Size) -> Array:
@@ -134,8 +130,7 @@ def _blank(size: Size) -> Array:
 
 def _map(points: Array, size: Size) -> Array:
     where = _blank(size)
-    rows, columns = pixels_of(points)
-    where[rows + _MARGIN, columns + _MARGIN] = np.arange(len(points))
+    _mark(points, where)
     return where
 
 
@@ -147,6 +142,20 @@ def _cell(coordinate: float | np.float32) -> int:
 @subroutine
 def _span(coordinate: float, radius: float, size: int) -> tuple[int, int]:
     return max(_cell(coordinate - radius), 0), min(_cell(coordinate + radius) + 1, size)
+
+
+@kernel
+def _mark(points: Array, where: Array) -> None:
+    for i in range(len(points)):
+        where[_cell(points[i, Y]), _cell(points[i, X])] = i
+
+
+@kernel
+def _read_rims(points: Array, where: Array, rim: Array, neighbours: Array) -> None:
+    for i in range(len(points)):
+        row, column = _cell(points[i, Y]), _cell(points[i, X])
+        for place in range(8):
+            neighbours[i, place] = where[row + rim[place, 0], column + rim[place, 1]]
 
 
 @kernel
@@ -211,7 +220,7 @@ def _draw_step(start: Array, stop: Array, where: Array, drawn: Array, count: int
             share = (line - start[axis]) / (stop[axis] - start[axis]) if high > low else 0.0
             y = np.float32(start[Y] + share * (stop[Y] - start[Y]))
             x = np.float32(start[X] + share * (stop[X] - start[X]))
-            if where[_cell(y), _cell(x)] < 0 and count < len(drawn):
+            if where[_cell(y), _cell(x)] < 0:
                 where[_cell(y), _cell(x)] = count
                 for column in range(COLUMNS):
                     drawn[count, column] = start[column] if share < 0.5 else stop[column]

@@ -77,7 +77,15 @@ class Labeller:
 
     def snap(self, drawing: Drawing, frame: Filtered) -> Chains:
         """The ridges that a drawing means."""
-        return self._surviving(carry(drawing.chains, frame, self.sigma, drawing.search))
+        strokes = NO_CHAINS
+        if len(drawing.chains):
+            strokes = self._surviving(carry(drawing.chains, frame, self.sigma, drawing.search))
+        if not len(drawing.dabs):
+            return strokes
+        ridges = self._new_chains(frame.crests)
+        near = grid.look_around(drawing.dabs, ridges.points, self.size, drawing.search.radius).row
+        is_picked = np.isin(np.arange(len(ridges)), ridges.owner[near[near >= 0]])
+        return self._merge(strokes, ridges.select(is_picked))
 
     def follow(
         self,
@@ -125,6 +133,11 @@ class Labeller:
         if not len(seeds):
             return NO_CHAINS, NO_CHAINS
         carried = carry(seeds, frame, self.sigma, self.search)
+        if not self.seeded:
+            # Nobody vouches for these contours, and texture would keep a faint one alive for ever.
+            least = 0.6 * self.params.threshold + 12 / np.sqrt(carried.sizes)
+            is_faint = carried.mean(carried.points[:, STRENGTH]) < least
+            carried.points[is_faint[carried.owner], EVIDENCE] = -1
         is_lost = (carried.total(carried.points[:, EVIDENCE] > 0) == 0) & (seeds.sizes > 20)
         return self._surviving(carried), _one_frame_older(seeds.select(is_lost))
 
@@ -143,11 +156,14 @@ class Labeller:
 
     def _new_chains(self, crests: Array) -> Chains:
         """The runs of `crests` that noise would not make, with the filters' evidence."""
+        needed = _SIGNIFICANCE * self.sigma
+        if (crests[:, STRENGTH] - self.params.threshold).clip(0).sum() <= needed:
+            return NO_CHAINS
         chains, _ = grid.trace(crests, self.size)
         excess = chains.points[:, STRENGTH] - self.params.threshold
         # The log ratio of two unit Gaussians whose means lie either side of the threshold.
         chains.points[:, EVIDENCE] = 2 * self.params.threshold * excess
-        return chains.select(chains.total(excess.clip(0, 4)) > _SIGNIFICANCE * self.sigma)
+        return chains.select(chains.total(excess.clip(0, 4)) > needed)
 
     def _unclaimed(self, known: Chains, seeds: Chains, frame: Filtered) -> Chains:
         """The ridges that no contour has moved onto, with the field of `seeds` as a prior."""
@@ -156,11 +172,12 @@ class Labeller:
             ours = seeds if len(seeds) else known
             if not len(ours):
                 return NO_CHAINS
-            crests = crests[
-                crests[:, STRENGTH] > _FAMILY_STRENGTH * ours.points[:, STRENGTH].mean()
-            ]
+            least = max(_FAMILY_STRENGTH * ours.points[:, STRENGTH].mean(), self.params.threshold)
+            crests = crests.compress(crests[:, STRENGTH] > least, axis=0)
         taken = grid.look_around(crests, known.points, self.size, self._resolution)
-        new = self._new_chains(crests[taken.row < 0])
+        new = self._new_chains(crests.compress(taken.row < 0, axis=0))
+        if not len(new):
+            return new
         field = self._near(new, seeds).field
         new.points[:, EVIDENCE] += np.log1p(_FIELD_ODDS * field)
         return new
@@ -214,9 +231,10 @@ class Labeller:
             self.params.max_iterations,
         )
         on_ridge = probabilities[:, 0] < 0.5
-        chains, order = grid.trace(points[on_ridge], self.size)
+        chains, order = grid.trace(points.compress(on_ridge, axis=0), self.size)
         is_long = chains.sizes >= _SHORTEST_CHAIN
-        none, level, upright = probabilities[on_ridge][order[is_long[chains.owner]]].T
+        rows = np.flatnonzero(on_ridge)[order[is_long[chains.owner]]]
+        none, level, upright = probabilities.take(rows, axis=0).T
         return Labelling(chains.select(is_long), np.uint8(1) + (upright > level), 1 - none)
 
 

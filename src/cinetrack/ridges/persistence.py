@@ -24,6 +24,7 @@ from cinetrack.ridges.chains import (
     Chains,
     X,
     Y,
+    dot,
 )
 from cinetrack.ridges.dictionary import HORIZONTAL, NONE, VERTICAL
 from cinetrack.ridges.filters import Filtered, blurred_noise, null_covariance
@@ -68,11 +69,11 @@ def carry(previous: Chains, frame: Filtered, sigma: float, search: Search) -> Ch
     points = chains.points
     is_drawn = points[:, STRENGTH] == 0
     tangent = chains.tangents(3.0)
-    normal = tangent[:, ::-1] * np.array([1, -1], np.float32)
+    normal = np.column_stack([tangent[:, 1], -tangent[:, 0]])
     shift = chains.smooth(_find_shifts(chains, normal, frame.blurred, sigma, search)[:, None], 2.0)
     points[:, POSITION] += shift * normal
 
-    speed = (points[:, MOTION] * normal).sum(axis=1, keepdims=True)
+    speed = dot(points[:, MOTION], normal)[:, None]
     speed += _SPEED_GAIN * shift * ~is_drawn[:, None]
     points[:, MOTION] = chains.smooth(speed, _SPEED_SCALE) * normal
 
@@ -87,7 +88,7 @@ def carry(previous: Chains, frame: Filtered, sigma: float, search: Search) -> Ch
 
     heading = chains.tangents(1.0)
     points[:, UPRIGHT] = heading[:, 0] ** 2
-    points[:, BEFORE] = _label_along(tangent) * ((heading * tangent).sum(axis=1) > 0.97)
+    points[:, BEFORE] = _label_along(tangent) * (dot(heading, tangent) > 0.97)
     points[:, PARENT] = chains.owner + 1
     points[:, MISSED] = 0
     return chains
@@ -108,7 +109,7 @@ def _predict(previous: Chains) -> Chains:
     fair += previous.smooth(position - fair, _SHAPE_SCALE, keep_slope=True)
     change = fair - position
     allowed_px = 3 / np.maximum(points[:, STRENGTH, None], _LEAST_TRUST)
-    change *= allowed_px / np.maximum(np.hypot(change[:, :1], change[:, 1:]), allowed_px)
+    change *= allowed_px / np.maximum(np.sqrt(dot(change, change))[:, None], allowed_px)
     points[:, POSITION] = previous.smooth(position + change, 1.0, keep_slope=True)
     return _lengthened(Chains(points, previous.starts, previous.closed))
 
@@ -151,19 +152,17 @@ def _find_shifts(
     flank = max(round(2 * sigma / step), 1)
     profiles = np.empty((len(normal), 2 * (reach + flank) + 1), np.float32)
     _sample_profiles(blurred, chains.points, normal, step, profiles)
-    sides = profiles[:, : -2 * flank] + profiles[:, 2 * flank :]
-    merit = profiles[:, flank:-flank] - _SIDE_WEIGHT / 2 * sides
-    _prefer_nearest(merit, 2 * blurred_noise(sigma))
 
-    strength = chains.points[:, STRENGTH, None]
+    strength = chains.points[:, STRENGTH]
     expected = np.maximum(strength, _LEAST_TRUST)
-    trust = np.minimum(expected, _MOST_TRUST)
-    merit *= np.where(strength == 0, _DRAWN_TRUST, trust * trust / expected)
+    trust = np.where(strength == 0, _DRAWN_TRUST, np.minimum(expected, _MOST_TRUST) ** 2 / expected)
+    likelihood = np.empty((len(normal), 2 * reach + 1), np.float32)
+    _log_likelihood(profiles, trust, 2 * blurred_noise(sigma), likelihood)
+    np.exp(likelihood, out=likelihood)
+    # Eq. 5, for the frames' distance as it is along each normal.
+    slant = normal / np.array(search.motion, np.float32)
     offsets = np.arange(-reach, reach + 1, dtype=np.float32) * np.float32(step)
-    per_motion = ((normal / np.array(search.motion, np.float32)) ** 2).sum(axis=1, keepdims=True)
-    merit -= _PERSISTENCE_WEIGHT * np.log(1 + per_motion * offsets**2)
-    merit -= merit.max(axis=1, keepdims=True)
-    likelihood = np.exp(np.maximum(merit, -12))
+    likelihood *= (1 + np.outer(dot(slant, slant), offsets**2)) ** np.float32(-_PERSISTENCE_WEIGHT)
 
     place = np.empty(len(normal), np.float32)
     _pool_along(likelihood, chains.starts, chains.closed, _SLIP, place)
@@ -201,30 +200,46 @@ def _sample_profiles(
 ) -> None:
     height, width = image.shape
     middle = profiles.shape[1] // 2
+    pixels = image.ravel()
+    zero, one, below = np.float32(0), np.uint32(1), np.uint32(width)
+    # Short of the last row and column, even after rounding to float32.
+    last_y, last_x = np.float32(height - 1.01), np.float32(width - 1.01)
     for i in range(len(points)):
+        dy, dx = np.float32(step * normal[i, 0]), np.float32(step * normal[i, 1])
         for k in range(profiles.shape[1]):
-            y = min(max(points[i, Y] + (k - middle) * step * normal[i, 0], 0.0), height - 1.001)
-            x = min(max(points[i, X] + (k - middle) * step * normal[i, 1], 0.0), width - 1.001)
-            top, left = np.uint64(y), np.uint64(x)
-            bottom, right = top + np.uint64(1), left + np.uint64(1)
-            upper = image[top, left] + (x - left) * (image[top, right] - image[top, left])
-            lower = image[bottom, left] + (x - left) * (image[bottom, right] - image[bottom, left])
-            profiles[i, k] = upper + (y - top) * (lower - upper)
+            y = min(max(points[i, Y] + np.float32(k - middle) * dy, zero), last_y)
+            x = min(max(points[i, X] + np.float32(k - middle) * dx, zero), last_x)
+            top, left = np.uint32(y), np.uint32(x)
+            at, down, across = top * below + left, y - np.float32(top), x - np.float32(left)
+            upper = pixels[at] + across * (pixels[at + one] - pixels[at])
+            lower = pixels[at + below] + across * (pixels[at + below + one] - pixels[at + below])
+            profiles[i, k] = upper + down * (lower - upper)
 
 
 @kernel
-def _prefer_nearest(merit: Array, depth: float) -> None:
-    """Bound the evidence: a crest past a valley `depth` deep counts less than the one before."""
-    middle = merit.shape[1] // 2
+def _log_likelihood(profiles: Array, trust: Array, depth: float, merit: Array) -> None:
+    """The merit of each offset, at most 0, from `profiles` that reach a flank further each way.
+
+    The evidence is bounded: a crest past a valley `depth` deep counts less than the one before.
+    """
+    offsets = merit.shape[1]
+    middle, flank = offsets // 2, (profiles.shape[1] - offsets) // 2
+    side, valley = np.float32(_SIDE_WEIGHT / 2), np.float32(depth)
     for i in range(len(merit)):
+        for k in range(offsets):
+            sides = profiles[i, k] + profiles[i, np.uint64(k + 2 * flank)]
+            merit[i, k] = profiles[i, np.uint64(k + flank)] - side * sides
+        best = merit[i, middle]
         for way in range(-1, 2, 2):
             peak, ceiling = merit[i, middle], np.float32(1e30)
             for k in range(1, middle + 1):
-                value = min(merit[i, middle + way * k], ceiling)
-                merit[i, middle + way * k] = value
+                value = min(merit[i, np.uint64(middle + way * k)], ceiling)
+                merit[i, np.uint64(middle + way * k)] = value
                 peak = max(peak, value)
-                if value < peak - depth:
-                    ceiling = np.float32(peak - depth)
+                ceiling = peak - valley if value < peak - valley else ceiling
+            best = max(best, peak)
+        for k in range(offsets):
+            merit[i, k] = max(trust[i] * (merit[i, k] - best), np.float32(-12))
 
 
 @kernel

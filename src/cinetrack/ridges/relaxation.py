@@ -18,10 +18,10 @@ def initial_probabilities(points: Array) -> Array:
     """Eq. 7: the probabilities (points, 3) of none, horizontal and vertical."""
     odds = np.exp(points[:, EVIDENCE].clip(-_MOST_EVIDENCE, _MOST_EVIDENCE))
     upright = 0.05 + 0.9 * points[:, UPRIGHT]
-    probabilities = dictionary().priors[points[:, BEFORE].astype(np.int64)]
+    probabilities = dictionary().priors.take(points[:, BEFORE].astype(np.int64), axis=0)
     probabilities[:, 1] *= 2 * odds * (1 - upright)
     probabilities[:, 2] *= 2 * odds * upright
-    return np.asarray(probabilities / probabilities.sum(axis=1, keepdims=True))
+    return np.asarray(probabilities / (probabilities @ np.ones((3, 1), np.float32)))
 
 
 def relax(probabilities: Array, neighbours: Array, before: Array, max_iterations: int) -> Array:
@@ -34,7 +34,9 @@ def relax(probabilities: Array, neighbours: Array, before: Array, max_iterations
     relaxed = probabilities.astype(np.float32)
     before = before.astype(np.int64)
     joint = words.joint.T.take(before, axis=1)
-    _iterate(relaxed, neighbours, words.priors[before], words.entries, joint, max_iterations)
+    _iterate(
+        relaxed, neighbours, words.priors.take(before, axis=0), words.entries, joint, max_iterations
+    )
     return relaxed
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from cinetrack.cine import Array
 from cinetrack.errors import CinetrackError
 
-MOST_FRAME_PIXELS = 8192 * 8192
+LONGEST_SIDE = 8192
 MOST_PIXELS = 2**32
 _SMALLEST_SIDE = 3
 
@@ -39,10 +39,10 @@ class Stack:
                 f"The {name} needs a frame of at least {_SMALLEST_SIDE}×{_SMALLEST_SIDE} pixels; "
                 f"it has {len(self)} of {rows}×{columns}."
             )
-        if rows * columns > MOST_FRAME_PIXELS or len(self) * rows * columns > MOST_PIXELS:
+        if max(self.size) > LONGEST_SIDE or len(self) * rows * columns > MOST_PIXELS:
             raise CinetrackError(
                 f"The {name} is too large: {len(self)} frames of {rows}×{columns}. The limits are "
-                f"{MOST_FRAME_PIXELS:,} pixels a frame and {MOST_PIXELS:,} in all. Crop it."
+                f"{LONGEST_SIDE:,} pixels a side and {MOST_PIXELS:,} in all. Crop it."
             )
 
     def __len__(self) -> int:

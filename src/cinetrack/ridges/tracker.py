@@ -198,7 +198,7 @@ def _read_seed(seed: Any, frames: Stack) -> dict[int, Drawing]:
             if not np.isfinite(labels).all():
                 raise CinetrackError(f"The seed holds NaN or infinite values on frame {frame}.")
             drawings[frame] = read_drawing(labels != 0)
-            if not len(drawings[frame].chains):
+            if not len(drawings[frame].chains) + len(drawings[frame].dabs):
                 raise CinetrackError(
                     f"The seed fills the whole of frame {frame}, so it shows no contour. "
                     "Draw a stroke along the ridge."
@@ -212,9 +212,9 @@ def _estimate_width(frames: Stack, drawings: dict[int, Drawing], params: RidgePa
     samples = []
     for frame in list(drawings)[:_WIDTH_FRAMES] or sorted(set(spread.tolist())):
         pixels = normalise(frames[frame], params.polarity)
-        if frame in drawings:
+        if frame in drawings and len(drawings[frame].chains):
             sigma = filter_scale(USUAL_WIDTH_PX)
-            chains, search = drawings[frame]
+            chains, _, search = drawings[frame]
             points = carry(chains, filter_frame(pixels, sigma, np.inf), sigma, search).points
             points = points[grid.is_inside(points, frames.size)]
         else:

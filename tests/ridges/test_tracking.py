@@ -1,0 +1,175 @@
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from cinetrack import track_ridges
+from cinetrack.phantoms.ridges import SCENES, arc, render, ridge_scene, ring, segment
+from cinetrack.ridges.scores import score_ridges
+
+
+@pytest.mark.parametrize("name", SCENES)
+def test_scene_at_three_times_the_noise(name, f_of):
+    phantom = ridge_scene(name)
+    assert f_of(track_ridges(phantom.stack, phantom.seed).labels, phantom.truth) >= 0.98
+
+
+@pytest.mark.parametrize(("level", "least"), [(0, 0.998), (1, 0.985)])
+def test_real_heads(data_dir, level, least):
+    scores = []
+    for path in sorted((data_dir / "head").glob("*.npz")):
+        head = np.load(path)
+        image, reference = head["image"], head["reference"]
+        noise = np.random.default_rng(level).normal(
+            0, head["noise_sigma"][level], (2, *image.shape)
+        )
+        seed = reference * (np.arange(len(image)) == 0)[:, None, None]
+        result = track_ridges(np.hypot(image + noise[0], noise[1]), seed, head["spacing"])
+        scores.append(score_ridges(result.labels[1:], reference[1:]))
+    f, _, _, pieces = np.mean(scores, axis=0)
+    assert f >= least
+    assert pieces <= 1.1
+
+
+def test_multiframe_beats_single_frame_under_noise(f_of):
+    phantom = render([ring(frame) for frame in range(20)], contrast=1.2)
+    single, unseeded, seeded = (
+        f_of(track_ridges(phantom.stack, seed, method=method).labels, phantom.truth)
+        for seed, method in [
+            (None, "single-frame"),
+            (None, "multiframe"),
+            (phantom.seed, "multiframe"),
+        ]
+    )
+    assert 0.5 < single < unseeded - 0.05
+    assert seeded > 0.99
+
+
+def test_neither_floods_nor_fades_over_500_frames(f_of):
+    clean = render([ring(frame) for frame in range(26)], noise=0)
+    there_and_back = np.abs(np.arange(500) % 50 - 25)
+    truth = clean.truth[there_and_back]
+    stack = clean.stack[there_and_back] + np.random.default_rng(0).normal(size=truth.shape)
+    seed = truth * (np.arange(500) == 0)[:, None, None]
+    for start, method in (seed, "multiframe"), (None, "multiframe"), (None, "single-frame"):
+        result = track_ridges(stack, start, method=method)
+        assert f_of(result.labels[-50:], truth[-50:]) > 0.99
+        assert method == "single-frame" or {curve.identity for curve in result.curves} == {1}
+
+
+@pytest.mark.parametrize("kind", ["white", "Rician", "smooth", "edge"])
+def test_noise_and_edges_give_nothing(kind, rings):
+    white = np.random.default_rng(2).normal(size=(40, 128, 128))
+    stack = {
+        "white": white,
+        "Rician": np.hypot(white, white[::-1]),
+        "smooth": ndimage.gaussian_filter(white, (0, 1.5, 1.5)),
+        "edge": white + 10 * (np.hypot(*np.indices((128, 128))) > 90),
+    }[kind]
+    assert not track_ridges(stack).labels.any()
+    assert not track_ridges(stack, method="single-frame").labels.any()
+    seeded = track_ridges(stack[:8], rings.seed)
+    assert not seeded.labels.any()
+    assert seeded.summary().startswith("No ridge")
+
+
+@pytest.mark.parametrize("frame", [0, 17, 35])
+@pytest.mark.parametrize("drawing", ["thin", "rough", "filled", "filled with pinholes"])
+def test_any_drawing_on_any_frame_is_followed_both_ways(scalp, frame, drawing, f_of):
+    line = scalp.truth[frame]
+    region = ndimage.binary_dilation(ndimage.binary_fill_holes(line), iterations=3)
+    seed = np.zeros(scalp.truth.shape, np.uint8)
+    seed[frame] = {
+        "thin": line,
+        "rough": np.roll(ndimage.binary_dilation(line, iterations=4), (2, -2), (0, 1)),
+        "filled": region,
+        "filled with pinholes": region & (np.random.default_rng(0).random(line.shape) > 0.005),
+    }[drawing]
+    assert f_of(track_ridges(scalp.stack, seed, scalp.spacing_mm).labels, scalp.truth) > 0.99
+
+
+def test_a_stroke_on_part_of_a_ridge_finds_the_rest(rings, f_of):
+    seed = rings.seed
+    seed[:, :, 50:] = 0
+    assert f_of(track_ridges(rings.stack, seed).labels[1:], rings.truth[1:]) > 0.98
+
+
+def test_contours_on_different_frames_are_each_followed_throughout(f_of):
+    phantom = render(
+        [np.concatenate([arc(35, 30 + t, 18), arc(90, 95 - t, 20)]) for t in range(12)]
+    )
+    seed = np.zeros(phantom.truth.shape, bool)
+    seed[2, :64], seed[9, 64:] = phantom.truth[2, :64], phantom.truth[9, 64:]
+    result = track_ridges(phantom.stack, seed)
+    assert f_of(result.labels, phantom.truth) > 0.99
+    assert set(result.identities[:, :64].flat) == {0, 2}
+    assert set(result.identities[:, 64:].flat) == {0, 1}
+
+
+def test_a_brighter_neighbour_is_left_alone(f_of):
+    wanted = render([arc(64, 60 + t / 2, 28) for t in range(10)])
+    neighbour = render([arc(64, 60 + t / 2, 36) for t in range(10)], contrast=7, noise=0)
+    result = track_ridges(wanted.stack + neighbour.stack, wanted.seed)
+    assert f_of(result.labels, wanted.truth) > 0.99
+
+
+def test_a_ridge_is_found_again_after_blank_frames(rings, f_of):
+    stack = rings.stack.copy()
+    stack[3:5] = 0
+    result = track_ridges(stack, rings.seed)
+    assert [(curve.frame, curve.identity) for curve in result.curves] == [
+        (t, 1) for t in (0, 1, 2, 5, 6, 7)
+    ]
+    assert f_of(result.labels[5:], rings.truth[5:]) > 0.99
+
+
+def test_a_tee_is_one_piece_one_pixel_wide_with_its_directions():
+    lines = [segment((30, 10), (30, 118)), segment((30, 60), (110, 60))]
+    phantom = render([np.concatenate(lines)] * 6, contrast=6)
+    labels = track_ridges(phantom.stack, phantom.seed).labels
+    assert score_ridges(labels, phantom.truth).pieces == 1
+    assert (labels[:, 25:35, 15:50].sum(axis=1) == 1).all()
+    assert (labels[:, 40:105].sum(axis=2) == 2).all()
+
+
+def test_curves_are_ordered_and_sub_pixel_with_true_lengths():
+    phantom = render([arc(64.3, 60.6, 40 - t) for t in range(5)], contrast=10)
+    result = track_ridges(phantom.stack, phantom.seed, (None, 0.5, 0.5))
+    assert len(result.curves) == 5
+    for curve in result.curves:
+        radius = 40 - curve.frame
+        assert curve.closed
+        assert np.abs(np.hypot(*(curve.points - (64.3, 60.6)).T) - radius).mean() < 0.2
+        assert curve.length_mm == pytest.approx(np.pi * radius, rel=0.01)
+    assert np.array_equal(result.probability > 0.5, result.labels > 0)
+    assert track_ridges(phantom.stack, phantom.seed).curves[0].length_mm is None
+
+
+def test_a_split_gives_one_new_identity():
+    phantom = ridge_scene("split and merge")
+    curves = track_ridges(phantom.stack, phantom.seed).curves
+    identities = [[curve.identity for curve in curves if curve.frame == t] for t in range(40)]
+    assert identities[0] == [1]
+    assert identities[15] == identities[20] == identities[25]
+    assert len(identities[20]) == 2
+    assert 1 in identities[20]
+    assert len(identities[39]) == 1
+
+
+def test_the_distance_between_slices_sets_the_search(f_of):
+    phantom = render([arc(64, 64, 55 - 12 * t) for t in range(4)])
+    thick = track_ridges(phantom.stack, phantom.seed, (6, 1, 1))
+    thin = track_ridges(phantom.stack, phantom.seed, (1, 1, 1))
+    assert f_of(thick.labels, phantom.truth) > 0.99
+    assert not thin.labels[1:].any()
+
+
+def test_ravines_other_axes_and_threads_give_the_same(rings):
+    usual = track_ridges(rings.stack, rings.seed, (3, 1, 2), threads=1)
+    dark = track_ridges(
+        -rings.stack, rings.seed, (3, 1, 2), params={"polarity": "ravine"}, threads=3
+    )
+    assert np.array_equal(dark.labels, usual.labels)
+    stack, seed = (np.moveaxis(array, 0, 2) for array in (rings.stack, rings.seed))
+    last = track_ridges(stack, seed, (1, 2, 3), axis=2)
+    assert np.array_equal(np.moveaxis(last.labels, 2, 0), usual.labels)
+    assert last.curves[0].length_mm == usual.curves[0].length_mm
