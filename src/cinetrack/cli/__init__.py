@@ -1,17 +1,19 @@
 """The `cinetrack` command. Each subcommand is a module that loads only when it is run."""
 
 import sys
+import warnings
 from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
 from cinetrack import __version__
+from cinetrack.cli.shared import tell
 from cinetrack.errors import CinetrackError
 
 COMMANDS = {
     "demo": "Track a generated heart and show the result.",
     "info": "Say what a file or folder holds.",
-    "convert": "Save a cine in another format.",
+    "convert": "Save labels in another format, or as outlines or a movie.",
     "track": "Carry outlines to every frame of a cine.",
     "measure": "Measure volumes and function from tracked labels.",
     "score": "Score labels against true ones.",
@@ -26,7 +28,9 @@ REFUSED, BAD_USAGE, INTERRUPTED = 1, 2, 130
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status. A refusal goes to standard error."""
     try:
-        status = _app()(sys.argv[1:] if arguments is None else list(arguments))
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            status = _app()(sys.argv[1:] if arguments is None else list(arguments))
     except CycloptsError as error:
         return _fail(f"{error} See --help.", BAD_USAGE)
     except CinetrackError as error:
@@ -60,6 +64,10 @@ def _app() -> App:
     for order, (name, summary) in enumerate(COMMANDS.items()):
         app.command(f"cinetrack.cli.{name}:{name}", name=name, help=summary, sort_key=order)
     return app
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    tell([str(message)])
 
 
 def _fail(message: str, status: int) -> int:

@@ -1,7 +1,6 @@
 """What the subcommands have in common: options, progress, notes and the check of an output."""
 
 import sys
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
@@ -69,14 +68,11 @@ def announce_compiling() -> None:
 
 def check_output(path: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
     """Refuse, before any work is done, an output that cannot or must not be written."""
-    if path.exists():
+    from cinetrack.io.atomic import check_writable
+
+    if path.is_file():
         if any(source.exists() and path.samefile(source) for source in inputs):
             raise CinetrackError(f"{path} is also an input. Give the output another name.")
         if not overwrite:
             raise CinetrackError(f"{path} exists. Give another name, or add --overwrite.")
-    try:
-        tempfile.TemporaryFile(dir=path.parent).close()
-    except OSError as error:
-        raise CinetrackError(
-            f"Cannot write {path} in the folder {path.parent}: {error.strerror}."
-        ) from error
+    check_writable(path, overwrite=overwrite)

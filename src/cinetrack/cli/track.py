@@ -17,7 +17,7 @@ def track(
     out: Annotated[Path, Parameter(alias="-o")],
     method: Method = "srs-dp",
     preset: Preset = "cardiac",
-    frame: int = 0,
+    frame: int | None = None,
     whole_frames: bool = False,
     cyclic: shared.Cyclic = None,
     params: shared.ParamsFile = None,
@@ -40,7 +40,7 @@ def track(
     preset
         For hearts (cardiac), for video and other time lapses (video), or as published (paper).
     frame
-        The frame, counted from 0, that a seed of one volume was drawn on.
+        The frame, counted from 0, that a seed of one volume was drawn on; 0 if not given.
     whole_frames
         Take each frame of the seed that has any label as complete: what is not drawn is absent.
     """
@@ -48,7 +48,7 @@ def track(
     from cinetrack.io.parameter_files import read_params
     from cinetrack.tracking.tracker import track_steps
 
-    shared.check_output(out, overwrite, inputs=[cine, seed])
+    shared.check_output(out, overwrite, inputs=[cine])
     overrides = read_params(params, TrackParams).model_dump(exclude_unset=True) if params else {}
     if cyclic is not None:
         overrides["cyclic"] = cyclic
@@ -56,6 +56,7 @@ def track(
 
     images = io.read(cine, series=series)
     shared.tell(images.notes)
+    io.check_output(out, overwrite=overwrite, like=images)
     anchors = io.read_anchors(seed, like=images, frame=frame, whole_frames=whole_frames)
     shared.announce_compiling()
     result = shared.run(track_steps(images, anchors, method, preset, settings, threads), "Tracking")

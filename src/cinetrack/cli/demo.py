@@ -1,0 +1,108 @@
+"""`cinetrack demo`."""
+
+import hashlib
+import subprocess
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from cinetrack.cli import shared
+from cinetrack.errors import CinetrackError
+
+DEFAULT_FOLDER = Path("cinetrack-demo")
+#: The checksums of what the demo wrote, which tell its own files from the user's.
+RECEIPT = ".cinetrack-demo.sha256"
+
+_WINDOW_TEST = """
+from qtpy.QtGui import QGuiApplication, QOpenGLContext
+app = QGuiApplication([])
+assert app.platformName() not in ("offscreen", "minimal") and QOpenGLContext().create()
+"""
+
+
+def demo(
+    *,
+    no_window: bool = False,
+    out: Annotated[Path | None, Parameter(alias="-o")] = None,
+    overwrite: shared.Overwrite = False,
+) -> None:
+    """Track a generated heart and show the result in napari or, with no screen, write it to files.
+
+    Parameters
+    ----------
+    no_window
+        Write the files even if there is a screen.
+    out
+        The folder for the files; cinetrack-demo if not given. It implies --no-window.
+    """
+    if not no_window and out is None:
+        if _can_open_window():
+            from cinetrack.plugin.demo import show_demo
+
+            return show_demo()
+        shared.tell(["No window can be opened: that takes a screen, OpenGL and the gui extra."])
+    return _write_demo(out or DEFAULT_FOLDER, overwrite)
+
+
+def _can_open_window() -> bool:
+    # Qt aborts the process if it cannot reach a screen, so another process tries it first.
+    trial = subprocess.run([sys.executable, "-c", _WINDOW_TEST], capture_output=True, check=False)
+    return trial.returncode == 0
+
+
+def _write_demo(folder: Path, overwrite: bool) -> None:
+    from cinetrack import io
+    from cinetrack.analysis.measuring import measure
+    from cinetrack.io.atomic import atomic_files
+    from cinetrack.io.record import record_path
+    from cinetrack.io.report_sheet import write_contact_sheet
+    from cinetrack.phantoms.heart import LEFT_VENTRICLE, beating_heart
+    from cinetrack.tracking.tracker import track_steps
+
+    names = ["cine.nii.gz", "seed.nii.gz", "truth.nii.gz", "labels.nii.gz", "labels.png"]
+    cine, seed, truth, labels, picture = names
+    for name in [*names, record_path(Path(labels)).name]:
+        if not overwrite:
+            _check_not_the_users(folder / name)
+        shared.check_output(folder / name, overwrite=True)
+
+    heart = beating_heart()
+    shared.announce_compiling()
+    result = shared.run(track_steps(heart.cine, heart.seed), "Tracking")
+    measured = measure(result, heart.cine)
+    with atomic_files(folder, overwrite=True) as drafts:
+        io.write(drafts / cine, heart.cine)
+        io.write(drafts / seed, heart.seed, like=heart.cine)
+        io.write(drafts / truth, heart.truth, like=heart.cine)
+        io.write(drafts / labels, result)
+        write_contact_sheet(
+            drafts / picture, measured, result.labels, heart.cine, doubt=result.doubt
+        )
+        receipt = "".join(_receipt_line(path) for path in sorted(drafts.iterdir()))
+        (drafts / RECEIPT).write_text(receipt, encoding="utf-8")
+
+    volumes = heart.volumes_ml[LEFT_VENTRICLE]
+    print(
+        f"Tracked a generated heart from its first frame through all {len(volumes)}.\n"
+        f"Left-ventricular ejection fraction: {measured.figures['lv_ef_percent'].text} "
+        f"(exactly {100 * (1 - volumes.min() / volumes.max()):.1f} %).\n"
+        f"Wrote {cine}, {seed}, {truth} and {labels} in {folder.resolve()}\n"
+        f"Look at {(folder / picture).resolve()}"
+    )
+
+
+def _check_not_the_users(path: Path) -> None:
+    receipt = path.with_name(RECEIPT)
+    ours = receipt.read_text(encoding="utf-8", errors="replace") if receipt.is_file() else ""
+    if path.is_file() and _receipt_line(path) not in ours:
+        raise CinetrackError(
+            f"{path} exists and is not as the demo left it. Give another folder with --out, or "
+            "add --overwrite."
+        )
+
+
+def _receipt_line(path: Path) -> str:
+    with path.open("rb") as file:
+        return f"{hashlib.file_digest(file, 'sha256').hexdigest()}  {path.name}\n"
