@@ -1,0 +1,213 @@
+"""Find the six weights of eq. 16 from outlined sequences, which the paper leaves open.
+
+CMA-ES (N. Hansen and A. Ostermeier, Evolutionary Computation 9(2), 2001) searches their
+logarithms. It needs no gradient, and the score of an outline has none.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cinetrack.analysis.scores import checked_truth, score
+from cinetrack.anchors import Anchors
+from cinetrack.cine import Array, Cine
+from cinetrack.errors import CinetrackError
+from cinetrack.progress import Progress, ProgressCallback, Steps, finish
+from cinetrack.tracking.params import (
+    WEIGHTS,
+    Method,
+    Overrides,
+    Preset,
+    TrackParams,
+    for_method,
+    resolve_params,
+)
+from cinetrack.tracking.tracker import track
+
+#: The first trials stray about this many powers of ten from the starting weights.
+_FIRST_SPREAD = 0.4
+
+
+class Example(NamedTuple):
+    """A cine and its true labels (t, z, y, x), drawn on two frames or more.
+
+    The first drawn frame is tracked from, and the others are scored.
+    """
+
+    cine: Cine
+    truth: Any
+    name: str = ""
+
+
+class Change(NamedTuple):
+    """The mean F of these sequences with the starting weights, and with the fitted ones."""
+
+    names: tuple[str, ...]
+    before: float
+    after: float
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """The outcome of `tune`. Only `held_out` says what to expect on new sequences."""
+
+    start: TrackParams
+    best_fit: TrackParams
+    fitted: Change
+    held_out: Change
+
+    @property
+    def params(self) -> TrackParams:
+        """What to track with: the fit, unless it is worse than the start on held-out sequences."""
+        return self.best_fit if self.held_out.after >= self.held_out.before else self.start
+
+
+def tune(
+    examples: Sequence[Example | tuple[Cine, Any]],
+    method: Method = "srs-dp",
+    preset: Preset = "cardiac",
+    params: Overrides = None,
+    threads: int | None = None,
+    *,
+    trials: int = 100,
+    held_out: float = 1 / 3,
+    random_seed: int = 0,
+    progress: ProgressCallback | None = None,
+) -> Tuning:
+    """Fit the six weights to some of `examples`, and score them on the rest.
+
+    Parameters
+    ----------
+    examples
+        Two or more (cine, true labels), from different subjects.
+    method, preset, params, threads
+        As for `cinetrack.track`. They give the starting weights; one that is 0 stays 0.
+    trials
+        How many sets of weights to try. Each tracks every fitted sequence once.
+    held_out
+        The share of the sequences that the fit never sees; at least one, and never all.
+    random_seed
+        Chooses the held-out sequences and the trials.
+    """
+    options: dict[str, Any] = {"trials": trials, "held_out": held_out, "random_seed": random_seed}
+    return finish(tune_steps(examples, method, preset, params, threads, **options), progress)
+
+
+def tune_steps(
+    examples: Sequence[Example | tuple[Cine, Any]],
+    method: Method = "srs-dp",
+    preset: Preset = "cardiac",
+    params: Overrides = None,
+    threads: int | None = None,
+    *,
+    trials: int = 100,
+    held_out: float = 1 / 3,
+    random_seed: int = 0,
+) -> Steps[Tuning]:
+    """`tune`, a tracked sequence at a time."""
+    if trials < 1:
+        raise CinetrackError(f"The number of trials must be 1 or more, not {trials}.")
+    start = resolve_params(preset, params)
+    rng = np.random.default_rng(abs(random_seed))
+    fitted, unseen = _split(
+        [_Task.of(Example(*each), n) for n, each in enumerate(examples)], held_out, rng
+    )
+    total, done = (trials + 1) * len(fitted) + 2 * len(unseen), count()
+
+    def mean_f(tasks: list[_Task], trial: TrackParams, message: str) -> Steps[float]:
+        scores = []
+        for task in tasks:
+            yield Progress(next(done), total, message)
+            result = track(task.cine, task.anchors, method, preset, trial, threads)
+            scores.append(task.f_of(result.labels))
+        return float(np.mean(scores))
+
+    unseen_before = yield from mean_f(unseen, start, "Scoring the starting weights")
+    first_f = yield from mean_f(fitted, start, "Scoring the starting weights")
+    best, best_f = start, first_f
+    names = [name for name in WEIGHTS if getattr(for_method(start, method), name) > 0]
+    search = _search(len(names), rng)
+    for remaining in range(trials, 0, -search.popsize):
+        steps, losses = search.ask(), []
+        for step in steps[:remaining]:
+            trial = _scaled(start, names, step)
+            f = yield from mean_f(fitted, trial, f"Tuning: F {first_f:.4f} to {best_f:.4f}")
+            losses.append(-f)
+            if f > best_f:
+                best, best_f = trial, f
+        if remaining > search.popsize:
+            search.tell(steps, losses)
+    unseen_after = yield from mean_f(unseen, best, "Scoring the held-out sequences")
+    return Tuning(
+        start,
+        best,
+        Change(tuple(task.name for task in fitted), first_f, best_f),
+        Change(tuple(task.name for task in unseen), unseen_before, unseen_after),
+    )
+
+
+class _Task(NamedTuple):
+    name: str
+    cine: Cine
+    truth: Any
+    anchors: Anchors
+
+    @classmethod
+    def of(cls, example: Example, index: int) -> "_Task":
+        name = example.name or f"sequence {index}"
+        try:
+            truth = checked_truth(example.truth, example.cine.shape)
+            drawn = Anchors.from_labels(truth)
+        except CinetrackError as error:
+            raise CinetrackError(f"{name}: {error}") from error
+        if len(drawn.frames) < 2:
+            raise CinetrackError(
+                f"{name} is outlined on {'one frame' if drawn.frames else 'no frame'}. Tuning needs "
+                "one frame to track from and at least one more to score."
+            )
+        first = drawn.frames[0]
+        planes = {(t, z): plane for (t, z), plane in drawn.planes.items() if t == first}
+        return cls(name, example.cine, truth, Anchors(drawn.shape, planes))
+
+    def f_of(self, labels: Array) -> float:
+        return score(labels, self.truth, anchors=self.anchors).overall().f
+
+
+def _split(
+    tasks: list[_Task], held_out: float, rng: np.random.Generator
+) -> tuple[list[_Task], list[_Task]]:
+    if len(tasks) < 2:
+        raise CinetrackError(
+            f"Tuning needs two outlined sequences or more, so that one can be held out; it has "
+            f"{len(tasks)}."
+        )
+    if not 0 < held_out < 1:
+        raise CinetrackError(f"The held-out share must lie between 0 and 1, not {held_out}.")
+    unseen = rng.permutation(len(tasks)) < np.clip(round(held_out * len(tasks)), 1, len(tasks) - 1)
+    return [tasks[n] for n in np.flatnonzero(~unseen)], [tasks[n] for n in np.flatnonzero(unseen)]
+
+
+def _search(dimensions: int, rng: np.random.Generator) -> Any:
+    import cma
+
+    # With a generator of its own and no seed, it leaves numpy's global one alone.
+    options = {"randn": lambda *shape: rng.standard_normal(shape), "seed": math.nan, "verbose": -9}
+    return cma.CMAEvolutionStrategy(np.zeros(dimensions), _FIRST_SPREAD, options)
+
+
+def _scaled(start: TrackParams, names: list[str], powers: Array) -> TrackParams:
+    """`start` with the weights `names` times these powers of ten, kept within their ranges."""
+    weights = {}
+    for name, power in zip(names, powers, strict=True):
+        rounded = float(f"{getattr(start, name) * 10**power:.3g}")
+        weights[name] = float(np.clip(rounded, _limit(name, "ge"), _limit(name, "le")))
+    return start.model_copy(update=weights)
+
+
+def _limit(name: str, side: str) -> float | None:
+    limits = TrackParams.model_fields[name].metadata
+    return next((getattr(limit, side) for limit in limits if hasattr(limit, side)), None)

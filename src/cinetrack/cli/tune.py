@@ -1,0 +1,95 @@
+"""`cinetrack tune`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from cinetrack.cli import shared
+from cinetrack.errors import CinetrackError
+from cinetrack.tracking.params import WEIGHTS, Method, Preset, TrackParams
+
+if TYPE_CHECKING:
+    from cinetrack.analysis.tuning import Example, Tuning
+    from cinetrack.cohort.case import Case
+
+
+def tune(
+    *cases: Annotated[Path, Parameter(required=True)],
+    out: Annotated[Path, Parameter(alias="-o")],
+    method: Method = "srs-dp",
+    preset: Preset = "cardiac",
+    params: shared.ParamsFile = None,
+    trials: int = 100,
+    held_out: float = 0.33,
+    random_seed: int = 0,
+    threads: shared.Threads = None,
+    overwrite: shared.Overwrite = False,
+) -> None:
+    """Fit the tracker's six weights to outlined sequences, and score them on held-out ones.
+
+    Parameters
+    ----------
+    cases
+        Folders or CSV lists of cases, as for `cinetrack batch`. Each case's labels are drawn on two
+        frames or more: the first is tracked from, and the others are scored.
+    out
+        The parameter file to write, such as tuned.json.
+    method
+        With the dynamic prior (srs-dp) or without (srs).
+    preset
+        The preset to start from.
+    trials
+        How many sets of weights to try. Each tracks every fitted case once.
+    held_out
+        The share of the cases that the fit never sees.
+    random_seed
+        Chooses the held-out cases and the trials.
+    """
+    from cinetrack.analysis.tuning import tune_steps
+    from cinetrack.cohort.batch import find_cases
+    from cinetrack.io.parameter_files import read_params, write_params
+
+    shared.check_output(out, overwrite, inputs=cases)
+    start = read_params(params, TrackParams) if params else None
+    examples = []
+    for source in cases:
+        found, notes = find_cases(source, out)
+        shared.tell(notes)
+        examples += [_example(case) for case in found]
+    shared.announce_compiling()
+    steps = tune_steps(
+        examples,
+        method,
+        preset,
+        start,
+        threads,
+        trials=trials,
+        held_out=held_out,
+        random_seed=random_seed,
+    )
+    tuning = shared.run(steps, "Tuning")
+    write_params(out, tuning.params, overwrite=overwrite)
+    _report(tuning)
+    print(f"Wrote {out}. Give it to --params, or load it in the Track widget's expert settings.")
+
+
+def _example(case: "Case") -> "Example":
+    from cinetrack import io
+    from cinetrack.analysis.tuning import Example
+
+    if case.fault or case.cine is None or case.seed is None:
+        raise CinetrackError(f"Case {case.name}: {case.fault}")
+    cine = io.read(case.cine, series=case.series)
+    return Example(cine, io.read_labels(case.seed, like=cine, frame=case.frame), case.name)
+
+
+def _report(tuning: "Tuning") -> None:
+    print(f"{'':24}{'start':>10}{'fit':>10}")
+    for name in WEIGHTS:
+        print(f"{name:24}{getattr(tuning.start, name):10g}{getattr(tuning.best_fit, name):10g}")
+    for title, change in (("fitted", tuning.fitted), ("held out", tuning.held_out)):
+        print(f"{f'F, {len(change.names)} {title}':24}{change.before:10.4f}{change.after:10.4f}")
+    print(f"Held out: {', '.join(tuning.held_out.names)}")
+    if tuning.params != tuning.best_fit:
+        print("The fit is worse on the held-out cases, so the file keeps the starting weights.")
