@@ -1,0 +1,88 @@
+"""Print docs/parameters.md, from the parameter models. `make docs` saves it."""
+
+import json
+import sys
+from typing import Literal, get_args, get_origin
+
+from cinetrack import RidgeParams, TrackParams
+from cinetrack.tracking.params import PRESETS
+
+INTRODUCTION = """\
+# Parameters
+
+<!-- Generated from the parameter models by `make docs`. -->
+
+The defaults are meant to work unchanged. To change a value, open a widget's expert settings, pass
+`params=` in Python, or give a parameter file to `--params`.
+
+## Parameter files
+
+A parameter file is JSON, with the names below. It may leave any out, and those keep the preset's
+values. Comments and trailing commas are allowed. A wrong or repeated name, or a value out of range,
+is refused.
+
+```sh
+echo '{"smoothness_weight": 0.01, "cyclic": true}' > smoother.json
+cinetrack track cine.nii.gz seed.nii.gz -o smoother.nii.gz --params smoother.json
+```
+
+```python
+import cinetrack
+from cinetrack.io.parameter_files import read_params, write_params
+
+write_params("smooth.json", cinetrack.TrackParams(smoothness_weight=0.01))
+params = read_params("smooth.json", cinetrack.TrackParams)
+```
+
+The widgets load and save the same files. [`cinetrack tune`](commands.md#tune) fits the six weights
+to your own outlines and saves every value, so its file means the same under any preset.
+"""
+
+LIMITS = {"gt": ">", "ge": "≥", "lt": "<", "le": "≤"}
+
+
+def allowed(field):
+    if get_origin(field.annotation) is Literal:
+        return ", ".join(map(literal, get_args(field.annotation)))
+    kinds = get_args(field.annotation) or (field.annotation,)
+    limits = [
+        f"{sign} {getattr(limit, side):g}"
+        for limit in field.metadata
+        for side, sign in LIMITS.items()
+        if hasattr(limit, side)
+    ]
+    choices = ["`true`, `false`"] if bool in kinds else [" and ".join(limits)]
+    return ", ".join(choices + ["`null`"] * (type(None) in kinds))
+
+
+def literal(value):
+    return f"`{json.dumps(value)}`"
+
+
+def table(model, presets):
+    yield "| name | on screen | default | allowed | effect |"
+    yield "|---|---|---|---|---|"
+    for name, field in model.model_fields.items():
+        defaults = [literal(field.default)] + [
+            f"{preset}: {literal(values[name])}"
+            for preset, values in presets.items()
+            if name in values
+        ]
+        cells = [f"`{name}`", field.title, "; ".join(defaults), allowed(field), field.description]
+        yield "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+
+
+def page():
+    lines = [
+        INTRODUCTION,
+        "## Tracking\n",
+        "The default is the cardiac preset's; another preset is named where it differs.\n",
+        *table(TrackParams, PRESETS),
+        "\n## Ridges\n",
+        *table(RidgeParams, {}),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+if __name__ == "__main__":
+    sys.stdout.buffer.write(page().encode())

@@ -1,0 +1,42 @@
+import subprocess
+import sys
+
+WINDOW_LIBRARIES = {"napari", "magicgui", "qtpy", "PyQt6", "PySide6", "pyqtgraph", "vispy"}
+
+IMPORT_THE_CORE = """
+import importlib, pathlib, cinetrack
+package = pathlib.Path(cinetrack.__file__).parent
+for path in package.rglob("*.py"):
+    parts = path.relative_to(package).with_suffix("").parts
+    if parts[0] != "plugin":
+        importlib.import_module(".".join(("cinetrack", *parts)).removesuffix(".__init__"))
+for name in cinetrack.__all__:
+    getattr(cinetrack, name)
+"""
+
+
+def libraries_loaded_by(code, folder=None):
+    report = "\nimport sys; print(*sys.modules)"
+    done = subprocess.run(
+        [sys.executable, "-c", code + report], capture_output=True, text=True, cwd=folder
+    )
+    assert done.returncode == 0, done.stderr
+    return {name.partition(".")[0] for name in done.stdout.splitlines()[-1].split()}
+
+
+def test_the_core_loads_neither_napari_nor_qt():
+    loaded = libraries_loaded_by(IMPORT_THE_CORE)
+    assert "numba" in loaded
+    assert not loaded & WINDOW_LIBRARIES
+
+
+def test_help_loads_nothing_heavy():
+    loaded = libraries_loaded_by("from cinetrack.cli import main; main(['--help'])")
+    assert not loaded & {"numpy", "numba", "pydantic"}
+
+
+def test_tracking_a_nifti_loads_no_other_formats_library(demo_folder, tmp_path):
+    arguments = ["track", "cine.nii.gz", "seed.nii.gz", "-o", str(tmp_path / "out.nii.gz")]
+    code = f"from cinetrack.cli import main; assert main({arguments!r}) == 0"
+    unneeded = {"SimpleITK", "av", "dask", "highdicom", "matplotlib", "skimage", "tifffile"}
+    assert not libraries_loaded_by(code, demo_folder) & (unneeded | WINDOW_LIBRARIES)
