@@ -170,6 +170,12 @@ def test_labels_on_two_frames_are_measured_without_their_images(heart):
     assert "taken on trust" in measure(sparse).warnings[0]
 
 
+def test_a_shape_that_does_not_beat_is_not_called_a_ventricle(heart):
+    crescent = (heart.truth == 1)[:8]
+    assert measure(crescent).label_names == {1: "Label 1"}
+    assert measure(crescent, options=BEAT).label_names == {1: "Right ventricle"}
+
+
 def test_one_frame_has_volumes_and_mass(heart):
     found = measure(heart.truth[:1], replace(heart.cine, data=heart.cine.data[:1]))
     assert set(found.figures) == {"lv_edv_ml", "wall_mass_g", "rv_edv_ml"}

@@ -6,7 +6,7 @@ import numpy as np
 
 from cinetrack.analysis.function import Findings
 from cinetrack.analysis.regions import Regions
-from cinetrack.cine import Array, Cine
+from cinetrack.cine import Cine
 from cinetrack.tracking.cycle import judge_cycle
 from cinetrack.tracking.params import PRESETS
 from cinetrack.tracking.result import TrackResult
@@ -18,15 +18,14 @@ _LEAST_CHANGE = 0.02
 def why_no_heartbeat(
     images: Any,
     regions: Regions,
-    cavities: list[Array],
     result: TrackResult | None,
     said: bool | None,
     findings: Findings,
 ) -> str | None:
     """A clause that says why the series is not one heartbeat, or None if it is.
 
-    What the user has `said` decides. Else it takes the sizes of the `cavities` over time, the
-    timing, and the `images` or, if those are None, the labels.
+    What the user has `said` decides. Else it takes the labels' sizes over time, the timing, and
+    the `images` unless they are None.
     """
     # A preset that tracks forward only says nothing about the series.
     if said is None and result and result.params.cyclic != PRESETS[result.preset].get("cyclic"):
@@ -34,7 +33,8 @@ def why_no_heartbeat(
     if said is not None:
         return None if said else "it was set not to be"
 
-    sizes = [curve[np.isfinite(curve)] for curve in cavities]
+    totals = [regions.pixels(label).sum(axis=1) for label in regions.label_numbers]
+    sizes = [total[total > 0] for total in totals]
     changes = [np.ptp(size) / size.max() for size in sizes if len(size) > 1]
     if changes and max(changes) < _LEAST_CHANGE:
         return "the outlines hardly change in size"
@@ -47,7 +47,6 @@ def why_no_heartbeat(
 
     if images is None and len(np.unique(regions.records["frame"])) == frames:
         # Each label's size stands in for a pixel, so that label numbers carry no weight.
-        totals = [regions.pixels(label).sum(axis=1) for label in regions.label_numbers]
         images = np.transpose(totals)[:, None, None]
     if images is None and interval_ms is None:
         findings.warnings.append(

@@ -67,21 +67,22 @@ def measure_steps(
     findings = Findings()
     anchors = result.anchors if result else None
     given_names = result.label_names if result else {}
-    roles = _roles(labels, regions, given_names, options, findings)
+    not_a_beat = why_no_heartbeat(images, regions, result, options.one_heartbeat, findings)
+    seen = find_roles(label_frame(labels, regions.fullest_frame()), regions.pixel)
+    # Anything can be round or a crescent; without a beat, only a cavity in its wall is a heart.
+    if not_a_beat is not None and not {"lv", "wall"} <= seen.keys():
+        seen = {}
+    roles = _roles(seen, regions.label_numbers, given_names, options, findings)
     unit, curves = _curves(regions, roles, findings)
-    cavities = [curves[label] for role, label in roles.items() if role != "wall"]
-    not_a_beat = why_no_heartbeat(
-        images, regions, cavities, result, options.one_heartbeat, findings
-    )
     phases: Phases = None, None
-    if not roles:
-        findings.withheld.append(
-            "No cardiac figures: no label has the shape of a ventricle. If one is, choose it."
-        )
-    elif not_a_beat is not None:
+    if not_a_beat is not None:
         findings.withheld.append(
             "No ejection fraction or other cardiac figures: this is not taken as one heartbeat, "
             f"because {not_a_beat}."
+        )
+    elif not roles:
+        findings.withheld.append(
+            "No cardiac figures: no label has the shape of a ventricle. If one is, choose it."
         )
     else:
         phases = find_phases(curves, roles, regions, anchors, options, findings)
@@ -157,14 +158,13 @@ def _geometry(
 
 
 def _roles(
-    labels: Any,
-    regions: Regions,
+    seen: Roles,
+    numbers: list[int],
     names: Mapping[int, str],
     options: MeasureOptions,
     findings: Findings,
 ) -> Roles:
-    """The user's choice comes first, then the names saved with the labels, then the shapes."""
-    numbers = regions.label_numbers
+    """The user's choice comes first, then the names saved with the labels, then what is `seen`."""
     asked = {role: getattr(options, f"{role}_label") for role in ROLE_TITLES}
     chosen = {role: label for role, label in asked.items() if label is not None}
     for role, label in chosen.items():
@@ -176,7 +176,6 @@ def _roles(
         if label and list(chosen.values()).count(label) > 1:
             raise CinetrackError(f"Label {label} is chosen for two parts of the heart.")
     named = named_roles({label: names[label] for label in numbers if label in names})
-    seen = find_roles(label_frame(labels, regions.fullest_frame()), regions.pixel)
     roles = overruled(overruled(seen, named), chosen)
     if roles:
         parts = (

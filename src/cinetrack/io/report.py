@@ -113,7 +113,7 @@ def _draw_curves(page: Figure, top: float, measurements: Measurements) -> float:
     for label in shown:
         name = _cut(measurements.label_names[label], 18)
         sizes.plot(measurements.curves[label], ".-", color=colours[label], label=f" {name}", ms=4)
-    sizes.set_ylim(bottom=0)
+    sizes.set_ylim(0, 1.08 * sizes.get_ylim()[1])
     _finish_plot(sizes, f"{measurements.curve_title} ({measurements.curve_unit})", measurements)
     if len(shown) < len(measurements.curves):
         sizes.plot([], " ", label=f"and {len(measurements.curves) - len(shown)} more labels")

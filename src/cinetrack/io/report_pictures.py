@@ -16,6 +16,9 @@ DRAWN_COLOUR, DOUBTFUL_COLOUR = "#0072b2", "#e69f00"
 
 _GREYS = 64
 _COLOURS = (*_ROLE_COLOURS.values(), *_OTHER_COLOURS)
+_PALETTE = np.linspace(0, 255, _GREYS).astype(np.uint8).repeat(3).tobytes() + bytes.fromhex(
+    "".join(_COLOURS).replace("#", "")
+)
 _MARGIN = 0.12
 
 
@@ -37,8 +40,7 @@ def spread(items: Any, most: int) -> list[int]:
 def blank_picture(size: tuple[int, int]) -> Image.Image:
     """A white picture that tiles can be pasted into. A palette keeps its file small."""
     picture = Image.new("P", size, _GREYS - 1)
-    greys = np.linspace(0, 255, _GREYS).astype(np.uint8).repeat(3).tobytes()
-    picture.putpalette(greys + b"".join(bytes.fromhex(colour[1:]) for colour in _COLOURS))
+    picture.putpalette(_PALETTE)
     return picture
 
 
