@@ -46,4 +46,5 @@ $(BIN)/uv:
 $(VENV)/.with-%: pyproject.toml | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --editable '.[$*]' \
 		|| $(BIN)/python -m pip install --quiet --editable '.[$*]'
+	@$(BIN)/python -m compileall -q src
 	@touch $@

@@ -166,8 +166,8 @@ class _Task(NamedTuple):
             raise CinetrackError(f"{name}: {error}") from error
         if len(drawn.frames) < 2:
             raise CinetrackError(
-                f"{name} is outlined on {'one frame' if drawn.frames else 'no frame'}. Tuning needs "
-                "one frame to track from and at least one more to score."
+                f"{name} is outlined on {'one frame' if drawn.frames else 'no frame'}. Tuning "
+                "needs one frame to track from and at least one more to score."
             )
         first = drawn.frames[0]
         planes = {(t, z): plane for (t, z), plane in drawn.planes.items() if t == first}

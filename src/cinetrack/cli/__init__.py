@@ -1,5 +1,6 @@
 """The `cinetrack` command. Each subcommand is a module that loads only when it is run."""
 
+import gc
 import sys
 import warnings
 from collections.abc import Sequence
@@ -27,10 +28,21 @@ REFUSED, BAD_USAGE, INTERRUPTED = 1, 2, 130
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status. A refusal goes to standard error."""
+    if arguments is not None:
+        return _run(list(arguments))
+    # The process is ours. Imports make many objects and no garbage, and searching those, on the
+    # way and again at exit, would take a fifth of a short run.
+    gc.set_threshold(200_000)
+    status = _run(sys.argv[1:])
+    gc.freeze()
+    return status
+
+
+def _run(arguments: list[str]) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
-            status = _app()(sys.argv[1:] if arguments is None else list(arguments))
+            status = _app()(arguments)
     except CycloptsError as error:
         return _fail(f"{error} See --help.", BAD_USAGE)
     except CinetrackError as error:

@@ -163,7 +163,7 @@ def _contraction(frames: int, end_systole: int) -> Array:
     phase = np.interp(np.arange(frames), [0, end_systole or 0.5, frames], [0, 0.35, 1])
 
     def ramp(start: float, end: float) -> Array:
-        return np.asarray(1 - np.cos(np.pi * np.clip((phase - start) / (end - start), 0, 1))) / 2
+        return np.asarray(np.sin(np.pi / 2 * np.clip((phase - start) / (end - start), 0, 1)) ** 2)
 
     return np.asarray(ramp(0, 0.35) - 0.8 * ramp(0.35, 0.72) - 0.2 * ramp(0.8, 1))
 

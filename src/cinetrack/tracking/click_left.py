@@ -105,9 +105,8 @@ def _joined_to_middle(patch: Array) -> Array:
     middle = (slice(len(patch) // 2 - 4, len(patch) // 2 + 5),) * 2
     source = np.full_like(patch, patch.min())
     source[middle] = patch[middle]
-    return np.asarray(
-        reconstruction(source, patch, footprint=ndimage.generate_binary_structure(2, 1))
-    )
+    cross = ndimage.generate_binary_structure(2, 1)
+    return np.asarray(reconstruction(source, patch, footprint=cross))  # type: ignore[no-untyped-call]
 
 
 def _likeness(profiles: Array) -> Array:
