@@ -61,3 +61,13 @@ def test_a_result_that_was_painted_on_is_not_cleared_away(widget, scene):
     scene.layers["SRS"].paint((3, 0, 5, 5), 3)
     widget.clear()
     assert [layer.name for layer in scene.layers] == ["heart", "truth", "seed", "SRS"]
+
+
+def test_the_comparison_steps_aside_for_another_tab(widget, scene):
+    widget.run(view="side by side").wait()
+    widget.covered()
+    assert [layer.name for layer in scene.layers if layer.visible] == ["heart", "truth", "seed"]
+    assert not scene.canvas.grid.enabled
+    widget.raised()
+    assert scene.layers["SRS"].visible
+    assert scene.canvas.grid.enabled

@@ -65,3 +65,10 @@ def test_figures_go_when_they_cannot_be_measured_again(widget):
 def test_a_label_name_stays_text(widget):
     widget.legend.show_entries([("red", "<img src=x>")])
     assert "<img" not in widget.legend.value
+
+
+def test_one_subjects_height_is_not_taken_for_the_next(widget, model, add_heart, heart):
+    assert "bsa_m2" in widget.run(options={"height_cm": 180, "weight_kg": 80}).wait().figures
+    add_heart(model, second=heart.truth)
+    assert "bsa_m2" not in widget.run().wait().figures
+    assert widget.outlines.value.name == "second"

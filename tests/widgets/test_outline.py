@@ -8,6 +8,7 @@ from scipy import ndimage
 from cinetrack.errors import CinetrackError
 from cinetrack.phantoms.heart import beating_heart
 from cinetrack.plugin.axes import Axes
+from cinetrack.plugin.opening import open_paths
 from cinetrack.plugin.outline_widget import OutlineWidget
 from cinetrack.plugin.shapes import polygons_as_labels
 
@@ -69,3 +70,11 @@ def test_an_outer_and_an_inner_shape_give_a_wall_and_a_cavity():
     assert np.flatnonzero(labels.any(axis=(1, 2, 3))).tolist() == [2]
     assert (labels == 1).sum() == pytest.approx(np.pi * 10**2, rel=0.04)
     assert (labels > 0).sum() == 41**2
+
+
+def test_opening_names_a_file_that_cannot_be_read(model, tmp_path):
+    (tmp_path / "cut off.nii.gz").write_bytes(b"\x1f\x8b\x08")
+    (tmp_path / "notes.txt").write_text("no cine")
+    for name in "cut off.nii.gz", "notes.txt":
+        with pytest.raises(CinetrackError, match=name):
+            open_paths(model, [str(tmp_path / name)])

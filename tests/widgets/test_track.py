@@ -65,8 +65,9 @@ def test_the_doubt_key_goes_through_the_planes_from_the_worst(tracker, scene):
     doubt, visited = tracker.chosen_store().result.doubt, []
     for _ in range(3):
         tracker.corrections.go_to_doubtful()
-        visited.append(doubt[plane_in_view(scene, *tracker.source.chosen())])
-    assert visited == sorted(doubt.ravel(), reverse=True)[:3]
+        visited.append(plane_in_view(scene, *tracker.source.chosen()))
+    assert len(set(visited)) == 3
+    assert doubt.max() == doubt[visited[0]] >= doubt[visited[1]] >= doubt[visited[2]]
 
 
 def test_a_stroke_on_the_seed_during_the_first_run_is_carried_over(scene, settle, heart):
@@ -154,3 +155,18 @@ def test_the_python_repeats_the_run_and_a_name_stays_text(scene, monkeypatch):
     exec(python, names)
     assert names["result"].params == first.params
     assert np.array_equal(names["result"].labels, first.labels)
+
+
+def test_choosing_an_image_uncovers_it(tracker, scene, heart):
+    another = scene.add_image(heart.cine.data[::-1], name="another")
+    menu = tracker.source.image
+    menu.value = "heart"
+    menu.native.activated.emit(menu.native.currentIndex())
+    assert not another.visible
+    assert tracker.outlines.value.name == "heart tracked"
+
+
+def test_a_new_cine_is_shown_on_its_drawn_frame(model, add_heart, heart):
+    TrackWidget(model)
+    add_heart(model, seed=heart.seed)
+    assert model.dims.current_step[0] == 0

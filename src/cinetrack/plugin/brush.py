@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from magicgui.widgets import Container, Widget
+from qtpy.QtGui import QColor, QIcon, QPixmap
 
 from cinetrack.plugin.controls import Menu, button
 from cinetrack.plugin.runner import Runner
@@ -50,6 +51,10 @@ class Brush(Container[Widget]):
         selected = self.menu.value if self._layer is None else int(self._layer.selected_label)
         labels = sorted({*self._names, selected or 1})
         self.menu.fill([(label_title(label, self._names), label) for label in labels], selected)
+        for position, label in enumerate(labels if self._layer is not None else ()):
+            swatch = QPixmap(12, 12)
+            swatch.fill(QColor.fromRgbF(*map(float, self._layer.colormap.map(label))))
+            self.menu.native.setItemIcon(position, QIcon(swatch))
 
     def _select(self) -> None:
         if self._layer is not None:

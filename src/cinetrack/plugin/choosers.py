@@ -13,6 +13,7 @@ from cinetrack.plugin.placing import face_the_plane
 
 #: Marks a layer that only shows something, which a widget never picks by itself.
 DISPLAY_KEY = "cinetrack_display"
+_LONGEST_NAME = 27
 
 Rank = Callable[[Any], tuple[Any, ...] | None]
 
@@ -56,7 +57,7 @@ class LayerChoice(Menu):
         layers = [layer for layer in reversed(self._layers) if isinstance(layer, self._kinds)]
         gone = before is not None and before not in layers
         chosen = best if gone or (added is not None and added is best) else before
-        entries = [(layer.name, layer) for layer in layers]
+        entries = [(_shortened(layer.name), layer) for layer in layers]
         self.fill([*entries, (f"({self._nothing})", None)], chosen)
         if chosen is not before:
             self.changed.emit(chosen)
@@ -137,6 +138,11 @@ class ImageChooser:
 def unwrapped(thing: Any) -> Any:
     """The viewer or layer behind the proxy that napari hands to plugins, so that `is` works."""
     return getattr(thing, "__wrapped__", thing)
+
+
+def _shortened(name: str) -> str:
+    """A scanner's names are long, and what tells their layers apart comes last."""
+    return name if len(name) <= _LONGEST_NAME else f"{name[:11]}…{name[-14:]}"
 
 
 def _as_a_series(layer: Any) -> tuple[Any, ...]:

@@ -58,6 +58,7 @@ class CompareWidget(TrackingPanel):
             self._scores,
         )
         self._shown: ComparisonLayers | None = None
+        self._is_aside = False
         self.source.image.changed.connect(self.truth.pick_best)
         self.view.changed.connect(self._show_layers)
         self.scored_label.changed.connect(self._show_scores)
@@ -68,9 +69,9 @@ class CompareWidget(TrackingPanel):
             self.choosers(self.truth, self.view),
             main_button("Compare", self.run),
             self.compiling,
+            self.runner,
             self._results,
             self.saver,
-            self.runner,
             self.expert_settings(),
         )
         self._results.visible = False
@@ -136,6 +137,17 @@ class CompareWidget(TrackingPanel):
     def opened(self) -> None:
         self.refresh()
 
+    def covered(self) -> None:
+        """The other widgets work on the user's own layers."""
+        if self._shown is not None:
+            self._shown.set_aside()
+            self._is_aside = True
+
+    def raised(self) -> None:
+        super().raised()
+        if self._is_aside:
+            self._show_layers()
+
     def _compared(self) -> ComparisonLayers:
         if self._shown is None:
             raise CinetrackError("Compare first.")
@@ -150,6 +162,7 @@ class CompareWidget(TrackingPanel):
             self._results.visible = False
 
     def _show_layers(self) -> None:
+        self._is_aside = False
         if self._shown is not None:
             self._shown.show(side_by_side=self.view.value == "side by side")
             self._show_legend()

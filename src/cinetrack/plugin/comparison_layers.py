@@ -49,7 +49,8 @@ class ComparisonLayers(Showcase):
             self.side_by_side(self.image, [[*self._references(), layer] for layer in results])
             return
         self.hide_others(but=self.image)
-        for layer in *self._references(), *results:
+        *truth, differs = self._references()
+        for layer in *truth, *results, differs:
             self.add(layer)
 
     def explain(self, explanation: "Explanation", z: int) -> None:

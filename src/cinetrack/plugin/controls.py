@@ -7,7 +7,7 @@ from typing import Any
 
 from magicgui.widgets import ComboBox, Container, Label, PushButton, Widget
 from qtpy.QtCore import QEvent, QObject, Qt
-from qtpy.QtWidgets import QComboBox, QFileDialog, QSizePolicy
+from qtpy.QtWidgets import QComboBox, QFileDialog, QLabel, QSizePolicy
 
 Entries = Sequence[tuple[str, Any]]
 
@@ -18,20 +18,21 @@ _ERROR_STYLE = "border-left: 3px solid #e5484d; padding-left: 6px;"
 class Note(Label):
     """A wrapped paragraph that is hidden while empty. Its text is never taken for HTML."""
 
-    def __init__(self, text: str = "") -> None:
+    def __init__(self, text: str = "", *, bold: bool = False) -> None:
         super().__init__()
+        self._style = "font-weight: bold;" if bold else ""
         self.native.setTextFormat(Qt.TextFormat.PlainText)
         self.native.setWordWrap(True)
         self.native.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        policy = QSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Minimum)
-        policy.setHeightForWidth(True)
-        self.native.setSizePolicy(policy)
+        self.native.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.native.installEventFilter(_FitsItsText(self.native))
         self.say(text)
 
     def say(self, text: str, *, error: bool = False) -> None:
         self.value = text
-        self.native.setStyleSheet(_ERROR_STYLE if error else "")
+        self.native.setStyleSheet(_ERROR_STYLE if error else self._style)
         self.native.setHidden(not text)
+        _fit_height(self.native)
 
 
 class Folded(Container[Widget]):
@@ -79,6 +80,20 @@ class Menu(ComboBox):
         """Keep the entries, which magicgui would reset whenever the menu gets a new parent."""
 
 
+class _FitsItsText(QObject):
+    """In nested layouts Qt gives wrapped text too little height, and cuts it off."""
+
+    def eventFilter(self, watched: Any, event: Any) -> bool:
+        if event.type() in (QEvent.Type.Resize, QEvent.Type.Show):
+            _fit_height(watched)
+        return False
+
+
+def _fit_height(label: Any) -> None:
+    label.setMinimumHeight(0)
+    label.setFixedHeight(max(label.heightForWidth(label.width()), 0))
+
+
 class _WheelScrollsOn(QObject):
     def eventFilter(self, _watched: Any, event: Any) -> bool:
         if event.type() != QEvent.Type.Wheel:
@@ -102,12 +117,6 @@ def main_button(text: str, action: Callable[[], object], tooltip: str = "") -> P
     return widget
 
 
-def heading(text: str) -> Note:
-    note = Note(text)
-    note.native.setStyleSheet("font-weight: bold;")
-    return note
-
-
 def row(*widgets: Widget) -> Container[Widget]:
     return _tight(Container(widgets=widgets, layout="horizontal", labels=False))
 
@@ -118,7 +127,13 @@ def column(*widgets: Widget) -> Container[Widget]:
 
 def labelled(*widgets: Widget) -> Container[Widget]:
     """A column with each widget's label beside it."""
-    return _tight(Container(widgets=widgets))
+    container = _tight(Container(widgets=widgets))
+    # magicgui measures the labels in the default font, which is smaller than napari's.
+    labels = container.native.findChildren(QLabel)
+    widths = [label.fontMetrics().horizontalAdvance(label.text()) for label in labels]
+    for label in labels:
+        label.setMinimumWidth(round(1.2 * max(widths)) + 6)
+    return container
 
 
 def ask_to_open(parent: Widget, title: str, kinds: str) -> Path | None:

@@ -8,7 +8,7 @@ from magicgui.widgets import Container, Widget
 
 from cinetrack.errors import CinetrackError
 from cinetrack.plugin.brush import Brush, label_title
-from cinetrack.plugin.controls import Note, button, heading, row
+from cinetrack.plugin.controls import Note, button, row
 from cinetrack.plugin.frame_map import FrameMap
 from cinetrack.plugin.placing import go_to, plane_in_view
 from cinetrack.plugin.runner import Runner
@@ -17,6 +17,7 @@ from cinetrack.plugin.strokes import Index
 from cinetrack.tracking.result import TrackResult
 
 ABSENT_KEY, DOUBT_KEY = "A", "D"
+_NEARBY = 2
 
 
 class Corrections(Container[Widget]):
@@ -25,6 +26,7 @@ class Corrections(Container[Widget]):
     def __init__(self, viewer: Any, runner: Runner) -> None:
         self._viewer, self._runner = viewer, runner
         self._store: AnchorStore | None = None
+        self._result: TrackResult | None = None
         self._visited: set[Index] = set()
         self.frame_map = FrameMap(self._go_to)
         self.here = Note()
@@ -43,11 +45,11 @@ class Corrections(Container[Widget]):
             "Unanchor", self.remove_anchor, "Remove the anchor on this slice and frame"
         )
         widgets = [
-            heading("Check and correct"),
-            Note("Orange is doubtful, dots are anchors. Paint on any frame and its slice follows."),
-            self.here,
+            Note("Check and correct", bold=True),
+            Note("Yellow is doubtful, dots are anchors. Paint on any frame and its slice follows."),
             self.brush,
             row(self.doubt_button, self.absent_button, self.remove_button),
+            self.here,
         ]
         super().__init__(widgets=widgets, labels=False)
         self.margins = (0, 0, 0, 0)
@@ -59,9 +61,10 @@ class Corrections(Container[Widget]):
 
     def follow(self, store: AnchorStore | None) -> None:
         """Show the anchors and doubt of a tracked layer, or hide if there is none."""
-        if store is not self._store:
+        result = store.result if store else None
+        if result is not self._result:
             self._visited.clear()
-        self._store = store
+        self._store, self._result = store, result
         self.native.setHidden(store is None)
         if store is None or store.result is None:
             self.brush.let_go()
@@ -113,7 +116,9 @@ class Corrections(Container[Widget]):
         if self._visited.issuperset(ranked):
             self._visited.clear()
         index = next(index for index in ranked if index not in self._visited)
-        self._visited.add(index)
+        # The frames beside a doubtful one have the same fault, and one correction mends them.
+        frame, z = index
+        self._visited.update((frame + step, z) for step in range(-_NEARBY, _NEARBY + 1))
         self._go_to(*index)
         return f"The doubt here is {result.doubt[index]:.2f} of 1. {DOUBT_KEY} goes to the next."
 

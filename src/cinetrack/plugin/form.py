@@ -47,7 +47,7 @@ class ParamsForm(Container[Widget]):
             buttons = row(
                 button("Load…", lambda: self._attempt(self._ask_to_load), "Load a parameter file"),
                 button("Save…", lambda: self._attempt(self._ask_to_save), "Save a parameter file"),
-                button("Reset", lambda: self._attempt(self._reset), "Back to the defaults"),
+                button("Reset", lambda: self._attempt(self.reset), "Back to the defaults"),
             )
             widgets = [buttons, self.message, *widgets]
         super().__init__(widgets=widgets, labels=False)
@@ -71,6 +71,9 @@ class ParamsForm(Container[Widget]):
                 field.value = value
             else:
                 field.value = "" if value is None else str(value)
+
+    def reset(self) -> None:
+        self.value = None
 
     def show_defaults(self, defaults: Mapping[str, Any]) -> None:
         """Say what the fields that are not set come to, such as a preset's values."""
@@ -126,9 +129,6 @@ class ParamsForm(Container[Widget]):
         if path := ask_to_save(self, "Save parameters", "parameters", _FILES):
             write_params(path, params, overwrite=True)
             self.message.say(f"Saved {path.name}.")
-
-    def _reset(self) -> None:
-        self.value = None
 
 
 def _field(info: FieldInfo) -> Any:

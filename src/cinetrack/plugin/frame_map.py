@@ -13,7 +13,7 @@ from cinetrack.cine import Array
 from cinetrack.plugin.strokes import Index
 from cinetrack.tracking.result import DOUBTFUL
 
-_SURE, _UNSURE, _DOUBTFUL = (70, 80, 96), (170, 130, 60), (255, 110, 40)
+_SURE, _UNSURE, _DOUBTFUL = (70, 80, 96), (140, 128, 80), (245, 196, 0)
 _ROW_PX, _LEAST_PX, _MOST_PX = 10, 20, 110
 _SNAP_PX = 3
 
@@ -56,10 +56,10 @@ class FrameMap(QWidget):
             self.rect(), QImage(pixels, frames, slices, 3 * frames, QImage.Format.Format_RGB888)
         )
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setPen(QColor("black"))
         painter.setBrush(QColor("white"))
         for index in self._anchored:
-            painter.drawEllipse(self.cell(*index).center(), 2.5, 2.5)
+            painter.drawEllipse(self.cell(*index).center(), 3, 3)
         painter.setBrush(Qt.BrushStyle.NoBrush)
         painter.setPen(QPen(QColor("#3fd0ff"), 2))
         painter.drawRect(self.cell(*self._here))

@@ -64,28 +64,31 @@ class MeasureWidget(OutlinesPanel):
         self.legend = Legend()
         self.table = TextTable()
         self.warnings, self.withheld, self.conventions = Note(), Note(), Note()
-        self._exports = row(
+        self._buttons = row(
+            main_button("Measure", self.run),
             button("CSV…", lambda: self._ask("CSV (*.csv)"), "The figures, curves and regions"),
             button("Report…", lambda: self._ask("PDF (*.pdf);;PNG (*.png)"), "One page"),
             self.save_button(),
         )
-        self._results = column(self.legend, self.warnings, self.withheld)
-        self._results.native.layout().insertWidget(0, self.plot)
-        self._results.native.layout().insertWidget(2, self.table)
+        self.headline = Note(bold=True)
+        self._results = column(self.headline, self.legend, self.warnings, self.withheld)
+        self._results.native.layout().insertWidget(1, self.plot)
+        self._results.native.layout().insertWidget(4, self.table)
         self._shown: _Shown | None = None
         self._settling = QTimer(self.native)
         self._settling.setSingleShot(True)
         self._settling.timeout.connect(self._measure_again)
         self.form.on_edit(self.refresh)
+        # One subject's height or phases must never be taken for the next one's.
+        self.source.image.changed.connect(self.form.reset)
         self.listen(self.viewer.dims.events.point, self._follow_slider)
         self.listen(self.viewer.events.theme, self._draw_curves)
         self.lay_out(
             labelled(*self.source.widgets, self.outlines),
-            row(main_button("Measure", self.run)),
-            self._exports,
+            self._buttons,
             self.saver,
-            self.runner,
             self._results,
+            self.runner,
             labelled(*(self.form.fields[name] for name in _BODY)),
             Folded("Labels, phases and heartbeat", [self.form, self.python_button]),
             Folded("Conventions", [self.conventions]),
@@ -106,9 +109,6 @@ class MeasureWidget(OutlinesPanel):
             colours = {label: _colour(layer, label) for label in measurements.curves}
             self._shown = _Shown(measurements, image, axes, colours)
             self._show(measurements)
-            store = self.chosen_store()
-            if store is not None and store.untracked:
-                return "Some corrections are not tracked yet: only their own frames count here."
             return ""
 
         self._results.enabled = False
@@ -145,12 +145,21 @@ class MeasureWidget(OutlinesPanel):
 
     def _clear(self) -> None:
         self._shown = None
-        self._results.visible = self._exports.visible = False
+        self._results.visible = False
 
     def _show(self, found: Measurements) -> None:
-        self._results.visible = self._exports.visible = self._results.enabled = True
+        self._results.visible = self._results.enabled = True
         self.table.show_rows((), ((each.title, each.text) for each in found.figures.values()))
-        self.warnings.say("\n".join(found.warnings), error=True)
+        fractions = [
+            f"{role.upper()} {figure.text}"
+            for role in ("lv", "rv")
+            if (figure := found.figures.get(f"{role}_ef_percent"))
+        ]
+        self.headline.say(f"Ejection fraction: {', '.join(fractions)}" if fractions else "")
+        warnings = list(found.warnings)
+        if (store := self.chosen_store()) is not None and store.untracked:
+            warnings.insert(0, "Some corrections are not tracked yet. Press Track again.")
+        self.warnings.say("\n".join(warnings), error=True)
         self.withheld.say("\n".join(found.withheld))
         self.conventions.say("\n".join(found.conventions))
         worked_out = {
@@ -192,9 +201,7 @@ class MeasureWidget(OutlinesPanel):
             go_to(self.viewer, self._shown.image, self._shown.axes, T=frame)
 
     def _ask(self, kinds: str) -> None:
-        if path := ask_to_save(
-            self, "Export", f"{self.source.image.current_choice} function", kinds
-        ):
+        if path := ask_to_save(self, "Export", "function", kinds):
             self.export(path, overwrite=path.exists())
 
 
@@ -219,4 +226,4 @@ def _exporter(
 def _colour(layer: Any, label: int) -> QColor:
     """The label's colour in the layer, at a lightness that shows on either theme."""
     colour = QColor.fromRgbF(*map(float, layer.colormap.map(label)[:3]))
-    return QColor.fromHslF(max(colour.hslHueF(), 0), colour.hslSaturationF(), 0.5)
+    return QColor.fromHslF(max(colour.hslHueF(), 0), colour.hslSaturationF(), 0.58)

@@ -15,8 +15,9 @@ from cinetrack.phantoms.heart import LABEL_NAMES, LEFT_VENTRICLE, MYOCARDIUM, RI
 from cinetrack.plugin.axes import layer_shape
 from cinetrack.plugin.brush import Brush
 from cinetrack.plugin.compiling import CompilingNote
-from cinetrack.plugin.controls import Folded, Note, heading, labelled, main_button, row
+from cinetrack.plugin.controls import Folded, Note, labelled, main_button, row
 from cinetrack.plugin.layers import NOTES, cine_from_layer
+from cinetrack.plugin.opening import open_buttons
 from cinetrack.plugin.outlines import add_outlines, attach, lies_on, named_like_truth, store_on
 from cinetrack.plugin.outlines_panel import OutlinesPanel
 from cinetrack.plugin.placing import index_at
@@ -57,24 +58,25 @@ class OutlineWidget(OutlinesPanel):
         self.brush = Brush(self.viewer, self.runner, self._layer_to_paint)
         self._armed: str | None = None
         self.lay_out(
+            open_buttons(self.viewer, self.runner, self.come_to_front),
             labelled(*self.source.widgets, self.outlines),
             self.image_notes,
-            heading("1. Click"),
+            Note("1. Click", bold=True),
             Note(
-                "Move the sliders to a middle slice, on a frame where the heart is full. Press a "
-                "button, then click in that ventricle's blood."
+                "On a middle slice, with the heart full: press a button, then click in that "
+                "ventricle's blood."
             ),
             row(*self.click_buttons.values()),
-            heading("2. Touch up"),
+            self.runner,
+            Note("2. Touch up", bold=True),
             Note(
                 "Check each slice and paint where it is wrong. For anything but a heart, just "
                 "paint it, or draw polygons in a Shapes layer."
             ),
             self.brush,
-            heading("3. Track"),
+            Note("3. Track", bold=True),
             self.next_button("Next: track ▸", "track", run=True),
             CompilingNote(),
-            self.runner,
             Folded("Expert settings", [self.python_button]),
         )
 
@@ -115,10 +117,7 @@ class OutlineWidget(OutlinesPanel):
     def refresh(self) -> None:
         image, store = self.source.image.value, self.chosen_store()
         if image is None:
-            self.image_notes.say(
-                "Open a cine first: drop its file or folder on the window, or try "
-                "File > Open Sample > Beating heart."
-            )
+            self.image_notes.say("Begin by opening a cine, or try the sample.")
         else:
             self.image_notes.say(" ".join(image.metadata.get(NOTES, ())))
         names = dict(LABEL_NAMES)

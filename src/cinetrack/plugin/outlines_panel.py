@@ -1,23 +1,26 @@
 """The base of the widgets that work on an image and a layer of its outlines."""
 
+from contextlib import suppress
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 from magicgui.widgets import PushButton
-from napari.layers import Labels
+from napari.layers import Image, Labels
 from qtpy.compat import isalive
 
 import cinetrack
 from cinetrack.errors import CinetrackError
 from cinetrack.plugin import open_widget, store
-from cinetrack.plugin.axes import Axes
+from cinetrack.plugin.axes import Axes, layer_shape
 from cinetrack.plugin.choosers import LayerChoice
 from cinetrack.plugin.controls import ask_to_save, button
 from cinetrack.plugin.layers import cine_from_layer
 from cinetrack.plugin.outlines import image_of, labels_on, merit, result_on, store_on
 from cinetrack.plugin.panel import Panel
+from cinetrack.plugin.placing import go_to, plane_in_view
 from cinetrack.plugin.runner import Job, Runner, Work, in_one_step
 from cinetrack.plugin.store import AnchorStore
 from cinetrack.plugin.strokes import NAMES_KEY
@@ -27,6 +30,8 @@ _LABEL_FILES = (
     "DICOM SEG (*.dcm);;Outline points (*.csv);;Movie (*.mp4 *.gif)"
 )
 
+_seen_images: WeakSet[Any] = WeakSet()
+
 
 class OutlinesPanel(Panel):
     """A panel with an "Outlines" menu, which `run` sets by the keyword `labels`."""
@@ -35,10 +40,13 @@ class OutlinesPanel(Panel):
         super().__init__(napari_viewer)
         self.outlines = LayerChoice(self.viewer, kinds, "Outlines", self.rank, nothing)
         # Apart from the widget's own, so that a correction cannot cancel a save.
-        self.saver = Runner(steady=False)
+        self.saver = Runner()
         self.inputs["labels"] = self.outlines
         self.source.image.changed.connect(self.outlines.pick_best)
+        self.source.image.changed.connect(self._greet_new_image)
         self.outlines.changed.connect(self._follow_outlines)
+        for menu in self.source.image, self.outlines:
+            menu.native.activated.connect(lambda _: self._uncover_image())
         for control in self.source.widgets:
             control.changed.connect(self.refresh)
         self.listen(store.edited, self._on_store_event)
@@ -71,6 +79,7 @@ class OutlinesPanel(Panel):
 
     def raised(self) -> None:
         super().raised()
+        self._greet_new_image()
         self.refresh()
 
     def store_changed(self, changed: AnchorStore, *, by_user: bool) -> None:
@@ -97,7 +106,7 @@ class OutlinesPanel(Panel):
                 self.save(path, overwrite=path.exists())
 
         return button(
-            "Save outlines…",
+            "Save…",
             lambda: self.saver.attempt(ask),
             "Save the outlines with their anchors, so that you can go on correcting later",
         )
@@ -122,6 +131,32 @@ class OutlinesPanel(Panel):
             return Work(steps, lambda _: f"Saved {Path(path).name}.")
 
         return self.saver.start(prepare)
+
+    def _greet_new_image(self) -> None:
+        """napari opens on the middle frame. Work starts on a drawn one, or else on the first."""
+        with suppress(CinetrackError):
+            image, axes = self.source.chosen()
+            if image in _seen_images:
+                return
+            _seen_images.add(image)
+            frames = axes.cine_shape(layer_shape(image))[0]
+            drawn = found.anchors.frames if (found := self.chosen_store()) else []
+            frame, z = plane_in_view(self.viewer, image, axes)
+            if frame == (frames - 1) // 2 and frame not in drawn:
+                frame = min(drawn, default=0)
+            go_to(self.viewer, image, axes, T=frame, Z=z)
+
+    def _uncover_image(self) -> None:
+        """Or the user would click and paint on one cine while looking at another."""
+        with suppress(CinetrackError):
+            image, axes = self.source.chosen()
+            for layer in list(self.viewer.layers)[self.viewer.layers.index(image) + 1 :]:
+                if isinstance(layer, Image) or image_of(layer, self.viewer) not in (None, image):
+                    layer.visible = False
+            for layer in filter(None, (image, self.outlines.value)):
+                layer.visible = True
+            frame, z = plane_in_view(self.viewer, image, axes)
+            go_to(self.viewer, image, axes, T=frame, Z=z)
 
     def _follow_outlines(self) -> None:
         layer = self.outlines.value

@@ -115,6 +115,10 @@ class Panel(Container[Widget]):
             raise CinetrackError("Nothing has been run yet.")
         return self._python
 
+    def come_to_front(self) -> None:
+        if (dock := self.native.parent()) is not None:
+            dock.raise_()
+
     def listen(self, emitter: Any, callback: Callable[..., None]) -> None:
         """Connect to an event of the viewer for as long as the widget is open."""
         self._listening.append((emitter, callback))
@@ -186,6 +190,10 @@ class _DockWatcher(QObject):
         return False
 
     def _dock_shown(self, visible: bool) -> None:
-        if self._panel._is_open:
-            self._panel.in_front = visible
-            (self._panel.raised if visible else self._panel.covered)()
+        if not self._panel._is_open:
+            return
+        self._panel.in_front = visible
+        if visible:
+            self._panel.raised()
+        elif self._panel.native.isVisible():  # Qt keeps a tab that is behind another "visible".
+            self._panel.covered()

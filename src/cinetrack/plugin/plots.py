@@ -5,15 +5,16 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, cast
 
 import numpy as np
-from magicgui.widgets import Label
 from napari.utils.theme import get_theme
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QTableWidget, QTableWidgetItem
 
+from cinetrack.plugin.controls import Note
+
 # pyqtgraph uses whichever Qt binding is already loaded, so qtpy has to choose first.
 import pyqtgraph  # isort: skip
 
-DOUBT_COLOUR = "#ff6e28"
+DOUBT_COLOUR = "#f5c400"
 _CURSOR_COLOUR = "#8a93a0"
 _LONGEST_NAME = 36
 
@@ -47,6 +48,7 @@ class FramePlot(pyqtgraph.PlotWidget):  # type: ignore[misc]
             self.getAxis(side).setPen(self._ink)
             self.getAxis(side).setTextPen(self._ink)
         self.setLabel("left", title, color=self._ink)
+        self.getAxis("left").resizeEvent()  # Centres the new title.
         self.setXRange(0, max(frames - 1, 1), padding=0.03)
         self.addItem(self._cursor, ignoreBounds=True)
 
@@ -57,11 +59,11 @@ class FramePlot(pyqtgraph.PlotWidget):  # type: ignore[misc]
         known = np.isfinite(values)
         if not known.any():
             return
-        dots = {} if known.all() else {"symbol": "o", "symbolSize": 5, "symbolBrush": colour}
-        self.plot(values, pen=pen, connect="finite", symbolPen=None, **dots)
+        # A value between two gaps makes no line.
+        dots = {} if known.all() else _dots(colour, 5)
+        self.plot(values, pen=pen, connect="finite", antialias=True, **dots)
         if marked := [frame for frame in marked if known[frame]]:
-            style = {"symbolSize": 7, "symbolBrush": DOUBT_COLOUR, "symbolPen": None}
-            self.plot(marked, values[marked], pen=None, symbol="o", **style)
+            self.plot(marked, values[marked], pen=None, **_dots(DOUBT_COLOUR, 6))
 
     def add_mark(self, frame: int, text: str) -> None:
         pen = pyqtgraph.mkPen(self._ink, style=Qt.PenStyle.DotLine)
@@ -85,18 +87,22 @@ class FramePlot(pyqtgraph.PlotWidget):  # type: ignore[misc]
         event.ignore()
 
 
-class Legend(Label):
+def _dots(colour: Any, size: int) -> dict[str, Any]:
+    return {"symbol": "o", "symbolSize": size, "symbolBrush": colour, "symbolPen": None}
+
+
+class Legend(Note):
     """Names beside their colours."""
 
     def show_entries(self, entries: Iterable[tuple[str, str]]) -> None:
         """Each entry is a colour and a name, which may be a user's text."""
         self.native.setTextFormat(Qt.TextFormat.RichText)
-        self.native.setWordWrap(True)
-        self.value = " &nbsp;".join(
+        spans = (
             f'<span style="color: {colour}">●</span>&nbsp;'
             + html.escape(name[:_LONGEST_NAME]).replace(" ", "&nbsp;")
             for colour, name in entries
         )
+        self.say("&nbsp; ".join(spans))
 
 
 class TextTable(QTableWidget):

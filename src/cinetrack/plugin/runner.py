@@ -71,24 +71,18 @@ class Job:
 
 
 class Runner(Container[Widget]):
-    """A progress bar, Cancel and a message, for one job at a time.
+    """A progress bar, Cancel and a message, for one job at a time."""
 
-    A `steady` runner keeps the room for its bar, so that the widget does not jump at each run.
-    """
-
-    def __init__(self, *, steady: bool = True) -> None:
+    def __init__(self) -> None:
         self.bar = ProgressBar()
         self.cancel_button = button("Cancel", self.cancel)
         self.message = Note()
         self._progress = row(self.bar, self.cancel_button)
         self.job: Job | None = None
         self._layers: Sequence[Any] = ()
-        super().__init__(widgets=[self._progress, self.message], labels=False)
+        super().__init__(widgets=[self.message, self._progress], labels=False)
         self.margins = (0, 0, 0, 0)
         self.bar.native.setTextVisible(False)
-        policy = self._progress.native.sizePolicy()
-        policy.setRetainSizeWhenHidden(steady)
-        self._progress.native.setSizePolicy(policy)
         self._progress.native.hide()
 
     @property

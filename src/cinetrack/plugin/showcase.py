@@ -17,6 +17,7 @@ class Showcase:
         self._viewer = viewer
         self._as_made: dict[Layer, Array | None] = {}
         self._hidden: list[Layer] = []
+        self._active: Layer | None = None
         self._grid_before: dict[str, Any] | None = None
 
     def add(self, layer: Layer) -> None:
@@ -26,6 +27,7 @@ class Showcase:
         self._viewer.add_layer(layer)
 
     def hide_others(self, but: Layer | None = None) -> None:
+        self._active = self._viewer.layers.selection.active
         for layer in self._viewer.layers:
             if layer.visible and layer is not but:
                 self._hidden.append(layer)
@@ -56,12 +58,22 @@ class Showcase:
             elif layer in self._viewer.layers:
                 self._viewer.layers.remove(layer)
 
+    def set_aside(self) -> None:
+        """Show the user's layers again, and hide ours."""
+        for layer in self._as_made:
+            layer.visible = False
+        self._restore()
+
     def clear(self) -> None:
-        if self._grid_before is not None:
-            self._viewer.canvas.grid.update(self._grid_before)
         self.remove(list(self._as_made))
+        self._restore()
+
+    def _restore(self) -> None:
         for layer in self._hidden:
             layer.visible = True
         if self._grid_before is not None:
+            self._viewer.canvas.grid.update(self._grid_before)
             self._viewer.fit_to_view()
+        if self._active in self._hidden and self._active in self._viewer.layers:
+            self._viewer.layers.selection.active = self._active
         self._hidden, self._grid_before = [], None

@@ -45,7 +45,11 @@ class TrackWidget(TrackingPanel):
             Note("First outline the heart on one frame, or open a file of labels."),
             self.next_button("◂ Outline", "outline"),
         )
-        self._next_steps = row(self.save_button(), self.next_button("Next: measure ▸", "measure"))
+        self._next_steps = row(
+            self.save_button(),
+            self.next_button("Compare", "compare"),
+            self.next_button("Next: measure ▸", "measure"),
+        )
         self._followed: AnchorStore | None = None
         self._channel_of_run = 0
         self.listen(self.viewer.dims.events.point, self.corrections.show_place)
@@ -112,6 +116,12 @@ class TrackWidget(TrackingPanel):
         self.corrections.bind_keys()
         self.refresh()
 
+    def raised(self) -> None:
+        super().raised()
+        # The keys and the undo act on the active layer.
+        if self._followed is not None and self._followed.layer.visible:
+            self.viewer.layers.selection.active = self._followed.layer
+
     def closed(self) -> None:
         self.corrections.let_go()
 
@@ -149,10 +159,11 @@ class TrackWidget(TrackingPanel):
 def _summary(result: TrackResult) -> str:
     doubtful = int((result.doubt > DOUBTFUL).any(axis=1).sum())
     cycle = "as one heartbeat" if result.cyclic else "as an open sequence, not a heartbeat"
-    looks = {0: "None is doubtful.", 1: "One needs a look."}.get(
-        doubtful, f"{doubtful} need a look."
-    )
+    method = METHOD_TITLES[result.method]
+    if result.params != resolve_params(result.preset):
+        method += " and your expert settings"
+    looks = {0: "No frame is", 1: "One frame is"}.get(doubtful, f"{doubtful} frames are")
     notes = list(result.notes[:_MOST_NOTES])
     if len(result.notes) > _MOST_NOTES:
         notes.append(f"There are {len(result.notes) - _MOST_NOTES} more notes in the saved record.")
-    return " ".join([f"Tracked {len(result.labels)} frames {cycle}.", looks, *notes])
+    return " ".join([f"Tracked with {method}, {cycle}. {looks} doubtful.", *notes])
