@@ -35,10 +35,12 @@ contributions:
   readers:
     - command: napari-cinetrack.read
       accepts_directories: true
+      # The last is DICOMDIR and the 8-character names on a DICOM disc: npe2 lower-cases a
+      # pattern but not a name, so capitals cannot be written in one.
       filename_patterns:
-        ["*.nii", "*.nii.gz", "*.nrrd", "*.nhdr", "*.mha", "*.mhd", "*.dcm", "*.DCM", "*.dicom",
-         "*.ima", "*.IMA", "*DICOMDIR", "*.zip", "*.tif", "*.tiff", "*.mp4", "*.avi", "*.mov",
-         "*.mkv", "*.gif", "*.png", "*.mat", "*.cfg"]
+        ["*.nii", "*.nii.gz", "*.nrrd", "*.nhdr", "*.mha", "*.mhd", "*.dcm", "*.dicom", "*.ima",
+         "*.zip", "*.tif", "*.tiff", "*.mp4", "*.avi", "*.mov", "*.mkv", "*.gif", "*.png", "*.mat",
+         "*.cfg", "[!.a-z][!.a-z][!.a-z][!.a-z][!.a-z][!.a-z][!.a-z][!.a-z]"]
   writers:
     - command: napari-cinetrack.write_labels
       display_name: CineTrack labels
