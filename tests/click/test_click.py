@@ -151,3 +151,12 @@ def test_real_hearts(data_dir, patient, left_click, right_click):
     )
     assert dice(left.cavity, truth == LEFT_VENTRICLE) > 0.9
     assert dice(right, truth == RIGHT_VENTRICLE) > 0.8
+
+
+def test_a_very_thick_wall_is_outlined_whole(data_dir):
+    folder = data_dir / "acdc" / "patient021"
+    cine = cinetrack.read(folder / "cine.nii.gz")
+    truth = cinetrack.read_labels(folder / "labels.nii.gz", like=cine)[12]
+    point = middle_of(truth, LEFT_VENTRICLE, 3)
+    wall = outline_left_ventricle(cine.data[12], point, cine.spacing_mm).wall
+    assert dice(wall, truth == MYOCARDIUM) > 0.8

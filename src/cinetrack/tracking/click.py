@@ -23,7 +23,7 @@ _USUAL_FIELD_MM, _USUAL_PIXEL_MM, _USUAL_STEP_MM = 360.0, 1.4, 10.0
 _SMALLEST_HUMAN_FIELD_MM = 80.0
 
 #: A circle this much like a cavity is one beyond doubt.
-_CLEAR_LIKENESS = 0.15
+_CLEAR_LIKENESS = 0.25
 #: Each mm toward the apex takes about this many from the right ventricle's width.
 _RIGHT_TAPER = 0.55
 
@@ -155,15 +155,16 @@ def _checked_click(volume: Any, point: Sequence[float], spacing_mm: Spacing | No
 def _left_rings(click: _Click, inside: bool) -> Steps[tuple[_Click, dict[int, Ring]]]:
     """The click with its blood made bright, and by slice the left ventricle round or beside it."""
     total = len(click.pictures)
-    for start in click.nearest_slices:
-        yield Progress(0, total, "Finding the left ventricle")
-        pictures, circle = _first_circle(click, start, inside)
-        ring = fit_ring(pictures[start], circle.outline)
-        if ring is not None and _is_ventricle(circle, ring):
-            break
-    else:
+    yield Progress(0, total, "Finding the left ventricle")
+    likeness, start, ring = _first_ring(click, inside)
+    if likeness < _CLEAR_LIKENESS / 2:
+        yield Progress(0, total, "Trying dark blood")
+        negative = replace(click, pictures=[replace(each, polarity=-1) for each in click.pictures])
+        dark = _first_ring(negative, inside)
+        if dark[0] > _CLEAR_LIKENESS:
+            click, (_, start, ring) = negative, dark
+    if ring is None:
         return click, {}
-    click = replace(click, pictures=pictures)
     rings = {start: ring}
     for direction in (1, -1):
         for z, following in _follow_ring(click, start, direction, ring):
@@ -172,8 +173,8 @@ def _left_rings(click: _Click, inside: bool) -> Steps[tuple[_Click, dict[int, Ri
     return click, rings
 
 
-def _first_circle(click: _Click, z: int, inside: bool) -> tuple[Sequence[Picture], Circle]:
-    """The best guess at the left cavity, and the pictures in which its blood is bright."""
+def _first_ring(click: _Click, inside: bool) -> tuple[float, int, Ring | None]:
+    """The likeness, slice and ring of the best left ventricle at or next to the clicked slice."""
 
     def unlikely(distance: Array, radius: Array) -> Array:
         gap = distance - radius
@@ -182,17 +183,17 @@ def _first_circle(click: _Click, z: int, inside: bool) -> tuple[Sequence[Picture
         at_the_rim = 0.3 * np.maximum(distance / radius - 0.7, 0) if inside else 0
         return np.where(placed & (radius > 5), odd_size + at_the_rim, np.inf)
 
-    def search(picture: Picture) -> Circle:
-        reach_mm, step_mm = (39, 3) if inside else (88, 4)
-        return find_circle(picture, click.point, reach_mm, step_mm, unlikely, in_pool=inside)
-
-    bright = search(click.pictures[z])
-    if bright.likeness < _CLEAR_LIKENESS:
-        negatives = [replace(picture, polarity=-1) for picture in click.pictures]
-        dark = search(negatives[z])
-        if dark.likeness > max(bright.likeness, 0) + _CLEAR_LIKENESS:
-            return negatives, dark
-    return click.pictures, bright
+    reach_mm, step_mm = (39, 3) if inside else (88, 4)
+    best: tuple[float, int, Ring | None] = (-np.inf, click.z, None)
+    for z in click.nearest_slices:
+        picture = click.pictures[z]
+        circle = find_circle(picture, click.point, reach_mm, step_mm, unlikely, in_pool=inside)
+        ring = fit_ring(picture, circle.outline)
+        if ring is not None and _is_ventricle(circle, ring) and circle.likeness > best[0]:
+            best = (circle.likeness, z, ring)
+        if best[0] > _CLEAR_LIKENESS:
+            break
+    return best
 
 
 def _follow_ring(

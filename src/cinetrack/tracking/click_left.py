@@ -115,7 +115,7 @@ def _likeness(profiles: Array) -> Array:
     pool = np.cumsum(profiles * radii, axis=-1) / np.cumsum(radii)
     brink = np.max([shifted(profiles, samples) for samples in (-2, -1, 0)], axis=0)
     wall = np.min([shifted(profiles, samples) for samples in (1, 2, 3)], axis=0)
-    drop = (pool + brink) / 2 - wall
+    drop = 0.6 * pool + 0.4 * brink - wall
     # Half of the wall's variance from one side to the other is put down to the coil.
     shading = ((_SEARCH_DIRECTIONS @ wall / wall.shape[1]) ** 2).sum(axis=1)
     uneven = np.sqrt(np.maximum(wall.var(axis=1) - shading, 0))
@@ -175,9 +175,10 @@ def _fit_wall(shades: Array, expected_mm: float) -> Array:
     costs[:, :_THINNEST_WALL_MM] = np.inf
     depths = _WALL_DEPTHS_MM
     turns = 0.1 * (depths[:, None] - depths) ** 2
+
+    def fit(usual_mm: float, pull: float) -> Array:
+        return np.asarray(depths[cheapest_loop(costs + pull * (depths - usual_mm) ** 2, turns)])
+
     # A loose fit learns this wall's thickness, which then serves where the edge cannot be seen.
-    for pull in (0.008, 0.05):
-        straying = pull * (depths - expected_mm) ** 2 / expected_mm
-        thickness: Array = depths[cheapest_loop(costs + straying, turns)]
-        expected_mm = float(np.median(thickness))
-    return thickness
+    own_mm = float(np.median(fit(max(expected_mm, _USUAL_WALL_MM), 0.0003)))
+    return fit(own_mm, 0.05 / max(own_mm, 5))
