@@ -37,7 +37,7 @@ def test_what_is_saved_loads_back(tmp_path, params):
         CLEAN.encode("utf-16"),
         f"// réglé à la main\n{CLEAN}".encode("cp1252"),
         "{region_weight: .5, 'cyclic': true, /* for now */}",
-        '{"version": 1, "region_weight": "5e-1", "cyclic": "yes"}',
+        '{"version": 1.0, "region_weight": "5e-1", "cyclic": "yes"}',
     ],
 )
 def test_files_as_people_save_and_type_them(tmp_path, content):

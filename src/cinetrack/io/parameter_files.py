@@ -27,7 +27,7 @@ def read_params(path: str | PathLike[str], model: type[Params]) -> Params:
     """
     values = _read_object(Path(path))
     version = values.pop("version", FORMAT_VERSION)
-    if str(version) != str(FORMAT_VERSION):
+    if version not in (FORMAT_VERSION, str(FORMAT_VERSION)):
         raise CinetrackError(
             f"{path} has version {version!r}, and this release reads parameter files of version "
             f"{FORMAT_VERSION}."
