@@ -81,9 +81,12 @@ def test_the_command_saves_a_file_that_track_loads(examples, tuning, tmp_path, m
     for cine, truth, name in examples:
         cinetrack.write(f"cases/{name}/cine.nii.gz", cine)
         cinetrack.write(f"cases/{name}/labels.nii.gz", truth, like=cine)
+    cinetrack.write("cases/undrawn/cine.nii.gz", examples[0].cine)
     write_params("stiff.json", TrackParams(**STIFF))
     assert main(["tune", "cases", "-o", "tuned.json", "--params=stiff.json", "--trials=40"]) == 0
-    assert f"Held out: {tuning.held_out.names[0]}" in capsys.readouterr().out
+    printed = capsys.readouterr()
+    assert f"Held out: {tuning.held_out.names[0]}" in printed.out
+    assert "undrawn is left out" in printed.err
     tuned = read_params("tuned.json", TrackParams)
     assert tuned != tuning.start
 

@@ -1,17 +1,16 @@
 """`cinetrack tune`."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
 from cinetrack.cli import shared
-from cinetrack.errors import CinetrackError
 from cinetrack.tracking.params import WEIGHTS, Method, Preset, TrackParams
 
 if TYPE_CHECKING:
     from cinetrack.analysis.tuning import Example, Tuning
-    from cinetrack.cohort.case import Case
 
 
 def tune(
@@ -47,16 +46,11 @@ def tune(
         Chooses the held-out cases and the trials.
     """
     from cinetrack.analysis.tuning import tune_steps
-    from cinetrack.cohort.batch import find_cases
     from cinetrack.io.parameter_files import read_params, write_params
 
     shared.check_output(out, overwrite, inputs=cases)
     start = read_params(params, TrackParams) if params else None
-    examples = []
-    for source in cases:
-        found, notes = find_cases(source, out)
-        shared.tell(notes)
-        examples += [_example(case) for case in found]
+    examples = [example for source in cases for example in _examples_in(source, out)]
     shared.announce_compiling()
     steps = tune_steps(
         examples,
@@ -74,14 +68,19 @@ def tune(
     print(f"Wrote {out}. Give it to --params, or load it in the Track widget's expert settings.")
 
 
-def _example(case: "Case") -> "Example":
+def _examples_in(source: Path, out: Path) -> Iterator["Example"]:
     from cinetrack import io
     from cinetrack.analysis.tuning import Example
+    from cinetrack.cohort.batch import find_cases
 
-    if case.fault or case.cine is None or case.seed is None:
-        raise CinetrackError(f"Case {case.name}: {case.fault}")
-    cine = io.read(case.cine, series=case.series)
-    return Example(cine, io.read_labels(case.seed, like=cine, frame=case.frame), case.name)
+    cases, notes = find_cases(source, out)
+    shared.tell(notes)
+    for case in cases:
+        if case.fault or case.cine is None or case.seed is None:
+            shared.tell([f"{case.name} is left out. {case.fault}"])
+            continue
+        cine = io.read(case.cine, series=case.series)
+        yield Example(cine, io.read_labels(case.seed, like=cine, frame=case.frame), case.name)
 
 
 def _report(tuning: "Tuning") -> None:
