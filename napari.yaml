@@ -39,7 +39,7 @@ contributions:
       # pattern but not a name, so capitals cannot be written in one.
       filename_patterns:
         ["*.nii", "*.nii.gz", "*.nrrd", "*.nhdr", "*.mha", "*.mhd", "*.dcm", "*.dicom", "*.ima",
-         "*.zip", "*.tif", "*.tiff", "*.mp4", "*.avi", "*.mov", "*.mkv", "*.gif", "*.png", "*.mat",
+         "*.zip", "*.tif", "*.tiff", "*.mp4", "*.avi", "*.mov", "*.mkv", "*.gif", "*.mat",
          "*.cfg", "[!.a-z][!.a-z][!.a-z][!.a-z][!.a-z][!.a-z][!.a-z][!.a-z]"]
   writers:
     - command: napari-cinetrack.write_labels
