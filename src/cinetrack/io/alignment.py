@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cinetrack.cine import Array, Cine, Geometry
+from cinetrack.cine import Array, Cine, Geometry, Spacing
 from cinetrack.io import grid
 
 #: Headers round their numbers; a mask further off than this was made on another grid.
@@ -27,15 +27,21 @@ class Alignment:
     def apply(self, mask: Array, shape: tuple[int, ...]) -> Array:
         """(t, z, y, x) `mask` on a grid of (z, y, x) `shape`."""
         turned = mask.transpose(0, *(axis + 1 for axis in self.axes))
-        turned = np.flip(turned, [axis + 1 for axis in range(3) if self.flipped[axis]])
+        turned = np.flip(turned, tuple(axis + 1 for axis in range(3) if self.flipped[axis]))
         if turned.shape[1:] == shape:
             return np.ascontiguousarray(turned)
         after = np.subtract(shape, self.start) - turned.shape[1:]
         return np.pad(turned, [(0, 0), *zip(self.start, after, strict=True)])
 
+    def spacing(self, of_mask: Spacing | None) -> Spacing | None:
+        """The mask's spacing along the cine's axes, where z stays z."""
+        if of_mask is None or self.axes[1] == 1:
+            return of_mask
+        return of_mask[0], of_mask[2], of_mask[1]
+
 
 def has_position(geometry: Geometry | Cine) -> bool:
-    """False if the affine is missing, or is the identity that programs write when they have none."""
+    """False for no affine, and for the identity that programs write when they have none."""
     if geometry.affine is None:
         return False
     placeholders = (np.eye(4), grid.LPS_TO_RAS)

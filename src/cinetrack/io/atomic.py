@@ -36,45 +36,56 @@ def atomic_write(path: PathLike, *, overwrite: bool = False) -> Iterator[Path]:
 
     Missing folders are made. On any failure the draft is removed and an old file stays whole.
     """
-    with atomic_files(Path(path).parent, overwrite=overwrite) as drafts:
-        check_writable(path, overwrite=overwrite)
-        with _refusing(Path(path)):
-            yield drafts / Path(path).name
+    path = Path(path)
+    check_writable(path, overwrite=overwrite)
+    with atomic_files(path.parent, overwrite=overwrite, name=path) as drafts:
+        yield drafts / path.name
 
 
 @contextmanager
-def atomic_files(folder: PathLike, *, overwrite: bool = False) -> Iterator[Path]:
-    """Give a draft folder, whose files all move into `folder` once the block has succeeded."""
+def atomic_files(
+    folder: PathLike, *, overwrite: bool = False, name: Path | None = None
+) -> Iterator[Path]:
+    """Give a draft folder, whose files all move into `folder` once the block has succeeded.
+
+    A refusal speaks of `name`, or else of the folder.
+    """
     folder = Path(folder)
-    with _refusing(folder):
+    with _refusing(name or folder):
         folder.mkdir(parents=True, exist_ok=True)
         # Drafts get their real names, which tell libraries the format, and the usual permissions.
-        with tempfile.TemporaryDirectory(prefix=".cinetrack-", dir=folder) as drafts:
-            yield Path(drafts)
-            _move_in(sorted(Path(drafts).iterdir()), folder, overwrite)
+        with tempfile.TemporaryDirectory(prefix=".cinetrack-", dir=folder) as scratch:
+            drafts = Path(scratch, "new")
+            drafts.mkdir()
+            yield drafts
+            moves = {
+                draft: folder / draft.relative_to(drafts)
+                for draft in sorted(drafts.rglob("*"))
+                if draft.is_file()
+            }
+            _move_in(moves, Path(scratch), overwrite)
 
 
-def _move_in(drafts: list[Path], folder: Path, overwrite: bool) -> None:
-    for draft in drafts:
-        check_writable(folder / draft.name, overwrite=overwrite)
+def _move_in(moves: dict[Path, Path], scratch: Path, overwrite: bool) -> None:
+    """All that can fail for want of space comes first; a later failure puts the old files back."""
+    copies: dict[Path, Path] = {}
+    for draft, target in moves.items():
+        check_writable(target, overwrite=overwrite)
+        target.parent.mkdir(parents=True, exist_ok=True)
         with draft.open("rb+") as file:
             os.fsync(file.fileno())
-        if (folder / draft.name).exists():
-            shutil.copymode(folder / draft.name, draft)
-    old_files = Path(tempfile.mkdtemp(dir=drafts[0].parent)) if len(drafts) > 1 else None
-    moved = []
+        if target.exists():
+            shutil.copymode(target, draft)
+            if len(moves) > 1:
+                copies[target] = Path(shutil.copy2(target, scratch / str(len(copies))))
     try:
-        for draft in drafts:
-            target = folder / draft.name
-            if old_files and target.exists():
-                shutil.copy2(target, old_files)
+        for draft, target in moves.items():
             draft.replace(target)
-            moved.append(target)
     except BaseException:
-        for target in moved:
-            if old_files and (old_files / target.name).exists():
-                (old_files / target.name).replace(target)
-            elif old_files:
+        for draft, target in moves.items():
+            if target in copies and not draft.exists():
+                copies[target].replace(target)
+            elif len(moves) > 1 and not draft.exists():
                 target.unlink()
         raise
 

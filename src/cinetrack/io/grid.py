@@ -57,11 +57,11 @@ def is_usable(affine: Array) -> bool:
     return bool(np.isfinite(affine).all() and abs(np.linalg.det(affine[:3, :3])) > 1e-18)
 
 
-def spacing_of(affine: Array, slices: int) -> Spacing:
+def spacing_of(affine: Array, has_step: bool) -> Spacing:
     """(z, y, x); z is measured along the slices' normal, which is what a volume needs."""
     column, row, _ = steps_of(affine)
     step = abs(affine[:3, 2] @ _normal(affine))
-    return (float(step) if slices > 1 else None, float(row), float(column))
+    return (float(step) if has_step else None, float(row), float(column))
 
 
 def believable_interval(step_ms: float | None, frames: int) -> float | None:

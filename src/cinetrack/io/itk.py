@@ -13,6 +13,7 @@ from cinetrack.io.refusals import Unreadable, check_size
 
 _MM_PER_UNIT = {"m": 1000.0, "cm": 10.0, "mm": 1.0, "um": 0.001, "micron": 0.001, "microns": 0.001}
 _MS_PER_UNIT = {"s": 1000.0, "sec": 1000.0, "ms": 1.0, "msec": 1.0}
+_NRRD_TYPES = {"float32": "float", "float64": "double"}
 _MOST_HEADER_BYTES = 2**20
 
 
@@ -50,10 +51,11 @@ def read(path: Path) -> Cine:
     # ITK and Slicer write a spacing of 1 where they have none, and never give a unit.
     axis_aligned = np.count_nonzero(affine[:3, :3].round(6)) == 3
     calibrated = unit or not axis_aligned or not np.allclose(grid.steps_of(affine), 1)
+    no_step = fields.get("space units", "").startswith('"mm" "mm" ""')
     affine[:3] *= _MM_PER_UNIT[unit or "mm"]
     return Cine(
         data,
-        grid.spacing_of(affine, data.shape[1]) if calibrated else None,
+        grid.spacing_of(affine, data.shape[1] > 1 and not no_step) if calibrated else None,
         grid.believable_interval(_time_step_ms(reader, fields), len(data)),
         affine=affine,
         source=grid.Source(path, cropped=is_segmentation),
@@ -67,16 +69,16 @@ def write_nrrd(path: Path, data: Array, geometry: Geometry) -> None:
     """
     affine = grid.LPS_TO_RAS @ grid.affine_to_write(geometry)
     vectors = affine[:3].T.tolist()
-    unit = '"mm"' if geometry.spacing_mm else '""'
+    units = ['"mm"' if step else '""' for step in (geometry.spacing_mm or [None] * 3)[::-1]]
     interval = geometry.frame_interval_ms
     frames = len(data)
     if data.ndim == 4 and not path.name.lower().endswith(".seq.nrrd"):
         vectors = [[*vector, 0] for vector in vectors]
         vectors.insert(3, [0, 0, 0, interval or 1])
         space, kinds = "space dimension: 4", "domain domain domain time"
-        units = [unit, unit, unit, '"ms"' if interval else '""']
+        units.append('"ms"' if interval else '""')
     else:
-        space, kinds, units = "space: left-posterior-superior", "domain domain domain", [unit] * 3
+        space, kinds = "space: left-posterior-superior", "domain domain domain"
     *directions, origin = (f"({','.join(map(repr, vector))})" for vector in vectors)
     sequence = []
     if data.ndim > len(directions):
@@ -90,7 +92,7 @@ def write_nrrd(path: Path, data: Array, geometry: Geometry) -> None:
         ]
     header = [
         "NRRD0005",
-        f"type: {dict(float32='float', float64='double').get(data.dtype.name, data.dtype.name)}",
+        f"type: {_NRRD_TYPES.get(data.dtype.name, data.dtype.name)}",
         f"dimension: {data.ndim}",
         space,
         f"sizes: {' '.join(map(str, data.shape[::-1]))}",

@@ -14,6 +14,8 @@ _MM_PER_UNIT = {1: 1000.0, 2: 1.0, 3: 0.001}
 _MS_PER_UNIT = {8: 1000.0, 16: 1.0, 24: 0.001}
 _SPACE_BITS, _TIME_BITS = 0b000111, 0b111000
 _CHUNK_BYTES = 2**22
+#: A header has one unit for all three axes, so this goes in its description.
+_NO_STEP = b"slice step unknown"
 
 
 def read(path: Path) -> Cine:
@@ -28,16 +30,20 @@ def read(path: Path) -> Cine:
         stream.read(1)
     frames, slices = data.shape[:2]
     units = int(header["xyzt_units"])
-    affine, calibrated, mended = _placement(header)
+    affine, pixdim, mended = _placement(header)
     mm = _MM_PER_UNIT.get(units & _SPACE_BITS, 1.0)
-    if affine is not None:
-        affine = np.diag([mm, mm, mm, 1]) @ affine
+    to_mm = np.diag([mm, mm, mm, 1])
+    affine = None if affine is None else to_mm @ affine
+    spacing = None
+    if pixdim is not None:
+        measured = to_mm @ np.diag([*pixdim, 1]) if affine is None else affine
+        spacing = grid.spacing_of(measured, slices > 1 and header["descrip"] != _NO_STEP)
     ms = _MS_PER_UNIT.get(units & _TIME_BITS)
     step_ms = None if ms is None else float(f"{header['pixdim'][4] * ms:.7g}")
     notes = ["The affine has unit scale, so the spacing is taken from pixdim."] if mended else []
     return Cine(
         data,
-        grid.spacing_of(affine, slices) if affine is not None and calibrated else None,
+        spacing,
         grid.believable_interval(step_ms, frames),
         affine=affine,
         source=grid.Source(path, scale_mended=mended),
@@ -60,6 +66,8 @@ def write(path: Path, data: Array, geometry: Geometry) -> None:
         "unknown" if geometry.spacing_mm is None else "mm",
         "unknown" if interval is None else "sec",
     )
+    if geometry.spacing_mm and geometry.spacing_mm[0] is None and geometry.shape[1] > 1:
+        image.header["descrip"] = _NO_STEP
     if interval is not None:
         image.header["pixdim"][4] = interval / 1000
     with path.open("wb") as file:
@@ -110,23 +118,23 @@ def _read_pixels(stream: Any, header: Any) -> Array:
     return scaled
 
 
-def _placement(header: Any) -> tuple[Array | None, bool, bool]:
-    """The affine, whether its scale is a measurement, and whether that had to be mended."""
+def _placement(header: Any) -> tuple[Array | None, Array | None, bool]:
+    """The affine; the steps, if they are a measurement; and whether the affine was mended."""
     pixdim = np.abs(header["pixdim"][1:4]).astype(float)
     given = np.isfinite(pixdim) & (pixdim > 0)
     has_pixdim = given[:2].all() and (given[2] or header["dim"][0] < 3 or header["dim"][3] == 1)
     pixdim[~given] = 1
     has_unit = int(header["xyzt_units"]) & _SPACE_BITS in _MM_PER_UNIT
-    calibrated = bool(has_pixdim and (has_unit or (pixdim != 1).any()))
+    steps = pixdim if has_pixdim and (has_unit or (pixdim != 1).any()) else None
 
     if header["sform_code"] > 0 and grid.is_usable(sform := header.get_sform()):
         if not np.allclose(grid.steps_of(sform), 1, atol=1e-4):
-            return sform, True, False
-        if calibrated and not np.allclose(pixdim, 1, atol=1e-4):
-            return grid.with_steps(sform, pixdim), True, True
-        return sform, calibrated, False
+            return sform, grid.steps_of(sform), False
+        if steps is not None and not np.allclose(pixdim, 1, atol=1e-4):
+            return grid.with_steps(sform, pixdim), steps, True
+        return sform, steps, False
     if header["qform_code"] > 0:
         header["pixdim"][:4] = (-1 if header["pixdim"][0] < 0 else 1, *pixdim)
         if grid.is_usable(qform := header.get_qform()):
-            return qform, calibrated, False
-    return (grid.with_steps(grid.LPS_TO_RAS, pixdim) if calibrated else None), calibrated, False
+            return qform, steps, False
+    return None, steps, False

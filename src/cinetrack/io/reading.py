@@ -34,7 +34,7 @@ def read(path: Paths, series: int | str | None = None) -> Cine:
     Parameters
     ----------
     path
-        A file, a folder, a zip of DICOM, a list of DICOM files, or a name in which `{frame}`
+        A file, a folder, a zip of DICOM, a list of files, or a name in which `{frame}`
         stands for the number of each frame's file.
     series
         Of several cines, the number that `list_cines` gives it, or a part of its description.
@@ -47,7 +47,7 @@ def list_cines(path: Paths) -> list[CineEntry]:
     """Every cine in a file or folder, the largest first."""
     root, names = _root_of(path)
     with reading(root):
-        entries = _find_dicom(root, names) if names else _find(root)
+        entries = _find_among(root, names) if names else _find(root)
         if not entries:
             raise Unreadable("it holds no DICOM images")
     return [replace(entry, number=number) for number, entry in enumerate(entries, 1)]
@@ -125,19 +125,27 @@ def _find_dicom(root: Path, names: list[str] | None = None) -> list[CineEntry]:
     return study.find(root, names)
 
 
+def _find_among(folder: Path, names: list[str]) -> list[CineEntry]:
+    return _find_dicom(folder, names) or _numbered_entries(list(map(Path, names)))
+
+
 def _find_in_folder(folder: Path) -> list[CineEntry]:
     if cine := acdc.cine_in(folder):
         return _find(cine)
     if entries := _find_dicom(folder):
         return entries
     known = [path for path in folder.glob("[!.]*") if path.name.lower().endswith(SUFFIXES)]
-    whole_cines = (".mat", *pictures.VIDEO_FORMATS)
-    frames = (path for path in known if path.suffix.lower() not in whole_cines)
-    if found := numbered.sequences(frames):
-        return [_numbered_entry(name, files) for name, files in found.items()]
+    if entries := _numbered_entries(known):
+        return entries
     inside = known or [path for path in folder.glob("[!.]*") if path.is_dir()]
     hint = f"; open one of {listed(sorted(path.name for path in inside))}" if inside else ""
     raise Unreadable(f"it holds neither DICOM images nor numbered pictures{hint}")
+
+
+def _numbered_entries(paths: list[Path]) -> list[CineEntry]:
+    whole_cines = (".mat", *pictures.VIDEO_FORMATS)
+    frames = (path for path in paths if path.suffix.lower() not in whole_cines)
+    return [_numbered_entry(*sequence) for sequence in numbered.sequences(frames).items()]
 
 
 def _numbered_entry(name: str, files: dict[int, Path]) -> CineEntry:

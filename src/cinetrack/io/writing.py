@@ -1,17 +1,197 @@
-"""Saving labels."""
+"""Saving a result, labels or a cine; the name's ending chooses the format."""
 
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from cinetrack.cine import Cine, Geometry
-from cinetrack.io import nifti
-from cinetrack.io.atomic import PathLike, atomic_write
+import numpy as np
+
+from cinetrack.cine import Array, Cine, Geometry
+from cinetrack.errors import CinetrackError
+from cinetrack.io import itk, nifti, numbered, tiff
+from cinetrack.io.atomic import PathLike, atomic_files, atomic_write, check_writable
+from cinetrack.io.masks import whole_labels
+from cinetrack.io.reading import read
+from cinetrack.io.record import record_path, write_record
+from cinetrack.tracking.result import TrackResult
+
+_VOLUME_WRITERS: dict[str, Callable[[Path, Array, Geometry], None]] = {
+    ".nii.gz": nifti.write,
+    ".nii": nifti.write,
+    ".nrrd": itk.write_nrrd,
+    ".tif": tiff.write,
+    ".tiff": tiff.write,
+}
+_SEG, _OUTLINES = ".dcm", ".csv"
+MOVIES = (".mp4", ".gif")
+NEED_THE_CINE = (_SEG, *MOVIES)
+SUFFIXES = (*_VOLUME_WRITERS, _SEG, _OUTLINES, *MOVIES)
 
 
 def write(
-    path: PathLike, labels: Any, *, like: Cine | Geometry | None = None, overwrite: bool = False
+    path: PathLike,
+    labels: TrackResult | Cine | Any,
+    *,
+    like: Cine | Geometry | None = None,
+    overwrite: bool = False,
+    label_names: Mapping[int, str] | None = None,
+) -> list[Path]:
+    """Save labels on their cine's grid, and return the files written. All appear, or none.
+
+    Parameters
+    ----------
+    path
+        Ends in .nii.gz, .nii, .nrrd, .seq.nrrd or .tif, where `{frame}` in the name gives one
+        file a frame; in .dcm for a folder of DICOM SEG; in .csv for outlines; or in .mp4 or .gif
+        for a movie.
+    labels
+        A result, whose record is saved beside the labels; integers (t, z, y, x); or a `Cine`,
+        which is saved as images.
+    like
+        The cine that they lie on. A result knows its own.
+    overwrite
+        Whether to replace a file that exists.
+    label_names
+        What each label is called, in place of a result's own names.
+    """
+    path = Path(path).expanduser()
+    if isinstance(labels, Cine):
+        return _write_cine(path, labels, overwrite)
+    result = labels if isinstance(labels, TrackResult) else None
+    data = _as_labels(result.labels if result else labels)
+    geometry = like.geometry if isinstance(like, Cine) else like
+    geometry = geometry or (result.geometry if result else Geometry(data.shape))
+    if geometry.shape != data.shape:
+        raise CinetrackError(
+            f"Cannot write {path}: the labels are {data.shape} and their cine is {geometry.shape}."
+        )
+    names = dict(label_names or (result.label_names if result else {}))
+    result = result and replace(result, labels=data, geometry=geometry, label_names=names)
+    check_output(path, overwrite=overwrite, like=geometry)
+
+    suffix = _suffix(path)
+    if suffix == _OUTLINES:
+        from cinetrack.io.outlines import write_outlines
+
+        write_outlines(path, data, geometry, names, overwrite)
+        return [path]
+    if suffix in MOVIES:
+        cine = like if isinstance(like, Cine) else _cine_of(geometry, path)
+        return _write_movie(path, cine, data, overwrite)
+    if suffix == _SEG:
+        return _write_seg(path, data, geometry, names, result)
+    return _write_volumes(path, data, geometry, result)
+
+
+def check_output(
+    path: PathLike, *, overwrite: bool = False, like: Cine | Geometry | None = None
 ) -> None:
-    """Save a result, labels or a cine."""
-    geometry = getattr(labels, "geometry", None) or getattr(like, "geometry", like)
-    data = labels.data if isinstance(labels, Cine) else getattr(labels, "labels", labels)
+    """Refuse now what `write` would refuse for labels on `like`, before any long work."""
+    path = Path(path).expanduser()
+    suffix = _suffix(path)
+    if numbered.FRAME in path.name and suffix not in _VOLUME_WRITERS:
+        raise CinetrackError(f"Cannot write {path}: {numbered.FRAME} is for NIfTI, NRRD and TIFF.")
+    if suffix == _SEG and like is not None and getattr(like.source, "images", None) is None:
+        raise CinetrackError(
+            f"Cannot write {path}: DICOM SEG refers to the DICOM images of its cine, and this "
+            "cine was not read from DICOM. Save NIfTI or NRRD."
+        )
+    if suffix == _SEG and like is not None and like.affine is None:
+        raise CinetrackError(
+            f"Cannot write {path}: DICOM SEG needs a position and a pixel spacing, and this "
+            "cine's files give none. Save NIfTI or NRRD."
+        )
+    for target in _existing(path) or [path / "frame" if suffix == _SEG else path]:
+        check_writable(target, overwrite=overwrite)
+
+
+def _suffix(path: Path) -> str:
+    for suffix in SUFFIXES:
+        if path.name.lower().endswith(suffix):
+            return suffix
+    raise CinetrackError(f"Cannot write {path}: its name must end in one of {' '.join(SUFFIXES)}.")
+
+
+def _existing(path: Path) -> list[Path]:
+    """The files of an earlier write to a name that stands for several."""
+    if _suffix(path) == _SEG:
+        return sorted(path.glob("seg_frame*.dcm"))
+    return sorted(numbered.matching(path).values()) if numbered.FRAME in path.name else []
+
+
+def _as_labels(labels: Any) -> Array:
+    data = np.asarray(labels)
+    data = data[:, None] if data.ndim == 3 else data
+    if data.ndim != 4 or not data.size:
+        raise CinetrackError(f"Labels are (t, z, y, x); these have shape {data.shape}.")
+    return whole_labels(data, "The label array")
+
+
+def _write_cine(path: Path, cine: Cine, overwrite: bool) -> list[Path]:
+    suffix = _suffix(path)
+    allowed = (*MOVIES, *((".tif", ".tiff") if cine.is_colour else _VOLUME_WRITERS))
+    if suffix not in allowed:
+        raise CinetrackError(f"Cannot write {path}: these images go in {' '.join(allowed)}.")
+    check_output(path, overwrite=overwrite)
+    if suffix in MOVIES:
+        return _write_movie(path, cine, None, overwrite)
+    data = np.asarray(cine.data)
+    # No format here has these two types.
+    dtype = {"bool": "uint8", "float16": "float32"}.get(data.dtype.name, data.dtype.name)
+    return _write_volumes(path, data.astype(dtype, copy=False), cine.geometry, None)
+
+
+def _write_volumes(
+    path: Path, data: Array, geometry: Geometry, result: TrackResult | None
+) -> list[Path]:
+    if numbered.FRAME in path.name:
+        volumes = dict(zip(numbered.frame_paths(path, len(data)), data, strict=True))
+    else:
+        volumes = {path: data if len(data) > 1 else data[0]}
+    stale = [*_existing(path), record_path(path)]
+    # `check_output` has vouched for the labels, and a record goes where its labels go.
+    with atomic_files(path.parent, overwrite=True, name=path) as drafts:
+        for target, volume in volumes.items():
+            _VOLUME_WRITERS[_suffix(path)](drafts / target.name, volume, geometry)
+        if result:
+            write_record(drafts / record_path(path).name, result)
+    return _without_stale([*volumes, *[record_path(path)] * bool(result)], stale)
+
+
+def _write_seg(
+    path: Path, data: Array, geometry: Geometry, names: dict[int, str], result: TrackResult | None
+) -> list[Path]:
+    from cinetrack.io.dicom.seg_writing import segmentations
+
+    stale, written = [*_existing(path), record_path(path)], []
+    with atomic_files(path.parent, overwrite=True, name=path) as drafts:
+        (drafts / path.name).mkdir()
+        for name, dataset in segmentations(data, geometry, names):
+            dataset.save_as(drafts / path.name / name)
+            written.append(path / name)
+        if result:
+            write_record(drafts / record_path(path).name, result)
+    return _without_stale([*written, *[record_path(path)] * bool(result)], stale)
+
+
+def _without_stale(written: list[Path], earlier: list[Path]) -> list[Path]:
+    """Remove what is left of the write that this one replaced, lest it be read as part of it."""
+    for path in set(earlier) - set(written):
+        path.unlink(missing_ok=True)
+    return written
+
+
+def _write_movie(path: Path, cine: Cine, labels: Array | None, overwrite: bool) -> list[Path]:
+    from cinetrack.io.movie import write_movie
+
     with atomic_write(path, overwrite=overwrite) as draft:
-        nifti.write(draft, data, geometry or Geometry(data.shape))
+        write_movie(draft, cine, labels)
+    return [path]
+
+
+def _cine_of(geometry: Geometry, movie: Path) -> Cine:
+    cine = geometry.source and read(geometry.source.path, geometry.source.series)
+    if not isinstance(cine, Cine) or cine.shape != geometry.shape:
+        raise CinetrackError(f"Cannot write {movie}: a movie needs the cine; give it as `like`.")
+    return cine

@@ -63,5 +63,5 @@ def _filled(cells: Array, plane: tuple[int, ...]) -> Array:
         if np.shape(points) == (2 * _POINTS + 1, 2):
             for label, outline in ((MYOCARDIUM, points[-_POINTS:]), (CAVITY, points[:_POINTS])):
                 x, y = outline.T - 1.0
-                labels[place][polygon(y, x, plane)] = label
+                labels[place][polygon(y, x, plane)] = label  # type: ignore[no-untyped-call]
     return labels

@@ -4,7 +4,9 @@ A layer gets a scale and units but no affine, because napari cannot paint throug
 The position in the patient travels in the layer's metadata.
 """
 
+import sys
 import weakref
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -46,11 +48,29 @@ def result_layer(result: "TrackResult", name: str) -> LayerData:
     return data, attributes, kind
 
 
+def scale_of(geometry: Geometry) -> tuple[float, ...]:
+    """A layer's scale, (t, z, y, x). Time counts in frames."""
+    return tuple(step or 1.0 for step in _steps(geometry))
+
+
+def open_viewer() -> Any:
+    """The window, if there is one. Asking napari outright would load Qt into a script."""
+    if "napari._qt.qt_main_window" not in sys.modules:
+        return None
+    import napari
+
+    return napari.current_viewer()
+
+
+def _steps(geometry: Geometry) -> tuple[float | None, ...]:
+    return (None, *(geometry.spacing_mm or (None, None, None)))
+
+
 def _attributes(geometry: Geometry, name: str) -> dict[str, Any]:
-    steps = (None, *(geometry.spacing_mm or (None, None, None)))
+    steps = _steps(geometry)
     return {
         "name": name,
-        "scale": tuple(step or 1.0 for step in steps),
+        "scale": scale_of(geometry),
         "units": tuple("pixel" if step is None else "mm" for step in steps),
         "axis_labels": ("t", "z", "y", "x"),
         "metadata": {GEOMETRY: geometry},
@@ -76,12 +96,17 @@ def cine_from_layer(layer: Any, axes: Axes | None = None) -> Cine:
 
 def geometry_from_layer(layer: Any, axes: Axes | None = None) -> Geometry:
     """An image or labels layer's geometry. A scale counts only where it has a unit."""
-    axes = axes or axes_of(layer)
-    shape = axes.cine_shape(layer_shape(layer))
-    step, row, column = (_step(layer, axes.order.find(letter), "mm") for letter in "ZYX")
+    attributes = {"scale": layer.scale, "units": layer.units, "metadata": layer.metadata}
+    return geometry_of(layer_shape(layer), attributes, axes or axes_of(layer))
+
+
+def geometry_of(sizes: Sequence[int], attributes: Mapping[str, Any], axes: Axes) -> Geometry:
+    """`geometry_from_layer`, from what napari gives a writer."""
+    shape = axes.cine_shape(sizes)
+    step, row, column = (_step(attributes, axes.order.find(letter), "mm") for letter in "ZYX")
     spacing: Spacing | None = (step, row, column) if row and column else None
-    interval = _step(layer, axes.order.find("T"), "ms")
-    known = layer.metadata.get(GEOMETRY)
+    interval = _step(attributes, axes.order.find("T"), "ms")
+    known = attributes.get("metadata", {}).get(GEOMETRY)
     if not isinstance(known, Geometry) or known.shape != shape:
         return Geometry(shape, spacing, interval)
     return replace(known, spacing_mm=spacing, frame_interval_ms=interval or known.frame_interval_ms)
@@ -95,7 +120,11 @@ def labels_layer_like(image: Any, labels: Array, name: str, axes: Axes | None = 
     return axes.from_cine(labels), attributes, "labels"
 
 
-def _step(layer: Any, axis: int, unit: str) -> float | None:
-    if axis < 0 or not layer.units[axis].is_compatible_with(unit):
+def _step(attributes: Mapping[str, Any], axis: int, unit: str) -> float | None:
+    if axis < 0 or not attributes.get("units"):
         return None
-    return abs(float((float(layer.scale[axis]) * layer.units[axis]).to(unit).magnitude))
+    import pint
+
+    registry: Any = pint.get_application_registry()  # type: ignore[no-untyped-call]
+    step = registry.Quantity(float(attributes["scale"][axis]), attributes["units"][axis])
+    return abs(float(step.to(unit).magnitude)) if step.is_compatible_with(unit) else None

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydicom import Dataset
 from pydicom.datadict import keyword_dict
 from pydicom.dataelem import RawDataElement, convert_raw_data_element
 from pydicom.multival import MultiValue
+from pydicom.tag import BaseTag
 
 #: The functional groups of PS3.3 C.7.6.16 and C.8.13.5 that describe the frame itself. Private
 #: groups and references to other images hold the same tags with other meanings.
@@ -31,6 +32,15 @@ _GROUPS = [
 ]
 
 
+class _Value(NamedTuple):
+    values: tuple[Any, ...] = ()
+    text: str = ""
+    numbers: tuple[float, ...] = ()
+
+
+_MISSING = _Value()
+
+
 class Attributes:
     """The attributes of one frame. A missing, empty or malformed one is None or empty."""
 
@@ -46,44 +56,50 @@ class Attributes:
 
     def under(self, groups: Dataset) -> "Attributes":
         """These attributes, overruled by an item of a functional groups sequence."""
-        elements = dict(self._elements)
+        elements, present = dict(self._elements), _elements(groups)
         for tag in _GROUPS:
-            if tag in groups and groups[tag].value:
-                elements |= _elements(groups[tag].value[0])
+            if tag in present and groups[tag].value:
+                given = _elements(groups[tag].value[0]).items()
+                elements |= {key: each for key, each in given if each.value not in (None, b"")}
         return Attributes(elements, self._encoding)
 
-    def values(self, key: str | int) -> tuple[Any, ...]:
-        element = self._elements.get(key if isinstance(key, int) else keyword_dict[key])
-        if element is None:
-            return ()
-        if isinstance(element, RawDataElement):
-            return _converted(element._replace(value_tell=0), self._encoding)
-        return _as_tuple(element.value)
+    def has(self, keyword: str) -> bool:
+        return keyword_dict[keyword] in self._elements
 
-    def text(self, key: str | int) -> str:
-        return "\\".join(str(value).strip() for value in self.values(key))
+    def values(self, key: str | int) -> tuple[Any, ...]:
+        return self._value(keyword_dict[key] if isinstance(key, str) else key).values
+
+    def text(self, keyword: str) -> str:
+        return self._value(keyword_dict[keyword]).text
 
     def numbers(self, keyword: str, count: int | None = None) -> tuple[float, ...] | None:
-        try:
-            numbers = tuple(float(value) for value in self.values(keyword))
-        except (TypeError, ValueError):
-            return None
-        complete = numbers and count in (None, len(numbers))
-        return numbers if complete and all(map(math.isfinite, numbers)) else None
+        numbers = self._value(keyword_dict[keyword]).numbers
+        return numbers if numbers and count in (None, len(numbers)) else None
 
     def number(self, *keywords: str) -> float | None:
         """The first of these attributes that is given."""
         for keyword in keywords:
-            if numbers := self.numbers(keyword):
+            if numbers := self._value(keyword_dict[keyword]).numbers:
                 return numbers[0]
         return None
+
+    def _value(self, tag: int) -> _Value:
+        element = self._elements.get(tag)
+        if element is None or element.value is None:
+            return _MISSING
+        if element.is_raw:
+            little = element.is_little_endian
+            return _converted(tag, element.VR, element.value, little, self._encoding)
+        return _value_of(element.value)
 
 
 def frame_attributes(dataset: Dataset, top: Attributes, count: int) -> Iterator[Attributes]:
     """For each frame: its own groups, then the shared ones, then the top level."""
-    shared = dataset.get("SharedFunctionalGroupsSequence")
+    shared, own = (
+        dataset[keyword].value if top.has(keyword) else ()
+        for keyword in ("SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence")
+    )
     common = top.under(shared[0]) if shared else top
-    own = dataset.get("PerFrameFunctionalGroupsSequence")
     if own and len(own) != count:
         raise ValueError(f"it has {count} frames but describes {len(own)}")
     for index in range(count):
@@ -91,19 +107,26 @@ def frame_attributes(dataset: Dataset, top: Attributes, count: int) -> Iterator[
 
 
 def _elements(dataset: Dataset) -> dict[int, Any]:
-    return {int(tag): element for tag, element in dataset.items() if element.value is not None}
+    # pydicom's tags compare slowly.
+    return dict(zip(map(int, dataset.keys()), dataset.values(), strict=True))
 
 
 # Converting a value costs more than reading it, and most values recur in every file of a series.
 @lru_cache(maxsize=4096)
-def _converted(element: RawDataElement, encoding: tuple[str, ...]) -> tuple[Any, ...]:
+def _converted(
+    tag: int, vr: str | None, raw: bytes, little_endian: bool, encoding: tuple[str, ...]
+) -> _Value:
+    element = RawDataElement(BaseTag(tag), vr, len(raw), raw, 0, vr is None, little_endian)
     try:
-        return _as_tuple(convert_raw_data_element(element, encoding=list(encoding) or None).value)
+        return _value_of(convert_raw_data_element(element, encoding=list(encoding) or None).value)
     except ValueError:
-        return ()
+        return _MISSING
 
 
-def _as_tuple(value: Any) -> tuple[Any, ...]:
-    if isinstance(value, MultiValue | list):
-        return tuple(value)
-    return () if value is None or value == "" else (value,)
+def _value_of(value: Any) -> _Value:
+    values = tuple(value) if isinstance(value, MultiValue | list) else (value,)
+    if value is None or values == ("",):
+        return _MISSING
+    finite = all(isinstance(each, int | float) and math.isfinite(each) for each in values)
+    text = "\\".join(str(each).strip() for each in values)
+    return _Value(values, text, tuple(map(float, values)) if finite else ())

@@ -1,6 +1,7 @@
 """Finding DICOM files by their content, in a folder or a zip, and parsing them."""
 
 import io
+import os
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator
@@ -20,7 +21,9 @@ SUFFIXES = (".dcm", ".dicom", ".ima")
 Parser = Callable[[str], "Dataset | None"]
 
 _MAGIC_END = 132
-_PIXELS_STAY_ON_DISK_FROM = 4096
+_META_GROUP = 0x0002
+#: A smaller file is parsed in memory, which is quicker; a larger one keeps its pixels on disk.
+_LARGE_BYTES = 2**20
 
 
 def is_dicom(start: bytes) -> bool:
@@ -86,14 +89,36 @@ def _parse_file(path: Path) -> "Dataset | None":
         if not is_dicom(file.read(_MAGIC_END)):
             return None
         file.seek(0)
-        return _parse(file, _PIXELS_STAY_ON_DISK_FROM)
+        if os.fstat(file.fileno()).st_size < _LARGE_BYTES:
+            return _parse_in_memory(file.read())
+        return _parse(file, _LARGE_BYTES // 2)
 
 
 def _parse_member(archive: zipfile.ZipFile, name: str) -> "Dataset | None":
     with archive.open(name) as file:
         if not is_dicom(start := file.read(_MAGIC_END)):
             return None
-        return _parse(io.BytesIO(start + file.read()), None)
+        return _parse_in_memory(start + file.read())
+
+
+def _parse_in_memory(content: bytes) -> "Dataset":
+    """`dcmread` spends a third of its time on allowances that the usual file does not need."""
+    from pydicom import dataset, filereader, uid
+
+    buffer = io.BytesIO(content)
+    if content[128:_MAGIC_END] == b"DICM":
+        buffer.seek(_MAGIC_END)
+        elements = filereader.data_element_generator(
+            buffer, False, True, stop_when=lambda tag, *_: tag >> 16 != _META_GROUP
+        )
+        meta = dataset.FileMetaDataset({element.tag: element for element in elements})
+        syntax = meta.get("TransferSyntaxUID")
+        if syntax in (uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian):
+            parsed = filereader.read_dataset(buffer, syntax == uid.ImplicitVRLittleEndian, True)
+            parsed.file_meta = meta
+            return parsed
+        buffer.seek(0)
+    return _parse(buffer, None)
 
 
 def _parse(file: Any, defer_size: int | None) -> "Dataset":

@@ -13,9 +13,12 @@ from cinetrack.io.entries import counted, listed
 def faults_of(stack: Stack) -> list[str]:
     """Clauses that name each hole."""
     faults = [] if stack.is_even else _gaps(stack)
+    on_a_beat = sum(each.kept.phases is not None for each in stack.slices) > len(stack.slices) / 2
     for z, each in enumerate(stack.slices):
         if fault := slice_fault(each.kept) or _count_fault(each.kept, stack):
             faults.append(f"slice {z} {fault}")
+        elif on_a_beat and each.kept.is_uneven:
+            faults.append(f"slice {z} has uneven trigger times, unlike the others")
     return faults
 
 

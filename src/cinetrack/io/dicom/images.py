@@ -2,9 +2,10 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import date
+from functools import lru_cache
 from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 from pydicom import Dataset
@@ -13,7 +14,7 @@ from pydicom.uid import UID
 from cinetrack.io.dicom.attributes import Attributes, frame_attributes
 from cinetrack.io.refusals import MAX_FILES, Unreadable, check_size
 
-_PIXEL_TAGS = (0x7FE00010, 0x7FE00008, 0x7FE00009)
+PIXEL_KEYWORDS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
 #: GE tells magnitude, phase, real and imaginary apart only here.
 _GE_IMAGE_KIND = 0x0043102F
 #: Words of an image type that mark another picture of the same place and time.
@@ -33,8 +34,7 @@ _COMPONENTS = {
 _GE_COMPONENTS = {1: "phase", 2: "real", 3: "imaginary"}
 
 
-@dataclass(frozen=True, slots=True)
-class Image:
+class Image(NamedTuple):
     """One plane of pixels. Positions are LPS in mm and times in ms; what is not given is None.
 
     Attributes
@@ -88,9 +88,9 @@ def images_of(dataset: Dataset, file: str) -> list[Image]:
     top = Attributes.of(dataset)
     if top.text("Modality") == "SEG":
         return []
-    if not any(tag in dataset for tag in _PIXEL_TAGS):
-        kind = top.text("SOPClassUID") or dataset.file_meta.get("MediaStorageSOPClassUID", "")
-        if not kind or "Image Storage" in UID(kind).name:
+    if not any(map(top.has, PIXEL_KEYWORDS)):
+        kind = dataset.file_meta.get("MediaStorageSOPClassUID") or top.text("SOPClassUID")
+        if not len(dataset) or "Image Storage" in UID(kind).name:
             raise Unreadable("it is cut off before its pixels")
         return []
     frames = int(top.number("NumberOfFrames") or 1)
@@ -122,7 +122,7 @@ def images_of(dataset: Dataset, file: str) -> list[Image]:
             component=_component(own),
             contrast=_contrast(own),
             echo_ms=own.number("EffectiveEchoTime", "EchoTime"),
-            orientation=_orientation(own),
+            orientation=_orientation(own.numbers("ImageOrientationPatient", 6)),
             position=own.numbers("ImagePositionPatient", 3),
             location=own.number("SliceLocation"),
             pixel_spacing=_pixel_spacing(own),
@@ -130,7 +130,7 @@ def images_of(dataset: Dataset, file: str) -> list[Image]:
             stated_step=abs(own.number("SpacingBetweenSlices") or 0) or None,
             trigger_ms=frame_times[frame] if frame_times else _trigger_ms(own),
             stated_phases=own.number("CardiacNumberOfImages"),
-            temporal_position=own.number("TemporalPositionIndex", "TemporalPositionIdentifier"),
+            temporal_position=_temporal_position(own),
             clock_ms=_clock_ms(own),
             acquisition=own.number("FrameAcquisitionNumber", "AcquisitionNumber"),
             order=(
@@ -167,8 +167,8 @@ def _contrast(own: Attributes) -> tuple[object, ...]:
     )
 
 
-def _orientation(own: Attributes) -> tuple[float, ...] | None:
-    cosines = own.numbers("ImageOrientationPatient", 6)
+@lru_cache
+def _orientation(cosines: tuple[float, ...] | None) -> tuple[float, ...] | None:
     if cosines is None:
         return None
     across, down = np.reshape(cosines, (2, 3))
@@ -198,7 +198,16 @@ def _trigger_ms(own: Attributes) -> float | None:
         return delay
     percent = own.number("NominalPercentageOfCardiacPhase")
     beat_ms = own.number("RRIntervalTimeNominal", "NominalInterval")
-    return percent * beat_ms / 100 if percent is not None and beat_ms else delay
+    if percent is not None and beat_ms:
+        return percent * beat_ms / 100
+    offset_s = own.number("TemporalPositionTimeOffset")
+    return delay if offset_s is None else 1000 * offset_s
+
+
+def _temporal_position(own: Attributes) -> float | None:
+    index = own.number("TemporalPositionIndex", "TemporalPositionIdentifier")
+    percent = own.number("NominalPercentageOfCardiacPhase")
+    return index if percent is None else (index or 0) + percent / 100
 
 
 def _clock_ms(own: Attributes) -> float | None:

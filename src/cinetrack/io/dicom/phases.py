@@ -56,14 +56,17 @@ class Acquisition:
         return [0, *np.cumsum(np.rint(steps)).astype(int).tolist()]
 
     @property
+    def is_uneven(self) -> bool:
+        """Whether some gaps in time are over twice others, and not for want of a phase."""
+        gaps = np.diff(self.times_ms or [0, 1])
+        return not self.phases and bool(gaps.max() > 2 * gaps.min())
+
+    @property
     def interval_ms(self) -> float | None:
         """None if the times are too uneven to be a frame rate, as inversion times are."""
-        if not self.times_ms:
+        if not self.times_ms or (self.within_a_beat and self.is_uneven):
             return None
-        gaps = np.diff(self.times_ms)
-        if self.within_a_beat and not self.phases and gaps.max() > 2 * gaps.min():
-            return None
-        steps = self.phases[-1] if self.phases else len(gaps)
+        steps = self.phases[-1] if self.phases else len(self.times_ms) - 1
         return (self.times_ms[-1] - self.times_ms[0]) / steps
 
 
@@ -152,8 +155,12 @@ def _is_real_time(images: list[Image]) -> bool:
     gaps = np.diff([image.clock_ms or 0 for image in ordered])
     steps = np.diff([image.trigger_ms or 0 for image in ordered])
     in_step = np.abs(steps - gaps) < gaps / 4
-    return bool((steps < 0).any() and in_step[steps >= 0].all() and gaps.max() < 2 * gaps.min()
-                and in_step.mean() > 0.5)
+    return bool(
+        (steps < 0).any()
+        and in_step[steps >= 0].all()
+        and gaps.max() < 2 * gaps.min()
+        and in_step.mean() > 0.5
+    )
 
 
 def _long_pause(earlier: Image, later: Image) -> bool:

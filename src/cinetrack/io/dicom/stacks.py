@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
@@ -85,7 +85,8 @@ def normal_of(image: Image) -> Array | None:
 
 def stacks_of(images: list[Image]) -> Iterator[Stack]:
     """Every cine that these images make."""
-    copies = grouped(images, lambda image: replace(image, file=""))
+    # Copies of one file differ only in their names.
+    copies = grouped(images, lambda image: image[1:] if image.instance_uid else image)
     for alike in grouped((same[0] for same in copies), _exact_kind):
         for view in _views(alike):
             normal = normal_of(view[0])
@@ -180,20 +181,37 @@ def _merge(series: list[Stack]) -> Iterator[Stack]:
     """Join series that hold a slice or a few each; keep stacks that were planned apart, apart."""
     while series:
         largest = max(series, key=lambda one: (len(one.slices), one.slices[0].kept.lateness))
-        members = series
         if len(largest.slices) > 2:
             members = [one for one in series if one is largest or _completes(largest, one)]
+        else:
+            members = _without_strays(series)
         yield _joined(members)
         series = [one for one in series if not any(one is member for member in members)]
 
 
+def _without_strays(series: list[Stack]) -> list[Stack]:
+    """Leave out trial slices that lie between those of an otherwise even stack."""
+    whole = _joined(series)
+    if whole.is_even:
+        return series
+    members = [one for one in series if _on_step(one, whole.slices[0].depth, whole.steps.max())]
+    if len(members) > max(2, len(series) / 2):
+        rest = _joined(members)
+        if rest.is_even and rest.slices[-1].depth == whole.slices[-1].depth:
+            return members
+    return series
+
+
+def _on_step(series: Stack, start: float, step: float) -> bool:
+    places = np.array([each.depth - start for each in series.slices]) / step
+    return bool(np.abs(places - np.rint(places)).max() <= STEP_TOLERANCE)
+
+
 def _completes(stack: Stack, other: Stack) -> bool:
     """Whether `other` repeats a few of the stack's slices, or adds some at its step."""
-    step = stack.steps.min()
-    places = np.array([each.depth - stack.slices[0].depth for each in other.slices]) / step
     repeated = len(stack.slices) + len(other.slices) - len(_joined([stack, other]).slices)
-    on_step = np.abs(places - np.rint(places)).max() <= STEP_TOLERANCE
-    return bool(on_step and repeated <= len(stack.slices) / 2)
+    on_step = _on_step(other, stack.slices[0].depth, stack.steps.min())
+    return on_step and repeated <= len(stack.slices) / 2
 
 
 def _superseded(stack: Stack) -> Iterator[Stack]:
@@ -210,7 +228,9 @@ def whole_parts(stack: Stack, is_whole: list[bool]) -> Iterator[Stack]:
     breaks = [
         z
         for z in range(1, len(counts))
-        if stack.steps[z - 1] > step or counts[z] != counts[z - 1] or not all(is_whole[z - 1 : z + 1])
+        if stack.steps[z - 1] > step
+        or counts[z] != counts[z - 1]
+        or not all(is_whole[z - 1 : z + 1])
     ]
     for start, stop in pairwise([0, *breaks, len(counts)]):
         if breaks and is_whole[start]:

@@ -6,24 +6,27 @@ from pathlib import Path
 
 import numpy as np
 from pydicom import Dataset
-from pydicom.pixels import apply_color_lut, get_decoder, pixel_array
 
 from cinetrack.cine import Array, Cine, Spacing
 from cinetrack.errors import CinetrackError
 from cinetrack.io import grid
 from cinetrack.io.dicom import files, holes
+from cinetrack.io.dicom.decoding import decode
 from cinetrack.io.dicom.images import Image, images_of
 from cinetrack.io.dicom.phases import grouped
 from cinetrack.io.dicom.stacks import Stack, normal_of, stacks_of, whole_parts
 from cinetrack.io.entries import CineEntry, counted, listed
 from cinetrack.io.refusals import Unreadable, cause_of, check_size
 
+#: Enough for any one cine, without holding all of a large study's pixels in memory.
+_MOST_KEPT = 1000
+
 
 @dataclass
 class _Study:
     root: Path
     images: list[Image] = field(default_factory=list)
-    #: Headers whose pixels are still on disk, kept so that no file is parsed twice.
+    #: Kept from the scan, so that these files are not parsed twice.
     datasets: dict[str, Dataset] = field(default_factory=dict)
     unreadable: dict[str, str] = field(default_factory=dict)
     segmentations: int = 0
@@ -91,7 +94,7 @@ def _scan(root: Path, names: list[str]) -> _Study:
                 continue
             study.images += images
             study.segmentations += not images and "SegmentSequence" in dataset
-            if images and not in_zip:
+            if images and len(study.datasets) < _MOST_KEPT and not (in_zip and images[1:]):
                 study.datasets[name] = dataset
     return study
 
@@ -122,7 +125,9 @@ def _placement(stack: Stack) -> tuple[Spacing | None, Array | None]:
         return (None, row, column), None
     step = float(stack.steps.mean()) if stack.steps.size else None
     affine = np.eye(4)
-    affine[:3] = np.transpose([first.orientation[:3], first.orientation[3:], normal, first.position])
+    affine[:3] = np.transpose(
+        [first.orientation[:3], first.orientation[3:], normal, first.position]
+    )
     affine = grid.with_steps(affine, (column, row, step or first.thickness or 1))
     return (step, row, column), grid.LPS_TO_RAS @ affine
 
@@ -139,7 +144,7 @@ def _pixels(study: _Study, stack: Stack, by_phase: list[tuple[Image, ...]]) -> A
             try:
                 # Popped, so that the undecoded pixels are freed with the dataset.
                 dataset = study.datasets.pop(name, None) or parse(name)
-                planes = _decode(dataset).reshape(frames, *shape[2:])
+                planes = decode(dataset).reshape(frames, *shape[2:])
             except Exception as error:
                 image, (t, z) = of_file[0]
                 where = f"{name} in {study.root}" if name != study.root.name else study.root
@@ -155,20 +160,3 @@ def _pixels(study: _Study, stack: Stack, by_phase: list[tuple[Image, ...]]) -> A
                 data[place] = plane * slope + intercept if rescaled else plane
     assert data is not None
     return data
-
-
-def _decode(dataset: Dataset | None) -> Array:
-    if dataset is None:
-        raise Unreadable("it changed while it was being read")
-    syntax = dataset.file_meta.TransferSyntaxUID
-    try:
-        decoder = get_decoder(syntax)
-    except NotImplementedError:
-        raise Unreadable(f"there is no decoder for its compression, {syntax.name}") from None
-    if not decoder.is_available:
-        needed = "; or ".join(decoder.missing_dependencies)
-        raise Unreadable(f"its compression, {syntax.name}, needs a decoder: {needed}")
-    pixels = pixel_array(dataset, allow_excess_frames=False)
-    if dataset.PhotometricInterpretation == "PALETTE COLOR":
-        return apply_color_lut(pixels, dataset)[..., :3]
-    return pixels

@@ -1,0 +1,61 @@
+"""`cinetrack convert`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from cinetrack.cli import shared
+
+
+def convert(
+    source: Path,
+    /,
+    *,
+    out: Annotated[Path, Parameter(alias="-o")],
+    like: Path | None = None,
+    frame: int | None = None,
+    series: shared.Series = None,
+    overwrite: shared.Overwrite = False,
+) -> None:
+    """Save labels in another format, or as outlines or a movie. A cine is saved as images.
+
+    Parameters
+    ----------
+    source
+        Labels, with their run's record if they have one; or a cine.
+    out
+        Ends in .nii.gz, .nii, .nrrd, .seq.nrrd or .tif ({frame} in the name gives a file a frame),
+        .dcm (DICOM SEG), .csv (outlines), .mp4 or .gif.
+    like
+        The cine that the labels belong to. They are laid on its grid. DICOM SEG and a movie
+        need it.
+    frame
+        The frame, counted from 0, that labels of one volume belong on.
+    """
+    from cinetrack import io
+    from cinetrack.errors import CinetrackError
+    from cinetrack.io.masks import looks_like_labels, whole_labels
+    from cinetrack.io.record import record_path
+    from cinetrack.io.writing import NEED_THE_CINE
+
+    if not out.is_dir():
+        shared.check_output(out, overwrite, inputs=[source, like or source])
+    io.check_output(out, overwrite=overwrite)
+    cine = io.read(like or source, series=series)
+    shared.tell(cine.notes)
+    has_record = record_path(source).is_file()
+    if like is None and not has_record and not looks_like_labels(cine):
+        written = io.write(out, cine, overwrite=overwrite)
+    elif like is None and out.name.lower().endswith(NEED_THE_CINE):
+        raise CinetrackError(f"{out} needs the cine that {source} belongs to: add --like CINE.")
+    elif has_record:
+        result = io.read_result(source, like=cine if like else None)
+        shared.tell(result.notes)
+        written = io.write(out, result, overwrite=overwrite)
+    else:
+        labels = (
+            io.read_labels(source, cine, frame) if like else whole_labels(cine.data, str(source))
+        )
+        written = io.write(out, labels, like=cine, overwrite=overwrite)
+    print(f"Wrote {out}" + (f" ({len(written)} files)" if written[1:] else ""))
