@@ -105,7 +105,7 @@ class Scanner:
                 ),
                 "FrameContentSequence": item(
                     StackID="1",
-                    InStackPositionNumber=4 - z,
+                    InStackPositionNumber=self.data.shape[1] - z,
                     TemporalPositionIndex=1,
                     FrameAcquisitionDateTime=f"2019041710{z:02}00.00",
                 ),

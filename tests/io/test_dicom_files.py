@@ -129,6 +129,18 @@ def test_three_columns_are_not_colour(scanner):
     assert cine.data.shape == (6, 1, 10, 3) and not cine.is_colour
 
 
+def test_a_palette_gives_colour(scanner):
+    image = scanner.base(scanner.data[0, 0])
+    indices = (scanner.data[0, 0] % 256).astype(np.uint8)
+    image.set_pixel_data(indices, "PALETTE COLOR", 8)
+    for gain, name in enumerate(("Red", "Green", "Blue"), 1):
+        image.add_new(f"{name}PaletteColorLookupTableDescriptor", "US", [256, 0, 16])
+        table = (gain * np.arange(256)).astype("<u2").tobytes()
+        image.add_new(f"{name}PaletteColorLookupTableData", "OW", table)
+    data = io.read(scanner.save([image])).data
+    assert np.array_equal(data[0, 0], indices[..., None] * np.array([1, 2, 3]))
+
+
 def test_rescale_differs_per_image(scanner):
     images = scanner.stack(changes=lambda t, z: {"RescaleSlope": 0.5 + t, "RescaleIntercept": -z})
     t, z = np.indices((6, 4))[..., None, None]

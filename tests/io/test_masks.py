@@ -12,6 +12,7 @@ from PIL import Image
 
 from cinetrack import Cine, CinetrackError, io
 from cinetrack.io.masks import companion_labels, looks_like_labels
+from cinetrack.phantoms.heart import beating_heart
 
 
 def save(path, labels, affine):
@@ -47,6 +48,15 @@ def test_a_seed_that_does_not_fit_is_refused_by_name(tmp_path, oblique, labels, 
     path = save(tmp_path / "seed.nii.gz", *change(labels, oblique.affine))
     with pytest.raises(CinetrackError, match=rf"seed\.nii\.gz.*{cause}"):
         io.read_anchors(path, like=oblique)
+
+
+def test_an_image_is_not_taken_as_labels_but_many_small_labels_are(tmp_path):
+    image = beating_heart(size=64, frames=4, slices=2).cine.data
+    with pytest.raises(CinetrackError, match=r"cine\.nii looks like an image"):
+        io.read_labels(save(tmp_path / "cine.nii", image, np.eye(4)))
+    for many in (np.random.default_rng(0).integers(0, 200, 8192), np.arange(8192) % 200):
+        many = many.reshape(1, 2, 64, 64)
+        assert np.array_equal(io.read_labels(save(tmp_path / "a.nii", many, np.eye(4))), many)
 
 
 def test_one_volume_lands_on_its_frame(tmp_path, oblique, labels):

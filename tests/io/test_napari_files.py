@@ -58,6 +58,13 @@ def test_a_folder_a_dicomdir_and_a_list_of_files_open(model, scanner):
         assert np.array_equal(layers.cine_from_layer(layer).affine, io.read(folder).affine)
 
 
+def test_a_lone_slice_is_shown_with_its_thickness_but_has_no_step(model, scanner):
+    scanner.data[3, 0, 0, 0] = 60000
+    [layer] = model.open(scanner.save([scanner.image(t, 0) for t in range(6)]), plugin=PLUGIN)
+    assert layer.scale[1] == pytest.approx(6) and layer.contrast_limits[1] < 60000
+    assert layers.cine_from_layer(layer).spacing_mm == (None, 1.5, 1.25)
+
+
 def test_a_result_opens_with_its_run_and_saves_with_new_strokes(model, tmp_path, result):
     [layer] = model.open(io.write(tmp_path / "a.nii.gz", result)[0], plugin=PLUGIN)
     assert layer.metadata[layers.RESULT].params == result.params
@@ -123,7 +130,9 @@ def test_a_study_in_a_window(window, tmp_path, scanner, labels):
     [first] = window.open(scanner.folder, plugin=PLUGIN)
     choice = window.window.dock_widgets[TITLE]
     choice.cines.value = [2]
+    window.dims.set_point(1, 0)
     choice.open()
+    assert window.dims.current_step[1] == 2
     assert [layer.name for layer in window.layers] == ["series 1", "series 2, phase"]
     cine = io.read(scanner.folder)
 

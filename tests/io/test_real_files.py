@@ -12,6 +12,7 @@ from scipy.io import savemat
 import cinetrack
 from cinetrack import CinetrackError, io
 from cinetrack.cli import main
+from cinetrack.io.masks import place_labels
 from cinetrack.plugin.reader import get_reader
 
 pytestmark = pytest.mark.filterwarnings("ignore:Invalid value for VR")
@@ -57,6 +58,8 @@ def test_every_case_reads_right_in_napari(cases):
         check_pixels(data, case, name)
         assert kind == ("labels" if "mask_of" in case else "image"), name
         steps = [None, *(case["spacing_mm"] or [None] * 3)]
+        if steps[2] and not steps[1]:
+            steps[1] = case["slice_thickness_mm"]
         assert attributes["scale"] == pytest.approx([step or 1 for step in steps], abs=0.01)
         assert list(attributes["units"]) == ["mm" if step else "pixel" for step in steps]
 
@@ -89,7 +92,9 @@ def test_the_dicomdir_itself_opens(real):
 )
 def test_what_converters_wrote_lands_on_the_dicom(real, name):
     dicom = io.read(real("derived/small_classic.tar.xz"))
-    assert np.array_equal(io.read_labels(real(f"derived/{name}"), like=dicom), dicom.data)
+    other = io.read(real(f"derived/{name}"))
+    placed = place_labels(other.data, other.geometry, dicom.geometry, name=name)
+    assert np.array_equal(placed, dicom.data)
 
 
 def test_an_interpolated_mask_is_rounded_with_a_warning(real):
@@ -150,6 +155,8 @@ def test_public_labels_land_on_their_cines(data_dir, case):
     cine, path = io.read(data_dir / case / "cine.nii.gz"), data_dir / case / "labels.nii.gz"
     assert np.array_equal(io.read_labels(path, like=cine), nibabel.load(path).get_fdata().T)
     assert (cine.spacing_mm is None) == case.startswith("york")
+    with pytest.raises(CinetrackError, match="looks like an image"):
+        io.read_labels(data_dir / case / "cine.nii.gz")
 
 
 def test_york_as_published(data_dir, tmp_path):

@@ -20,6 +20,7 @@ from scipy.spatial.transform import Rotation
 
 import cinetrack
 from cinetrack import Cine, CinetrackError, io
+from cinetrack.io.atomic import atomic_files
 
 VOLUMES = ["a.nii.gz", "a.nii", "a.nrrd", "a.seq.nrrd", "a.tif", "a.ome.tif", "a{frame}.nii.gz"]
 
@@ -130,6 +131,8 @@ def test_a_typed_spacing_is_saved_and_the_labels_still_fit(tmp_path, labels, nam
     handed=st.sampled_from([1, -1]),
 )
 def test_write_then_read_gives_the_same(labels, dtype, name, angles, steps, handed):
+    if name.endswith("tif"):
+        labels = np.repeat(labels % 2**32, 2, axis=-1)
     affine = np.eye(4)
     affine[:3, :3] = Rotation.from_euler("xyz", angles, degrees=True).as_matrix() * steps[::-1]
     affine[:3, 2:] = np.column_stack([affine[:3, 2] * handed, [4, -50, 6]])
@@ -165,11 +168,15 @@ def test_a_movie_shows_each_frame_with_its_outline(tmp_path, scanner, result, na
     assert (np.diff(coloured) > 0).all()
 
 
-def test_a_movie_without_its_cine_and_an_unknown_format_are_refused(tmp_path, result):
+def test_what_a_format_cannot_hold_is_refused(tmp_path, result):
     with pytest.raises(CinetrackError, match="needs the cine"):
         io.write(tmp_path / "a.mp4", result)
     with pytest.raises(CinetrackError, match=r"must end in one of \.nii\.gz"):
         io.write(tmp_path / "a.foo", result)
+    with pytest.raises(CinetrackError, match="one pixel wide"):
+        io.write(tmp_path / "a.tif", result.labels[..., :1])
+    with pytest.raises(CinetrackError, match="cannot hold 64-bit"):
+        io.write(tmp_path / "a.tif", result.labels.astype(np.uint64) << 40)
     assert contents(tmp_path) == {}
 
 
@@ -220,6 +227,16 @@ def test_every_writer_notices_that_its_file_cannot_grow(tmp_path, on_dicom, name
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert contents(tmp_path) == before
+
+
+def test_a_full_disk_names_the_final_place_of_a_nested_write(tmp_path, monkeypatch, labels):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space")
+
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(CinetrackError) as refusal, atomic_files(tmp_path) as drafts:
+        io.write(drafts / "a.nii", labels)
+    assert str(refusal.value) == f"Cannot write {tmp_path / 'a.nii'}: the disk is full."
 
 
 def test_an_unwritable_place_is_named(tmp_path, monkeypatch, labels):

@@ -32,7 +32,7 @@ def notes_of(cine: Path) -> tuple[str, ...]:
     if "_4d.nii" not in cine.name or not info.is_file():
         return ()
     text = info.read_text(encoding="utf-8-sig", errors="replace")
-    phases = dict(re.findall(r"^\s*(ED|ES)\s*:\s*(\d+)\s*$", text, re.MULTILINE))
+    phases = dict(re.findall(r"^\W*(ED|ES)\W+(\d+)", text.upper(), re.MULTILINE))
     if len(phases) < 2:
         return ()
     return (

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -11,6 +12,8 @@ from pathlib import Path
 from cinetrack.errors import CinetrackError
 
 PathLike = str | os.PathLike[str]
+
+_SCRATCH = ".cinetrack-"
 
 
 def check_writable(path: PathLike, *, overwrite: bool = False) -> None:
@@ -54,7 +57,7 @@ def atomic_files(
     with _refusing(name or folder):
         folder.mkdir(parents=True, exist_ok=True)
         # Drafts get their real names, which tell libraries the format, and the usual permissions.
-        with tempfile.TemporaryDirectory(prefix=".cinetrack-", dir=folder) as scratch:
+        with tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=folder) as scratch:
             drafts = Path(scratch, "new")
             drafts.mkdir()
             yield drafts
@@ -96,4 +99,6 @@ def _refusing(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         cause = "the disk is full" if error.errno == errno.ENOSPC else error.strerror or error
-        raise CinetrackError(f"Cannot write {path}: {cause}.") from error
+        # Inside another write's draft folder, name the place that the user asked for.
+        final = re.sub(rf"[\\/]{re.escape(_SCRATCH)}\w+[\\/]new", "", str(path.absolute()))
+        raise CinetrackError(f"Cannot write {final}: {cause}.") from error

@@ -25,6 +25,7 @@ _MASK_NAME = re.compile(
 )
 _SMALL_NUMBER = 32
 _MOST_LABELS = 256
+_ENOUGH_PIXELS = 2000
 
 
 def read_labels(
@@ -54,6 +55,8 @@ def read_labels(
     mask = read(path)
     if mask.is_colour:
         raise CinetrackError(f"{path} is in colour. Save the labels as grey values or a palette.")
+    if _is_image(mask.data[0]):
+        raise CinetrackError(f"{path} looks like an image, not labels. Are two files swapped?")
     labels = whole_labels(mask.data, str(path))
     if cine is None:
         return labels
@@ -89,6 +92,15 @@ def looks_like_labels(cine: Cine) -> bool:
         return False
     sparse = len(values) <= _SMALL_NUMBER or np.count_nonzero(cine.data) < cine.data.size / 2
     return bool(named and sparse) or values == {255} or max(values, default=0) <= _SMALL_NUMBER
+
+
+def _is_image(volume: Array) -> bool:
+    """In an image, neighbouring pixels are alike but seldom equal; in labels they are equal."""
+    both = (volume[..., 1:] != 0) & (volume[..., :-1] != 0) & np.isfinite(volume[..., 1:])
+    left, right = volume[..., :-1][both].astype(float), volume[..., 1:][both].astype(float)
+    if left.size < _ENOUGH_PIXELS or min((left < right).mean(), (left > right).mean()) < 0.2:
+        return False
+    return bool(np.nanmedian(np.abs(right - left)) < np.std(right) / 2)
 
 
 def whole_labels(data: Array, name: str) -> Array:

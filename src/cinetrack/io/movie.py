@@ -45,7 +45,7 @@ def _pictures(cine: Cine, labels: Array | None) -> Iterator[Array]:
 
     across = math.ceil(math.sqrt(len(slices)))
     down = math.ceil(len(slices) / across)
-    tile_mm = plane[box].shape * np.array((cine.spacing_mm or (None, 1, 1))[1:])
+    tile_mm = np.multiply(plane[box].shape, (cine.spacing_mm or (None, 1, 1))[1:])
     scale = _LONGEST_SIDE_PX / (tile_mm * (down, across)).max()
     # H.264 needs even sides.
     height, width = (max(2, 2 * round(side * scale / 2)) for side in tile_mm)

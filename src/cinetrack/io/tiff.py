@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from cinetrack.cine import Array, Cine, Geometry, Spacing
+from cinetrack.errors import CinetrackError
 from cinetrack.io import grid
 from cinetrack.io.entries import CineEntry
 from cinetrack.io.refusals import Unreadable, check_size
@@ -53,6 +54,11 @@ def write(path: Path, data: Array, geometry: Geometry) -> None:
     """Write an ImageJ hyperstack, or OME-TIFF if so named or if ImageJ lacks the pixel type."""
     import tifffile
 
+    if data.dtype.name in ("int64", "uint64"):
+        raise CinetrackError(f"{path.name}: TIFF cannot hold 64-bit integers. Save NIfTI or NRRD.")
+    if data.shape[-1] == 1:
+        # tifffile would take that axis for the samples of a pixel, and turn the image.
+        raise CinetrackError(f"{path.name}: the image is one pixel wide. Save NIfTI or NRRD.")
     colour = data.ndim == 5
     imagej_types = ["uint8"] if colour else ["uint8", "uint16", "int16", "float32"]
     ome = ".ome." in path.name.lower() or data.dtype.name not in imagej_types

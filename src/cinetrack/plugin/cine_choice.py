@@ -34,7 +34,10 @@ class CineChoice(Container[Any]):
         try:
             for number in self.cines.value:
                 for layer in self._layers_of(number):
-                    self._viewer.add_layer(Layer.create(*layer))
+                    added = self._viewer.add_layer(Layer.create(*layer))
+                    # The slider may be on a slice that this cine does not have.
+                    middle = added.data.shape[1] // 2 * added.scale[1]
+                    self._viewer.dims.set_point(self._viewer.dims.ndim - 3, middle)
         except CinetrackError as error:
             self.message.say(str(error), error=True)
 
@@ -45,4 +48,5 @@ def offer_cines(
     """Dock the list, in place of an earlier study's."""
     if earlier := viewer.window.dock_widgets.get(TITLE):
         viewer.window.remove_dock_widget(earlier.native)
-    viewer.window.add_dock_widget(CineChoice(viewer, entries, layers_of), name=TITLE, area="left")
+    choice = CineChoice(viewer, entries, layers_of)
+    viewer.window.add_dock_widget(choice, name=TITLE, area="right", tabify=True)

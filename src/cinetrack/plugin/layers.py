@@ -10,7 +10,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from cinetrack.cine import Array, Cine, Geometry, Spacing
+from cinetrack.io.grid import steps_of
 from cinetrack.plugin.axes import ORDER_KEY, Axes, axes_of, full_resolution, layer_shape, sliceable
 from cinetrack.plugin.placing import placed_like
 
@@ -33,12 +36,13 @@ def cine_layer(cine: Cine, name: str) -> LayerData:
     attributes = _attributes(cine.geometry, name)
     attributes["metadata"][NOTES] = cine.notes
     OPEN_CINES.add(attributes["metadata"][GEOMETRY])
-    return cine.data, {**attributes, "rgb": cine.is_colour}, "image"
+    attributes |= {"rgb": cine.is_colour, "contrast_limits": _contrast_limits(cine)}
+    return cine.data, attributes, "image"
 
 
 def labels_layer(labels: Array, geometry: Geometry, name: str) -> LayerData:
     """A labels layer, (t, z, y, x), that lies on the cine of this geometry."""
-    return labels, _attributes(geometry, name), "labels"
+    return labels, {**_attributes(geometry, name), "opacity": 0.4}, "labels"
 
 
 def result_layer(result: "TrackResult", name: str) -> LayerData:
@@ -63,7 +67,21 @@ def open_viewer() -> Any:
 
 
 def _steps(geometry: Geometry) -> tuple[float | None, ...]:
-    return (None, *(geometry.spacing_mm or (None, None, None)))
+    step, row, column = geometry.spacing_mm or (None, None, None)
+    if row and not step and geometry.shape[1] == 1:
+        # Shown with its thickness: beside a stack, napari needs the same units on every axis.
+        step = 1.0 if geometry.affine is None else float(steps_of(geometry.affine)[2])
+    return None, step, row, column
+
+
+def _contrast_limits(cine: Cine) -> tuple[float, float] | None:
+    """napari would scale to the brightest pixel, which leaves a heart dark."""
+    if cine.is_colour or not isinstance(cine.data, np.ndarray):
+        return None
+    sample = cine.data[len(cine.data) // 2, :, ::2, ::2]
+    sample = sample[np.isfinite(sample)].astype(float)
+    low, high = np.percentile(sample, [0, 99.5]) if sample.size else (0, 0)
+    return (float(low), float(high)) if high > low else None
 
 
 def _attributes(geometry: Geometry, name: str) -> dict[str, Any]:
@@ -104,6 +122,7 @@ def geometry_of(sizes: Sequence[int], attributes: Mapping[str, Any], axes: Axes)
     """`geometry_from_layer`, from what napari gives a writer."""
     shape = axes.cine_shape(sizes)
     step, row, column = (_step(attributes, axes.order.find(letter), "mm") for letter in "ZYX")
+    step = step if shape[1] > 1 else None
     spacing: Spacing | None = (step, row, column) if row and column else None
     interval = _step(attributes, axes.order.find("T"), "ms")
     known = attributes.get("metadata", {}).get(GEOMETRY)

@@ -67,12 +67,15 @@ def _layers(path: Paths, entries: list[io.CineEntry], number: int | None, viewer
     name = _name_of(source)
     if record_path(source).is_file() or masks.looks_like_labels(cine):
         return [_mask_layer(cine, name, viewer)]
+    notes = cine.notes
     if len(entries) > 1:
         name = entries[cine.source.series - 1].description
-    if viewer is not None and cine.notes:
+        # The reader's own first note points to the command; here the list is in the window.
+        notes = (f"opened, of {len(entries)} cines.", *notes[1:])
+    if viewer is not None and notes:
         from napari.utils.notifications import show_info
 
-        show_info(f"{name}: {' '.join(cine.notes)}")
+        show_info(f"{name}: {' '.join(notes)}")
     found = [layers.cine_layer(cine, name)]
     if companion := masks.companion_labels(cine):
         labels = io.read_labels(companion, like=cine)

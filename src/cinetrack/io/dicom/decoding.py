@@ -41,14 +41,13 @@ def decode(dataset: Dataset | None) -> Array:
     }
     keyword = next(filter(top.has, PIXEL_KEYWORDS))
     element = dataset[keyword]
-    pixels, _ = decoder.as_array(
-        element.value,
-        pixel_keyword=keyword,
-        pixel_vr=element.VR,
-        number_of_frames=int(top.number("NumberOfFrames") or 1),
-        allow_excess_frames=False,
-        **options,
-    )
+    options |= {
+        "pixel_keyword": keyword,
+        "pixel_vr": element.VR,
+        "number_of_frames": int(top.number("NumberOfFrames") or 1),
+        "allow_excess_frames": False,
+    }
+    pixels, _ = decoder.as_array(element.value, **options)
     if options["photometric_interpretation"] == "PALETTE COLOR":
         return apply_color_lut(pixels, dataset)[..., :3]
     return pixels

@@ -73,8 +73,10 @@ def names_in(root: Path) -> list[str]:
 @contextmanager
 def parsing(root: Path) -> Iterator[Parser]:
     """A parser of the files in `root`. A zip is read in memory, so it never writes anything."""
-    with warnings.catch_warnings():
-        # pydicom warns of every invalid UID and date, which anonymisers leave in each file.
+    from pydicom.config import disable_value_validation
+
+    # pydicom would warn of every invalid UID and date, which anonymisers leave in each file.
+    with disable_value_validation(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="pydicom")
         if is_zip(root):
             with zipfile.ZipFile(root) as archive:
