@@ -1,6 +1,7 @@
 """What the Track widget adds to the Python call, and how soon a slice follows a correction."""
 
 import statistics
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -24,14 +25,20 @@ def run(data_dir: Path) -> None:
     seed[1:] = 0
     large = beating_heart(size=256, frames=30, slices=12)
     print(f"Track widget in a real window, median of {REPEATS} runs, in seconds")
-    print(f"{'input':<26}{'Python':>8}{'widget':>8}{'added':>8}{'correction':>12}")
+    print(
+        f"{'input':<26}{'Python':>8}{'widget':>8}{'added':>8}{'napari':>8}{'again':>8}{'stroke':>8}"
+    )
     viewer = napari.Viewer()
     for name, inputs in (
         ("ACDC patient001", (cine, seed)),
         ("phantom 256×256×12×30", (large.cine, large.seed)),
     ):
-        python, widget, correction = _time(viewer, *inputs)
-        print(f"{name:<26}{python:8.3f}{widget:8.3f}{widget - python:8.3f}{correction:12.3f}")
+        python, widget, adding, again, stroke = _time(viewer, *inputs)
+        times = python, widget, widget - python, adding, again, stroke
+        print(f"{name:<26}" + "".join(f"{each:8.3f}" for each in times))
+    print("napari: the part of 'added' that adding any labels layer of this size takes")
+    print("again: the same button once the layer is there")
+    print("stroke: from a correction until its slice has followed")
     viewer.close()
 
 
@@ -40,6 +47,7 @@ def _time(viewer: object, cine: Cine, seed: Array) -> tuple[float, ...]:
     from qtpy.QtTest import QTest
 
     from cinetrack.plugin import open_widget
+    from cinetrack.plugin.choosers import DISPLAY_KEY
     from cinetrack.plugin.layers import cine_layer, labels_layer
 
     viewer.layers.clear()
@@ -58,6 +66,10 @@ def _time(viewer: object, cine: Cine, seed: Array) -> tuple[float, ...]:
             layer.paint((frame, z, y - 1, x), 3)
         widget.runner.job.wait()
 
+    def add_any_layer() -> None:
+        data, attributes, _ = labels_layer(seed, cine.geometry, "any")
+        viewer.add_labels(data, **{**attributes, "metadata": {DISPLAY_KEY: True}})
+
     def seconds(action: Callable[[], object]) -> float:
         QTest.qWait(200)
         start = time.perf_counter()
@@ -66,9 +78,14 @@ def _time(viewer: object, cine: Cine, seed: Array) -> tuple[float, ...]:
 
     times = []
     for _ in range(REPEATS + 1):
-        times.append(
-            (seconds(lambda: cinetrack.track(cine, seed)), seconds(click), seconds(correct))
-        )
+        python, clicked = seconds(lambda: cinetrack.track(cine, seed)), seconds(click)
+        again, stroke = seconds(click), seconds(correct)
+        viewer.layers.pop()
+        times.append((python, clicked, seconds(add_any_layer), again, stroke))
         viewer.layers.pop()
     # The first round loads the kernels.
     return tuple(statistics.median(column) for column in zip(*times[1:], strict=True))
+
+
+if __name__ == "__main__":
+    run(Path(sys.argv[1]))

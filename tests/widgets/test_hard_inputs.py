@@ -142,3 +142,52 @@ def test_a_layer_whose_pixels_are_replaced(tracker, heart):
     tracker.outlines.value.data = heart.seed[:, :, :32]
     with pytest.raises(CinetrackError, match="another grid"):
         tracker.run().wait()
+
+
+def one_pixel(seed):
+    dot = np.zeros_like(seed)
+    dot[0, 0, 0] = 1
+    return dot
+
+
+HARD = {
+    "NaN and infinity": lambda p, s: (np.where(p > 950, np.nan, np.where(p < 30, np.inf, p)), s),
+    "constant": lambda p, s: (p * 0, s),
+    "one frame": lambda p, s: (p[:1], s[:1]),
+    "two frames": lambda p, s: (p[:2], s[:2]),
+    "a lone picture": lambda p, s: (p[0], s[0]),
+    "one pixel in the corner": lambda p, s: (p, one_pixel(s)),
+    "filling the image": lambda p, s: (p, np.maximum(s, s.any(axis=(1, 2), keepdims=True))),
+    "big-endian": lambda p, s: (p.astype(">f8"), s),
+    "boolean": lambda p, s: (p > 500, s > 0),
+}
+
+
+@pytest.mark.parametrize("case", HARD)
+def test_hard_inputs_go_through_every_widget_as_through_python(model, movie, case):
+    pixels, seed = HARD[case](*movie[:2])
+    model.add_image(pixels, contrast_limits=(0, 1000))
+    model.add_labels(seed)
+    series = (array.reshape(-1, 64, 64) for array in (pixels, seed))
+    expected = cinetrack.track(cinetrack.Cine(next(series)), next(series)).labels
+    TrackWidget(model).run().wait()
+    assert np.array_equal(model.layers[-1].data, expected.reshape(seed.shape))
+    assert list(MeasureWidget(model).run().wait().curves) == np.unique(seed[seed > 0]).tolist()
+    compare = CompareWidget(model)
+    compare.run(view="side by side", truth=model.layers[1]).wait()
+    compare.explain().wait()
+    assert np.array_equal(model.layers["SRS+DP"].data, expected.reshape(seed.shape))
+
+
+def test_a_click_on_a_blank_image_says_so_and_adds_nothing(model):
+    model.add_image(np.zeros((4, 64, 64)))
+    with pytest.raises(CinetrackError):
+        OutlineWidget(model).run(point=(0, 0, 32, 32)).wait()
+    assert len(model.layers) == 1
+
+
+def test_saving_where_nothing_can_be_written(tracker, tmp_path):
+    (tmp_path / "a file").touch()
+    with pytest.raises(CinetrackError, match="a file"):
+        tracker.save(tmp_path / "a file" / "labels.nii.gz").wait()
+    assert "a file" in tracker.saver.message.value

@@ -72,3 +72,12 @@ def test_one_subjects_height_is_not_taken_for_the_next(widget, model, add_heart,
     add_heart(model, second=heart.truth)
     assert "bsa_m2" not in widget.run().wait().figures
     assert widget.outlines.value.name == "second"
+
+
+def test_the_figures_follow_a_stroke(widget, model, qtbot):
+    widget.in_front = True
+    widget.run().wait()
+    before = table_of(widget)
+    model.layers["outlines"].paint((0, 0, 32, 36), 0)
+    qtbot.waitUntil(lambda: table_of(widget) != before, timeout=30_000)
+    widget.in_front = False

@@ -78,3 +78,20 @@ def test_opening_names_a_file_that_cannot_be_read(model, tmp_path):
     for name in "cut off.nii.gz", "notes.txt":
         with pytest.raises(CinetrackError, match=name):
             open_paths(model, [str(tmp_path / name)])
+
+
+def test_a_click_keeps_to_the_numbers_of_a_layer_with_its_own_scheme(model, phantom, dice):
+    painted = np.choose(phantom.seed, [0, 0, 2, 1]).astype(np.uint8)
+    layer = model.add_labels(painted.copy(), name="mine")
+    clicked = OutlineWidget(model).run(ventricle="right", point=inside(phantom.truth, 1)).wait()
+    assert clicked.names == {3: "right ventricle"}
+    assert np.array_equal(np.where(layer.data == 3, 0, layer.data), painted)
+    assert dice(layer.data == 3, phantom.seed == 1) > 0.8
+
+
+def test_the_other_structures_are_still_offered_after_one_is_painted(model, phantom):
+    widget = OutlineWidget(model)
+    widget.brush.paint.native.click()
+    with model.layers[-1].block_history():
+        model.layers[-1].paint((0, 1, 50, 50), 3)
+    assert widget.brush.menu.choices == (1, 2, 3)

@@ -1,9 +1,11 @@
 import threading
+from concurrent.futures import Future
 
 import pytest
 from qtpy.QtCore import Qt
 
 from cinetrack.errors import CinetrackError
+from cinetrack.plugin import compiling
 from cinetrack.plugin.runner import Cancelled, Runner, Work
 from cinetrack.progress import Progress
 
@@ -82,3 +84,17 @@ def test_an_error_ends_the_run_and_is_shown_as_plain_text(qapp, error, message):
     assert message in runner.message.value
     assert runner.message.native.textFormat() == Qt.TextFormat.PlainText
     assert not runner.busy
+
+
+def test_compiling_is_announced_and_a_run_that_waits_for_it_can_be_cancelled(qtbot, monkeypatch):
+    compiled = Future()
+    monkeypatch.setattr(compiling, "start_compiling", lambda: (compiled, True))
+    note, runner = compiling.CompilingNote(), Runner()
+    assert "Compiling" in note.value
+    job = runner.start(lambda: Work(compiling.once_compiled(failing(OSError())), str))
+    qtbot.waitUntil(lambda: "compiler" in runner.message.value)
+    runner.cancel()
+    with pytest.raises(Cancelled):
+        job.wait()
+    compiled.set_result(None)
+    qtbot.waitUntil(lambda: note.value == "")

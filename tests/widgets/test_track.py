@@ -170,3 +170,8 @@ def test_a_new_cine_is_shown_on_its_drawn_frame(model, add_heart, heart):
     TrackWidget(model)
     add_heart(model, seed=heart.seed)
     assert model.dims.current_step[0] == 0
+
+
+def test_pixels_that_a_script_wrote_are_anchors_of_the_next_run(tracker):
+    tracker.outlines.value.data[5, 0, 2:5, 2:5] = 3
+    assert tracker.run().wait().anchors.frames == [0, 5]

@@ -7,7 +7,7 @@ import napari
 import numpy as np
 import pytest
 from qtpy.QtCore import QPoint, Qt
-from qtpy.QtWidgets import QPushButton
+from qtpy.QtWidgets import QPushButton, QScrollArea
 from scipy import ndimage
 
 import cinetrack
@@ -17,7 +17,8 @@ from cinetrack.plugin.demo import start_demo
 from cinetrack.plugin.runner import Cancelled
 
 LEFT = Qt.MouseButton.LeftButton
-SCRIPTS = sorted((Path(__file__).parents[2] / "docs" / "scripts").glob("*.py"))
+DOCS = Path(__file__).parents[2] / "docs"
+SCRIPTS = sorted((DOCS / "scripts").glob("*.py"))
 
 
 class User:
@@ -107,15 +108,21 @@ def test_the_whole_way_from_a_file_to_a_report(window, qtbot, settle, dice, tmp_
     assert (tmp_path / "r.pdf").read_bytes().startswith(b"%PDF")
 
 
-def test_the_demo_tracks_the_phantom_and_every_widget_fits_a_small_screen(window, dice):
+def test_the_demo_tracks_the_phantom_and_every_widget_fits_a_small_screen(window, dice, qtbot):
     start_demo(window).wait()
     tracked, truth = window.layers["heart tracked"], window.layers["truth"]
     assert dice(tracked.data == 3, truth.data == 3) > 0.9
+    assert window.dims.current_step[0] == beating_heart().end_systole
     open_widget(window, "compare").run(view="side by side").wait()
     open_widget(window, "measure").run().wait()
     window.theme = "light"
     for name in WIDGET_TITLES:
-        open_widget(window, name)
+        widget = open_widget(window, name)
+        for fold in widget.native.findChildren(QPushButton):
+            if fold.text().startswith("▸"):
+                fold.click()
+        qtbot.wait(50)
+        assert widget.native.findChild(QScrollArea).horizontalScrollBar().maximum() == 0, name
     least = window.window._qt_window.minimumSizeHint()
     assert least.width() <= 1366
     assert least.height() <= 700
@@ -161,3 +168,10 @@ def test_the_scripts_of_the_docs(script, window, tmp_path, monkeypatch, capsys):
     runpy.run_path(str(script), run_name="__main__")
     assert any(character.isdigit() for character in capsys.readouterr().out)
     assert [path for path in tmp_path.iterdir() if path.is_file() and path.stat().st_size > 100]
+
+
+def test_the_pictures_of_the_tutorial_can_be_made(window, tmp_path, monkeypatch):
+    monkeypatch.setattr(napari, "Viewer", lambda: window)
+    runpy.run_path(str(DOCS / "images" / "make_images.py"))["main"](tmp_path)
+    made, kept = ({path.name for path in at.glob("*.png")} for at in (tmp_path, DOCS / "images"))
+    assert {"outline.png", "track.png", "plugin.png", "compare.png"} == made <= kept

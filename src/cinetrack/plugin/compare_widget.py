@@ -13,7 +13,16 @@ from cinetrack.io.tables import write_csv
 from cinetrack.plugin.choosers import LayerChoice
 from cinetrack.plugin.comparison_layers import COLOURS, ComparisonLayers
 from cinetrack.plugin.compiling import once_compiled
-from cinetrack.plugin.controls import Menu, Note, ask_to_save, button, column, main_button, row
+from cinetrack.plugin.controls import (
+    Menu,
+    Note,
+    ask_to_save,
+    button,
+    column,
+    main_button,
+    row,
+    still_exists,
+)
 from cinetrack.plugin.layers import cine_from_layer
 from cinetrack.plugin.outlines import labels_on, named_like_truth
 from cinetrack.plugin.placing import go_to, plane_in_view
@@ -143,6 +152,10 @@ class CompareWidget(TrackingPanel):
             self._shown.set_aside()
             self._is_aside = True
 
+    def closed(self) -> None:
+        if still_exists(self):
+            self.covered()
+
     def raised(self) -> None:
         super().raised()
         if self._is_aside:
@@ -158,6 +171,7 @@ class CompareWidget(TrackingPanel):
 
     def _forget_if_image_is_gone(self, event: Any) -> None:
         if self._shown is not None and event.value is self._shown.image:
+            self.covered()
             self._shown = None
             self._results.visible = False
 

@@ -29,6 +29,7 @@ COLOURS = {
 }
 _ARROWS_ACROSS = 20
 _ARROW_LENGTH = 3
+_FILLED = 0.75
 
 
 class ComparisonLayers(Showcase):
@@ -47,6 +48,7 @@ class ComparisonLayers(Showcase):
         results = [self._result(method) for method in self.comparison.results]
         if side_by_side:
             self.side_by_side(self.image, [[*self._references(), layer] for layer in results])
+            self._zoom_to_outlines()
             return
         self.hide_others(but=self.image)
         *truth, differs = self._references()
@@ -65,6 +67,18 @@ class ComparisonLayers(Showcase):
         self._explaining.append(self._arrows(explanation, z))
         for layer in self._explaining:
             self.add(layer)
+
+    def _zoom_to_outlines(self) -> None:
+        """In half of the canvas, a heart in a whole chest is too small to judge."""
+        covered: Any = self.comparison.results["srs"].labels.any(axis=(0, 1))
+        rows, columns = (np.flatnonzero(covered.any(axis=axis))[[0, -1]] for axis in (1, 0))
+        share = max(np.ptp(rows) + 1, np.ptp(columns) + 1) / max(covered.shape)
+        middle = {"Y": rows.mean(), "X": columns.mean()}
+        world = self.image.data_to_world([middle.get(letter, 0) for letter in self.axes.order])
+        dims, camera = self._viewer.dims, self._viewer.scene.camera
+        if dims.ndisplay == 2 and share < _FILLED:
+            camera.center = tuple(world[axis - dims.ndim] for axis in dims.displayed)
+            camera.zoom *= _FILLED / share
 
     def _references(self) -> list[Layer]:
         differs = self._outline(
@@ -91,7 +105,7 @@ class ComparisonLayers(Showcase):
 
     def _arrows(self, explanation: "Explanation", z: int) -> Any:
         """The flow on a grid over the outlines, each arrow starting where it arrives."""
-        covered = explanation.observation.any(axis=0)
+        covered: Any = explanation.observation.any(axis=0)
         rows, columns = (np.flatnonzero(covered.any(axis=axis)) for axis in (1, 0))
         step = max(max(len(rows), len(columns)) // _ARROWS_ACROSS, 2)
         grid = np.meshgrid(range(len(explanation.flow)), rows[::step], columns[::step])

@@ -1,5 +1,6 @@
 """Compiles the kernels once, in the background, so that the first run does not seem to hang."""
 
+import time
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
 from typing import Any
@@ -27,8 +28,10 @@ def start_compiling() -> tuple[Future[None], bool]:
 def once_compiled(steps: Steps[Any]) -> Steps[Any]:
     """`steps`, after a wait for the kernels that Cancel can end."""
     future, slow = start_compiling()
+    began = time.monotonic()
     while wait([future], timeout=0.05).not_done:
-        yield Progress(0, 0, "Waiting for the compiler…" if slow else "Starting…")
+        waited = f"Waiting for the compiler ({time.monotonic() - began:.0f} s)…"
+        yield Progress(0, 0, waited if slow else "Starting…")
     return (yield from steps)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from magicgui.widgets import ComboBox, Container, Label, PushButton, Widget
+from qtpy.compat import isalive
 from qtpy.QtCore import QEvent, QObject, Qt
 from qtpy.QtWidgets import QComboBox, QFileDialog, QLabel, QSizePolicy
 
@@ -13,6 +14,7 @@ Entries = Sequence[tuple[str, Any]]
 
 # Readable on both napari's dark and its light theme.
 _ERROR_STYLE = "border-left: 3px solid #e5484d; padding-left: 6px;"
+_WIDEST_LABEL = 150
 
 
 class Note(Label):
@@ -30,7 +32,8 @@ class Note(Label):
 
     def say(self, text: str, *, error: bool = False) -> None:
         self.value = text
-        self.native.setStyleSheet(_ERROR_STYLE if error else self._style)
+        if (style := _ERROR_STYLE if error else self._style) != self.native.styleSheet():
+            self.native.setStyleSheet(style)
         self.native.setHidden(not text)
         _fit_height(self.native)
 
@@ -132,8 +135,14 @@ def labelled(*widgets: Widget) -> Container[Widget]:
     labels = container.native.findChildren(QLabel)
     widths = [label.fontMetrics().horizontalAdvance(label.text()) for label in labels]
     for label in labels:
-        label.setMinimumWidth(round(1.2 * max(widths)) + 6)
+        label.setWordWrap(True)
+        label.setFixedWidth(min(round(1.2 * max(widths)) + 6, _WIDEST_LABEL))
     return container
+
+
+def still_exists(widget: Widget) -> bool:
+    """False once Qt has deleted the widget along with its window."""
+    return bool(isalive(widget.native))  # type: ignore[no-untyped-call]
 
 
 def ask_to_open(parent: Widget, title: str, kinds: str) -> Path | None:

@@ -125,6 +125,8 @@ class Corrections(Container[Widget]):
     def mark_absent(self) -> None:
         """Say that the layer's selected label is not on the plane in view."""
         store, _ = self._tracked()
+        if not store.layer.visible:
+            raise CinetrackError(f"'{store.layer.name}' is hidden, so it was not changed.")
         store.mark_absent(*self._in_view(store), int(store.layer.selected_label))
 
     def remove_anchor(self) -> None:

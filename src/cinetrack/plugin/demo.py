@@ -2,6 +2,7 @@
 
 import napari
 
+from cinetrack.phantoms.heart import LEFT_VENTRICLE
 from cinetrack.plugin import PLUGIN_NAME, open_widget
 from cinetrack.plugin.runner import Job
 
@@ -18,5 +19,13 @@ def start_demo(viewer: napari.Viewer) -> Job:
     viewer.dims.set_current_step(0, 0)
     for name in ("outline", "track", "measure", "compare"):
         open_widget(viewer, name)
+
+    def show_end_systole() -> None:
+        viewer.layers.events.inserted.disconnect(show_end_systole)
+        sizes = (viewer.layers["truth"].data == LEFT_VENTRICLE).sum(axis=(1, 2, 3))
+        viewer.dims.set_current_step(0, int(sizes.argmin()))
+
+    # On frame 0 the result is the seed, and there would be nothing to see.
+    viewer.layers.events.inserted.connect(show_end_systole)
     job: Job = open_widget(viewer, "track").run()
     return job

@@ -134,7 +134,9 @@ class MeasureWidget(OutlinesPanel):
             self._settling.start(_SETTLE_MS if self._shown else 0)
 
     def _measure_again(self) -> None:
-        if self.in_front and self.outlines.value is not None:
+        if self.runner.busy:  # A script may be waiting for that run.
+            self._settling.start(_SETTLE_MS)
+        elif self.in_front and self.outlines.value is not None:
             self.run()
 
     def _gather(self) -> tuple[Any, Array, Cine]:

@@ -4,16 +4,17 @@ from collections.abc import Iterator
 from functools import partial
 from types import SimpleNamespace
 from typing import Any
+from weakref import WeakSet
 
 import numpy as np
 from magicgui.widgets import PushButton
 
-from cinetrack.anchors import AnchorPlane
-from cinetrack.cine import Array, Cine
+from cinetrack.anchors import AnchorPlane, Anchors
 from cinetrack.errors import CinetrackError
-from cinetrack.phantoms.heart import LABEL_NAMES, LEFT_VENTRICLE, MYOCARDIUM, RIGHT_VENTRICLE
+from cinetrack.phantoms.heart import LABEL_NAMES
 from cinetrack.plugin.axes import layer_shape
 from cinetrack.plugin.brush import Brush
+from cinetrack.plugin.clicks import SIDES, Clicked, click_steps
 from cinetrack.plugin.compiling import CompilingNote
 from cinetrack.plugin.controls import Folded, Note, labelled, main_button, row
 from cinetrack.plugin.layers import NOTES, cine_from_layer
@@ -21,14 +22,10 @@ from cinetrack.plugin.opening import open_buttons
 from cinetrack.plugin.outlines import add_outlines, attach, lies_on, named_like_truth, store_on
 from cinetrack.plugin.outlines_panel import OutlinesPanel
 from cinetrack.plugin.placing import index_at
-from cinetrack.plugin.runner import Work, in_one_step
+from cinetrack.plugin.runner import Work
 from cinetrack.plugin.store import AnchorStore
 from cinetrack.plugin.strokes import NAMES_KEY
 
-_LABELS_OF = {
-    "left": frozenset([LEFT_VENTRICLE, MYOCARDIUM]),
-    "right": frozenset([RIGHT_VENTRICLE]),
-}
 # A hand that clicks moves the mouse a little; more than this is a pan.
 _CLICK_SLOP_PX = 5
 
@@ -37,7 +34,7 @@ class OutlineWidget(OutlinesPanel):
     """Outlines a ventricle on one frame, into the chosen labels layer or a new one.
 
     `run` takes image, axes, channel, labels, ventricle ("left" or "right") and point, which is
-    (t, z, y, x) in pixels. Its job gives what it drew, (z, y, x).
+    (t, z, y, x) in pixels. Its job gives what it drew, as `Clicked`.
     """
 
     key = "outline"
@@ -50,13 +47,14 @@ class OutlineWidget(OutlinesPanel):
         }
         self.click_buttons: dict[str, PushButton] = {
             side: main_button(f"{side.capitalize()} ventricle", partial(self._toggle, side))
-            for side in _LABELS_OF
+            for side in SIDES
         }
         for widget in self.click_buttons.values():
             widget.native.setCheckable(True)
         self.image_notes = Note()
         self.brush = Brush(self.viewer, self.runner, self._layer_to_paint)
         self._armed: str | None = None
+        self._made: WeakSet[Any] = WeakSet()
         self.lay_out(
             open_buttons(self.viewer, self.runner, self.come_to_front),
             labelled(*self.source.widgets, self.outlines),
@@ -94,7 +92,7 @@ class OutlineWidget(OutlinesPanel):
         image, axes = self.source.chosen()
         side, point = self.inputs["ventricle"].value, self.inputs["point"].value
         cine = cine_from_layer(image, axes)
-        if side not in _LABELS_OF:
+        if side not in SIDES:
             raise CinetrackError(f"The ventricle is 'left' or 'right', not {side!r}.")
         if np.shape(point) != (4,) or not all(
             0 <= at < length for at, length in zip(point, cine.shape, strict=True)
@@ -102,17 +100,18 @@ class OutlineWidget(OutlinesPanel):
             raise CinetrackError(
                 f"The point {point} is outside the image, whose (t, z, y, x) are {cine.shape}."
             )
-        frame, z, y, x = map(int, point)
-        left, layer = None, self.outlines.value
+        point, layer = tuple(map(int, point)), self.outlines.value
+        drawn, names = Anchors(cine.shape), {}
         if layer is not None:
-            left = np.isin(self._store().pixels[frame], list(_LABELS_OF["left"]))
+            store = self._store()
+            store.catch_up()
+            drawn, names = store.anchors, store.label_names
 
-        def show(drawn: Array) -> str:
+        def show(clicked: Clicked) -> str:
             self.set(image=image, labels=layer)
-            return self._draw(frame, drawn, side)
+            return self._draw(point[0], clicked, side)
 
-        steps = in_one_step("Outlining…", partial(_outline, cine, frame, (z, y, x), side, left))
-        return Work(steps, show, [image, layer])
+        return Work(click_steps(cine, point, side, drawn, names), show, [image, layer])
 
     def refresh(self) -> None:
         image, store = self.source.image.value, self.chosen_store()
@@ -120,10 +119,12 @@ class OutlineWidget(OutlinesPanel):
             self.image_notes.say("Begin by opening a cine, or try the sample.")
         else:
             self.image_notes.say(" ".join(image.metadata.get(NOTES, ())))
+        # The usual names are offered for the usual numbers, unless the layer has its own scheme.
         names = dict(LABEL_NAMES)
-        if store is not None and store.anchors.planes:
+        if store is not None:
             drawn = dict.fromkeys(store.anchors.label_numbers, "")
-            names = drawn | store.label_names
+            is_ours = store.layer in self._made or not drawn
+            names = drawn | (names if is_ours else {}) | store.label_names
         self.brush.follow(store.layer if store else None, names)
 
     def opened(self) -> None:
@@ -145,6 +146,7 @@ class OutlineWidget(OutlinesPanel):
             self.outlines.value = add_outlines(
                 self.viewer, image, axes, empty, f"{image.name} outlines"
             )
+            self._made.add(self.outlines.value)
         layer = self.outlines.value
         store = store_on(layer, image, axes)
         if store is None:
@@ -159,22 +161,20 @@ class OutlineWidget(OutlinesPanel):
         self._arm(None)
         return self._store().layer
 
-    def _draw(self, frame: int, drawn: Array, side: str) -> str:
-        store, labels = self._store(), _LABELS_OF[side]
-        store.layer.metadata[NAMES_KEY] = LABEL_NAMES | store.label_names
-        store.layer.visible = True
-        found = drawn.any(axis=(1, 2))
-        before = np.isin(store.pixels[frame], list(labels)).any(axis=(1, 2))
-        store.draw(
-            {
-                (frame, z): AnchorPlane(drawn[z], labels)
-                for z in np.flatnonzero(found | before).tolist()
-            }
+    def _draw(self, frame: int, clicked: Clicked, side: str) -> str:
+        store, labels = self._store(), frozenset(clicked.names)
+        store.layer.metadata[NAMES_KEY] = clicked.names | store.label_names
+        store.layer.visible, store.layer.selected_label = True, list(clicked.names)[-1]
+        self.viewer.layers.selection.active = store.layer
+        found = clicked.labels.any(axis=(1, 2))
+        changed = np.flatnonzero(
+            found | np.isin(store.pixels[frame], list(labels)).any(axis=(1, 2))
         )
+        store.draw({(frame, z): AnchorPlane(clicked.labels[z], labels) for z in changed.tolist()})
         slices = np.flatnonzero(found)
         where = f"slices {slices[0]} to {slices[-1]} of " if len(slices) > 1 else ""
         message = f"Outlined the {side} ventricle on {where}frame {frame}. Ctrl+Z takes it back."
-        if self._armed == "left" and RIGHT_VENTRICLE not in store.anchors.label_numbers:
+        if self._armed == "left" and set(store.anchors.label_numbers) == labels:
             self._arm("right")
             return f"{message} Now click in the right ventricle, or go on."
         self._arm(None)
@@ -210,22 +210,3 @@ class OutlineWidget(OutlinesPanel):
         if self.viewer.dims.ndisplay != 2:
             raise CinetrackError("Switch to the 2D view to click in a ventricle.")
         self.run(ventricle=self._armed, point=index_at(*self.source.chosen(), position))
-
-
-def _outline(
-    cine: Cine, frame: int, point: tuple[int, int, int], side: str, left: Array | None
-) -> Array:
-    """One ventricle as (z, y, x) labels. `left` is what is drawn of the left one, if anything."""
-    from cinetrack.tracking import click
-
-    volume = np.asarray(cine.data[frame])
-    volume = volume.mean(axis=-1) if cine.is_colour else volume
-    labels = np.zeros(volume.shape, np.uint8)
-    if side == "left":
-        cavity, wall = click.outline_left_ventricle(volume, point, cine.spacing_mm)
-        labels[wall], labels[cavity] = MYOCARDIUM, LEFT_VENTRICLE
-    else:
-        left = left if left is not None and left.any() else None
-        right = click.outline_right_ventricle(volume, point, cine.spacing_mm, left=left)
-        labels[right] = RIGHT_VENTRICLE
-    return labels

@@ -66,12 +66,7 @@ def merit(layer: Any, image: Any, viewer: Any) -> tuple[bool, ...] | None:
     if not above and layer not in _images and any(isinstance(each, Image) for each in below):
         return None
     tracked = RESULT in layer.metadata
-    return (
-        above or layer in _images,
-        tracked,
-        not named_like_truth(layer),
-        isinstance(layer, Labels),
-    )
+    return above or layer in _images, tracked, not named_like_truth(layer)
 
 
 def lies_on(layer: Any, image: Any, axes: Axes) -> bool:

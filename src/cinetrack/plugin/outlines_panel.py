@@ -9,14 +9,13 @@ from weakref import WeakSet
 
 from magicgui.widgets import PushButton
 from napari.layers import Image, Labels
-from qtpy.compat import isalive
 
 import cinetrack
 from cinetrack.errors import CinetrackError
 from cinetrack.plugin import open_widget, store
 from cinetrack.plugin.axes import Axes, layer_shape
 from cinetrack.plugin.choosers import LayerChoice
-from cinetrack.plugin.controls import ask_to_save, button
+from cinetrack.plugin.controls import ask_to_save, button, still_exists
 from cinetrack.plugin.layers import cine_from_layer
 from cinetrack.plugin.outlines import image_of, labels_on, merit, result_on, store_on
 from cinetrack.plugin.panel import Panel
@@ -92,7 +91,9 @@ class OutlinesPanel(Panel):
         def go_on() -> None:
             widget = open_widget(self.viewer, key)
             widget.set(image=self.source.image.value)
-            if isinstance(self.outlines.value, Labels):
+            found = self.chosen_store()
+            is_empty = found is not None and not found.anchors.planes
+            if isinstance(self.outlines.value, Labels) and not is_empty:
                 widget.set(labels=self.outlines.value)
             if run:
                 widget.run()
@@ -167,5 +168,5 @@ class OutlinesPanel(Panel):
         self.refresh()
 
     def _on_store_event(self, event: Any) -> None:
-        if isalive(self.native) and event.store.layer is self.outlines.value:
+        if still_exists(self) and event.store.layer is self.outlines.value:
             self.store_changed(event.store, by_user=event.type == "edited")

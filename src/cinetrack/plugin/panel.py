@@ -4,14 +4,13 @@ from collections.abc import Callable
 from typing import Any, ClassVar, cast
 
 from magicgui.widgets import Container, Widget
-from qtpy.compat import isalive
 from qtpy.QtCore import QEvent, QObject, Qt
 from qtpy.QtGui import QClipboard
 from qtpy.QtWidgets import QApplication, QFrame, QScrollArea, QSizePolicy
 
 from cinetrack.errors import CinetrackError
 from cinetrack.plugin.choosers import ImageChooser, LayerChoice, unwrapped
-from cinetrack.plugin.controls import button
+from cinetrack.plugin.controls import button, still_exists
 from cinetrack.plugin.repeat import python_for
 from cinetrack.plugin.runner import Job, Runner, Work
 
@@ -154,7 +153,7 @@ class Panel(Container[Widget]):
             self.closed()
 
     def _follow(self, event: Any = None) -> None:
-        if not isalive(self.native):
+        if not still_exists(self):
             self._set_open(False)
             return
         kind = getattr(event, "type", None)

@@ -1,6 +1,7 @@
 """Runs long work in a napari worker, with progress, Cancel and readable errors."""
 
 import logging
+import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -9,14 +10,16 @@ from typing import Any
 
 from magicgui.widgets import Container, ProgressBar, Widget
 from napari.qt.threading import create_worker
-from qtpy.compat import isalive
 from qtpy.QtCore import QEventLoop
 
 from cinetrack.errors import CinetrackError
-from cinetrack.plugin.controls import Note, button, row
+from cinetrack.plugin.controls import Note, button, row, still_exists
 from cinetrack.progress import Progress, Steps
 
 _log = logging.getLogger(__name__)
+
+# Each report repaints the window, which takes time from the work.
+_REPORT_EVERY_S = 0.1
 
 
 class Cancelled(CinetrackError):
@@ -79,6 +82,7 @@ class Runner(Container[Widget]):
         self.message = Note()
         self._progress = row(self.bar, self.cancel_button)
         self.job: Job | None = None
+        self.preparing = False
         self._layers: Sequence[Any] = ()
         super().__init__(widgets=[self.message, self._progress], labels=False)
         self.margins = (0, 0, 0, 0)
@@ -93,11 +97,14 @@ class Runner(Container[Widget]):
         """Start the work that `prepare` returns, in place of any that is still going."""
         self.abandon()
         job = self.job = Job()
+        self.preparing = True
         try:
             work = prepare()
         except Exception as error:
             self._fail(job, error)
             return job
+        finally:
+            self.preparing = False
         self._layers = work.layers
         self._report(job, Progress(0, 0, "Working…"))
         self._progress.native.show()
@@ -136,13 +143,14 @@ class Runner(Container[Widget]):
                 self.message.say(message)
 
     def _is_wanted(self, job: Job) -> bool:
-        if not isalive(self.native):
+        if not still_exists(self):
             self.abandon()
         return not job.done
 
     def _report(self, job: Job, progress: Progress) -> None:
         if self._is_wanted(job):
-            self.bar.native.setRange(0, progress.total)
+            # A total of 0 would animate the bar, and repaint the window all the while.
+            self.bar.native.setRange(0, max(progress.total, 1))
             self.bar.native.setValue(progress.done)
             self.message.say(progress.message or "Working…")
 
@@ -177,10 +185,14 @@ def in_one_step(message: str, function: Callable[[], Any]) -> Steps[Any]:
 
 def _guarded(steps: Steps[Any], stopped: Event) -> Steps[tuple[Any, Exception | None]]:
     """Return (result, error), because napari's worker never finishes after a RuntimeError."""
+    reported = time.monotonic()
     try:
         with closing(steps):
             while not stopped.is_set():
-                yield next(steps)
+                progress = next(steps)
+                if time.monotonic() - reported > _REPORT_EVERY_S:
+                    reported = time.monotonic()
+                    yield progress
     except StopIteration as end:
         return end.value, None
     except Exception as error:

@@ -45,8 +45,9 @@ class Showcase:
                 self.add(layer)
             layers[-1].name_overlay.visible = True
         grid = self._viewer.canvas.grid
-        self._grid_before = {name: getattr(grid, name) for name in ("enabled", "stride", "shape")}
-        grid.update({"stride": -1 - len(panels[0]), "shape": (1, -1), "enabled": True})
+        layout = {"stride": -1 - len(panels[0]), "shape": (1, -1), "spacing": 6, "enabled": True}
+        self._grid_before = {name: getattr(grid, name) for name in layout}
+        grid.update(layout)
         self._viewer.fit_to_view()
 
     def remove(self, layers: Iterable[Layer]) -> None:

@@ -62,7 +62,8 @@ class AnchorStore:
         self.result: TrackResult | None = result if fits else None
         self.anchors = self.result.anchors if self.result else Anchors.from_labels(self.pixels)
         # The pixels that `anchors` accounts for; whatever differs from them is a new stroke.
-        self._seen = np.array(self.result.labels if self.result else self.pixels, self.pixels.dtype)
+        self._seen = np.array(self.pixels) if self.result is None else self.result.labels
+        self._seen_is_ours, self._dtype = self.result is None, self.pixels.dtype
         self._done: deque[_Step] = deque(maxlen=_UNDO_STEPS)
         self._undone: deque[_Step] = deque(maxlen=_UNDO_STEPS)
         self._strokes_in_napari = 0
@@ -128,7 +129,7 @@ class AnchorStore:
         step = self._step([(frame, z)])
         self.anchors = self.anchors.without(frame, z)
         if self.result is None:
-            self.pixels[frame, z] = self._seen[frame, z] = 0
+            self._put((frame, z), 0)
             self.layer.refresh()
         self._record(step)
 
@@ -159,7 +160,7 @@ class AnchorStore:
         }
         for index in changed_planes(self._seen, result.labels):
             if index not in newer:
-                pixels[index] = self._seen[index] = result.labels[index]
+                self._put(index, result.labels[index])
         self.result = result
         self._publish()
         self.layer.refresh()
@@ -188,13 +189,13 @@ class AnchorStore:
             self.anchors, self._seen, pixels, planes, tracked=self.result is not None
         )
         for index in planes:
-            self._seen[index] = pixels[index]
+            self._put(index, pixels[index])
         return step
 
     def _go_back(self, step: _Step, opposite: deque[_Step]) -> None:
         opposite.append(self._step(list(step.planes)))
         for index, pixels in step.planes.items():
-            self.pixels[index] = self._seen[index] = pixels
+            self._put(index, pixels)
         self.anchors = step.anchors
         self.layer.refresh()
         self._announce()
@@ -210,6 +211,13 @@ class AnchorStore:
         if step := self._take_strokes():
             self._undone.append(step)
             self._announce()
+
+    def _put(self, index: Index, plane: Any) -> None:
+        """Write a plane to the layer, and count it as accounted for."""
+        # Copied only now, which keeps the copy out of the wait for a first result.
+        if not self._seen_is_ours:
+            self._seen, self._seen_is_ours = self._seen.astype(self._dtype), True
+        self.pixels[index] = self._seen[index] = plane
 
     def _step(self, planes: list[Index]) -> _Step:
         return _Step(self.anchors, {index: self._seen[index].copy() for index in planes})
@@ -235,18 +243,18 @@ class AnchorStore:
         return (
             _stores.get(self.layer) is self
             and _is_editable(self.layer, self.axes)
-            and (self.pixels.shape, self.pixels.dtype) == (self._seen.shape, self._seen.dtype)
+            and (self.pixels.shape, self.pixels.dtype) == (self._seen.shape, self._dtype)
         )
 
 
 def store_of(layer: Any, axes: Axes) -> AnchorStore | None:
-    """The layer's store, up to date. None if the layer cannot be painted in place."""
+    """The layer's store, or None if it cannot be painted in place. `catch_up` before a run."""
     store = _stores.get(layer)
     if store is None or store.axes.order != axes.order or not store._is_current():
         if not _is_editable(layer, axes):
             return None
         store = _stores[layer] = AnchorStore(layer, axes)
-    store.catch_up()
+        store.catch_up()
     return store
 
 

@@ -7,7 +7,6 @@ from magicgui.widgets import CheckBox
 
 from cinetrack.analysis.comparison import METHOD_TITLES
 from cinetrack.anchors import Anchors
-from cinetrack.errors import CinetrackError
 from cinetrack.plugin.axes import Axes
 from cinetrack.plugin.compiling import once_compiled
 from cinetrack.plugin.controls import Menu, Note, column, main_button, row
@@ -107,6 +106,8 @@ class TrackWidget(TrackingPanel):
         self.refresh()
         if not by_user or changed is not self._followed:
             return
+        if self.runner.preparing:
+            return
         if self.live.value:
             self.runner.start(lambda: self.prepare(only_changes=True))
         elif changed.untracked:
@@ -134,12 +135,9 @@ class TrackWidget(TrackingPanel):
         seed.visible = False
         self.source.image.value = image
         self.outlines.value = layer
-        self.refresh()
         store = store_on(layer, image, axes)
-        if store is None:
-            raise CinetrackError("The tracked layer does not lie on the image.")
-        store.show(result)
-        if seed_store is not None and drawn is not None:
+        if store is not None and seed_store is not None and drawn is not None:
+            seed_store.catch_up()
             now = seed_store.anchors
             late = [index for index in differing_planes(drawn, now) if index in now.planes]
             if late:

@@ -56,7 +56,8 @@ class TrackingPanel(OutlinesPanel):
     def anchors(self) -> Anchors:
         """What the chosen layer says is true."""
         image, axes, layer = self.chosen()
-        store = store_on(layer, image, axes)
+        if store := store_on(layer, image, axes):
+            store.catch_up()
         if store is not None and store.result is not None:
             anchors = store.anchors
         elif (result := result_on(layer, image, axes)) is not None:

@@ -1,0 +1,68 @@
+"""What a click draws, in label numbers that suit the layer that it is drawn on."""
+
+from collections.abc import Mapping
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+
+from cinetrack.analysis.roles import Role, Roles, find_roles, named_roles, overruled
+from cinetrack.anchors import Anchors
+from cinetrack.cine import Array, Cine
+from cinetrack.phantoms.heart import LABEL_NAMES, LEFT_VENTRICLE, MYOCARDIUM, RIGHT_VENTRICLE
+from cinetrack.progress import Steps
+
+SIDES = ("left", "right")
+_USUAL_LABEL: Roles = {"lv": LEFT_VENTRICLE, "wall": MYOCARDIUM, "rv": RIGHT_VENTRICLE}
+
+
+class Clicked(NamedTuple):
+    """One ventricle on one frame: its labels (z, y, x), and what they are called."""
+
+    labels: Array
+    names: dict[int, str]
+
+
+def click_steps(
+    cine: Cine, point: tuple[int, ...], side: str, drawn: Anchors, names: Mapping[int, str]
+) -> Steps[Clicked]:
+    """Outline the ventricle at (t, z, y, x) `point`, on a layer that has `drawn` and `names`."""
+    from cinetrack.tracking import click
+
+    frame, *place = point
+    volume = np.asarray(cine.data[frame])
+    volume = volume.mean(axis=-1) if cine.is_colour else volume
+    number = _numbers(drawn, names)
+    if side == "left":
+        cavity, wall = yield from click.left_ventricle_steps(volume, place, cine.spacing_mm)
+        masks: dict[Role, Array] = {"wall": wall, "lv": cavity}
+    else:
+        left = np.isin(_volume(drawn, frame), [number["lv"], number["wall"]])
+        right = yield from click.right_ventricle_steps(
+            volume, place, cine.spacing_mm, left=left if left.any() else None
+        )
+        masks = {"rv": right}
+    labels = np.zeros(volume.shape, np.min_scalar_type(max(number.values())))
+    for role, mask in masks.items():
+        labels[mask] = number[role]
+    return Clicked(labels, {number[role]: LABEL_NAMES[_USUAL_LABEL[role]] for role in masks})
+
+
+def _numbers(drawn: Anchors, names: Mapping[int, str]) -> Roles:
+    """Each structure's label: the one that it has already, else one that nothing else has."""
+    seen: Roles = {}
+    if set(drawn.label_numbers) - set(names):
+        seen = find_roles(_volume(drawn, drawn.frames[0]))
+    numbers = overruled(seen, named_roles(names))
+    taken = {*drawn.label_numbers, *numbers.values()}
+    for role, usual in _USUAL_LABEL.items():
+        if role not in numbers:
+            numbers[role] = (
+                usual if usual not in taken else next(n for n in count(1) if n not in taken)
+            )
+            taken.add(numbers[role])
+    return numbers
+
+
+def _volume(anchors: Anchors, frame: int) -> Array:
+    return np.stack([anchors.pixels(frame, z) for z in range(anchors.shape[1])])
