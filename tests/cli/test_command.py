@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import cinetrack
-from cinetrack.cli import COMMANDS, main
+from cinetrack.cli import COMMANDS, main, shared
 from cinetrack.phantoms.heart import beating_heart
 
 TRACK = ["track", "cine.nii.gz", "seed.nii.gz"]
@@ -144,3 +144,11 @@ def test_progress_shows_only_on_a_terminal(heart, monkeypatch, capsys, terminal)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
     assert main([*TRACK, "-o", "out.nii"]) == 0
     assert ("Tracking" in capsys.readouterr().err) == terminal
+
+
+def test_the_folder_of_a_dicom_seg_may_exist(tmp_path):
+    (tmp_path / "seg.dcm").mkdir()
+    (tmp_path / "labels.nii").mkdir()
+    shared.check_output(tmp_path / "seg.dcm", overwrite=True)
+    with pytest.raises(cinetrack.CinetrackError, match="is a folder"):
+        shared.check_output(tmp_path / "labels.nii", overwrite=True)

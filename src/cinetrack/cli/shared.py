@@ -75,4 +75,6 @@ def check_output(path: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> No
             raise CinetrackError(f"{path} is also an input. Give the output another name.")
         if not overwrite:
             raise CinetrackError(f"{path} exists. Give another name, or add --overwrite.")
-    check_writable(path, overwrite=overwrite)
+    # A DICOM SEG is a folder of files, which `io.check_output` looks into.
+    if not (path.is_dir() and path.suffix.lower() == ".dcm"):
+        check_writable(path, overwrite=overwrite)
