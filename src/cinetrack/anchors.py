@@ -164,4 +164,6 @@ def as_label_numbers(pixels: Array) -> Array:
         raise CinetrackError("Labels must be whole numbers; these hold fractions, NaN or infinity.")
     if pixels.min() < 0:
         raise CinetrackError(f"Labels must be 0 or more; these go down to {pixels.min()}.")
+    if float(pixels.max()) >= 2**63:
+        raise CinetrackError(f"Labels must be below 2⁶³; these go up to {pixels.max()}.")
     return pixels.astype(np.min_scalar_type(int(pixels.max())), order="C")

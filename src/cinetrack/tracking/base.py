@@ -1,2 +1,187 @@
-def find_departures(cine, slices):
-    return {}
+"""The base of the heart: chambers that leave the top slice in systole.
+
+An atrium or an outflow tract takes the chamber's place, so nothing looks lost. The signs are
+read at end systole, against the anchor and the slices below.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from cinetrack.cine import Array, Cine
+from cinetrack.tracking.combining import LabelTrack
+from cinetrack.tracking.slices import SliceTrack
+from cinetrack.tracking.structures import box_of
+
+#: A label fades from the slice between these shares of the whole heart's contraction.
+FADE = (0.5, 0.85)
+#: A heart that shrinks by less than this does not move its base.
+LEAST_CONTRACTION = 0.08
+#: An end of the stack may be the base if its half holds this much of the other half's volume.
+BASAL_HALF = 0.9
+#: A crescent has parted into atrium and outflow tract when its waist is this deep, and this much
+#: deeper than on the anchor.
+PARTED, PARTED_BY = 0.6, 0.2
+#: Any chamber has left when its share of its first area exceeds that of the slices below by this.
+OUTGROWN = 0.4
+#: A round cavity has left when that excess, plus half the opening of its ring, reaches this;
+#: more is asked where no wall was drawn.
+RING_BROKEN, BARE_RING_BROKEN = 0.27, 0.6
+RAYS, WAIST_BINS = 48, 24
+
+
+def find_departures(
+    cine: Cine, slices: Sequence[SliceTrack], labels: Array
+) -> dict[int, dict[int, Array]]:
+    """By slice and label, the share (t,) that is left of each chamber that leaves.
+
+    `labels` are those of `slices`, drawn with no regard for the base.
+    """
+    chambers = {
+        z: own
+        for z, tracked in enumerate(slices)
+        if (
+            own := {one.structure.label: one for one in tracked.tracks if not one.structure.is_wall}
+        )
+    }
+    if len(chambers) < 3:
+        return {}
+    areas = {z: {label: _areas(one) for label, one in own.items()} for z, own in chambers.items()}
+    sizes = [sum(area.max() for area in own.values()) for own in areas.values()]
+    order, half = list(chambers), len(chambers) // 2
+    departures: dict[int, dict[int, Array]] = {}
+    for downward, own in ((order, sizes), (order[::-1], sizes[::-1])):
+        if sum(own[:half]) < BASAL_HALF * sum(own[-half:]):
+            continue
+        for index, z in enumerate(downward[:half]):
+            below = [areas[lower] for lower in downward[index + 1 :]]
+            leaving = _leaving(cine, z, slices[z], labels, below)
+            if leaving:
+                departures[z] = leaving
+            # Only a slice above the left ventricle has another below it that may empty too.
+            if len(leaving) < len(chambers[z]) or any(
+                one.structure.is_round for one in chambers[z].values()
+            ):
+                break
+    return departures
+
+
+def _areas(track: LabelTrack) -> Array:
+    """In source pixels, on every frame, the anchors included."""
+    areas = track.area * track.presence * float(track.scale.prod())
+    for frame, loops in track.structure.loops.items():
+        areas[frame] = sum(loop.area for loop in loops)
+    return areas
+
+
+def _leaving(
+    cine: Cine, z: int, tracked: SliceTrack, labels: Array, below: list[dict[int, Array]]
+) -> dict[int, Array]:
+    volume = np.sum([area for own in below for area in own.values()], axis=0)
+    systole = int(volume.argmin())
+    if volume[systole] >= (1 - LEAST_CONTRACTION) * volume.max():
+        return {}
+    contraction = (volume.max() - volume) / np.ptp(volume)
+    presence = np.interp(contraction, FADE, (1, 0))
+    walled = {cavity for one in tracked.tracks for cavity in one.structure.cavities}
+    # What the user has said of systole on this slice stands.
+    open_to_doubt = [
+        one
+        for one in tracked.tracks
+        if not one.structure.is_wall and (presence[list(one.structure.loops)] == 1).all()
+    ]
+    leaving = [
+        one
+        for one in open_to_doubt
+        if _has_left(cine, z, one, labels, systole, below, one.structure.label in walled)
+    ]
+    # The right ventricle's valve lies nearer the apex than the left's, and moves farther.
+    if any(one.structure.is_round and one.structure.label in walled for one in leaving):
+        leaving = open_to_doubt
+    return {one.structure.label: presence for one in leaving}
+
+
+def _has_left(
+    cine: Cine,
+    z: int,
+    track: LabelTrack,
+    labels: Array,
+    systole: int,
+    below: list[dict[int, Array]],
+    walled: bool,
+) -> bool:
+    structure, area = track.structure, _areas(track)
+    anchor = max(structure.loops, key=lambda frame: area[frame])
+    lower = np.sum([own[structure.label] for own in below if structure.label in own][:2], axis=0)
+    if not np.ndim(lower) or lower[anchor] <= 0 or area[systole] <= 0:
+        return False
+    excess = area[systole] / area[anchor] - lower[systole] / lower[anchor]
+    if excess > OUTGROWN and area[systole] > 0.95 * area[anchor]:
+        return True
+
+    reach = np.sqrt(area[anchor]) / 3 + 4
+    top, left, bottom, right = box_of(np.reshape(structure.box, (2, 2)).T, reach)
+    box = np.s_[max(top, 0) : bottom, max(left, 0) : right]
+    masks = [labels[frame, z][box] == structure.label for frame in (anchor, systole)]
+    if min(np.count_nonzero(mask) for mask in masks) < RAYS:
+        return False
+    images = [_smoothed(np.asarray(cine.data[frame, z, *box])) for frame in (anchor, systole)]
+    rings = [_ring(image, mask) for image, mask in zip(images, masks, strict=True)]
+    # Grey levels from 0 for the wall to 1 for blood, whichever is the brighter.
+    sign = 1 if np.median(images[0][masks[0]]) >= np.median(rings[0]) else -1
+    wall = np.sort((sign * rings[0]).min(axis=1))[RAYS // 3]
+    bloods = [
+        np.sort(sign * image[mask])[np.count_nonzero(mask) * 3 // 4]
+        for image, mask in zip(images, masks, strict=True)
+    ]
+    if min(bloods) <= wall:
+        return False
+    if structure.is_round:
+        first, last = (np.sort((sign * ring).min(axis=1))[-RAYS // 5 :].mean() for ring in rings)
+        opening = (last - first) / (bloods[0] - wall)
+        enough = RING_BROKEN if walled else BARE_RING_BROKEN
+        return bool(opening > 0.1 and excess + opening / 2 > enough)
+    first, last = (
+        _waist((sign * image - wall) / (blood - wall), mask)
+        for image, mask, blood in zip(images, masks, bloods, strict=True)
+    )
+    return bool(last > max(PARTED, first + PARTED_BY))
+
+
+def _smoothed(pixels: Array) -> Array:
+    image = np.nan_to_num(pixels.astype(float), posinf=0, neginf=0)
+    image = image.mean(axis=2) if image.ndim == 3 else image
+    image[1:-1] = 0.6 * image[1:-1] + 0.2 * (image[:-2] + image[2:])
+    image[:, 1:-1] = 0.6 * image[:, 1:-1] + 0.2 * (image[:, :-2] + image[:, 2:])
+    return image
+
+
+def _ring(image: Array, mask: Array) -> Array:
+    """Grey levels (rays, steps) just outside `mask`, along rays from its centre."""
+    pixels = np.array(np.nonzero(mask))
+    centre, radius = pixels.mean(axis=1), np.sqrt(pixels.shape[1] / np.pi)
+    angles = np.linspace(0, 2 * np.pi, RAYS, endpoint=False)
+    directions = np.array([np.sin(angles), np.cos(angles)])[:, :, None]
+
+    def along(values: Array, distances: Array) -> Array:
+        y, x = np.rint(centre[:, None, None] + directions * distances).astype(int)
+        found: Array = values[y.clip(0, len(values) - 1), x.clip(0, values.shape[1] - 1)]
+        return found
+
+    distances = np.linspace(0, 2.5 * radius, 60)
+    edge = (along(mask, distances) * distances).max(axis=1, keepdims=True)
+    return along(image, edge + np.linspace(0.05, 0.35, 8) * max(radius, 10))
+
+
+def _waist(blood: Array, mask: Array) -> float:
+    """How far the blood in `mask` narrows between two wider parts: 0 not at all, 1 to nothing."""
+    pixels = np.array(np.nonzero(mask), float)
+    pixels -= pixels.mean(axis=1, keepdims=True)
+    _, axes = np.linalg.eigh(pixels @ pixels.T)
+    along = axes[:, 1] @ pixels
+    # Each pixel is shared between two bins, since whole pixels would alias.
+    place = (along - along.min()) / np.ptp(along) * (WAIST_BINS - 1)
+    shares = np.maximum(1 - np.abs(place - np.arange(WAIST_BINS)[:, None]), 0)
+    width = shares @ np.clip((blood[mask] - 0.5) / 0.3, 0, 1)
+    ends = np.minimum(np.maximum.accumulate(width), np.maximum.accumulate(width[::-1])[::-1])
+    return float(((ends - width) / (ends + 0.1 * len(along) / WAIST_BINS)).max())

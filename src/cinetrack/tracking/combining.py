@@ -14,11 +14,11 @@ from cinetrack.tracking.structures import Structure
 # deformation, and where no part of the outline can be trusted.
 STEP_VARIANCE = 0.01
 DEFORMATION_VARIANCE = 0.15
-MISMATCH_VARIANCE = 1.0
+MISMATCH_VARIANCE = 1.7
+#: Where nothing can be trusted, the expected error is this many times more again.
+MISMATCH_ERROR = 3.0
 #: Toward a frame where it is absent, a label fades between these shares of the way.
 FADE = (0.3, 0.8)
-#: An outline with less area than this has closed, as an apex does, and is not lost.
-CLOSED_PX = 12.0
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,10 @@ class LabelTrack:
     scale: Array
 
 
-def combine(structure: Structure, passes: list[Pass], scale: Array, job: Job) -> LabelTrack:
+def combine(
+    structure: Structure, passes: list[Pass], cavities: list[LabelTrack], scale: Array, job: Job
+) -> LabelTrack:
+    """`cavities` are those inside it, if it is a wall: it is not lost while any of them is not."""
     count, frames = job.frame_count, np.arange(job.frame_count)
     outline, variance = np.full((2, count), -1), np.full((2, count), np.inf)
     reports = np.zeros((2, count, state.COLUMNS), np.float32)
@@ -67,6 +70,8 @@ def combine(structure: Structure, passes: list[Pass], scale: Array, job: Job) ->
         reports[side, route] = report = np.concatenate([leg.reports for leg in one.legs])
         spread = np.cumsum(_step_variances(report))
         found = ~_lost(report, one, job)
+        if cavities:
+            found |= ~np.all([cavity.lost[route] for cavity in cavities], axis=0)
         outline[side, route[found]] = packed + np.flatnonzero(found)
         variance[side, route[found]] = spread[found]
         packed += one.done
@@ -82,7 +87,9 @@ def combine(structure: Structure, passes: list[Pass], scale: Array, job: Job) ->
     area, length = (
         np.maximum(reports[best, frames, k], 0) * (chosen >= 0) for k in (state.AREA, state.LENGTH)
     )
-    error = np.sqrt(least + 0.25 * apart**2)
+    trabeculae = max((float(one.front[state.FLOW_GAIN].max()) for one in passes), default=0)
+    error = _expected_error(least, variance[1 - best, frames], apart, trabeculae)
+    error *= 1 + MISMATCH_ERROR * reports[best, frames, state.MISMATCH] ** 2
     return LabelTrack(
         structure,
         pack,
@@ -91,9 +98,25 @@ def combine(structure: Structure, passes: list[Pass], scale: Array, job: Job) ->
         area,
         length,
         error,
-        wanted & (chosen < 0) & (presence > 0),
+        wanted & (chosen < 0),
         scale,
     )
+
+
+def _expected_error(
+    variance: Array, other_variance: Array, apart: Array, flow_gain: float
+) -> Array:
+    """A power law fitted to York's errors, plus the drift that a long pass gathers.
+
+    It rises with the passes' disagreement, toward the middle between two anchors, and with
+    the trabeculae that the flow gain stands for.
+    """
+    alone = np.isinf(other_variance)
+    apart = np.where(alone, 2 * np.sqrt(variance), apart)
+    midway = variance / np.where(alone, variance + 1, other_variance)
+    fitted = 0.8 * (apart + 0.3) ** 0.25 * midway**0.2 * np.exp(0.8 * flow_gain)
+    error: Array = np.sqrt(fitted**2 + 0.1 * variance)
+    return error
 
 
 def _step_variances(report: Array) -> Array:
@@ -108,8 +131,6 @@ def _step_variances(report: Array) -> Array:
 def _lost(report: Array, one: Pass, job: Job) -> Array:
     """The steps in runs without support that are too long, or that nothing comes after."""
     lost = np.zeros(len(report), bool)
-    if not job.params.least_support:
-        return lost
     unseen = report[:, state.SUPPORT] < job.params.least_support
     if unseen.any():
         edges = np.flatnonzero(np.diff(unseen, prepend=False, append=False))

@@ -10,15 +10,23 @@ from cinetrack.cine import Array, Cine
 #: From a mouse's 900 beats a minute to an athlete's 24.
 BEAT_MS = (65.0, 2500.0)
 FEWEST_FRAMES, MOST_FRAMES = 4, 250
+#: The quantile of the distances from the first frame that stands for the farthest, and how many
+#: times that marks a spoiled frame.
+FAR, SPOILED = 0.7, 1.5
 #: The images have come back when the last frame is this near the first, as a share of the
-#: farthest that they go. A prospectively gated cine misses the end of diastole.
-RETURNED = 0.7
-#: They are at the start again, in the middle of the sequence, when this near.
-AT_START = 0.35
+#: farthest that they go.
+RETURNED = 0.4
+#: A prospectively gated cine stops short of that. It still turns back, within this share of its
+#: frames, and unlike a bolus of contrast it moves grey levels about more than it changes them.
+TURNED_BACK, TURNED_BY, STEADY = 0.93, 0.8, 0.6
+#: A second beat shows as a return this near to the start, between two frames this far from it.
+AT_START, GONE = 0.35, 0.7
 SAMPLED_SLICES, SAMPLED_SIDE_PX = 3, 48
 
 
 class CycleVerdict(NamedTuple):
+    """Whether it is one heartbeat, and why."""
+
     one_heartbeat: bool
     reason: str
 
@@ -32,29 +40,44 @@ def judge_cycle(cine: Cine) -> CycleVerdict:
         span_ms = count * cine.frame_interval_ms
         if not BEAT_MS[0] <= span_ms <= BEAT_MS[1]:
             return CycleVerdict(False, f"it lasts {span_ms / 1000:.3g} s, which is not one beat")
-    away = _distances_from_start(cine)
-    farthest = away.max()
+    pixels = _sampled(cine)
+    away = np.sqrt(sum(_change_from_start(pixels[:, z]) for z in range(pixels.shape[1])))
+    farthest = np.sort(away)[int(FAR * count)]
     if farthest == 0:
         return CycleVerdict(True, "nothing changes in it")
-    if away[-1] > RETURNED * farthest:
+    first, peak = np.sort(pixels[[0, away.argmax()]].reshape(2, -1), axis=1)
+    timed = cine.frame_interval_ms is not None
+    cut_short = (
+        away[-1] < TURNED_BACK * away.max()
+        and away.argmax() < TURNED_BY * count
+        and (timed or np.linalg.norm(peak - first) < STEADY * away.max())
+    )
+    if away[-1] > RETURNED * farthest and not cut_short:
         return CycleVerdict(False, "its last frame does not lead back to its first")
-    gone = np.flatnonzero(away > RETURNED * farthest)
+    gone = np.flatnonzero(away > GONE * farthest)
     if away[gone[0] : gone[-1]].min(initial=farthest) < AT_START * farthest:
         return CycleVerdict(False, "it comes back to its start more than once")
     return CycleVerdict(True, "its images come round to the start once")
 
 
-def _distances_from_start(cine: Cine) -> Array:
-    """Each frame's root mean square difference from the first, less the noise."""
-    count, slices, rows, columns = cine.shape
+def _sampled(cine: Cine) -> Array:
+    """(t, slices, samples) from a few slices, with 0 for pixels that are ever not finite."""
+    _, slices, rows, columns = cine.shape
     step, stride = (
         math.ceil(slices / SAMPLED_SLICES),
         math.ceil(max(rows, columns) / SAMPLED_SIDE_PX),
     )
-    pixels = np.asarray(cine.data[:, step // 2 :: step, ::stride, ::stride]).reshape(count, -1)
-    pixels = pixels[:, np.isfinite(pixels).all(axis=0)].astype(float)
-    pixels /= np.abs(pixels).max(initial=0) or 1
+    pixels = np.array(cine.data[:, step // 2 :: step, ::stride, ::stride], float)
+    pixels = pixels.reshape(*pixels.shape[:2], -1)
+    pixels[:, ~np.isfinite(pixels).all(axis=0)] = 0
+    pixels /= np.abs(pixels).max() or 1
+    return pixels
+
+
+def _change_from_start(pixels: Array) -> Array:
+    """Each frame's squared distance from the first, less the noise; spoiled ones interpolated."""
     change = ((pixels - pixels[0]) ** 2).sum(axis=1)
     noise = (np.diff(pixels, axis=0) ** 2).sum(axis=1).min()
-    distances: Array = np.sqrt(np.maximum(change - noise, 0))
-    return distances
+    change = np.maximum(change - noise, 0)
+    kept = np.flatnonzero(change <= SPOILED**2 * np.sort(change)[int(FAR * len(change))])
+    return np.interp(np.arange(len(change)), kept, change[kept])

@@ -10,11 +10,13 @@ from cinetrack.tracking.kernels.outlines import draw
 from cinetrack.tracking.slices import SliceTrack
 
 #: The doubt is a half where the expected F is this far below 1.
-DOUBTFUL_LOSS = 0.15
+DOUBTFUL_LOSS = 0.12
 #: The doubt where a label was ended at the base, and where it was lost.
 BASE_DOUBT, LOST_DOUBT = 0.8, 1.0
 #: A cavity with this share of its wall's outer area has not closed, so it can only have left.
 OPEN_CAVITY = 0.15
+#: A wall is drawn at least this thick, which keeps its ring closed.
+THINNEST_WALL_PX = 1.2
 
 
 def draw_slice(
@@ -25,68 +27,83 @@ def draw_slice(
     `at_base` holds, for each label that leaves this slice, the share of it left on each frame.
     """
     count, notes = len(labels), []
-    presences = _presences(tracked.tracks, at_base)
+    tracks = {track.structure.label: track for track in tracked.tracks}
+    presences = _presences(tracks, at_base)
     misplaced, area, floor = np.zeros(count), np.full(count, 1e-9), np.zeros(count)
-    for track in tracked.tracks:
-        label, presence = track.structure.label, presences[track.structure.label]
-        sizes = np.sqrt(presence, dtype=np.float32)
-        draw(
-            *track.pack,
-            track.chosen,
-            sizes,
-            _centre(track),
-            track.scale,
-            np.uint64(label),
-            labels,
-            z,
-        )
-        fading = 4 * presence * (1 - presence) * DOUBTFUL_LOSS * 2 * track.area
-        misplaced += (presence * track.error * track.length / 2 + fading) * track.scale.prod()
-        area += presence * track.area * track.scale.prod()
+    for label, track in tracks.items():
+        presence = presences[label]
+        _draw(track, presence, 0, label, labels, z)
+        for cavity in track.structure.cavities:
+            with_wall = presences[cavity] * (presence > 0) * (track.chosen >= 0)
+            _draw(tracks[cavity], with_wall, THINNEST_WALL_PX, label, labels, z)
+        fading = 8 * presence * (1 - presence) * DOUBTFUL_LOSS * track.area
+        pixel = float(track.scale[0] * track.scale[1])
+        misplaced += (presence * track.error * track.length / 2 + fading) * pixel
+        area += presence * track.area * pixel
         if label in at_base:
             floor = np.maximum(floor, BASE_DOUBT * (at_base[label] < 1))
             notes.append(
-                f"Label {label} leaves slice {z} on {_frames(at_base[label] < 1)}, as the base of "
-                "the heart moves down, and was ended there."
+                f"Label {label} fades out of slice {z} on {_frames(at_base[label] < 1)}, as the "
+                "base of the heart moves down. If it is still there, draw it at end systole."
             )
-        if track.lost.any():
-            floor = np.maximum(floor, LOST_DOUBT * track.lost)
+        if (lost := track.lost & (presence > 0)).any():
+            floor = np.maximum(floor, LOST_DOUBT * lost)
             notes.append(
-                f"Label {label} could not be found on {_frames(track.lost)} of slice {z}, and is "
+                f"Label {label} could not be found on {_frames(lost)} of slice {z}, and is "
                 "not drawn there. It may have closed, faded or left the image."
             )
     doubt = np.maximum(1 - 0.5 ** (misplaced / area / DOUBTFUL_LOSS), floor)
-    tracked_labels = {track.structure.label for track in tracked.tracks}
-    for frame, plane in tracked.planes.items():
-        picture = labels[frame, z]
-        picture[np.isin(picture, list(plane.known))] = 0
-        np.copyto(picture, plane.pixels, where=plane.pixels > 0, casting="unsafe")
-        doubt[frame] *= not tracked_labels <= plane.known
+    for frame, plane in tracked.known.items():
+        if tracks.keys() <= plane.known:
+            labels[frame, z], doubt[frame] = plane.pixels, 0
+        else:
+            picture = labels[frame, z]
+            picture[np.isin(picture, list(plane.known))] = 0
+            np.copyto(picture, plane.pixels, where=plane.pixels > 0, casting="unsafe")
     return doubt, notes
 
 
-def _presences(tracks: list[LabelTrack], at_base: Mapping[int, Array]) -> dict[int, Array]:
-    """The share of each label to draw. A wall goes with a cavity that leaves or is lost."""
-    by_label = {track.structure.label: track for track in tracks}
+def _draw(
+    track: LabelTrack, presence: Array, rim: float, label: int, labels: Array, z: int
+) -> None:
+    sizes = np.sqrt(presence, dtype=np.float32)
+    centre = _centre(track) if presence.min() < 1 else track.scale
+    draw(
+        *track.pack,
+        track.chosen,
+        sizes,
+        centre,
+        track.scale,
+        np.float32(rim),
+        np.uint64(label),
+        labels,
+        z,
+    )
+
+
+def _presences(tracks: Mapping[int, LabelTrack], at_base: Mapping[int, Array]) -> dict[int, Array]:
+    """The share of each label to draw. A wall goes with a cavity that leaves the slice."""
     presences = {
-        label: np.minimum(track.presence, at_base.get(label, 1))
-        for label, track in by_label.items()
+        label: np.minimum(track.presence, at_base.get(label, 1)) for label, track in tracks.items()
     }
-    for label, wall in by_label.items():
-        for cavity in (by_label[inner] for inner in wall.structure.cavities):
+    for label, wall in tracks.items():
+        for inner in wall.structure.cavities:
+            cavity = tracks[inner]
             absent = [frame for frame, loops in cavity.structure.loops.items() if not loops]
-            is_open = cavity.area[cavity.chosen >= 0] > OPEN_CAVITY * wall.area[cavity.chosen >= 0]
-            if is_open.all() and not any(frame in wall.structure.loops for frame in absent):
-                presences[label] = np.minimum(presences[label], presences[cavity.structure.label])
+            if not absent and inner not in at_base:
+                continue
+            stays_open = (cavity.area >= OPEN_CAVITY * wall.area)[cavity.chosen >= 0].all()
+            if inner in at_base or (stays_open and not wall.structure.loops.keys() & absent):
+                presences[label] = np.minimum(presences[label], presences[inner])
                 presences[label][absent] = 0
     return presences
 
 
 def _centre(track: LabelTrack) -> Array:
     """Where a fading label shrinks to: the middle of its contact with others, or its own."""
-    loops = track.structure.drawn
+    loops, neighbours = track.structure.drawn, set(track.structure.above) - track.structure.cavities
     points = np.concatenate([loop.points for loop in loops], axis=1)
-    touching = np.isin(np.concatenate([loop.beyond for loop in loops]), track.structure.above)
+    touching = np.isin(np.concatenate([loop.beyond for loop in loops]), list(neighbours))
     centre: Array = (points[:, touching] if touching.any() else points).mean(axis=1) / track.scale
     return centre
 

@@ -14,7 +14,7 @@ from cinetrack.tracking.params import Method, Overrides, Preset, for_method, res
 from cinetrack.tracking.passes import Job
 from cinetrack.tracking.slices import track_slices
 from cinetrack.tracking.tracker import checked_anchors
-from cinetrack.tracking.windows import WorkingView, kernel_settings
+from cinetrack.tracking.windows import WorkingView
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +56,8 @@ def explain_steps(
 
     box, flow = (0, 0, rows, columns), np.zeros((count, rows, columns, 2), np.float32)
     view = WorkingView(cine, z, chosen.model_copy(update={"rescale": False}), 1, 0, box)
-    settings = kernel_settings(chosen)
     for frame in range(count if cyclic else count - 1):
         yield Progress(frame, count, "Finding the flow")
-        pair = view.window(frame, 1, box, settings, 1).flows[0, :, :rows, :columns]
+        pair = view.window(frame, 1, box, 1, 1).motion()[0][0, :, :rows, :columns]
         flow[(frame + 1) % count] = np.moveaxis(pair, 0, -1)
     return Explanation(flow, *drawn)

@@ -47,7 +47,7 @@ class TrackParams(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         "contraction.",
     )
     region_weight: float = Field(
-        1.7,
+        1.45,
         ge=0,
         le=1e3,
         title="Region (γ3)",
@@ -58,7 +58,7 @@ class TrackParams(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         4.0, ge=0, le=1e3, title="Length (γ4)", description="Raise it for a smoother outline."
     )
     prior_weight: float = Field(
-        0.07,
+        0.05,
         ge=0,
         le=1e3,
         title="Dynamic prior (γ5)",
@@ -79,7 +79,7 @@ class TrackParams(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         description="Raise it where the motion changes quickly.",
     )
     observation_variance: float = Field(
-        0.02,
+        0.07,
         ge=0,
         le=1e3,
         title="Observation variance R (px²)",
@@ -87,7 +87,7 @@ class TrackParams(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         " 0.",
     )
     mismatch_tolerance: float | None = Field(
-        4.0,
+        5.8,
         gt=0,
         le=1e3,
         title="Mismatch tolerance",
@@ -95,8 +95,16 @@ class TrackParams(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         "image. Where trust falls, R and the variance of the pass rise. Unset, every "
         "image is trusted.",
     )
+    surprise_px: float | None = Field(
+        4.0,
+        gt=0,
+        le=1e3,
+        title="Surprise (px)",
+        description="An outline this far from its prediction halves the trust too. Unset, any "
+        "jump is believed.",
+    )
     momentum: float = Field(
-        0.7,
+        0.6,
         ge=0,
         le=1,
         title="Momentum",
@@ -104,7 +112,7 @@ class TrackParams(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         "trusted.",
     )
     adaptation: float = Field(
-        0.2,
+        0.28,
         ge=0,
         le=1,
         title="Adaptation",
@@ -130,12 +138,12 @@ class TrackParams(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         "the top slice.",
     )
     least_support: float = Field(
-        0.2,
+        0.12,
         ge=0,
         le=1,
         title="Least support",
         description="An outline is lost when it stands out less than this share of how it did on "
-        "the anchor; 0 never gives it up.",
+        "the anchor; at 0, only when nothing is left of it.",
     )
     patience_frames: int = Field(
         6,
@@ -157,7 +165,7 @@ class TrackParams(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         " two. Every other length here is in these pixels.",
     )
     smallest_radius_px: float = Field(
-        8.0,
+        7.0,
         ge=1,
         le=100,
         title="Smallest radius (px)",
@@ -172,7 +180,7 @@ class TrackParams(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     )
     margin_px: int = Field(
         12,
-        ge=8,
+        ge=10,
         le=500,
         title="Margin (px)",
         description="The box round the outline reaches this far. Raise it for fast motion.",
@@ -201,14 +209,14 @@ class TrackParams(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         description="Linearisations at each resolution but the finest.",
     )
     flow_sweeps: int = Field(
-        6,
+        8,
         ge=2,
         le=200,
         title="Flow sweeps",
         description="Sweeps of the solver of the flow's diffusion.",
     )
     flow_inset_px: float = Field(
-        1.2,
+        1.0,
         ge=0,
         le=20,
         title="Flow inset (px)",
@@ -223,7 +231,7 @@ class TrackParams(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         "uses colour.",
     )
     flow_gain: float = Field(
-        0.4,
+        0.5,
         ge=0,
         le=2,
         title="Front: flow gain",
@@ -238,14 +246,14 @@ class TrackParams(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         description="The share of the update of the flow on the outline that is applied.",
     )
     match_smoothing: float = Field(
-        1.4,
+        1.6,
         ge=0.1,
         le=50,
         title="Front: match smoothing (points)",
         description="Along how many points that update is averaged. Points are 1.5 px apart.",
     )
     round_match_smoothing: float = Field(
-        4.0,
+        2.5,
         ge=0,
         le=50,
         title="Front: more for a round cavity",
@@ -253,29 +261,29 @@ class TrackParams(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         "mislead it.",
     )
     threshold_smoothing: float = Field(
-        14.0,
+        16.0,
         ge=0.1,
         le=50,
         title="Front: threshold smoothing (points)",
         description="Along how many points the threshold between inside and outside is averaged.",
     )
     outward: float = Field(
-        1.4,
+        0.25,
         ge=0,
-        le=10,
+        le=1,
         title="Front: outward bias",
-        description="The region term pushes outward this many times as hard as inward, which "
-        "keeps papillary muscles in the cavity.",
+        description="The region term's outward push is raised by this share in a round cavity, "
+        "to keep papillary muscles in, and lowered in a crescent, to keep fat out.",
     )
     shape_smoothing: float = Field(
-        5.0,
+        4.3,
         ge=0.5,
         le=50,
         title="Front: shape smoothing (points)",
         description="The size of the bumps that the length term removes.",
     )
     shape_release: float = Field(
-        0.1,
+        0.05,
         ge=1e-3,
         le=100,
         title="Front: shape release",
@@ -330,17 +338,69 @@ class TrackParams(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         0.0,
         ge=0,
         le=10,
-        title="Grid: local colours",
-        description="The weight, beside the histograms', of the colours nearby on the frame "
+        title="Grid: nearby colours",
+        description="The weight in the region term, beside the histograms', of the colours nearby on the frame "
         "before.",
+    )
+    motion_weight: float = Field(
+        0.0,
+        ge=0,
+        le=10,
+        title="Grid: two motions",
+        description="The weight in the region term of whether a pixel moves with the object or with the "
+        "background. Above 0, each of the two has its own flow.",
     )
 
 
 PRESETS: dict[Preset, dict[str, Any]] = {
     "cardiac": {},
-    "video": dict(cyclic=False, solver="grid", window_frames=1, margin_px=30, flow_levels=6, flow_warps=3, flow_sweeps=16,
- largest_radius_px=70, flow_gain=0, flow_inset_px=4, flow_updates=0, band_px=8, heaviside_px=4, region_weight=15, length_weight=40, edge_contrast=.06, anchor_memory=.5, local_weight=1, follow_brightness=True, adaptation=1,smoothness_weight=.01, end_at_base=False),
-    "paper": dict(cyclic=False, solver="grid", both_ways=False, rescale=False, flow_gain=0, flow_inset_px=0, mismatch_tolerance=None, least_support=0, end_at_base=False, coupling_weight=.01, region_weight=.005, length_weight=.02, prior_weight=.001, observation_variance=.2),
+    "video": {
+        "cyclic": False,
+        "smoothness_weight": 0.012,
+        "region_weight": 5.0,
+        "length_weight": 200.0,
+        "observation_variance": 0.02,
+        "surprise_px": None,
+        "adaptation": 1.0,
+        "end_at_base": False,
+        "least_support": 0.08,
+        "follow_brightness": True,
+        "smallest_radius_px": 20.0,
+        "largest_radius_px": 70.0,
+        "margin_px": 50,
+        "window_frames": 1,
+        "flow_levels": 6,
+        "flow_warps": 4,
+        "flow_sweeps": 16,
+        "flow_inset_px": 0.0,
+        "flow_gain": 0.0,
+        "solver": "grid",
+        "flow_updates": 0,
+        "band_px": 12.0,
+        "heaviside_px": 8.0,
+        "edge_contrast": 0.06,
+        "anchor_memory": 0.8,
+        "local_weight": 3.3,
+        "motion_weight": 3.3,
+    },
+    "paper": {
+        "cyclic": False,
+        "smoothness_weight": 0.002,
+        "region_weight": 0.001,
+        "length_weight": 0.004,
+        "prior_weight": 0.0003,
+        "coupling_weight": 0.01,
+        "observation_variance": 0.05,
+        "mismatch_tolerance": None,
+        "surprise_px": None,
+        "both_ways": False,
+        "end_at_base": False,
+        "least_support": 0.0,
+        "rescale": False,
+        "flow_inset_px": 0.0,
+        "flow_gain": 0.0,
+        "solver": "grid",
+    },
 }
 
 Overrides = TrackParams | Mapping[str, Any] | None

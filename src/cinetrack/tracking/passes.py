@@ -8,12 +8,13 @@ import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.tracking.kernels import state
+from cinetrack.tracking.kernels.dynamics import update
 from cinetrack.tracking.kernels.front import evenly_spaced
 from cinetrack.tracking.kernels.front_solver import calibrate
-from cinetrack.tracking.kernels.legs import is_stretched, is_within, run_leg
+from cinetrack.tracking.kernels.legs import is_stretched, is_within, record, run_leg
 from cinetrack.tracking.params import TrackParams
 from cinetrack.tracking.structures import Structure, box_of
-from cinetrack.tracking.windows import Window, WorkingView, kernel_settings
+from cinetrack.tracking.windows import Window, WorkingView
 
 if TYPE_CHECKING:
     from cinetrack.tracking.grid_solver import GridSolver
@@ -60,6 +61,7 @@ class Pass:
     starts: Array
     legs: list[Leg] = field(default_factory=list)
     done: int = 0
+    area: float = 0.0
     mismatch: float = np.inf
     grid_solver: "GridSolver | None" = None
 
@@ -76,6 +78,7 @@ def plan_passes(structure: Structure, scale: Array, job: Job) -> list[Pass]:
         if not structure.loops[anchor]:
             continue
         front, starts = structure.front(anchor, scale)
+        area = structure.area / float(scale.prod())
         for direction in (1, -1):
             goal: int | None = None
             steps = anchor if direction < 0 else count - 1 - anchor
@@ -84,13 +87,15 @@ def plan_passes(structure: Structure, scale: Array, job: Job) -> list[Pass]:
                 steps = (direction * (goal - anchor) - 1) % count
             # Frames before the first anchor can only be reached backward.
             if steps and (direction > 0 or job.params.both_ways or goal is None):
-                passes.append(Pass(structure, anchor, direction, steps, goal, front.copy(), starts))
+                passes.append(
+                    Pass(structure, anchor, direction, steps, goal, front.copy(), starts, area=area)
+                )
     return passes
 
 
 def run_passes(passes: list[Pass], view: WorkingView, job: Job) -> Iterator[float]:
     """Run `passes` together, so that they share windows; yields the share of the work just done."""
-    settings, window = kernel_settings(job.params), None
+    window = None
     total = sum(one.steps for one in passes)
     # An outline that has grown this long is chasing noise.
     most_points = 8 * int(view.shape.sum()) + 4 * sum(one.front.shape[1] for one in passes)
@@ -101,11 +106,11 @@ def run_passes(passes: list[Pass], view: WorkingView, job: Job) -> Iterator[floa
         ]:
             last = min(active, key=lambda one: direction * one.position(job.frame_count))
             if window is None or not _steps_within(last, window, job):
-                window = _window_for(last, active, view, settings, job)
+                window = _window_for(last, active, view, job)
             before = sum(one.done for one in active)
             for one in active:
                 if steps := _steps_within(one, window, job):
-                    _advance(one, steps, window, settings, job)
+                    _advance(one, steps, window, job)
             yield (sum(one.done for one in active) - before) / total
 
 
@@ -113,88 +118,79 @@ def _steps_within(one: Pass, window: Window, job: Job) -> int:
     steps = min(
         window.steps_from(one.position(job.frame_count), one.direction), one.steps - one.done
     )
-    return steps if steps and is_within(one.front[:2] - window.origin, window.bounds) else 0
+    return (
+        steps
+        if steps and is_within((one.front[:2] - window.origin) / window.zoom, window.bounds)
+        else 0
+    )
 
 
-def _window_for(
-    last: Pass, active: list[Pass], view: WorkingView, settings: Array, job: Job
-) -> Window:
-    frame = last.position(job.frame_count)
-    near = [
-        one
-        for one in active
-        if abs(one.position(job.frame_count) - frame) < job.params.window_frames
-    ]
+def _window_for(last: Pass, active: list[Pass], view: WorkingView, job: Job) -> Window:
+    frame, reach = last.position(job.frame_count), job.params.window_frames
+    near = [one for one in active if abs(one.position(job.frame_count) - frame) < reach]
     places = [one.front[:2] for one in near]
     places += [one.front[:2] + one.front[state.VELOCITY : state.VELOCITY + 2] for one in near]
-    box = view.clipped(box_of(np.concatenate(places, axis=1), job.params.margin_px))
-    ahead = frame if last.direction < 0 else job.frame_count - (not job.cyclic) - frame
-    steps = min(view.frames_that_fit(box), ahead)
-    first = frame - steps if last.direction < 0 else frame
-    return view.window(first, steps, box, settings, job.threads_per_slice)
+    zoom = view.zoom_for(max(one.area for one in near))
+    box = box_of(np.concatenate(places, axis=1), job.params.margin_px * zoom)
+    steps = -frame if last.direction < 0 else job.frame_count - (not job.cyclic) - frame
+    return view.window(frame, steps, box, zoom, job.threads_per_slice)
 
 
-def _advance(one: Pass, steps: int, window: Window, settings: Array, job: Job) -> None:
+def _advance(one: Pass, steps: int, window: Window, job: Job) -> None:
     frame = one.position(job.frame_count) - window.first
-    one.front[:2] -= window.origin
+    _transform(one.front, -window.origin / window.zoom, 1 / window.zoom)
     if not one.done:
-        calibrate(one.front, one.starts, window.grey[frame], one.structure.is_wall, settings)
-    one.mismatch = max(min(window.mismatch, MISMATCH_GROWTH * one.mismatch), LEAST_MISMATCH**2)
-    tolerance = np.float32(one.mismatch * (job.params.mismatch_tolerance or 1e12) ** 2)
-    step = _front_leg if job.params.solver == "front" else _grid_leg
-    leg = step(one, frame, steps, window, tolerance, settings, job)
-    leg.outlines[:] += window.origin
-    one.front[:2] += window.origin
-    one.legs.append(leg)
-    one.done += len(leg.outlines)
+        calibrate(one.front, one.starts, window.grey(frame), one.structure.is_wall, window.settings)
+    leg = (_front_leg if job.params.solver == "front" else _grid_leg)(
+        one, frame, steps, window, job
+    )
     if is_stretched(one.front, one.starts):
         one.front, one.starts = evenly_spaced(one.front, one.starts)
+    _transform(one.front, window.origin, window.zoom)
+    leg.outlines[:] = window.origin + window.zoom * leg.outlines
+    leg.reports[:, state.AREA] *= window.zoom.prod()
+    leg.reports[:, state.LENGTH] *= window.zoom.mean()
+    one.legs.append(leg)
+    one.done += len(leg.outlines)
+    one.area = float(leg.reports[-1, state.AREA])
 
 
-def _front_leg(
-    one: Pass,
-    frame: int,
-    steps: int,
-    window: Window,
-    tolerance: np.float32,
-    settings: Array,
-    job: Job,
-) -> Leg:
+def _transform(front: Array, origin: Array, zoom: Array) -> None:
+    front[:2] = origin + zoom * front[:2]
+    front[state.VELOCITY : state.VELOCITY + 2] *= zoom
+    front[state.ANCHOR_AREA] *= zoom[0] * zoom[1]
+
+
+def _tolerance(one: Pass, mismatch: float, job: Job) -> np.float32:
+    """The squared difference from the expected image at which trust is a half."""
+    one.mismatch = max(min(mismatch, MISMATCH_GROWTH * one.mismatch), LEAST_MISMATCH**2)
+    return np.float32(one.mismatch * (job.params.mismatch_tolerance or 1e12) ** 2)
+
+
+def _front_leg(one: Pass, frame: int, steps: int, window: Window, job: Job) -> Leg:
+    flows, mismatch = window.motion()
     outlines = np.empty((steps, 2, one.front.shape[1]), np.float32)
     reports = np.empty((steps, state.COLUMNS), np.float32)
     taken = run_leg(
-        one.front, one.starts, window.grey, window.flows, frame, one.direction, window.bounds,
-        tolerance, settings, job.shown, outlines, reports,
+        one.front, one.starts, window.grey(), flows, frame, one.direction, window.bounds,
+        _tolerance(one, mismatch, job), window.settings, job.shown, outlines, reports,
     )  # fmt: skip
     return Leg(outlines[:taken], one.starts, reports[:taken])
 
 
-def _grid_leg(
-    one: Pass,
-    frame: int,
-    steps: int,
-    window: Window,
-    tolerance: np.float32,
-    settings: Array,
-    job: Job,
-) -> Leg:
+def _grid_leg(one: Pass, frame: int, steps: int, window: Window, job: Job) -> Leg:
     """One step only, since the grid gives every frame a new front."""
     from cinetrack.tracking.grid_solver import GridSolver
-    from cinetrack.tracking.kernels.dynamics import advect, update
-    from cinetrack.tracking.kernels.legs import record
 
+    images = window.images[[frame, frame + one.direction]]
     if one.grid_solver is None:
-        one.grid_solver = GridSolver(
-            window.images[frame], one.front, one.starts, job.params, settings
-        )
-    after, report = frame + one.direction, np.zeros(state.COLUMNS, np.float32)
-    flow = window.flows[min(frame, after)]
-    advect(one.front, one.starts, flow, np.float32(one.direction), report)
-    one.front, one.starts, support = one.grid_solver.observe(
-        one.front, one.starts, window.images[frame], window.images[after], one.direction * flow
-    )
-    update(one.front, one.starts, window.grey[after], tolerance, settings, report)
-    report[state.SUPPORT] = support
+        one.grid_solver = GridSolver(images[0], one.front, one.starts, job.params, window.settings)
+    report = np.zeros(state.COLUMNS, np.float32)
+    seen = one.grid_solver.observe(one.front, one.starts, images, report, window.threads)
+    one.front, one.starts = seen.front, seen.starts
+    grey, tolerance = window.grey(frame + one.direction), _tolerance(one, seen.mismatch, job)
+    update(one.front, one.starts, grey, tolerance, window.settings, report)
+    report[state.SUPPORT] = seen.support
     outline = np.empty((2, one.front.shape[1]), np.float32)
     record(one.front, one.starts, job.shown, outline)
     return Leg(outline[None], one.starts, report[None])

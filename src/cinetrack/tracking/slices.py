@@ -8,15 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cinetrack.anchors import AnchorPlane
 from cinetrack.cine import Cine
 from cinetrack.progress import Progress, Steps
 from cinetrack.tracking.combining import LabelTrack, combine
 from cinetrack.tracking.passes import Job, plan_passes, run_passes
-from cinetrack.tracking.structures import find_groups
+from cinetrack.tracking.structures import Planes, find_groups
 from cinetrack.tracking.windows import WorkingView
-
-Planes = Mapping[int, AnchorPlane]
 
 
 @dataclass(frozen=True)
@@ -24,6 +21,8 @@ class SliceTrack:
     """The anchors of one slice, and the labels tracked from them, in drawing order."""
 
     planes: Planes
+    #: The anchors with what they imply.
+    known: Planes
     tracks: list[LabelTrack]
 
     def is_from(self, planes: Planes) -> bool:
@@ -34,7 +33,8 @@ class SliceTrack:
 
 def track_slice(cine: Cine, z: int, planes: Planes, job: Job) -> Generator[float, None, SliceTrack]:
     """Yields the share of the slice just done."""
-    groups, tracks = find_groups(planes), []
+    groups, known = find_groups(planes)
+    tracks: list[LabelTrack] = []
     for group in groups:
         boxes = np.array([structure.box for structure in group])
         box = (*boxes[:, :2].min(axis=0), *boxes[:, 2:].max(axis=0))
@@ -43,8 +43,12 @@ def track_slice(cine: Cine, z: int, planes: Planes, job: Job) -> Generator[float
         passes = [plan_passes(structure, view.scale, job) for structure in group]
         for share in run_passes([one for own in passes for one in own], view, job):
             yield share / len(groups)
-        tracks += [combine(*pair, view.scale, job) for pair in zip(group, passes, strict=True)]
-    return SliceTrack(planes, tracks)
+        done: dict[int, LabelTrack] = {}
+        for structure, own in zip(group[::-1], passes[::-1], strict=True):
+            cavities = [done[label] for label in structure.cavities]
+            done[structure.label] = combine(structure, own, cavities, view.scale, job)
+        tracks += reversed(done.values())
+    return SliceTrack(planes, known, tracks)
 
 
 def track_slices(

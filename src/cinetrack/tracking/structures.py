@@ -8,6 +8,7 @@ little way under it. So no gap can open between labels, and none overlap.
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -20,11 +21,16 @@ from cinetrack.tracking.kernels.front import evenly_spaced, zero_line
 #: Top, left, bottom and right; the last two lie just outside.
 Box = tuple[int, int, int, int]
 
+#: One slice's anchors, by frame.
+Planes = Mapping[int, AnchorPlane]
+
 BEYOND_IMAGE = -1
 #: A label is inside another when this much of its outline touches it; a brush leaves gaps.
 ENCLOSED = 0.9
 #: A shape with a hole of this share of its area is a wall, not a cavity with papillary muscles.
 WALL_HOLE = 0.25
+#: A short-axis left ventricle has a roundness of about 0.8, and a right one 0.3.
+ROUND = 0.55
 TUCK_PX = 3.0
 
 
@@ -48,20 +54,31 @@ class Structure:
     #: The labels that are drawn over it.
     above: list[int] = field(default_factory=list)
 
-    @property
+    @cached_property
     def drawn(self) -> list[Loop]:
         return [loop for loops in self.loops.values() for loop in loops]
 
-    @property
+    @cached_property
     def area(self) -> float:
         """The largest area within its outer loops on any frame."""
         return max(sum(max(loop.area, 0) for loop in loops) for loops in self.loops.values())
 
-    @property
+    @cached_property
     def is_wall(self) -> bool:
         return bool(self.cavities) or any(-loop.area > WALL_HOLE * self.area for loop in self.drawn)
 
-    @property
+    @cached_property
+    def roundness(self) -> float:
+        """Its area over that of the circle through its farthest point: 1 for a disc."""
+        loop = max(self.drawn, key=lambda loop: loop.area)
+        offsets = loop.points - loop.points.mean(axis=1, keepdims=True)
+        return loop.area / (math.pi * float((offsets**2).sum(axis=0).max()))
+
+    @cached_property
+    def is_round(self) -> bool:
+        return self.roundness > ROUND
+
+    @cached_property
     def box(self) -> Box:
         return box_of(np.concatenate([loop.points for loop in self.drawn], axis=1))
 
@@ -97,23 +114,26 @@ def box_of(points: Array, margin: float = 0) -> Box:
     )
 
 
-def find_groups(planes: Mapping[int, AnchorPlane]) -> list[list[Structure]]:
-    """The drawn labels in groups that lie together, each in drawing order, the topmost last."""
+def find_groups(planes: Planes) -> tuple[list[list[Structure]], Planes]:
+    """The drawn labels in groups that lie together, each in drawing order, the topmost last.
+
+    Also the anchors with what they imply.
+    """
     structures = _structures(planes)
     completed = {frame: _with_cavities(plane, structures) for frame, plane in planes.items()}
     if any(completed[frame] is not plane for frame, plane in planes.items()):
         structures = _structures(completed)
     ordered = sorted(
-        structures.values(), key=lambda one: (-_layers(one, structures), _roundness(one))
+        structures.values(), key=lambda one: (-_layers(one, structures), one.roundness, one.area)
     )
     groups = _grouped(ordered)
     for group in groups:
         for rank, structure in enumerate(group):
             structure.above = [other.label for other in group[rank + 1 :]]
-    return groups
+    return groups, completed
 
 
-def _structures(planes: Mapping[int, AnchorPlane]) -> dict[int, Structure]:
+def _structures(planes: Planes) -> dict[int, Structure]:
     known: dict[int, Structure] = {}
     for frame, plane in planes.items():
         for label in sorted(plane.known):
@@ -174,13 +194,6 @@ def _layers(structure: Structure, structures: Mapping[int, Structure]) -> int:
     """Minus how many walls it lies within."""
     walls = [other for other in structures.values() if structure.label in other.cavities]
     return min((_layers(wall, structures) - 1 for wall in walls), default=0)
-
-
-def _roundness(structure: Structure) -> tuple[float, float]:
-    outer = [loop for loop in structure.drawn if loop.area > 0]
-    return sum(loop.area for loop in outer) / sum(
-        len(loop.beyond) ** 2 for loop in outer
-    ), structure.area
 
 
 def _grouped(structures: list[Structure]) -> list[list[Structure]]:

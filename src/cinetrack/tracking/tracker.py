@@ -94,12 +94,14 @@ def track_steps(
     slices |= yield from track_slices(cine, wanted, job, min(threads, busy))
     ordered = tuple(slices[z] for z in range(len(planes)))
 
-    departures = find_departures(cine, ordered) if cyclic and chosen.end_at_base else {}
-    labels, doubt = np.zeros(cine.shape, anchors.dtype), np.zeros(cine.shape[:2], np.float32)
-    notes = []
-    for z, tracked in enumerate(ordered):
-        doubt[:, z], own_notes = draw_slice(tracked, departures.get(z, {}), labels, z)
-        notes += own_notes
+    labels = np.zeros(cine.shape, anchors.dtype)
+    drawn = [draw_slice(tracked, {}, labels, z) for z, tracked in enumerate(ordered)]
+    if cyclic and chosen.end_at_base:
+        for z, leaving in find_departures(cine, ordered, labels).items():
+            labels[:, z] = 0
+            drawn[z] = draw_slice(ordered[z], leaving, labels, z)
+    doubt = np.stack([own for own, _ in drawn], axis=1, dtype=np.float32)
+    notes = [note for _, own in drawn for note in own]
     names = {} if previous is None else previous.label_names
     return TrackResult(
         labels,

@@ -5,8 +5,7 @@ Only a window's own pixels are read, so a lazy cine is never loaded whole.
 
 import math
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -18,11 +17,13 @@ from cinetrack.tracking.structures import Box
 #: A window holds at most this many pixels, over all its frames: about 16 MB with its flows.
 WINDOW_PIXELS = 1_000_000
 #: A front this near a window's edge gets a new window.
-GUARD_PX = 4
+GUARD_PX = 7
 SMALLEST_SIDE_PX = 8
 MOST_ENLARGEMENT = 3
 #: Pixels within this share of square are left as they are, since resampling blurs.
 SQUARE_ENOUGH = 0.05
+#: Nor is a window resized for an object within this share of its first size.
+SAME_SIZE = 0.15
 #: Grey levels are scaled to run from 0 to 1 over the anchor, and spikes are cut off here.
 LEVEL_LIMITS = (-1.0, 3.0)
 
@@ -35,38 +36,67 @@ def kernel_settings(params: TrackParams) -> Array:
 
 @dataclass(frozen=True)
 class Window:
-    """Frames `first` on, in `box`; in a heartbeat the first frame follows the last again.
+    """Frames `first` on, in one box; in a heartbeat the first frame follows the last again.
 
     Attributes
     ----------
-    images, grey
-        (frames, channels, y, x) and (frames, y, x).
-    flows
-        (frames - 1, 2, y, x).
-    mismatch
-        The mean squared difference that the flow usually leaves.
+    images
+        (frames, channels, y, x).
+    origin, zoom
+        (2, 1): a point p of the window lies at origin + zoom·p in the view.
     bounds
         Where a front may go, in the window's own coordinates: top, left, bottom, right.
     """
 
     first: int
-    box: Box
     images: Array
-    grey: Array
-    flows: Array
-    mismatch: float
+    origin: Array
+    zoom: Array
     bounds: Array
+    settings: Array
+    threads: int
+    _motion: list[tuple[Array, float]] = field(default_factory=list)
 
-    @property
-    def origin(self) -> Array:
-        return np.array(self.box[:2], np.float32)[:, None]
+    def grey(self, frames: int | slice = slice(None)) -> Array:
+        images = self.images[frames]
+        grey: Array = images[..., 0, :, :] if images.shape[-3] == 1 else images.mean(axis=-3)
+        return grey
+
+    def motion(self) -> tuple[Array, float]:
+        """The flows between its frames, and the mismatch that they usually leave; found once."""
+        if not self._motion:
+            self._motion.append(register(self.grey(), self.settings, threads=self.threads))
+        return self._motion[0]
 
     def steps_from(self, frame: int, direction: int) -> int:
         """How many steps can be taken from `frame` within this window."""
         index = frame - self.first
         if not 0 <= index < len(self.images):
             return 0
-        return index if direction < 0 else len(self.flows) - index
+        return index if direction < 0 else len(self.images) - 1 - index
+
+
+def register(
+    images: Array, settings: Array, mask: Array | None = None, threads: int = 1
+) -> tuple[Array, float]:
+    """Flows (n, 2, y, x) between `images` (n + 1, y, x), and their usual mismatch."""
+    steps, shape = len(images) - 1, images.shape[1:]
+    flows, residuals = np.empty((steps, 2, *shape), np.float32), np.empty(steps, np.float32)
+    masks = np.empty((0, 0), np.float32) if mask is None else mask.astype(np.float32)
+
+    def fill(start: int, end: int) -> None:
+        first_guess(
+            images[start : end + 1], masks, settings, flows[start:end], residuals[start:end]
+        )
+
+    if min(threads, steps) == 1:
+        fill(0, steps)
+    else:
+        with ThreadPoolExecutor(threads) as pool:
+            cuts = np.linspace(0, steps, min(threads, steps) + 1).astype(int)
+            list(pool.map(fill, cuts[:-1], cuts[1:]))
+    # A low quantile stays clear of spoiled frames, each of which spoils two pairs.
+    return flows, float(np.sort(residuals)[steps // 3])
 
 
 class WorkingView:
@@ -81,17 +111,22 @@ class WorkingView:
         self.shape = np.maximum(np.rint(source / _pixel_size(cine, area, params)), 1).astype(int)
         #: Source pixels to a working pixel, (y, x).
         self.scale = (source / self.shape).astype(np.float32)
+        self.settings = kernel_settings(params)
         self._reference = self._frame_range(frame)
         margin = (params.margin_px * self.scale).astype(int)
         top, left = np.maximum(box[:2] - margin, 0)
         bottom, right = box[2:] + margin
         self._range = _range(np.asarray(cine.data[frame, z, top:bottom, left:right]), 0.01)
 
-    def frames_that_fit(self, box: Box) -> int:
-        pixels = (box[2] - box[0]) * (box[3] - box[1])
-        return max(min(self._params.window_frames, WINDOW_PIXELS // pixels), 1)
+    def zoom_for(self, area: float) -> float:
+        """View pixels to a window's pixel, for an object that has grown or shrunk to `area`."""
+        if not self._params.rescale:
+            return 1.0
+        zoom = math.sqrt(max(area, 0) / math.pi) / self._params.largest_radius_px
+        zoom = max(zoom, min(1 / self.scale.max(), 1))
+        return 1.0 if abs(zoom - 1) < SAME_SIZE else float(zoom)
 
-    def clipped(self, box: Box) -> Box:
+    def _clipped(self, box: Box) -> Box:
         """The part of `box` in the image, or the nearest patch if the object has left it."""
         rows, columns = self.shape.tolist()
         top = max(min(box[0], rows - SMALLEST_SIDE_PX), 0)
@@ -99,38 +134,34 @@ class WorkingView:
         bottom = min(max(box[2], top + SMALLEST_SIDE_PX), rows)
         return top, left, bottom, min(max(box[3], left + SMALLEST_SIDE_PX), columns)
 
-    def window(self, first: int, steps: int, box: Box, settings: Array, threads: int) -> Window:
-        images = self._images(first, steps + 1, box)
-        flows = np.empty((steps, 2, *images.shape[2:]), np.float32)
-        residuals = np.empty(steps, np.float32)
-
-        def register(pairs: tuple[int, int]) -> None:
-            start, end = pairs
-            first_guess(images[start : end + 1], settings, flows[start:end], residuals[start:end])
-
-        if min(threads, steps) == 1:
-            register((0, steps))
-        else:
-            with ThreadPoolExecutor(threads) as pool:
-                cuts = np.linspace(0, steps, min(threads, steps) + 1).astype(int)
-                list(pool.map(register, pairwise(cuts)))
-        grey = images[:, 0] if images.shape[1] == 1 else images.mean(axis=1)
-        top, left, bottom, right = box
+    def window(self, frame: int, steps: int, box: Box, zoom: float, threads: int) -> Window:
+        """As many as fit of the `steps` frames after `frame`, or before it if `steps` is negative."""
+        top, left, bottom, right = box = self._clipped(box)
+        size = np.array([bottom - top, right - left])
+        rows, columns = shape = np.maximum(np.rint(size / zoom), 1).astype(int)
+        count = max(
+            min(abs(steps), self._params.window_frames, WINDOW_PIXELS // int(shape.prod())), 1
+        )
+        first = frame - count if steps < 0 else frame
+        zooms = (size / shape).astype(np.float32)[:, None]
+        origin = np.array([[top], [left]], np.float32) + (zooms - 1) / 2
         bounds = [
             GUARD_PX if top else -1e9,
             GUARD_PX if left else -1e9,
-            bottom - top - 1 - GUARD_PX if bottom < self.shape[0] else 1e9,
-            right - left - 1 - GUARD_PX if right < self.shape[1] else 1e9,
+            rows - 1 - GUARD_PX if bottom < self.shape[0] else 1e9,
+            columns - 1 - GUARD_PX if right < self.shape[1] else 1e9,
         ]
-        # A low quantile stays clear of spoiled frames, each of which spoils two pairs.
-        mismatch = float(np.sort(residuals)[steps // 3])
-        return Window(first, box, images, grey, flows, mismatch, np.array(bounds, np.float32))
+        images = self._images(first, count + 1, box, (int(rows), int(columns)))
+        return Window(
+            first, images, origin, zooms, np.array(bounds, np.float32), self.settings, threads
+        )
 
-    def _images(self, first: int, count: int, box: Box) -> Array:
+    def _images(self, first: int, count: int, box: Box, shape: tuple[int, int]) -> Array:
         """(frames, channels, y, x), with at least `SMALLEST_SIDE_PX` a side."""
         edges = np.array(box) * np.tile(self.scale.astype(float), 2)
-        resampled = bool((self.scale != 1).any())
-        reach = math.ceil(self.scale.max()) if resampled else 0
+        reduction = (edges[2:] - edges[:2]) / shape
+        resampled = bool((reduction != 1).any())
+        reach = math.ceil(reduction.max()) if resampled else 0
         top, left = np.maximum(edges[:2].astype(int) - reach, 0)
         bottom, right = np.ceil(edges[2:]).astype(int) + reach
         total = self._cine.shape[0]
@@ -146,7 +177,7 @@ class WorkingView:
         images = self._levelled(pixels, [frame % total for frame in range(first, first + count)])
         if resampled:
             region = edges - [top, left, top, left]
-            images = _resized(images, region, (box[2] - box[0], box[3] - box[1]))
+            images = _resized(images, region, shape)
         missing = [max(SMALLEST_SIDE_PX - side, 0) for side in images.shape[2:]]
         if any(missing):
             images = np.pad(images, [(0, 0), (0, 0), (0, missing[0]), (0, missing[1])], "edge")
@@ -170,7 +201,7 @@ class WorkingView:
         if not self._params.follow_brightness:
             return 0.0, 1.0
         stride = max(int(math.sqrt(math.prod(self._cine.shape[2:]) / 10_000)), 1)
-        return _range(np.asarray(self._cine.data[frame, self._z, ::stride, ::stride]), 0.002)
+        return _range(np.asarray(self._cine.data[frame, self._z, ::stride, ::stride]), 0.005)
 
 
 def _pixel_size(cine: Cine, area: float, params: TrackParams) -> Array:

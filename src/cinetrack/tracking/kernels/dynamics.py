@@ -20,7 +20,11 @@ from cinetrack.tracking.kernels.state import (
 
 PROFILE_STEP_PX = f32(1.2)
 #: Averaging the mismatch over this many points keeps noise from passing for an artefact.
-MISMATCH_SMOOTHING = f32(3)
+MISMATCH_SMOOTHING = f32(7)
+#: A small error of place changes a profile's shape, and an artefact its brightness too.
+BRIGHTNESS_WEIGHT = f32(1.4)
+#: An artefact anywhere on a loop disturbs the flow all round it.
+OVERALL_WEIGHT = f32(0.25)
 
 
 @subroutine
@@ -66,17 +70,36 @@ def advect(front: Array, starts: Array, flow: Array, direction: np.float32, repo
 
 
 @subroutine
-def _trust(front: Array, starts: Array, seen: Array, tolerance: np.float32) -> Array:
-    """How far each point's profile, `seen`, is the one expected; a half at `tolerance`."""
-    mismatch = np.zeros(front.shape[1], f32)
+def _trust(
+    front: Array,
+    starts: Array,
+    image: Array,
+    seen: Array,
+    tolerance: np.float32,
+    surprise_px: np.float32,
+) -> Array:
+    """How far each point's profile, `seen`, and its place are as expected.
+
+    It is a half where the profile's squared error is `tolerance`, or where the point lies
+    `surprise_px` from a prediction that could be trusted.
+    """
+    count = front.shape[1]
+    excess, offset = np.zeros(count, f32), np.zeros(count, f32)
     for k in range(PROFILE_SAMPLES):
         now, expected = seen[k], front[PROFILE + k]
-        for i in range(len(mismatch)):
-            mismatch[i] += (now[i] - expected[i]) * (now[i] - expected[i])
-    trust = smooth(mismatch, starts, MISMATCH_SMOOTHING)
-    for i in range(len(trust)):
-        excess = min(trust[i] / (tolerance * f32(PROFILE_SAMPLES)), f32(1e3))
-        trust[i] = ONE / (ONE + excess * excess * excess)
+        for i in range(count):
+            excess[i] += (now[i] - expected[i]) * (now[i] - expected[i]) / f32(PROFILE_SAMPLES)
+            offset[i] += (now[i] - expected[i]) / f32(PROFILE_SAMPLES)
+    per_square_px = ONE / (surprise_px * surprise_px) if surprise_px else ZERO
+    for i in range(count):
+        dy, dx = front[Y, i] - front[PREDICTED, i], front[X, i] - front[PREDICTED + 1, i]
+        excess[i] = (excess[i] + BRIGHTNESS_WEIGHT * offset[i] * offset[i]) / tolerance
+        excess[i] += (dy * dy + dx * dx) * per_square_px * front[TRUST, i]
+        excess[i] *= in_sight(image, front, i)
+    trust, overall = smooth(excess, starts, MISMATCH_SMOOTHING), loop_means(excess, starts)
+    for i in range(count):
+        pooled = min(trust[i] + OVERALL_WEIGHT * overall[i], f32(1e3))
+        trust[i] = ONE / (ONE + pooled * pooled * pooled)
     return trust
 
 
@@ -86,7 +109,7 @@ def update(
 ) -> None:
     """The Kalman update (eq. 19) of an observed front, with R rising where trust falls."""
     s, seen = settings[0], profiles(image, front, normals(front, starts))
-    trust, count = _trust(front, starts, seen, tolerance), front.shape[1]
+    trust, count = _trust(front, starts, image, seen, tolerance, s.surprise_px), front.shape[1]
     mismatch = support = expected_support = ZERO
     for i in range(count):
         # A flow is only as good as the worse of its two frames.
@@ -107,16 +130,22 @@ def update(
         for k in range(PROFILE_SAMPLES):
             front[PROFILE + k, i] += s.adaptation * trust[i] * (seen[k, i] - front[PROFILE + k, i])
         mismatch += ONE - trust[i]
-        if 0 <= front[Y, i] <= image.shape[0] - 1 and 0 <= front[X, i] <= image.shape[1] - 1:
+        if in_sight(image, front, i):
             support += contrast(seen, i) * front[state.CONTRAST, i]
             expected_support += front[state.CONTRAST, i] * front[state.CONTRAST, i]
     report[state.MISMATCH] = mismatch / f32(count)
-    report[state.SUPPORT] = (support + f32(1e-6)) / (expected_support + f32(1e-6))
+    report[state.SUPPORT] = (max(support, ZERO) + f32(1e-6)) / (expected_support + f32(1e-6))
     report[state.AREA] = report[state.LENGTH] = ZERO
     for loop in range(len(starts) - 1):
         area, length, _, _ = measure(front, starts[loop], starts[loop + 1])
         report[state.AREA] += area
         report[state.LENGTH] += length
+
+
+@inlined
+def in_sight(image: Array, front: Array, i: int) -> bool:
+    """Whether point `i` is on the image, which otherwise has nothing to say of it."""
+    return bool(0 <= front[Y, i] <= image.shape[0] - 1 and 0 <= front[X, i] <= image.shape[1] - 1)
 
 
 @inlined

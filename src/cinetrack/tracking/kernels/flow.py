@@ -13,7 +13,9 @@ from cinetrack.tracking.kernels.sampling import HALF, ONE, ZERO, f32, sample, u6
 #: Rows of a linear system (J + smoothness) u = b, one 2×2 block a pixel.
 JYY, JYX, JXX, BY, BX = range(5)
 #: A pyramid stops before either side falls below this.
-COARSEST_PX = 8
+COARSEST_PX = 6
+#: Acceleration leaves a ripple where the image has strong edges, which plain sweeps settle.
+PLAIN_SWEEPS = 2
 
 
 @subroutine
@@ -54,15 +56,11 @@ def _transposed(source: Array) -> Array:
 
 
 @subroutine
-def _pyramid(frame: Array, levels: int) -> list[Array]:
-    """(channel, y, x) at each level. Odd levels are transposed, which saves transposing back."""
-    pyramid = [frame]
-    while len(pyramid) < levels and min(pyramid[-1].shape[1:]) >= 2 * COARSEST_PX:
-        channels, rows, columns = pyramid[-1].shape
-        coarse = np.empty((channels, (columns + 1) // 2, (rows + 1) // 2), f32)
-        for channel in range(channels):
-            copy(_halved_rows(_transposed(_halved_rows(pyramid[-1][channel]))), coarse[channel])
-        pyramid.append(coarse)
+def _pyramid(image: Array, levels: int) -> list[Array]:
+    """`image` at each level. Odd levels are transposed, which saves transposing back."""
+    pyramid = [image]
+    while len(pyramid) < levels and min(pyramid[-1].shape) >= 2 * COARSEST_PX:
+        pyramid.append(_halved_rows(_transposed(_halved_rows(pyramid[-1]))))
     return pyramid
 
 
@@ -75,7 +73,7 @@ def copy(source: Array, target: Array) -> None:
 
 
 @subroutine
-def warp(image: Array, flow: Array, share: np.float32) -> Array:
+def _warp(image: Array, flow: Array, share: np.float32) -> Array:
     """`image` read at p + share·u(p)."""
     result = np.empty(image.shape, f32)
     for y in range(image.shape[0]):
@@ -87,20 +85,20 @@ def warp(image: Array, flow: Array, share: np.float32) -> Array:
 
 
 @subroutine
-def add_match(before: Array, after: Array, weight: np.float32, flow: Array, system: Array) -> None:
-    """Add weight/2·(after - before)², linearised about `flow`, by which both are warped."""
+def _match(before: Array, after: Array, weights: Array, flow: Array) -> Array:
+    """The system of weights/2·(after - before)², linearised about `flow`, which warped both."""
     size, row, one = u64(before.size), u64(before.shape[1]), u64(1)
+    system = np.zeros((5, before.shape[0], before.shape[1]), f32)
     a, b, u, s = before.reshape(-1), after.reshape(-1), flow.reshape(2, -1), system.reshape(5, -1)
     uy, ux, jyy, jyx, jxx, by, bx = u[0], u[1], s[JYY], s[JYX], s[JXX], s[BY], s[BX]
+    weight = weights.reshape(-1)
     for i in range(row, size - row):
         gy = f32(0.25) * (a[i + row] - a[i - row] + b[i + row] - b[i - row])
         gx = f32(0.25) * (a[i + one] - a[i - one] + b[i + one] - b[i - one])
-        rest = weight * (gy * uy[i] + gx * ux[i] - (b[i] - a[i]))
-        jyy[i] += weight * gy * gy
-        jyx[i] += weight * gy * gx
-        jxx[i] += weight * gx * gx
-        by[i] += gy * rest
-        bx[i] += gx * rest
+        rest = weight[i] * (gy * uy[i] + gx * ux[i] - (b[i] - a[i]))
+        jyy[i], jyx[i], jxx[i] = weight[i] * gy * gy, weight[i] * gy * gx, weight[i] * gx * gx
+        by[i], bx[i] = gy * rest, gx * rest
+    return system
 
 
 @subroutine
@@ -134,8 +132,11 @@ def solve(system: Array, smoothness: np.float32, sweeps: int, flow: Array) -> No
     newer, older = flow, np.empty(flow.shape, f32)
     copy(flow, older)
     # The square of the slowest rate of decay that this many sweeps can do much about.
-    decay, momentum = f32(1 - 6 / (sweeps + 2) ** 2), ONE
-    for sweep in range(sweeps + sweeps % 2):
+    decay, momentum = f32(1 - 6 / max(sweeps, 4) ** 2), ONE
+    sweeps += sweeps % 2
+    for sweep in range(sweeps):
+        if sweep >= sweeps - PLAIN_SWEEPS:
+            momentum = ONE
         uy, ux = newer[0].reshape(-1), newer[1].reshape(-1)
         vy, vx = older[0].reshape(-1), older[1].reshape(-1)
         for i in range(row, size - row):
@@ -149,45 +150,70 @@ def solve(system: Array, smoothness: np.float32, sweeps: int, flow: Array) -> No
 
 
 @subroutine
-def _register(before: list[Array], after: list[Array], settings: Array) -> tuple[Array, float]:
-    """The flow between two pyramids, and the mean square of what it leaves unexplained."""
+def _weights(mask: Array, flow: Array, weight: np.float32) -> Array:
+    """The match's weight at each pixel: under a mask, only there and within both frames."""
+    _, rows, columns = flow.shape
+    weights = np.full((rows, columns), weight, f32)
+    if len(mask):
+        shares = _warp(mask, flow, -HALF)
+        for y in range(rows):
+            for x in range(columns):
+                seen = abs(flow[0, y, x]) <= 2 * min(y, rows - 1 - y)
+                seen &= abs(flow[1, y, x]) <= 2 * min(x, columns - 1 - x)
+                # Squared, so that coarse pixels shared with the other side count for little.
+                weights[y, x] *= shares[y, x] * shares[y, x] * seen
+    return weights
+
+
+@subroutine
+def _register(before: list[Array], after: list[Array], mask: list[Array], settings: Array) -> Array:
+    """The flow between two pyramids."""
     s = settings[0]
-    flow = np.zeros((2, before[-1].shape[1], before[-1].shape[2]), f32)
-    residual = ZERO
+    flow = np.zeros((2, before[-1].shape[0], before[-1].shape[1]), f32)
     for level in range(len(before) - 1, -1, -1):
-        channels, rows, columns = before[level].shape
+        rows, columns = before[level].shape
         if level < len(before) - 1:
             coarse, flow = flow, np.empty((2, rows, columns), f32)
             for axis in range(2):
                 wide = _transposed(_doubled_rows(coarse[1 - axis], columns, f32(2)))
                 copy(_doubled_rows(wide, rows, ONE), flow[axis])
         for _ in range(int(s.flow_warps) if level else 1):
-            system, residual = np.zeros((5, rows, columns), f32), ZERO
-            for channel in range(channels):
-                a = warp(before[level][channel], flow, -HALF)
-                b = warp(after[level][channel], flow, HALF)
-                add_match(a, b, s.match_weight / f32(channels), flow, system)
-                residual += _mean_square_difference(a.reshape(-1), b.reshape(-1)) / f32(channels)
+            a, b = _warp(before[level], flow, -HALF), _warp(after[level], flow, HALF)
+            system = _match(
+                a, b, _weights(mask[min(level, len(mask) - 1)], flow, s.match_weight), flow
+            )
             solve(system, s.smoothness_weight, int(s.flow_sweeps), flow)
-    return flow, float(residual)
+    return flow
 
 
 @subroutine
-def _mean_square_difference(a: Array, b: Array) -> np.float32:
-    total = ZERO
-    for i in range(len(a)):
-        total += (a[i] - b[i]) * (a[i] - b[i])
-    return total / f32(len(a))
+def _residual(before: Array, after: Array, flow: Array) -> np.float32:
+    """The mean squared difference that `flow` leaves, over every third row and column."""
+    total = count = ZERO
+    middle_y, middle_x = (before.shape[0] - 1) / 2, (before.shape[1] - 1) / 2
+    for row in range(-int(middle_y / 3), int(middle_y / 3) + 1):
+        for column in range(-int(middle_x / 3), int(middle_x / 3) + 1):
+            y, x = f32(middle_y + 3 * row), f32(middle_x + 3 * column)
+            dy, dx = HALF * sample(flow[0], y, x), HALF * sample(flow[1], y, x)
+            difference = sample(after, y + dy, x + dx) - sample(before, y - dy, x - dx)
+            total, count = total + difference * difference, count + ONE
+    return total / count
 
 
 @kernel
-def first_guess(images: Array, settings: Array, flows: Array, residuals: Array) -> None:
-    """Fill `flows` (n, 2, y, x) and `residuals` (n) between `images` (n + 1, channel, y, x)."""
+def first_guess(
+    images: Array, mask: Array, settings: Array, flows: Array, residuals: Array
+) -> None:
+    """Fill `flows` (n, 2, y, x) and `residuals` (n) between `images` (n + 1, y, x).
+
+    `mask` (y, x) picks the pixels of the earlier frame whose motion is wanted; empty, it picks all.
+    """
     levels = int(settings[0].flow_levels)
-    before = _pyramid(images[0], levels)
+    before, masks = _pyramid(images[0], levels), _pyramid(mask, levels)
     for pair in range(len(flows)):
         after = _pyramid(images[pair + 1], levels)
-        flow, residuals[pair] = _register(before, after, settings)
-        for axis in range(2):
-            copy(flow[axis], flows[pair, axis])
+        flow = _register(before, after, masks, settings)
+        copy(flow[0], flows[pair, 0])
+        copy(flow[1], flows[pair, 1])
+        residuals[pair] = _residual(before[0], after[0], flow)
         before = after

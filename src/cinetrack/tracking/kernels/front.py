@@ -208,13 +208,13 @@ def offsets(front: Array, normal: Array, other: Array, other_normal: Array) -> A
 
 
 @subroutine
-def fill(front: Array, starts: Array, value: int, plane: Array) -> int:
-    """Set the pixels of `plane` inside the front to `value`, and count them.
+def fill(front: Array, starts: Array, value: int, plane: Array) -> None:
+    """Set the pixels of `plane` inside the front to `value`.
 
     A stretch that has turned inside out winds the other way, and so stays empty.
     """
     if front.shape[1] == 0:
-        return 0
+        return
     low_y = low_x = f32(1e9)
     high_y = high_x = f32(-1e9)
     for i in range(front.shape[1]):
@@ -223,7 +223,7 @@ def fill(front: Array, starts: Array, value: int, plane: Array) -> int:
     top, bottom = max(math.ceil(low_y), 0), min(math.ceil(high_y), plane.shape[0])
     left, right = max(math.ceil(low_x), 0), min(math.ceil(high_x), plane.shape[1])
     if top >= bottom or left >= right:
-        return 0
+        return
     turns = np.zeros((bottom - top, right - left + 1), np.int16)
     for loop in range(len(starts) - 1):
         for i in range(starts[loop], starts[loop + 1]):
@@ -233,15 +233,12 @@ def fill(front: Array, starts: Array, value: int, plane: Array) -> int:
                 share = (f32(y) - front[Y, a]) / (front[Y, b] - front[Y, a])
                 x = math.ceil(front[X, a] + share * (front[X, b] - front[X, a]))
                 turns[y - top, min(max(x, left), right) - left] += 1 if a == j else -1
-    count = 0
     for y in range(bottom - top):
         winding, row, out = 0, turns[y], plane[top + y, left:right]
         for x in range(len(out)):
             winding += row[x]
             if winding > 0:
                 out[x] = value
-                count += 1
-    return count
 
 
 @subroutine

@@ -11,7 +11,13 @@ import numpy as np
 from cinetrack.cine import Array
 from cinetrack.compiled import inlined, kernel, subroutine
 from cinetrack.tracking.kernels import state
-from cinetrack.tracking.kernels.dynamics import PROFILE_STEP_PX, contrast, outside, profiles
+from cinetrack.tracking.kernels.dynamics import (
+    PROFILE_STEP_PX,
+    contrast,
+    in_sight,
+    outside,
+    profiles,
+)
 from cinetrack.tracking.kernels.front import X, Y, measure, normals, push, smooth
 from cinetrack.tracking.kernels.sampling import ONE, TWO, ZERO, clip, f32, sample
 from cinetrack.tracking.kernels.state import PREDICTED, PROFILE, PROFILE_SAMPLES
@@ -20,7 +26,7 @@ CENTRE = PROFILE_SAMPLES // 2
 #: Weights of the profile's inner five samples in a match.
 MATCH_WINDOW = (f32(0.14), f32(0.23), f32(0.27), f32(0.22), f32(0.14))
 #: The flow's damping along the front, as a share of its smoothness weight.
-DAMPING = f32(0.2)
+DAMPING = f32(0.1)
 #: Contrasts below this, on the scale of 0 to 1, give a weaker region force.
 FAINT_CONTRAST = f32(0.15)
 #: The region force stops growing at this share of the contrast.
@@ -189,7 +195,9 @@ def observe(front: Array, starts: Array, image: Array, settings: Array) -> None:
             _region_force(front, i, seen[CENTRE, i] - around[i])
             - rest[i] * front[state.REST_FORCE, i]
         )
-        move[i] += s.region_weight / stiffness * force * (s.outward if force > 0 else ONE)
+        outward = ONE + s.outward * (TWO * front[state.ROUNDNESS, i] - ONE)
+        move[i] += s.region_weight / stiffness * force * (outward if force > 0 else ONE)
+        move[i] *= in_sight(image, front, i)
     push(front, normal, move, ONE)
     bump = _bumps(front, starts, normal, s.shape_smoothing)
     for i in range(len(bump)):

@@ -8,7 +8,7 @@ from cinetrack.tracking.kernels.dynamics import advect, update
 from cinetrack.tracking.kernels.front import POINT_SPACING_PX, X, Y, following, gap, normals
 from cinetrack.tracking.kernels.front_solver import observe
 from cinetrack.tracking.kernels.sampling import f32
-from cinetrack.tracking.kernels.state import TUCK
+from cinetrack.tracking.kernels.state import PREDICTED, TUCK, VARIANCE
 
 #: Points farther apart than this can no longer describe the outline between them.
 WIDEST_GAP_PX = 3 * POINT_SPACING_PX
@@ -57,12 +57,36 @@ def run_leg(
     reports: Array,
 ) -> int:
     """Step on from `frame` until `outlines` is full or the front needs attention; count the steps."""
-    for step in range(len(outlines)):
-        advect(front, starts, flows[min(frame, frame + direction)], f32(direction), reports[step])
+    surprises, shares = np.empty(outlines.shape, f32), np.empty(outlines[:, 0].shape, f32)
+    taken = 0
+    while taken < len(outlines):
+        advect(front, starts, flows[min(frame, frame + direction)], f32(direction), reports[taken])
         frame += direction
         observe(front, starts, images[frame], settings)
-        update(front, starts, images[frame], tolerance, settings, reports[step])
-        record(front, starts, row, outlines[step])
+        update(front, starts, images[frame], tolerance, settings, reports[taken])
+        record(front, starts, row, outlines[taken])
+        for i in range(front.shape[1]):
+            variance = front[VARIANCE, i]
+            shares[taken, i] = variance / (variance + settings[0].prediction_variance)
+            for axis in range(2):
+                surprises[taken, axis, i] = front[axis, i] - front[PREDICTED + axis, i]
+        taken += 1
         if is_stretched(front, starts) or not is_within(front, bounds):
-            return step + 1
-    return len(outlines)
+            break
+    if row == Y:
+        _smooth_back(outlines, surprises, shares, taken)
+    return taken
+
+
+@subroutine
+def _smooth_back(outlines: Array, surprises: Array, shares: Array, steps: int) -> None:
+    """The Rauch-Tung-Striebel smoother: what later frames showed mends those that were guessed.
+
+    `surprises` are the estimates less their predictions, and `shares` the smoother's gains.
+    """
+    for step in range(steps - 2, -1, -1):
+        for axis in range(2):
+            for i in range(outlines.shape[2]):
+                change = shares[step, i] * surprises[step + 1, axis, i]
+                outlines[step, axis, i] += change
+                surprises[step, axis, i] += change

@@ -10,8 +10,9 @@ import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.compiled import inlined, kernel
+from cinetrack.tracking.kernels import state
 from cinetrack.tracking.kernels.flow import BX, BY, JXX, JYX, JYY, solve
-from cinetrack.tracking.kernels.front import X, Y, fill, following
+from cinetrack.tracking.kernels.front import X, Y, fill, following, normals
 from cinetrack.tracking.kernels.sampling import ONE, ZERO, clip, f32, sample
 
 #: Half the step of the differences that give an interpolated image's slope.
@@ -36,7 +37,10 @@ def signed_distance(
             reach, inverse = band + max(abs(ty), abs(tx)), ONE / (ty * ty + tx * tx + f32(1e-9))
             left = max(int(ax - reach), 0)
             for y in range(max(int(ay - reach), 0), min(int(ay + reach) + 2, rows)):
-                squares, owners = level_set[y, left : max(int(ax + reach) + 2, 0)], nearest[y, left:]
+                squares, owners = (
+                    level_set[y, left : max(int(ax + reach) + 2, 0)],
+                    nearest[y, left:],
+                )
                 for x in range(len(squares)):
                     dy, dx = f32(y) - ay, f32(left + x) - ax
                     along = clip((dy * ty + dx * tx) * inverse, ZERO, ONE)
@@ -52,7 +56,14 @@ def signed_distance(
 
 @inlined
 def _add_square(
-    system: Array, y: int, x: int, weight: np.float32, image: Array, flow: Array, moved: Array, target: np.float32
+    system: Array,
+    y: int,
+    x: int,
+    weight: np.float32,
+    image: Array,
+    flow: Array,
+    moved: Array,
+    target: np.float32,
 ) -> None:
     """Add weight/2·(image(p - moved) - target)², linearised about the present flow."""
     at_y, at_x, h = f32(y) - moved[0, y, x], f32(x) - moved[1, y, x], SLOPE_STEP_PX
@@ -84,7 +95,10 @@ def flow_step(
     for y in range(rows):
         for x in range(columns):
             system[JYY, y, x] = system[JXX, y, x] = ONE / time_step
-            system[BY, y, x], system[BX, y, x] = flow[0, y, x] / time_step, flow[1, y, x] / time_step
+            system[BY, y, x], system[BX, y, x] = (
+                flow[0, y, x] / time_step,
+                flow[1, y, x] / time_step,
+            )
             for channel in range(channels):
                 weight = s.match_weight / f32(channels)
                 _add_square(system, y, x, weight, before[channel], flow, flow, after[channel, y, x])
@@ -117,15 +131,32 @@ def level_set_steps(
     for _ in range(steps):
         for i in range(band.shape[1]):
             y, x = band[Y, i], band[X, i]
-            up, down, left, right = max(y - 1, 0), min(y + 1, rows - 1), max(x - 1, 0), min(x + 1, columns - 1)
+            up, down, left, right = (
+                max(y - 1, 0),
+                min(y + 1, rows - 1),
+                max(x - 1, 0),
+                min(x + 1, columns - 1),
+            )
             here = level_set[y, x]
-            n, e, w, t = level_set[up, x], level_set[y, right], level_set[y, left], level_set[down, x]
-            nw, ne, sw, se = level_set[up, left], level_set[up, right], level_set[down, left], level_set[down, right]
+            n, e, w, t = (
+                level_set[up, x],
+                level_set[y, right],
+                level_set[y, left],
+                level_set[down, x],
+            )
+            nw, ne, sw, se = (
+                level_set[up, left],
+                level_set[up, right],
+                level_set[down, left],
+                level_set[down, right],
+            )
             to_n = stiffness[0, i] * _inverse_slope(n - here, e - w + ne - nw)
             to_s = stiffness[1, i] * _inverse_slope(t - here, e - w + se - sw)
             to_w = stiffness[2, i] * _inverse_slope(w - here, t - n + sw - nw)
             to_e = stiffness[3, i] * _inverse_slope(e - here, t - n + se - ne)
-            dirac = s.heaviside_px / (f32(math.pi) * (s.heaviside_px * s.heaviside_px + here * here))
+            dirac = s.heaviside_px / (
+                f32(math.pi) * (s.heaviside_px * s.heaviside_px + here * here)
+            )
             pull = s.region_weight * log_odds[i]
             pull += s.length_weight * (to_n * n + to_s * t + to_w * w + to_e * e)
             pull = dirac * pull + s.prior_weight * predicted[i] + s.coupling_weight * warped[i]
@@ -140,3 +171,27 @@ def level_set_steps(
 def _inverse_slope(along: np.float32, across_four: np.float32) -> np.float32:
     """1/|∇φ| midway between two pixels."""
     return ONE / f32(math.sqrt(along * along + across_four * across_four * f32(1 / 16) + FLAT))
+
+
+@kernel
+def hand_over(
+    old: Array, points: Array, starts: Array, nearest: Array, predicted: Array, change: Array
+) -> Array:
+    """A front at `points` that carries what the nearest points of `old` did.
+
+    `predicted` is the prior's level set, and `change` what eq. 17 added to the flow.
+    """
+    front, normal = np.empty((len(old), points.shape[1]), f32), normals(points, starts)
+    rows, columns = nearest.shape
+    for i in range(points.shape[1]):
+        y, x = points[Y, i], points[X, i]
+        owner = nearest[min(max(round(y), 0), rows - 1), min(max(round(x), 0), columns - 1)]
+        for row in range(len(old)):
+            front[row, i] = old[row, owner]
+        for axis in range(2):
+            front[axis, i] = points[axis, i]
+            front[state.PREDICTED + axis, i] = (
+                points[axis, i] + sample(predicted, y, x) * normal[axis, i]
+            )
+            front[state.MOTION + axis, i] += sample(change[axis], y, x)
+    return front

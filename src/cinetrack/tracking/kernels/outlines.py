@@ -62,15 +62,16 @@ def draw(
     sizes: Array,
     centre: Array,
     scale: Array,
+    rim: np.float32,
     value: int,
     labels: Array,
     z: int,
-) -> Array:
-    """Fill outline `chosen[t]` on each frame of slice `z`, and count its pixels.
+) -> None:
+    """Fill outline `chosen[t]` on each frame of slice `z`.
 
-    Each is first shrunk toward `centre` by `sizes[t]`, and `scale` takes it to source pixels.
+    Each is first shrunk toward `centre` by `sizes[t]`, and `scale` takes it to source pixels,
+    where it is widened by `rim`.
     """
-    counts = np.zeros(len(chosen), np.int64)
     for frame in range(len(chosen)):
         if chosen[frame] < 0 or sizes[frame] <= 0:
             continue
@@ -79,5 +80,6 @@ def draw(
             for i in range(front.shape[1]):
                 position = front[axis, i] + (ONE - sizes[frame]) * (centre[axis] - front[axis, i])
                 front[axis, i] = (position + HALF) * scale[axis] - HALF
-        counts[frame] = fill(front, own, value, labels[frame, z])
-    return counts
+        if rim:
+            push(front, normals(front, own), np.full(front.shape[1], rim), ONE)
+        fill(front, own, value, labels[frame, z])

@@ -1,0 +1,1 @@
+"""Accuracy and time beside the peers. Run `python -m benchmarks`."""

@@ -1,0 +1,125 @@
+"""The real hearts and videos, and the scores that are taken on them."""
+
+import csv
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from PIL import Image
+
+import cinetrack
+from cinetrack.analysis.scores import score_plane
+
+RIGHT_VENTRICLE, MYOCARDIUM, LEFT_VENTRICLE = 1, 2, 3
+
+
+@dataclass
+class Case:
+    cine: cinetrack.Cine
+    truth: np.ndarray
+    #: Every third subject was kept out of the fit of the default parameters.
+    held_out: bool = False
+    end_systole: int = 0
+    whole_right_ventricle: bool = False
+
+    @property
+    def seed(self):
+        seed = np.zeros_like(self.truth)
+        seed[0] = self.truth[0]
+        return seed
+
+    @property
+    def planes(self):
+        return self.cine.shape[0] * self.cine.shape[1]
+
+
+def _read(folder):
+    cine = cinetrack.read(folder / "cine.nii.gz")
+    return cine, cinetrack.read_labels(folder / "labels.nii.gz", like=cine)
+
+
+@cache
+def york(data_dir):
+    """One case a slice, with the cavity alone."""
+    cases = []
+    for index, folder in enumerate(sorted((data_dir / "york").glob("subject*"))):
+        cine, labels = _read(folder)
+        for z in range(cine.shape[1]):
+            cavity = (labels[:, z : z + 1] == LEFT_VENTRICLE).astype(np.uint8)
+            cases.append(Case(cinetrack.Cine(cine.data[:, z].copy()), cavity, index % 3 == 1))
+    return cases
+
+
+@cache
+def acdc(data_dir):
+    with (data_dir / "acdc" / "index.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    return [
+        Case(
+            *_read(data_dir / "acdc" / row["patient"]),
+            index % 3 == 1,
+            int(row["es"]),
+            row["rv_inside"] == "1",
+        )
+        for index, row in enumerate(rows)
+    ]
+
+
+def davis(data_dir):
+    def stack(folder, mode):
+        return np.array([Image.open(path).convert(mode) for path in sorted(folder.iterdir())])[
+            :, None
+        ]
+
+    return {
+        folder.name: Case(
+            cinetrack.Cine(stack(folder / "frames", "RGB")),
+            (stack(folder / "masks", "L") > 0).astype(np.uint8),
+        )
+        for folder in sorted((data_dir / "davis").iterdir())
+    }
+
+
+def dice(mask, truth, axis=None):
+    sizes = np.count_nonzero(mask, axis=axis) + np.count_nonzero(truth, axis=axis)
+    return 2 * np.count_nonzero(mask & truth, axis=axis) / sizes
+
+
+def york_f(cases, results):
+    """F of each slice on each frame but the first."""
+    return np.array(
+        [
+            dice(labels > 0, case.truth > 0, (1, 2, 3))[1:]
+            for case, labels in zip(cases, results, strict=True)
+        ]
+    )
+
+
+def york_scores(cases, results):
+    """(slices, frames but the first, 4): F, MAD between outlines and between regions, and HD."""
+    return np.array(
+        [
+            [score_plane(labels[t, 0] > 0, case.truth[t, 0] > 0) for t in range(1, len(labels))]
+            for case, labels in zip(cases, results, strict=True)
+        ]
+    )
+
+
+ACDC_COLUMNS = ("LV", "myocardium", "RV", "LV EF error", "RV EF error")
+
+
+def acdc_scores(cases, results):
+    rows = []
+    for case, labels in zip(cases, results, strict=True):
+        found, truth = labels[case.end_systole], case.truth[case.end_systole]
+        dices = [
+            dice(found == k, truth == k) for k in (LEFT_VENTRICLE, MYOCARDIUM, RIGHT_VENTRICLE)
+        ]
+        errors = [
+            100 * abs((found == k).sum() - (truth == k).sum()) / (case.truth[0] == k).sum()
+            for k in (LEFT_VENTRICLE, RIGHT_VENTRICLE)
+        ]
+        if not case.whole_right_ventricle:
+            dices[2] = errors[1] = np.nan
+        rows.append(dices + errors)
+    return np.nanmean(rows, axis=0)

@@ -1,0 +1,114 @@
+"""York and ACDC beside the flow peers; the doubt; and what spoiled frames cost."""
+
+from functools import partial
+
+import numpy as np
+
+import cinetrack
+from benchmarks import cases, peers
+from benchmarks.report import print_table, timed
+from benchmarks.spoiling import KINDS, spoil
+from cinetrack.tracking.warmup import warm_up
+
+BAD_F = 0.85
+
+
+def ours(case, **options):
+    return cinetrack.track(case.cine, case.seed, threads=1, **options).labels
+
+
+def run(data_dir):
+    warm_up()
+    compare(
+        data_dir,
+        {
+            "SRS+DP": ours,
+            "SRS": partial(ours, method="srs"),
+            "Farneback": partial(peers.two_way, peers.farneback),
+            "DIS": partial(peers.two_way, peers.dis),
+            "no motion": partial(peers.two_way, peers.no_motion),
+        },
+    )
+    _parts(cases.york(data_dir), cases.acdc(data_dir))
+    _spoiled(cases.york(data_dir))
+
+
+def compare(data_dir, methods):
+    """Times are ms a slice and frame, on one thread."""
+    york, acdc = cases.york(data_dir), cases.acdc(data_dir)
+
+    def row(name, method):
+        (york_labels, york_ms), (acdc_labels, acdc_ms) = _all(method, york), _all(method, acdc)
+        f, mad, _, hd = np.nanmean(cases.york_scores(york, york_labels), axis=(0, 1))
+        return [name, f, mad, hd, york_ms, *cases.acdc_scores(acdc, acdc_labels), acdc_ms]
+
+    header = ["method", "York F", "MAD", "HD", "ms", *cases.ACDC_COLUMNS, "ms"]
+    print_table(header, (row(*pair) for pair in methods.items()))
+
+
+def _all(method, some):
+    results, seconds = timed(lambda: [method(case) for case in some])
+    return results, 1000 * seconds / sum(case.planes for case in some)
+
+
+def _parts(york, acdc):
+    def row(name, held_out):
+        slices, patients = (
+            [case for case in some if case.held_out in held_out] for some in (york, acdc)
+        )
+        results = [cinetrack.track(case.cine, case.seed) for case in slices]
+        f = cases.york_f(slices, [result.labels for result in results])
+        doubt = np.array([result.doubt[1:, 0] for result in results])
+        area_under_curve = np.mean(np.sign(doubt[f < BAD_F][:, None] - doubt[f >= BAD_F]) + 1) / 2
+        two = np.mean([_two_anchors(case) for case in slices])
+        return [
+            name,
+            f.mean(),
+            two,
+            area_under_curve,
+            *cases.acdc_scores(patients, map(ours, patients)),
+        ]
+
+    print_table(
+        ["subjects", "York F", "two anchors", "doubt AUC", *cases.ACDC_COLUMNS],
+        (
+            row(*part)
+            for part in (("all", (False, True)), ("fitted", (False,)), ("held out", (True,)))
+        ),
+    )
+
+
+def _two_anchors(case):
+    """F on the frames other than end diastole and end systole, given those two."""
+    systole, seed = case.truth.sum(axis=(1, 2, 3)).argmin(), case.seed
+    seed[systole] = case.truth[systole]
+    f = cases.york_f([case], [cinetrack.track(case.cine, seed).labels])[0]
+    return np.delete(f, systole - 1).mean()
+
+
+def _spoiled(york):
+    methods = ("srs", "srs-dp")
+
+    def f(some):
+        return np.array(
+            [cases.york_f(some, [ours(case, method=m) for case in some]).mean() for m in methods]
+        )
+
+    def row(kind):
+        spoiled = [
+            cases.Case(
+                cinetrack.Cine(
+                    spoil(case.cine.data[:, 0], case.truth[0, 0] > 0, kind, 1000 + seed)
+                ),
+                case.truth,
+            )
+            for seed, case in enumerate(york)
+        ]
+        plain, with_prior = clean - f(spoiled)
+        return [kind, f"{plain:.4f}", f"{with_prior:.4f}", with_prior / plain]
+
+    clean = f(york)
+    print(f"Clean York F: SRS {clean[0]:.4f}, SRS+DP {clean[1]:.4f}\n")
+    print_table(
+        ["three frames spoiled by", "F lost, SRS", "F lost, SRS+DP", "ratio"], map(row, KINDS)
+    )

@@ -1,0 +1,39 @@
+"""DAVIS beside flow with GrabCut."""
+
+from functools import partial
+
+import numpy as np
+
+from benchmarks import cases, peers
+from benchmarks.hearts import ours
+from benchmarks.report import print_table, timed
+
+
+def run(data_dir):
+    videos = cases.davis(data_dir)
+    first = next(iter(videos.values()))
+    ours(first, preset="video")  # compiles
+
+    def row(name, method):
+        runs = [timed(method, case) for case in videos.values()]
+        overlaps = [
+            _j(labels, case) for (labels, _), case in zip(runs, videos.values(), strict=True)
+        ]
+        ms = (
+            1000
+            * sum(seconds for _, seconds in runs)
+            / sum(case.planes for case in videos.values())
+        )
+        return [name, *overlaps, np.mean(overlaps), ms]
+
+    methods = {
+        "SRS+DP": partial(ours, preset="video"),
+        "SRS": partial(ours, preset="video", method="srs"),
+        "DIS with GrabCut": peers.dis_grabcut,
+    }
+    print_table(["method", *videos, "J", "ms a frame"], (row(*pair) for pair in methods.items()))
+
+
+def _j(labels, case):
+    f = cases.dice(labels > 0, case.truth > 0, (1, 2, 3))[1:-1]
+    return np.mean(f / (2 - f))

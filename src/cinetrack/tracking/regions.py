@@ -1,0 +1,73 @@
+"""The region model of eq. 2: the densities of grey levels or colours, inside and outside."""
+
+import numpy as np
+from scipy import ndimage
+
+from cinetrack.cine import Array
+from cinetrack.tracking.kernels.colours import colour_bins, unexplained
+
+GREY_BINS, COLOUR_BINS = 48, 16
+BIN_SMOOTHING = 0.6
+#: The share of each density that is spread over all colours, for those not yet seen.
+UNSEEN = 0.02
+#: No one cue decides by more than these log odds.
+SURE = 3.0
+#: Support that falls to this share of the last frame's is no support.
+SUDDEN_DROP = 0.3
+#: Differences between frames below this are noise, and they are pooled over this many pixels.
+FRAME_NOISE, POOLING_PX = 0.02, 1.5
+
+
+class RegionModel:
+    """Histograms of inside and outside, part the anchor's and part the present frame's."""
+
+    def __init__(self, image: Array, inside: Array, anchor_memory: float) -> None:
+        self._sides = (GREY_BINS,) if len(image) == 1 else (COLOUR_BINS,) * len(image)
+        self._memory, self._last_support = anchor_memory, 1.0
+        self._anchor = self._last_seen = self._densities(colour_bins(image, self._sides[0]), inside)
+        self._anchor_separation = _separation(self._anchor, self._anchor)
+
+    def judge(self, image: Array, inside: Array, band: Array) -> tuple[Array, float]:
+        """ln(p1/p2) at `band` (2, pixels), and the support for an object being at `inside`."""
+        bins = colour_bins(image, self._sides[0])
+        present = self._densities(bins, inside)
+        support = (_separation(self._last_seen, present) + 1e-3) / (self._anchor_separation + 1e-3)
+        if support < SUDDEN_DROP * self._last_support:
+            # What hides the object, or is left when it goes, must not be learnt as the object.
+            support = 0.0
+        else:
+            self._last_seen, self._last_support = present, min(support, 1)
+        log_odds = _log_odds(present + self._memory * (self._anchor - present))
+        return log_odds[bins[*band]], support
+
+    def _densities(self, bins: Array, inside: Array) -> Array:
+        size = int(np.prod(self._sides))
+        counts = np.bincount((bins + size * ~inside).ravel(), minlength=2 * size).astype(np.float32)
+        smoothed: Array = ndimage.gaussian_filter(
+            counts.reshape(2, *self._sides), (0, *[BIN_SMOOTHING] * len(self._sides)), truncate=2
+        ).reshape(2, size)
+        smoothed /= np.maximum(smoothed.sum(axis=1, keepdims=True), 1)
+        return smoothed + UNSEEN / size
+
+
+def _log_odds(densities: Array) -> Array:
+    log_odds: Array = np.log(densities[0] / densities[1]).clip(-SURE, SURE)
+    return log_odds
+
+
+def _separation(model: Array, present: Array) -> float:
+    """The mean log odds of `model` over the present inside, less those over the outside."""
+    return float(_log_odds(model) @ (present[0] - present[1]))
+
+
+def motion_log_odds(images: Array, own_flow: Array, background_flow: Array, band: Array) -> Array:
+    """At `band`, how much better the object's flow explains the pixel than the background's."""
+    own, background = (
+        ndimage.gaussian_filter(
+            unexplained(images[0], images[1], flow, band), POOLING_PX, truncate=2
+        )[*band]
+        + FRAME_NOISE**2
+        for flow in (own_flow, background_flow)
+    )
+    log_odds: Array = np.log(background / own).clip(-SURE, SURE)
+    return log_odds

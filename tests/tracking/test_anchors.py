@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from cinetrack import Anchors, Cine, CinetrackError, track
+
+
+def areas(labels):
+    return np.count_nonzero(labels, axis=(1, 2, 3))
+
+
+@pytest.mark.parametrize("preset", ["cardiac", "video", "paper"])
+def test_anchors_on_any_frames_come_back_exactly(make, preset):
+    images, truth = make.discs(make.beat(20, 12))
+    seed = make.only(truth, 5, 13)
+    seed[13, 0, 3, 3] = 1
+    result = track(Cine(images), seed, preset=preset)
+    np.testing.assert_array_equal(result.labels[[5, 13]], seed[[5, 13]])
+    assert make.dice(result.labels, truth).min() > 0.9
+    assert result.doubt[[5, 13]].max() == 0 < result.doubt[9, 0]
+
+
+def test_there_is_no_jump_beside_a_correction(make):
+    images, truth = make.discs([15] * 21)
+    seed = make.only(truth, 0)
+    seed[10] = make.discs([18])[1][0]
+    radii = np.sqrt(areas(track(Cine(images), seed).labels) / np.pi)
+    np.testing.assert_allclose(radii[[1, 9, 11, 20]], [15, 18, 18, 15], atol=0.3)
+    assert np.abs(np.diff(radii)).max() < 1.2  # px, of the 3 that separate the anchors
+
+
+def test_a_label_fades_toward_an_absence(make):
+    images, truth = make.discs([15] * 20)
+    result = track(Cine(images), Anchors.from_labels(make.only(truth, 0)).with_absent(10, 0, 1))
+    share = areas(result.labels) / areas(truth)
+    assert share[9:12].max() == 0
+    assert share[[1, 2, 18, 19]].min() > 0.97
+    assert np.abs(np.diff(share)).max() < 0.35
+    assert not result.notes
+
+
+def test_whole_frames_know_their_absences(heart):
+    seed = heart.seed.copy()
+    seed[8] = heart.truth[8]
+    seed[8, 0] = 0
+    assert track(heart.cine, seed).labels[8, 0].any()
+    np.testing.assert_array_equal(track(heart.cine, Anchors.whole_frames(seed)).labels[8], seed[8])
+
+
+def test_one_label_can_be_corrected_alone(heart, make):
+    anchors = Anchors.from_labels(heart.seed).with_drawn(8, 1, heart.truth[8, 1], [3])
+    labels = track(heart.cine, anchors).labels
+    np.testing.assert_array_equal(labels[8, 1] == 3, heart.truth[8, 1] == 3)
+    assert make.dice(labels == 2, heart.truth == 2).min() > 0.9
+
+
+def test_a_wall_drawn_alone_places_its_cavity(heart):
+    anchors = Anchors.from_labels(heart.seed).with_drawn(8, 1, heart.truth[8, 1], [2])
+    labels = track(heart.cine, anchors).labels
+    np.testing.assert_array_equal(labels[8, 1] == 2, heart.truth[8, 1] == 2)
+    assert np.sum((labels[8, 1] == 3) != (heart.truth[8, 1] == 3)) <= 2
+
+
+def test_a_wall_leaves_with_its_cavity_and_is_not_filled_in(heart):
+    labels = track(heart.cine, Anchors.from_labels(heart.seed).with_absent(8, 0, 3)).labels
+    assert set(np.unique(labels[8, 0])) == {0, 1}
+
+
+def test_labels_have_no_gaps_and_the_ring_stays_closed(heart):
+    for plane in track(heart.cine, heart.seed).labels.reshape(-1, *heart.cine.shape[2:]):
+        assert (ndimage.binary_fill_holes(plane) == (plane > 0)).all()
+        assert set(plane[ndimage.binary_dilation(plane == 3)]) == {2, 3}
+
+
+def test_a_ring_alone_keeps_its_hole(heart, make):
+    truth = (heart.truth == 2).astype(np.uint8)
+    assert make.dice(track(heart.cine, make.only(truth, 0)).labels, truth).min() > 0.88
+
+
+def test_a_second_run_does_only_the_changed_slice_and_gives_the_same(heart):
+    first = track(heart.cine, heart.seed)
+    anchors = first.anchors.with_drawn(8, 2, heart.truth[8, 2], [1, 2, 3])
+    again = track(heart.cine, anchors, previous=first)
+    reused = [old is new for old, new in zip(first.slice_tracks, again.slice_tracks, strict=True)]
+    assert reused == [True, True, False, True]
+    np.testing.assert_array_equal(again.labels, track(heart.cine, anchors).labels)
+
+
+@pytest.mark.parametrize(
+    ("seed", "message"),
+    [
+        (np.zeros((3, 1, 9, 9), int), "seed is empty"),
+        (np.ones((3, 1, 9, 8), int), "another grid"),
+        (np.ones((9, 9), int), "have shape"),
+        (np.full((3, 1, 9, 9), 0.5), "whole numbers"),
+        (np.full((3, 1, 9, 9), np.nan), "whole numbers"),
+        (np.full((3, 1, 9, 9), -1), "0 or more"),
+        (np.full((3, 1, 9, 9), 1e30), "below"),
+    ],
+)
+def test_bad_seeds_are_refused(seed, message):
+    with pytest.raises(CinetrackError, match=message):
+        track(Cine(np.zeros((3, 1, 9, 9))), seed)

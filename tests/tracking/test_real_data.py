@@ -1,0 +1,43 @@
+"""The published figures, less a little for other processors' rounding."""
+
+import numpy as np
+import pytest
+
+import cinetrack
+from benchmarks import cases
+
+
+def tracked(some, **options):
+    return [cinetrack.track(case.cine, case.seed, **options).labels for case in some]
+
+
+def test_york(data_dir):
+    york = cases.york(data_dir)
+    with_prior, plain = (
+        cases.york_f(york, tracked(york, method=m)).mean() for m in ("srs-dp", "srs")
+    )
+    assert with_prior > 0.933
+    assert with_prior >= plain
+
+
+def test_acdc(data_dir):
+    acdc = cases.acdc(data_dir)
+    *dices, left_error, right_error = cases.acdc_scores(acdc, tracked(acdc))
+    assert (np.array(dices) > (0.915, 0.89, 0.82)).all()
+    assert left_error < 4
+    assert right_error < 8
+
+
+def test_every_real_cine_is_one_heartbeat_even_if_gated_prospectively(data_dir):
+    from cinetrack.tracking.cycle import judge_cycle
+
+    assert all(
+        judge_cycle(case.cine).one_heartbeat for case in cases.acdc(data_dir) + cases.york(data_dir)
+    )
+
+
+@pytest.mark.parametrize("name", ["blackswan", "car-shadow"])
+def test_video(data_dir, name):
+    case = cases.davis(data_dir)[name]
+    (labels,) = tracked([case], preset="video")
+    assert cases.dice(labels > 0, case.truth > 0, (1, 2, 3)).mean() > 0.94
