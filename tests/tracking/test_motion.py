@@ -54,7 +54,9 @@ def test_a_still_sequence_stays_still(make, preset, noise):
     images = image + np.random.default_rng(0).normal(0, noise, (20, 1, *image.shape))
     truth = np.broadcast_to(mask, images.shape)
     labels = track(Cine(images), make.only(truth, 0), preset=preset).labels
-    assert make.dice(labels, truth).min() > (0.985 if preset == "cardiac" else 0.96)
+    # The plain length term of the grid solver rounds the corners.
+    least = {"cardiac": 0.985, "video": 0.96, "paper": 0.94}[preset]
+    assert make.dice(labels, truth).min() > least
 
 
 def test_an_outline_off_the_edge_stays_where_it_was_drawn(make):
@@ -80,7 +82,7 @@ def test_a_rigid_shift_keeps_corners_and_does_not_overshoot(make):
 def test_the_phantom_with_default_settings(make, options):
     heart = beating_heart(slices=2, **options)
     labels, systole = track(heart.cine, heart.seed).labels, heart.end_systole
-    # A heart 20 px across has a wall of one or two pixels.
+    # In a heart 20 px across, the right ventricle and the wall are two pixels wide.
     least = 0.8 if options == {"size": 40} else 0.9
     for label in (1, 2, 3):
         assert make.dice(labels == label, heart.truth == label)[systole] > least

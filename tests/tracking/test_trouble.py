@@ -135,3 +135,10 @@ def test_a_bolus_is_not_a_heartbeat(make):
 
 def test_the_verdict_can_be_overridden(heart):
     assert not track(heart.cine, heart.seed, params={"cyclic": False}).cyclic
+
+
+def test_a_lasting_change_of_contrast_does_not_freeze_the_outline(make):
+    images, truth = make.discs([14] * 8 + list(np.linspace(14, 22, 22)))
+    images[5:] = 1.5 * images[5:] + 0.4
+    labels = track(Cine(images), make.only(truth, 0)).labels
+    assert make.dice(labels, truth)[-5:].min() > 0.95

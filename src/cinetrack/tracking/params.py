@@ -58,7 +58,7 @@ class TrackParams(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         4.0, ge=0, le=1e3, title="Length (γ4)", description="Raise it for a smoother outline."
     )
     prior_weight: float = Field(
-        0.05,
+        0.03,
         ge=0,
         le=1e3,
         title="Dynamic prior (γ5)",
@@ -79,7 +79,7 @@ class TrackParams(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         description="Raise it where the motion changes quickly.",
     )
     observation_variance: float = Field(
-        0.07,
+        0.04,
         ge=0,
         le=1e3,
         title="Observation variance R (px²)",
@@ -87,7 +87,7 @@ class TrackParams(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         " 0.",
     )
     mismatch_tolerance: float | None = Field(
-        5.8,
+        4.4,
         gt=0,
         le=1e3,
         title="Mismatch tolerance",
@@ -96,7 +96,7 @@ class TrackParams(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         "image is trusted.",
     )
     surprise_px: float | None = Field(
-        4.0,
+        5.0,
         gt=0,
         le=1e3,
         title="Surprise (px)",
@@ -104,7 +104,7 @@ class TrackParams(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         "jump is believed.",
     )
     momentum: float = Field(
-        0.6,
+        0.45,
         ge=0,
         le=1,
         title="Momentum",
@@ -165,14 +165,14 @@ class TrackParams(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         " two. Every other length here is in these pixels.",
     )
     smallest_radius_px: float = Field(
-        7.0,
+        14.0,
         ge=1,
         le=100,
         title="Smallest radius (px)",
         description="A smaller object is enlarged, up to three times.",
     )
     largest_radius_px: float = Field(
-        40.0,
+        30.0,
         ge=8,
         le=1000,
         title="Largest radius (px)",

@@ -17,12 +17,12 @@ from cinetrack.tracking.structures import Box
 #: A window holds at most this many pixels, over all its frames: about 16 MB with its flows.
 WINDOW_PIXELS = 1_000_000
 #: A front this near a window's edge gets a new window.
-GUARD_PX = 7
+GUARD_PX = 5
 SMALLEST_SIDE_PX = 8
 MOST_ENLARGEMENT = 3
 #: Pixels within this share of square are left as they are, since resampling blurs.
 SQUARE_ENOUGH = 0.05
-#: Nor is a window resized for an object within this share of its first size.
+#: Nor are they resized by less than this share.
 SAME_SIZE = 0.15
 #: Grey levels are scaled to run from 0 to 1 over the anchor, and spikes are cut off here.
 LEVEL_LIMITS = (-1.0, 3.0)
@@ -215,7 +215,8 @@ def _pixel_size(cine: Cine, area: float, params: TrackParams) -> Array:
             size = math.sqrt(spacing.prod()) / spacing
     radius = math.sqrt(area / math.pi)
     wanted = min(max(radius, params.smallest_radius_px), params.largest_radius_px)
-    return size * max(radius / wanted, 1 / MOST_ENLARGEMENT)
+    zoom = max(radius / wanted, 1 / MOST_ENLARGEMENT)
+    return size if abs(zoom - 1) < SAME_SIZE else size * zoom
 
 
 def _range(pixels: Array, tail: float) -> tuple[float, float]:

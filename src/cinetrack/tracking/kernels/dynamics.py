@@ -23,6 +23,10 @@ PROFILE_STEP_PX = f32(1.2)
 MISMATCH_SMOOTHING = f32(7)
 #: A small error of place changes a profile's shape, and an artefact its brightness too.
 BRIGHTNESS_WEIGHT = f32(1.4)
+#: A change in the image that outlasts this many frames is no artefact, and is learnt.
+LASTING = f32(4.5)
+#: Profiles reach right across a shorter loop, and change as it opens or closes with no artefact.
+SHORT_LOOP_PX = 24.0
 #: An artefact anywhere on a loop disturbs the flow all round it.
 OVERALL_WEIGHT = f32(0.25)
 
@@ -37,6 +41,17 @@ def profiles(image: Array, front: Array, normal: Array) -> Array:
             y, x = front[Y, i] + distance * normal[Y, i], front[X, i] + distance * normal[X, i]
             result[k, i] = sample(image, y, x)
     return result
+
+
+@subroutine
+def profile_fit(front: Array, starts: Array) -> Array:
+    """For each point, 1 on a loop that is wide enough for profiles, falling to 0 as it closes."""
+    fit = np.empty(front.shape[1], f32)
+    for loop in range(len(starts) - 1):
+        share = min(measure(front, starts[loop], starts[loop + 1])[1] / SHORT_LOOP_PX, 1.0)
+        for i in range(starts[loop], starts[loop + 1]):
+            fit[i] = share * share * share * share
+    return fit
 
 
 @kernel
@@ -90,12 +105,17 @@ def _trust(
         for i in range(count):
             excess[i] += (now[i] - expected[i]) * (now[i] - expected[i]) / f32(PROFILE_SAMPLES)
             offset[i] += (now[i] - expected[i]) / f32(PROFILE_SAMPLES)
+    last = np.empty((2, count), f32)
+    for axis in range(2):
+        for i in range(count):
+            last[axis, i] = front[PREDICTED + axis, i] - front[VELOCITY + axis, i]
+    fit = profile_fit(last, starts)
     per_square_px = ONE / (surprise_px * surprise_px) if surprise_px else ZERO
     for i in range(count):
         dy, dx = front[Y, i] - front[PREDICTED, i], front[X, i] - front[PREDICTED + 1, i]
         excess[i] = (excess[i] + BRIGHTNESS_WEIGHT * offset[i] * offset[i]) / tolerance
+        excess[i] *= fit[i] * in_sight(image, last[Y, i], last[X, i])
         excess[i] += (dy * dy + dx * dx) * per_square_px * front[TRUST, i]
-        excess[i] *= in_sight(image, front, i)
     trust, overall = smooth(excess, starts, MISMATCH_SMOOTHING), loop_means(excess, starts)
     for i in range(count):
         pooled = min(trust[i] + OVERALL_WEIGHT * overall[i], f32(1e3))
@@ -110,6 +130,7 @@ def update(
     """The Kalman update (eq. 19) of an observed front, with R rising where trust falls."""
     s, seen = settings[0], profiles(image, front, normals(front, starts))
     trust, count = _trust(front, starts, image, seen, tolerance, s.surprise_px), front.shape[1]
+    fit = profile_fit(front, starts)
     mismatch = support = expected_support = ZERO
     for i in range(count):
         # A flow is only as good as the worse of its two frames.
@@ -127,10 +148,12 @@ def update(
             coasting = (ONE - flow_trust) * s.momentum * front[VELOCITY + axis, i]
             front[VELOCITY + axis, i] = flow_trust * front[MOTION + axis, i] + coasting
         front[VARIANCE, i], front[TRUST, i] = (ONE - gain) * variance, trust[i]
+        front[state.DISTRUSTED, i] = (front[state.DISTRUSTED, i] + ONE) * (ONE - trust[i])
+        learning = ONE if front[state.DISTRUSTED, i] > LASTING else s.adaptation * trust[i]
         for k in range(PROFILE_SAMPLES):
-            front[PROFILE + k, i] += s.adaptation * trust[i] * (seen[k, i] - front[PROFILE + k, i])
+            front[PROFILE + k, i] += fit[i] * learning * (seen[k, i] - front[PROFILE + k, i])
         mismatch += ONE - trust[i]
-        if in_sight(image, front, i):
+        if in_sight(image, front[Y, i], front[X, i]):
             support += contrast(seen, i) * front[state.CONTRAST, i]
             expected_support += front[state.CONTRAST, i] * front[state.CONTRAST, i]
     report[state.MISMATCH] = mismatch / f32(count)
@@ -143,9 +166,9 @@ def update(
 
 
 @inlined
-def in_sight(image: Array, front: Array, i: int) -> bool:
-    """Whether point `i` is on the image, which otherwise has nothing to say of it."""
-    return bool(0 <= front[Y, i] <= image.shape[0] - 1 and 0 <= front[X, i] <= image.shape[1] - 1)
+def in_sight(image: Array, y: np.float32, x: np.float32) -> bool:
+    """Whether a point is on the image, which otherwise has nothing to say of it."""
+    return bool(0 <= y <= image.shape[0] - 1 and 0 <= x <= image.shape[1] - 1)
 
 
 @inlined

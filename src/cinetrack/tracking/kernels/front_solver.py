@@ -16,10 +16,11 @@ from cinetrack.tracking.kernels.dynamics import (
     contrast,
     in_sight,
     outside,
+    profile_fit,
     profiles,
 )
 from cinetrack.tracking.kernels.front import X, Y, measure, normals, push, smooth
-from cinetrack.tracking.kernels.sampling import ONE, TWO, ZERO, clip, f32, sample
+from cinetrack.tracking.kernels.sampling import HALF, ONE, TWO, ZERO, clip, f32, sample
 from cinetrack.tracking.kernels.state import PREDICTED, PROFILE, PROFILE_SAMPLES
 
 CENTRE = PROFILE_SAMPLES // 2
@@ -33,6 +34,12 @@ FAINT_CONTRAST = f32(0.15)
 FORCE_LIMIT = f32(0.6)
 #: A rim this much darker than the cavity's core, as a share of the contrast, is all trabeculae.
 TRABECULATED = 0.3
+#: Extra updates on the frame after one that could not be trusted at all.
+CATCHING_UP = f32(2)
+#: The radius of a closed cavity, which seldom covers a pixel.
+CLOSED_PX = 0.3
+#: Below this area and length, a loop is too small to keep from tangling.
+CLOSING_AREA, CLOSING_LENGTH = 16.0, 40.0
 
 
 @subroutine
@@ -154,9 +161,10 @@ def _flow_update(front: Array, starts: Array, seen: Array, settings: Array) -> A
         stiffness[i] -= mean_slope[i] * mean_slope[i]
     sigma = s.match_smoothing + _mean(front[state.ROUNDNESS]) * s.round_match_smoothing
     pull, stiffness = smooth(pull, starts, sigma), smooth(stiffness, starts, sigma)
+    fit = profile_fit(front, starts)
     damping = DAMPING * s.smoothness_weight / s.match_weight
     for i in range(count):
-        pull[i] = clip(s.match_gain * pull[i] / (stiffness[i] + damping), -TWO, TWO)
+        pull[i] = clip(fit[i] * s.match_gain * pull[i] / (stiffness[i] + damping), -TWO, TWO)
     return pull
 
 
@@ -183,6 +191,15 @@ def observe(front: Array, starts: Array, image: Array, settings: Array) -> None:
         prior = s.prior_weight / (s.prior_weight + s.coupling_weight * front[state.TRUST, i])
         for axis in range(2):
             front[axis, i] += prior * (front[PREDICTED + axis, i] - front[axis, i])
+    # After frames that could not be trusted, the outline has farther to go.
+    for _ in range(1 + int(CATCHING_UP * (ONE - _mean(front[state.TRUST])) + HALF)):
+        _descend(front, starts, image, settings)
+
+
+@subroutine
+def _descend(front: Array, starts: Array, image: Array, settings: Array) -> None:
+    """One update each of the flow, the region term and the length term."""
+    s = settings[0]
     normal, rest = normals(front, starts), _rest_share(front, starts, s.shape_release)
     seen = profiles(image, front, normal)
     move, around = (
@@ -197,9 +214,25 @@ def observe(front: Array, starts: Array, image: Array, settings: Array) -> None:
         )
         outward = ONE + s.outward * (TWO * front[state.ROUNDNESS, i] - ONE)
         move[i] += s.region_weight / stiffness * force * (outward if force > 0 else ONE)
-        move[i] *= in_sight(image, front, i)
+        move[i] *= in_sight(image, front[Y, i], front[X, i])
     push(front, normal, move, ONE)
     bump = _bumps(front, starts, normal, s.shape_smoothing)
     for i in range(len(bump)):
         bump[i] -= rest[i] * front[state.REST_BUMP, i]
     push(front, normal, bump, s.length_weight / (s.length_weight + stiffness))
+
+
+@subroutine
+def keep_closing_loops(front: Array, starts: Array) -> None:
+    """Make a loop that is closing a circle at rest, so that it cannot pass through itself."""
+    for loop in range(len(starts) - 1):
+        first, end = starts[loop], starts[loop + 1]
+        area, length, centre_y, centre_x = measure(front, first, end)
+        if area < CLOSING_AREA < front[state.ANCHOR_AREA, first] / 2 and length < CLOSING_LENGTH:
+            radius = max(math.sqrt(max(area, 0.0) / math.pi), CLOSED_PX)
+            start = math.atan2(front[Y, first] - centre_y, front[X, first] - centre_x)
+            for i in range(first, end):
+                angle = start + 2 * math.pi * (i - first) / (end - first)
+                front[Y, i] = centre_y + radius * math.sin(angle)
+                front[X, i] = centre_x + radius * math.cos(angle)
+                front[state.VELOCITY, i] = front[state.VELOCITY + 1, i] = ZERO

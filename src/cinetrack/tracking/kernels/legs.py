@@ -6,20 +6,25 @@ from cinetrack.cine import Array
 from cinetrack.compiled import kernel, subroutine
 from cinetrack.tracking.kernels.dynamics import advect, update
 from cinetrack.tracking.kernels.front import POINT_SPACING_PX, X, Y, following, gap, normals
-from cinetrack.tracking.kernels.front_solver import observe
-from cinetrack.tracking.kernels.sampling import f32
+from cinetrack.tracking.kernels.front_solver import keep_closing_loops, observe
+from cinetrack.tracking.kernels.sampling import ZERO, f32
 from cinetrack.tracking.kernels.state import PREDICTED, TUCK, VARIANCE
 
-#: Points farther apart than this can no longer describe the outline between them.
-WIDEST_GAP_PX = 3 * POINT_SPACING_PX
+#: A front is laid out anew when a gap is this wide, and this many times its loop's mean gap, or
+#: twice this wide in any case. Smoothing along uneven points would bend the outline.
+WIDE_GAP_PX, UNEVEN = 1.5 * POINT_SPACING_PX, 1.6
 
 
 @kernel
 def is_stretched(front: Array, starts: Array) -> bool:
     for loop in range(len(starts) - 1):
-        for i in range(starts[loop], starts[loop + 1]):
-            if gap(front, i, following(i, starts[loop], starts[loop + 1])) > WIDEST_GAP_PX:
-                return True
+        first, end = starts[loop], starts[loop + 1]
+        widest = total = ZERO
+        for i in range(first, end):
+            step = gap(front, i, following(i, first, end))
+            widest, total = max(widest, step), total + step
+        if widest > min(max(WIDE_GAP_PX, UNEVEN * total / (end - first)), 2 * WIDE_GAP_PX):
+            return True
     return False
 
 
@@ -64,6 +69,7 @@ def run_leg(
         frame += direction
         observe(front, starts, images[frame], settings)
         update(front, starts, images[frame], tolerance, settings, reports[taken])
+        keep_closing_loops(front, starts)
         record(front, starts, row, outlines[taken])
         for i in range(front.shape[1]):
             variance = front[VARIANCE, i]
