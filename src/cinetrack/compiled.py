@@ -16,12 +16,13 @@ import numba
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # numpy's error model drops the test for a zero divisor, which stops loops from vectorising.
-_OPTIONS = {
+_OPTIONS: dict[str, Any] = {
     "nogil": True,
     "error_model": "numpy",
     "fastmath": {"contract", "reassoc", "arcp", "nsz", "nnan"},
     "no_cfunc_wrapper": True,
 }
+_INNER_OPTIONS = {**_OPTIONS, "no_cpython_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
@@ -35,14 +36,12 @@ def kernel(function: Function) -> Function:
 
 def subroutine(function: Function) -> Function:
     """Compile a function that only kernels call, which saves building its Python wrapper."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(**_INNER_OPTIONS)(function))
 
 
 def inlined(function: Function) -> Function:
     """A `subroutine` that is called once a pixel, and so is merged into its caller."""
-    return cast(
-        Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
-    )
+    return cast(Function, numba.njit(forceinline=True, **_INNER_OPTIONS)(function))
 
 
 def is_compiled(function: Any) -> bool:

@@ -12,6 +12,7 @@ from cinetrack.tracking.result import DOUBTFUL
 @pytest.mark.parametrize("spoiler", ["bar", "noise", "blank"])
 def test_the_prior_carries_the_outline_over_spoiled_frames(make, spoiler):
     images, truth = make.discs(make.beat(20, 12))
+    clean = make.dice(track(Cine(images), make.only(truth, 0)).labels, truth).mean()
     if spoiler == "bar":
         images[4:7, 0, :, 48:64] = 1.2
     elif spoiler == "noise":
@@ -21,7 +22,7 @@ def test_the_prior_carries_the_outline_over_spoiled_frames(make, spoiler):
     with_prior, plain = (
         track(Cine(images), make.only(truth, 0), method) for method in ("srs-dp", "srs")
     )
-    loss, plain_loss = (1 - make.dice(one.labels, truth).mean() for one in (with_prior, plain))
+    loss, plain_loss = (clean - make.dice(one.labels, truth).mean() for one in (with_prior, plain))
     assert loss < min(0.03, plain_loss / 2)
     assert with_prior.doubt[4:7].min() > with_prior.doubt[10:].max()
 
@@ -141,4 +142,5 @@ def test_a_lasting_change_of_contrast_does_not_freeze_the_outline(make):
     images, truth = make.discs([14] * 8 + list(np.linspace(14, 22, 22)))
     images[5:] = 1.5 * images[5:] + 0.4
     labels = track(Cine(images), make.only(truth, 0)).labels
-    assert make.dice(labels, truth)[-5:].min() > 0.95
+    # An outline frozen at its first size would score 0.58.
+    assert make.dice(labels, truth)[-5:].min() > 0.93

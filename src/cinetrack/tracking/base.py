@@ -50,8 +50,8 @@ def find_departures(
     sizes = [sum(area.max() for area in own.values()) for own in areas.values()]
     order, half = list(chambers), len(chambers) // 2
     departures: dict[int, dict[int, Array]] = {}
-    for downward, own in ((order, sizes), (order[::-1], sizes[::-1])):
-        if sum(own[:half]) < BASAL_HALF * sum(own[-half:]):
+    for downward, filled in ((order, sizes), (order[::-1], sizes[::-1])):
+        if sum(filled[:half]) < BASAL_HALF * sum(filled[-half:]):
             continue
         for index, z in enumerate(downward[:half]):
             below = [areas[lower] for lower in downward[index + 1 :]]
@@ -68,7 +68,7 @@ def find_departures(
 
 def _areas(track: LabelTrack) -> Array:
     """In source pixels, on every frame, the anchors included."""
-    areas = track.area * track.presence * float(track.scale.prod())
+    areas: Array = track.area * track.presence * float(track.scale.prod())
     for frame, loops in track.structure.loops.items():
         areas[frame] = sum(loop.area for loop in loops)
     return areas
@@ -126,10 +126,10 @@ def _has_left(
     if min(np.count_nonzero(mask) for mask in masks) < RAYS:
         return False
     images = [_smoothed(np.asarray(cine.data[frame, z, *box])) for frame in (anchor, systole)]
-    rings = [_ring(image, mask) for image, mask in zip(images, masks, strict=True)]
+    ring = _ring(images[0], masks[0])
     # Grey levels from 0 for the wall to 1 for blood, whichever is the brighter.
-    sign = 1 if np.median(images[0][masks[0]]) >= np.median(rings[0]) else -1
-    wall = np.sort((sign * rings[0]).min(axis=1))[RAYS // 3]
+    sign = 1 if images[0][masks[0]].mean() >= ring.mean() else -1
+    wall = np.sort((sign * ring).min(axis=1))[RAYS // 3]
     bloods = [
         np.sort(sign * image[mask])[np.count_nonzero(mask) * 3 // 4]
         for image, mask in zip(images, masks, strict=True)
@@ -137,7 +137,8 @@ def _has_left(
     if min(bloods) <= wall:
         return False
     if structure.is_round:
-        first, last = (np.sort((sign * ring).min(axis=1))[-RAYS // 5 :].mean() for ring in rings)
+        rings = ring, _ring(images[1], masks[1])
+        first, last = (np.sort((sign * one).min(axis=1))[-RAYS // 5 :].mean() for one in rings)
         opening = (last - first) / (bloods[0] - wall)
         enough = RING_BROKEN if walled else BARE_RING_BROKEN
         return bool(opening > 0.1 and excess + opening / 2 > enough)
@@ -149,7 +150,7 @@ def _has_left(
 
 
 def _smoothed(pixels: Array) -> Array:
-    image = np.nan_to_num(pixels.astype(float), posinf=0, neginf=0)
+    image = np.where(np.isfinite(pixels), pixels, 0).astype(float)
     image = image.mean(axis=2) if image.ndim == 3 else image
     image[1:-1] = 0.6 * image[1:-1] + 0.2 * (image[:-2] + image[2:])
     image[:, 1:-1] = 0.6 * image[:, 1:-1] + 0.2 * (image[:, :-2] + image[:, 2:])

@@ -141,12 +141,13 @@ def _lost(report: Array, one: Pass, job: Job) -> Array:
 
 
 def _pack(passes: list[Pass]) -> tuple[Array, Array, Array]:
-    legs = [leg for one in passes for leg in one.legs]
-    points = [leg.outlines.transpose(1, 0, 2).reshape(2, -1) for leg in legs]
-    sizes = [np.tile(np.diff(leg.starts), len(leg.outlines)) for leg in legs]
-    loops = [np.full(len(leg.outlines), len(leg.starts) - 1) for leg in legs]
-    return (
-        np.concatenate([np.empty((2, 0), np.float32), *points], axis=1),
-        np.concatenate([[0], *sizes]).cumsum(),
-        np.concatenate([[0], *loops]).cumsum(),
-    )
+    points, starts, loops, total = [np.empty((2, 0), np.float32)], [np.zeros(1, np.int64)], [0], 0
+    for leg in (leg for one in passes for leg in one.legs):
+        steps, _, size = leg.outlines.shape
+        points.append(leg.outlines.transpose(1, 0, 2).reshape(2, -1))
+        starts.append(
+            (np.arange(total, total + steps * size, size)[:, None] + leg.starts[1:]).ravel()
+        )
+        loops += [len(leg.starts) - 1] * steps
+        total += steps * size
+    return np.concatenate(points, axis=1), np.concatenate(starts), np.cumsum(loops)

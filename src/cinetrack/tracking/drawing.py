@@ -9,6 +9,9 @@ from cinetrack.tracking.combining import LabelTrack
 from cinetrack.tracking.kernels.outlines import draw
 from cinetrack.tracking.slices import SliceTrack
 
+#: A slice's doubt (t,) and its notes.
+Drawn = tuple[Array, list[str]]
+
 #: The doubt is a half where the expected F is this far below 1.
 DOUBTFUL_LOSS = 0.12
 #: The doubt where a label was ended at the base, and where it was lost.
@@ -19,10 +22,8 @@ OPEN_CAVITY = 0.15
 THINNEST_WALL_PX = 1.2
 
 
-def draw_slice(
-    tracked: SliceTrack, at_base: Mapping[int, Array], labels: Array, z: int
-) -> tuple[Array, list[str]]:
-    """Draw slice `z` of `labels`; returns its doubt (t,) and its notes.
+def draw_slice(tracked: SliceTrack, at_base: Mapping[int, Array], labels: Array, z: int) -> Drawn:
+    """Draw slice `z` of `labels`.
 
     `at_base` holds, for each label that leaves this slice, the share of it left on each frame.
     """
@@ -67,7 +68,8 @@ def _draw(
     track: LabelTrack, presence: Array, rim: float, label: int, labels: Array, z: int
 ) -> None:
     sizes = np.sqrt(presence, dtype=np.float32)
-    centre = _centre(track) if presence.min() < 1 else track.scale
+    # The centre matters only on frames where the label is fading.
+    centre = _centre(track) if (sizes % 1).any() else track.scale
     draw(
         *track.pack,
         track.chosen,

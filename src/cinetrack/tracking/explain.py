@@ -1,5 +1,6 @@
 """The ingredients of a slice's outlines, to see why they went where they did."""
 
+from collections.abc import Generator
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +13,8 @@ from cinetrack.tracking.drawing import draw_slice
 from cinetrack.tracking.kernels import state
 from cinetrack.tracking.params import Method, Overrides, Preset, for_method, resolve_params
 from cinetrack.tracking.passes import Job
-from cinetrack.tracking.slices import track_slices
+from cinetrack.tracking.slices import SliceTrack, track_slice
+from cinetrack.tracking.threads import NO_HELPERS
 from cinetrack.tracking.tracker import checked_anchors
 from cinetrack.tracking.windows import WorkingView
 
@@ -49,15 +51,26 @@ def explain_steps(
     drawn = []
     for row in (state.PREDICTED, state.OBSERVED):
         job = Job(for_method(chosen, method), count, cyclic, shown=row)
-        tracked = yield from track_slices(cine, {z: anchors.of_slice(z)}, job, 1)
+        tracked = yield from _reporting(track_slice(cine, z, anchors.of_slice(z), job))
         labels = np.zeros((count, 1, rows, columns), anchors.dtype)
-        draw_slice(tracked[z], {}, labels, 0)
+        draw_slice(tracked, {}, labels, 0)
         drawn.append(labels[:, 0])
 
     box, flow = (0, 0, rows, columns), np.zeros((count, rows, columns, 2), np.float32)
     view = WorkingView(cine, z, chosen.model_copy(update={"rescale": False}), 1, 0, box)
     for frame in range(count if cyclic else count - 1):
         yield Progress(frame, count, "Finding the flow")
-        pair = view.window(frame, 1, box, 1, 1).motion()[0][0, :, :rows, :columns]
+        pair = view.window(frame, 1, box, 1, NO_HELPERS).motion()[0][0, :, :rows, :columns]
         flow[(frame + 1) % count] = np.moveaxis(pair, 0, -1)
     return Explanation(flow, *drawn)
+
+
+def _reporting(shares: Generator[float, None, SliceTrack]) -> Steps[SliceTrack]:
+    done = 0.0
+    try:
+        while True:
+            done += next(shares)
+            yield Progress(round(100 * done), 100, "Tracking")
+    except StopIteration as end:
+        tracked: SliceTrack = end.value
+        return tracked

@@ -1,7 +1,6 @@
 """Eq. 16 minimised on the pixels of a narrow band, as the paper does it."""
 
 import math
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +19,7 @@ from cinetrack.tracking.kernels.level_set import (
 )
 from cinetrack.tracking.params import TrackParams
 from cinetrack.tracking.regions import RegionModel, motion_log_odds
+from cinetrack.tracking.threads import Helpers
 from cinetrack.tracking.windows import register
 
 #: The time step of eq. 17 and 18, times γ6. Both are implicit, so it can be long.
@@ -48,12 +48,12 @@ class GridSolver:
         self._regions = RegionModel(image, inside, params.anchor_memory)
 
     def observe(
-        self, front: Array, starts: Array, images: Array, report: Array, threads: int
+        self, front: Array, starts: Array, images: Array, report: Array, helpers: Helpers
     ) -> Observation:
         """Take `front` from the first of two `images` (2, channels, y, x) to the second."""
         params, (before, after) = self._params, images
         was_inside = self._level_set(front[:2], starts, before)[0] > 0
-        (flow, mismatch), *background = self._flows(_strongest_channel(images), was_inside, threads)
+        (flow, mismatch), *background = self._flows(_strongest_channel(images), was_inside, helpers)
         advect(front, starts, flow, np.float32(1), report)
         carried, nearest = self._level_set(front[:2], starts, after)
         predicted, _ = self._level_set(front[state.PREDICTED : state.PREDICTED + 2], starts, after)
@@ -80,19 +80,14 @@ class GridSolver:
         rows, columns = image.shape[1:]
         return signed_distance(points, starts, rows, columns, np.float32(self._params.band_px))
 
-    def _flows(self, grey: Array, inside: Array, threads: int) -> list[tuple[Array, float]]:
+    def _flows(self, grey: Array, inside: Array, helpers: Helpers) -> list[tuple[Array, float]]:
         """The first guess of the flow and its mismatch; with two motions, the object's first."""
 
         def flow_of(mask: Array | None) -> tuple[Array, float]:
             flows, mismatch = register(grey, self._settings, mask)
             return flows[0], mismatch
 
-        masks = [inside, ~inside] if self._params.motion_weight else [None]
-        if min(threads, len(masks)) == 1:
-            return list(map(flow_of, masks))
-        with ThreadPoolExecutor(1) as pool:
-            background = pool.submit(flow_of, masks[1])
-            return [flow_of(masks[0]), background.result()]
+        return helpers.map(flow_of, [inside, ~inside] if self._params.motion_weight else [None])
 
     def _minimise(
         self,

@@ -339,16 +339,16 @@ class TrackParams(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         ge=0,
         le=10,
         title="Grid: nearby colours",
-        description="The weight in the region term, beside the histograms', of the colours nearby on the frame "
-        "before.",
+        description="The weight in the region term, beside the histograms', of the colours "
+        "nearby on the frame before.",
     )
     motion_weight: float = Field(
         0.0,
         ge=0,
         le=10,
         title="Grid: two motions",
-        description="The weight in the region term of whether a pixel moves with the object or with the "
-        "background. Above 0, each of the two has its own flow.",
+        description="The weight in the region term of whether a pixel moves with the "
+        "object or with the background. Above 0, each of the two has its own flow.",
     )
 
 

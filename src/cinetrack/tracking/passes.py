@@ -1,5 +1,6 @@
 """Passes: an outline carried from an anchor toward the next one, forward or backward."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -11,9 +12,10 @@ from cinetrack.tracking.kernels import state
 from cinetrack.tracking.kernels.dynamics import update
 from cinetrack.tracking.kernels.front import evenly_spaced
 from cinetrack.tracking.kernels.front_solver import calibrate
-from cinetrack.tracking.kernels.legs import is_stretched, is_within, record, run_leg
+from cinetrack.tracking.kernels.legs import is_within, record, run_leg
 from cinetrack.tracking.params import TrackParams
 from cinetrack.tracking.structures import Structure, box_of
+from cinetrack.tracking.threads import NO_HELPERS, Helpers
 from cinetrack.tracking.windows import Window, WorkingView
 
 if TYPE_CHECKING:
@@ -35,7 +37,7 @@ class Job:
     params: TrackParams
     frame_count: int
     cyclic: bool
-    threads_per_slice: int = 1
+    helpers: Helpers = NO_HELPERS
     shown: int = 0
 
 
@@ -95,45 +97,55 @@ def plan_passes(structure: Structure, scale: Array, job: Job) -> list[Pass]:
 
 def run_passes(passes: list[Pass], view: WorkingView, job: Job) -> Iterator[float]:
     """Run `passes` together, so that they share windows; yields the share of the work just done."""
-    window = None
     total = sum(one.steps for one in passes)
     # An outline that has grown this long is chasing noise.
     most_points = 8 * int(view.shape.sum()) + 4 * sum(one.front.shape[1] for one in passes)
-    for direction in (1, -1):
-        active = [one for one in passes if one.direction == direction]
-        while active := [
-            one for one in active if one.done < one.steps and 0 < one.front.shape[1] < most_points
-        ]:
-            last = min(active, key=lambda one: direction * one.position(job.frame_count))
-            if window is None or not _steps_within(last, window, job):
-                window = _window_for(last, active, view, job)
-            before = sum(one.done for one in active)
-            for one in active:
-                if steps := _steps_within(one, window, job):
-                    _advance(one, steps, window, job)
-            yield (sum(one.done for one in active) - before) / total
+
+    def is_active(one: Pass) -> bool:
+        return one.done < one.steps and one.front.shape[1] < most_points
+
+    while active := list(filter(is_active, passes)):
+        last = min(
+            active, key=lambda one: (-one.direction, one.direction * one.position(job.frame_count))
+        )
+        window = _window_for(last, active, view, job)
+        if job.params.solver == "front":
+            window.motion()
+
+        def cross(one: Pass, window: Window = window, last: Pass = last) -> int:
+            before = one.done
+            # The window was made for `last`, which therefore always takes a step.
+            while is_active(one) and (
+                steps := _steps_within(one, window, job, one is last and one.done == before)
+            ):
+                _advance(one, steps, window, job)
+            return one.done - before
+
+        yield sum(job.helpers.map(cross, active)) / total
 
 
-def _steps_within(one: Pass, window: Window, job: Job) -> int:
+def _steps_within(one: Pass, window: Window, job: Job, fits: bool) -> int:
     steps = min(
         window.steps_from(one.position(job.frame_count), one.direction), one.steps - one.done
     )
-    return (
-        steps
-        if steps and is_within((one.front[:2] - window.origin) / window.zoom, window.bounds)
-        else 0
-    )
+    if steps and (fits or is_within((one.front[:2] - window.origin) / window.zoom, window.bounds)):
+        return steps
+    return 0
 
 
 def _window_for(last: Pass, active: list[Pass], view: WorkingView, job: Job) -> Window:
     frame, reach = last.position(job.frame_count), job.params.window_frames
-    near = [one for one in active if abs(one.position(job.frame_count) - frame) < reach]
+    near = [
+        one
+        for one in active
+        if one.direction == last.direction and abs(one.position(job.frame_count) - frame) < reach
+    ]
     places = [one.front[:2] for one in near]
     places += [one.front[:2] + one.front[state.VELOCITY : state.VELOCITY + 2] for one in near]
     zoom = view.zoom_for(max(one.area for one in near))
     box = box_of(np.concatenate(places, axis=1), job.params.margin_px * zoom)
     steps = -frame if last.direction < 0 else job.frame_count - (not job.cyclic) - frame
-    return view.window(frame, steps, box, zoom, job.threads_per_slice)
+    return view.window(frame, steps, box, zoom, job.helpers)
 
 
 def _advance(one: Pass, steps: int, window: Window, job: Job) -> None:
@@ -144,12 +156,11 @@ def _advance(one: Pass, steps: int, window: Window, job: Job) -> None:
     leg = (_front_leg if job.params.solver == "front" else _grid_leg)(
         one, frame, steps, window, job
     )
-    if is_stretched(one.front, one.starts):
-        one.front, one.starts = evenly_spaced(one.front, one.starts)
     _transform(one.front, window.origin, window.zoom)
     leg.outlines[:] = window.origin + window.zoom * leg.outlines
-    leg.reports[:, state.AREA] *= window.zoom.prod()
-    leg.reports[:, state.LENGTH] *= window.zoom.mean()
+    pixel = window.zoom.item(0) * window.zoom.item(1)
+    leg.reports[:, state.AREA] *= pixel
+    leg.reports[:, state.LENGTH] *= math.sqrt(pixel)
     one.legs.append(leg)
     one.done += len(leg.outlines)
     one.area = float(leg.reports[-1, state.AREA])
@@ -158,7 +169,7 @@ def _advance(one: Pass, steps: int, window: Window, job: Job) -> None:
 def _transform(front: Array, origin: Array, zoom: Array) -> None:
     front[:2] = origin + zoom * front[:2]
     front[state.VELOCITY : state.VELOCITY + 2] *= zoom
-    front[state.ANCHOR_AREA] *= zoom[0] * zoom[1]
+    front[state.ANCHOR_AREA] *= zoom.item(0) * zoom.item(1)
 
 
 def _tolerance(one: Pass, mismatch: float, job: Job) -> np.float32:
@@ -171,11 +182,14 @@ def _front_leg(one: Pass, frame: int, steps: int, window: Window, job: Job) -> L
     flows, mismatch = window.motion()
     outlines = np.empty((steps, 2, one.front.shape[1]), np.float32)
     reports = np.empty((steps, state.COLUMNS), np.float32)
-    taken = run_leg(
+    taken, sparse = run_leg(
         one.front, one.starts, window.grey(), flows, frame, one.direction, window.bounds,
         _tolerance(one, mismatch, job), window.settings, job.shown, outlines, reports,
     )  # fmt: skip
-    return Leg(outlines[:taken], one.starts, reports[:taken])
+    leg = Leg(outlines[:taken], one.starts, reports[:taken])
+    if sparse:
+        one.front, one.starts = evenly_spaced(one.front, one.starts)
+    return leg
 
 
 def _grid_leg(one: Pass, frame: int, steps: int, window: Window, job: Job) -> Leg:
@@ -186,7 +200,7 @@ def _grid_leg(one: Pass, frame: int, steps: int, window: Window, job: Job) -> Le
     if one.grid_solver is None:
         one.grid_solver = GridSolver(images[0], one.front, one.starts, job.params, window.settings)
     report = np.zeros(state.COLUMNS, np.float32)
-    seen = one.grid_solver.observe(one.front, one.starts, images, report, window.threads)
+    seen = one.grid_solver.observe(one.front, one.starts, images, report, job.helpers)
     one.front, one.starts = seen.front, seen.starts
     grey, tolerance = window.grey(frame + one.direction), _tolerance(one, seen.mismatch, job)
     update(one.front, one.starts, grey, tolerance, window.settings, report)

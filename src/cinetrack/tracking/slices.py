@@ -1,15 +1,11 @@
-"""Tracking one slice, and many of them on threads."""
+"""Tracking one slice."""
 
-import queue
-import threading
-from collections.abc import Generator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Generator
 from dataclasses import dataclass
 
 import numpy as np
 
 from cinetrack.cine import Cine
-from cinetrack.progress import Progress, Steps
 from cinetrack.tracking.combining import LabelTrack, combine
 from cinetrack.tracking.passes import Job, plan_passes, run_passes
 from cinetrack.tracking.structures import Planes, find_groups
@@ -49,49 +45,3 @@ def track_slice(cine: Cine, z: int, planes: Planes, job: Job) -> Generator[float
             done[structure.label] = combine(structure, own, cavities, view.scale, job)
         tracks += reversed(done.values())
     return SliceTrack(planes, known, tracks)
-
-
-def track_slices(
-    cine: Cine, wanted: Mapping[int, Planes], job: Job, threads: int
-) -> Steps[dict[int, SliceTrack]]:
-    """Track the `wanted` slices. Closing the generator stops each thread at its next window."""
-    tracked: dict[int, SliceTrack] = {}
-
-    def shares(z: int) -> Generator[float, None, None]:
-        tracked[z] = yield from track_slice(cine, z, wanted[z], job)
-
-    jobs = [shares(z) for z in wanted]
-    done, total = 0.0, len(jobs) * job.frame_count
-    for share in _in_turn(jobs) if min(threads, len(jobs)) <= 1 else _on_threads(jobs, threads):
-        done += share * job.frame_count
-        yield Progress(min(round(done), total), total, "Tracking")
-    return tracked
-
-
-def _in_turn(jobs: list[Generator[float, None, None]]) -> Generator[float, None, None]:
-    for job in jobs:
-        yield from job
-
-
-def _on_threads(
-    jobs: list[Generator[float, None, None]], threads: int
-) -> Generator[float, None, None]:
-    news: queue.SimpleQueue[float | None] = queue.SimpleQueue()
-    stopped = threading.Event()
-
-    def run(job: Generator[float, None, None]) -> None:
-        try:
-            while not stopped.is_set() and (share := next(job, None)) is not None:
-                news.put(share)
-        finally:
-            news.put(None)
-
-    with ThreadPoolExecutor(threads) as pool:
-        futures = [pool.submit(run, job) for job in jobs]
-        try:
-            for _ in futures:
-                yield from iter(news.get, None)
-        finally:
-            stopped.set()
-    for future in futures:
-        future.result()

@@ -198,9 +198,17 @@ def _layers(structure: Structure, structures: Mapping[int, Structure]) -> int:
 
 def _grouped(structures: list[Structure]) -> list[list[Structure]]:
     """Labels whose boxes meet share one box and one flow."""
-    boxes = np.array([structure.box for structure in structures]).reshape(-1, 4)
-    before = (boxes[:, None, :2] <= boxes[None, :, 2:] + 2).all(axis=2)
-    group = np.arange(len(structures))
-    for meeting in before & before.T:
-        group[np.isin(group, group[meeting])] = group[meeting].min()
-    return [[structures[i] for i in np.flatnonzero(group == first)] for first in np.unique(group)]
+    groups: list[list[int]] = []
+    for index, structure in enumerate(structures):
+        met = [
+            group for group in groups if any(_meet(structure.box, structures[i].box) for i in group)
+        ]
+        groups = [group for group in groups if group not in met]
+        groups.append(sorted([index, *(i for group in met for i in group)]))
+    return [[structures[i] for i in group] for group in groups]
+
+
+def _meet(one: Box, other: Box) -> bool:
+    return all(
+        a[axis] <= b[axis + 2] + 2 for a, b in ((one, other), (other, one)) for axis in (0, 1)
+    )

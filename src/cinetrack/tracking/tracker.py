@@ -1,21 +1,26 @@
 """The tracker: anchors on some frames to labels on all."""
 
 import math
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from cinetrack.anchors import Anchors
-from cinetrack.cine import Cine
+from cinetrack.cine import Array, Cine
 from cinetrack.errors import CinetrackError
 from cinetrack.progress import Progress, ProgressCallback, Steps, finish, thread_count
 from cinetrack.tracking.base import find_departures
 from cinetrack.tracking.cycle import judge_cycle
-from cinetrack.tracking.drawing import draw_slice
+from cinetrack.tracking.drawing import Drawn, draw_slice
 from cinetrack.tracking.params import Method, Overrides, Preset, for_method, resolve_params
 from cinetrack.tracking.passes import Job
 from cinetrack.tracking.result import TrackResult
-from cinetrack.tracking.slices import track_slices
+from cinetrack.tracking.slices import SliceTrack, track_slice
+from cinetrack.tracking.structures import Planes
+from cinetrack.tracking.threads import NO_HELPERS, Helpers, Work, run_all
 
 #: The labels are held in memory, at a byte or more a voxel.
 MOST_VOXELS = 2**33
@@ -78,24 +83,18 @@ def track_steps(
     anchors = checked_anchors(cine, anchors)
     cyclic = judge_cycle(cine).one_heartbeat if chosen.cyclic is None else chosen.cyclic
     planes = [anchors.of_slice(z) for z in range(cine.shape[1])]
-    slices = {}
-    if previous is not None and (
+    reusable = previous is not None and (
         previous.params,
         previous.method,
         previous.cyclic,
         previous.labels.shape,
         previous.geometry.spacing_mm,
-    ) == (chosen, method, cyclic, cine.shape, cine.spacing_mm):
-        slices = {z: old for z, old in enumerate(previous.slice_tracks) if old.is_from(planes[z])}
-    wanted = {z: own for z, own in enumerate(planes) if z not in slices}
-    busy = max(sum(map(bool, wanted.values())), 1)
-    job = Job(for_method(chosen, method), cine.shape[0], cyclic, max(threads // busy, 1))
-    yield Progress(0, len(wanted) * job.frame_count, "Tracking")
-    slices |= yield from track_slices(cine, wanted, job, min(threads, busy))
-    ordered = tuple(slices[z] for z in range(len(planes)))
-
+    ) == (chosen, method, cyclic, cine.shape, cine.spacing_mm)
+    earlier = previous.slice_tracks if previous and reusable else ()
+    slices = {z: old for z, old in enumerate(earlier) if old.is_from(planes[z])}
+    job = Job(for_method(chosen, method), cine.shape[0], cyclic)
     labels = np.zeros(cine.shape, anchors.dtype)
-    drawn = [draw_slice(tracked, {}, labels, z) for z, tracked in enumerate(ordered)]
+    ordered, drawn = yield from _track_slices(cine, planes, slices, job, threads, labels)
     if cyclic and chosen.end_at_base:
         for z, leaving in find_departures(cine, ordered, labels).items():
             labels[:, z] = 0
@@ -118,8 +117,42 @@ def track_steps(
     )
 
 
-def checked_anchors(cine: Cine, anchors: Any) -> Anchors:
-    """`anchors` as an `Anchors` that lies on `cine` and has an outline to track."""
+def _track_slices(
+    cine: Cine,
+    planes: list[Planes],
+    done: dict[int, SliceTrack],
+    job: Job,
+    threads: int,
+    labels: Array,
+) -> Steps[tuple[tuple[SliceTrack, ...], list[Drawn]]]:
+    """Track the slices that are not `done`, and draw them all into `labels`."""
+    tracked, drawn = dict(done), {}
+
+    def work(z: int, helpers: Helpers) -> Work:
+        if z not in done:
+            tracked[z] = yield from track_slice(cine, z, planes[z], replace(job, helpers=helpers))
+        drawn[z] = draw_slice(tracked[z], {}, labels, z)
+
+    sizes = [
+        sum(np.count_nonzero(one.pixels) for one in own.values()) * (z not in done)
+        for z, own in enumerate(planes)
+    ]
+    # The largest go first, so that the threads finish together.
+    busy = sorted((z for z, size in enumerate(sizes) if size), key=lambda z: -sizes[z])
+    count, total = 0.0, max(len(busy), 1) * job.frame_count
+    yield Progress(0, total, "Tracking")
+    for z, size in enumerate(sizes):
+        if not size:
+            list(work(z, NO_HELPERS))
+    with closing(run_all([partial(work, z) for z in busy], threads)) as shares:
+        for share in shares:
+            count += share * job.frame_count
+            yield Progress(min(round(count), total), total, "Tracking")
+    return tuple(tracked[z] for z in sorted(tracked)), [drawn[z] for z in sorted(drawn)]
+
+
+def checked_anchors(cine: Cine, given: Any) -> Anchors:
+    """`given` as an `Anchors` that lies on `cine` and has an outline to track."""
     if not isinstance(cine, Cine):
         raise CinetrackError(
             f"The images must be a Cine, not {type(cine).__name__}. Use cinetrack.Cine(array)."
@@ -128,8 +161,7 @@ def checked_anchors(cine: Cine, anchors: Any) -> Anchors:
         raise CinetrackError(
             f"The cine {cine.shape} has more than {MOST_VOXELS:,} voxels. Track a part of it."
         )
-    if not isinstance(anchors, Anchors):
-        anchors = Anchors.from_labels(anchors)
+    anchors = given if isinstance(given, Anchors) else Anchors.from_labels(given)
     if anchors.shape != cine.shape:
         raise CinetrackError(
             f"The outlines are on another grid: (t, z, y, x) is {anchors.shape} for them and "

@@ -4,8 +4,8 @@ Only a window's own pixels are read, so a lazy cine is never loaded whole.
 """
 
 import math
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from cinetrack.cine import Array, Cine
 from cinetrack.tracking.kernels.flow import first_guess
 from cinetrack.tracking.params import TrackParams
 from cinetrack.tracking.structures import Box
+from cinetrack.tracking.threads import NO_HELPERS, Helpers
 
 #: A window holds at most this many pixels, over all its frames: about 16 MB with its flows.
 WINDOW_PIXELS = 1_000_000
@@ -28,6 +29,7 @@ SAME_SIZE = 0.15
 LEVEL_LIMITS = (-1.0, 3.0)
 
 
+@lru_cache(maxsize=16)
 def kernel_settings(params: TrackParams) -> Array:
     """The numeric parameters as one float32 record, for the kernels. Unset is 0."""
     values = {name: value or 0 for name, value in params if not isinstance(value, str)}
@@ -54,7 +56,7 @@ class Window:
     zoom: Array
     bounds: Array
     settings: Array
-    threads: int
+    helpers: Helpers
     _motion: list[tuple[Array, float]] = field(default_factory=list)
 
     def grey(self, frames: int | slice = slice(None)) -> Array:
@@ -65,7 +67,7 @@ class Window:
     def motion(self) -> tuple[Array, float]:
         """The flows between its frames, and the mismatch that they usually leave; found once."""
         if not self._motion:
-            self._motion.append(register(self.grey(), self.settings, threads=self.threads))
+            self._motion.append(register(self.grey(), self.settings, helpers=self.helpers))
         return self._motion[0]
 
     def steps_from(self, frame: int, direction: int) -> int:
@@ -77,24 +79,22 @@ class Window:
 
 
 def register(
-    images: Array, settings: Array, mask: Array | None = None, threads: int = 1
+    images: Array, settings: Array, mask: Array | None = None, helpers: Helpers = NO_HELPERS
 ) -> tuple[Array, float]:
     """Flows (n, 2, y, x) between `images` (n + 1, y, x), and their usual mismatch."""
     steps, shape = len(images) - 1, images.shape[1:]
     flows, residuals = np.empty((steps, 2, *shape), np.float32), np.empty(steps, np.float32)
     masks = np.empty((0, 0), np.float32) if mask is None else mask.astype(np.float32)
 
-    def fill(start: int, end: int) -> None:
+    parts = min(helpers.count + 1, steps)
+
+    def fill(part: int) -> None:
+        start, end = part * steps // parts, (part + 1) * steps // parts
         first_guess(
             images[start : end + 1], masks, settings, flows[start:end], residuals[start:end]
         )
 
-    if min(threads, steps) == 1:
-        fill(0, steps)
-    else:
-        with ThreadPoolExecutor(threads) as pool:
-            cuts = np.linspace(0, steps, min(threads, steps) + 1).astype(int)
-            list(pool.map(fill, cuts[:-1], cuts[1:]))
+    helpers.map(fill, range(parts))
     # A low quantile stays clear of spoiled frames, each of which spoils two pairs.
     return flows, float(np.sort(residuals)[steps // 3])
 
@@ -134,8 +134,8 @@ class WorkingView:
         bottom = min(max(box[2], top + SMALLEST_SIDE_PX), rows)
         return top, left, bottom, min(max(box[3], left + SMALLEST_SIDE_PX), columns)
 
-    def window(self, frame: int, steps: int, box: Box, zoom: float, threads: int) -> Window:
-        """As many as fit of the `steps` frames after `frame`, or before it if `steps` is negative."""
+    def window(self, frame: int, steps: int, box: Box, zoom: float, helpers: Helpers) -> Window:
+        """As many as fit of `steps` frames after `frame`, or before it if `steps` is negative."""
         top, left, bottom, right = box = self._clipped(box)
         size = np.array([bottom - top, right - left])
         rows, columns = shape = np.maximum(np.rint(size / zoom), 1).astype(int)
@@ -153,7 +153,7 @@ class WorkingView:
         ]
         images = self._images(first, count + 1, box, (int(rows), int(columns)))
         return Window(
-            first, images, origin, zooms, np.array(bounds, np.float32), self.settings, threads
+            first, images, origin, zooms, np.array(bounds, np.float32), self.settings, helpers
         )
 
     def _images(self, first: int, count: int, box: Box, shape: tuple[int, int]) -> Array:
@@ -186,6 +186,7 @@ class WorkingView:
     def _levelled(self, pixels: Array, frames: list[int]) -> Array:
         low, span = self._range
         exact = np.float32 if pixels.dtype.itemsize <= 2 and pixels.dtype.kind != "f" else float
+        frames = frames if self._params.follow_brightness else frames[:1]
         ranges = np.array([self._frame_range(frame) for frame in frames])
         fade = np.clip(ranges[:, 1] / self._reference[1], 0.05, 20)
         lows = (ranges[:, 0] + (low - self._reference[0]) * fade).astype(exact)
@@ -234,7 +235,9 @@ def _resized(images: Array, region: Array, shape: tuple[int, int]) -> Array:
     top, left, bottom, right = np.clip(region, 0, np.tile(images.shape[2:], 2))
     result = np.empty((*images.shape[:2], *shape), np.float32)
     for index in np.ndindex(images.shape[:2]):
-        result[index] = Image.fromarray(images[index]).resize(
-            shape[::-1], Image.Resampling.BILINEAR, (left, top, right, bottom)
+        result[index] = np.asarray(
+            Image.fromarray(images[index]).resize(
+                shape[::-1], Image.Resampling.BILINEAR, (left, top, right, bottom)
+            )
         )
     return result

@@ -34,7 +34,7 @@ def colour_bins(image: Array, count: int) -> Array:
 def nearby_log_odds(
     before: Array, inside: Array, after: Array, band: Array, motion: Array
 ) -> Array:
-    """ln(p1/p2) at `band` (2, pixels), from the colours round where `motion` says each came from."""
+    """ln(p1/p2) at `band` (2, pixels), from colours round where `motion` says each came from."""
     channels, rows, columns = before.shape
     result, scale = np.empty(band.shape[1], f32), ONE / (f32(3) * COLOUR_WIDTH * COLOUR_WIDTH)
     # Grey stands in for all three channels, which keeps the inner loop free of another.

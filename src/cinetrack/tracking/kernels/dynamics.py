@@ -27,6 +27,8 @@ BRIGHTNESS_WEIGHT = f32(1.4)
 LASTING = f32(4.5)
 #: Profiles reach right across a shorter loop, and change as it opens or closes with no artefact.
 SHORT_LOOP_PX = 24.0
+#: Even with no noise, pixels change the profile of a sharp edge by this share of its contrast.
+PIXEL_STEPS = f32(0.17)
 #: An artefact anywhere on a loop disturbs the flow all round it.
 OVERALL_WEIGHT = f32(0.25)
 
@@ -113,7 +115,8 @@ def _trust(
     per_square_px = ONE / (surprise_px * surprise_px) if surprise_px else ZERO
     for i in range(count):
         dy, dx = front[Y, i] - front[PREDICTED, i], front[X, i] - front[PREDICTED + 1, i]
-        excess[i] = (excess[i] + BRIGHTNESS_WEIGHT * offset[i] * offset[i]) / tolerance
+        allowed = tolerance + (PIXEL_STEPS * front[state.CONTRAST, i]) ** 2
+        excess[i] = (excess[i] + BRIGHTNESS_WEIGHT * offset[i] * offset[i]) / allowed
         excess[i] *= fit[i] * in_sight(image, last[Y, i], last[X, i])
         excess[i] += (dy * dy + dx * dx) * per_square_px * front[TRUST, i]
     trust, overall = smooth(excess, starts, MISMATCH_SMOOTHING), loop_means(excess, starts)

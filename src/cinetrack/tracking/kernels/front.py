@@ -104,24 +104,32 @@ def evenly_spaced(front: Array, starts: Array) -> tuple[Array, Array]:
     result = np.empty((len(front), new_starts[-1]), f32)
     for loop in range(len(starts) - 1):
         first, end = starts[loop], starts[loop + 1]
-        _, length, centre_y, centre_x = measure(front, first, end)
+        _, _, centre_y, centre_x = measure(front, first, end)
         # Starting from the farthest point gives a flipped outline the same points.
-        i, farthest = first, -1.0
-        for j in range(first, end):
-            distance = (front[Y, j] - centre_y) ** 2 + (front[X, j] - centre_x) ** 2
+        origin, farthest = first, -1.0
+        for i in range(first, end):
+            distance = (front[Y, i] - centre_y) ** 2 + (front[X, i] - centre_x) ** 2
             if distance > farthest:
-                i, farthest = j, distance
-        count, along = new_starts[loop + 1] - new_starts[loop], 0.0
-        for point in range(new_starts[loop], new_starts[loop + 1]):
-            j = following(i, first, end)
-            while along > gap(front, i, j):
-                along -= gap(front, i, j)
-                i, j = j, following(j, first, end)
-            share = f32(along / max(gap(front, i, j), 1e-9))
-            for row in range(len(front)):
-                result[row, point] = front[row, i] + share * (front[row, j] - front[row, i])
-            along += length / count
+                origin, farthest = i, distance
+        lay_out(front, first, end, origin, result, new_starts[loop], new_starts[loop + 1])
     return result, new_starts
+
+
+@subroutine
+def lay_out(
+    front: Array, first: int, end: int, origin: int, result: Array, new_first: int, new_end: int
+) -> None:
+    """Fill a loop of `result` with points evenly along one of `front`, from its point `origin`."""
+    spacing, along, i = measure(front, first, end)[1] / (new_end - new_first), 0.0, origin
+    for point in range(new_first, new_end):
+        j = following(i, first, end)
+        while along > gap(front, i, j):
+            along -= float(gap(front, i, j))
+            i, j = j, following(j, first, end)
+        share = f32(along / max(float(gap(front, i, j)), 1e-9))
+        for row in range(len(front)):
+            result[row, point] = front[row, i] + share * (front[row, j] - front[row, i])
+        along += spacing
 
 
 @subroutine
@@ -129,7 +137,7 @@ def smooth(values: Array, starts: Array, sigma: np.float32) -> Array:
     """`values` averaged along each loop by a Gaussian of `sigma` points."""
     result = np.zeros(len(values), f32)
     reach = int(f32(2.5) * sigma + ONE)
-    ratio = f32(math.exp(-0.5 / max(sigma * sigma, 0.01)))
+    ratio = f32(math.exp(-0.5 / max(float(sigma) ** 2, 0.01)))
     padded = np.empty(len(values) + 2 * reach, f32)
     for loop in range(len(starts) - 1):
         source, out = values[starts[loop] : starts[loop + 1]], result[starts[loop] :]
@@ -208,7 +216,7 @@ def offsets(front: Array, normal: Array, other: Array, other_normal: Array) -> A
 
 
 @subroutine
-def fill(front: Array, starts: Array, value: int, plane: Array) -> None:
+def fill(front: Array, starts: Array, value: np.uint64, plane: Array) -> None:
     """Set the pixels of `plane` inside the front to `value`.
 
     A stretch that has turned inside out winds the other way, and so stays empty.

@@ -87,13 +87,13 @@ def _trabeculation(image: Array, front: Array, first: int, end: int, seen: Array
             f32(0.55 * centre_y + 0.45 * front[Y, i]),
             f32(0.55 * centre_x + 0.45 * front[X, i]),
         )
-        rim += (contrast(seen, i) + outside(seen, i)) / len(core)
-        wall += outside(seen, i) / len(core)
+        rim += float(contrast(seen, i) + outside(seen, i)) / len(core)
+        wall += float(outside(seen, i)) / len(core)
     # Blood is the half of the core that is least like the wall, bright or dark.
     mean, blood, count = _mean(core), 0.0, 1e-9
     for level in core:
         if (level - mean) * (mean - wall) >= 0:
-            blood, count = blood + level, count + 1
+            blood, count = blood + float(level), count + 1
     span = blood / count - wall
     return min(max((blood / count - rim) * span / (span * span + 0.0025) / TRABECULATED, 0.0), 1.0)
 
@@ -178,7 +178,7 @@ def _rest_share(front: Array, starts: Array, release: np.float32) -> Array:
             1 - math.sqrt(max(area / (front[state.ANCHOR_AREA, starts[loop]] + 1e-6), 0.0))
         )
         for i in range(starts[loop], starts[loop + 1]):
-            share[i] = max(1 - change / release, 0.0)
+            share[i] = max(1 - change / float(release), 0.0)
     return share
 
 

@@ -5,27 +5,42 @@ import numpy as np
 from cinetrack.cine import Array
 from cinetrack.compiled import kernel, subroutine
 from cinetrack.tracking.kernels.dynamics import advect, update
-from cinetrack.tracking.kernels.front import POINT_SPACING_PX, X, Y, following, gap, normals
+from cinetrack.tracking.kernels.front import (
+    POINT_SPACING_PX,
+    X,
+    Y,
+    columns_of,
+    following,
+    gap,
+    lay_out,
+    normals,
+)
 from cinetrack.tracking.kernels.front_solver import keep_closing_loops, observe
 from cinetrack.tracking.kernels.sampling import ZERO, f32
 from cinetrack.tracking.kernels.state import PREDICTED, TUCK, VARIANCE
 
-#: A front is laid out anew when a gap is this wide, and this many times its loop's mean gap, or
-#: twice this wide in any case. Smoothing along uneven points would bend the outline.
-WIDE_GAP_PX, UNEVEN = 1.5 * POINT_SPACING_PX, 1.6
+#: A loop is evened out when one gap is this many times the mean, since smoothing along uneven
+#: points would bend it, and gets more points when the mean is this wide.
+UNEVEN, SPARSE_PX = 1.8, 1.7 * POINT_SPACING_PX
 
 
-@kernel
-def is_stretched(front: Array, starts: Array) -> bool:
+@subroutine
+def _even_out(front: Array, starts: Array) -> bool:
+    """Space each loop's points evenly where they need it; returns whether any needs more."""
+    sparse = False
     for loop in range(len(starts) - 1):
         first, end = starts[loop], starts[loop + 1]
-        widest = total = ZERO
+        widest = mean = ZERO
         for i in range(first, end):
             step = gap(front, i, following(i, first, end))
-            widest, total = max(widest, step), total + step
-        if widest > min(max(WIDE_GAP_PX, UNEVEN * total / (end - first)), 2 * WIDE_GAP_PX):
-            return True
-    return False
+            widest, mean = max(widest, step), mean + step / f32(end - first)
+        if widest > UNEVEN * mean and widest > POINT_SPACING_PX:
+            old = columns_of(front, first, end)
+            # A literal 0 would make numba compile a second copy.
+            zero = first - first
+            lay_out(old, zero, end - first, zero, front, first, end)
+        sparse |= bool(mean > SPARSE_PX)
+    return sparse
 
 
 @kernel
@@ -60,10 +75,13 @@ def run_leg(
     row: int,
     outlines: Array,
     reports: Array,
-) -> int:
-    """Step on from `frame` until `outlines` is full or the front needs attention; count the steps."""
+) -> tuple[int, bool]:
+    """Step on from `frame` until `outlines` is full or the front needs attention.
+
+    Returns the steps taken, and whether the front needs more points.
+    """
     surprises, shares = np.empty(outlines.shape, f32), np.empty(outlines[:, 0].shape, f32)
-    taken = 0
+    taken, sparse = 0, False
     while taken < len(outlines):
         advect(front, starts, flows[min(frame, frame + direction)], f32(direction), reports[taken])
         frame += direction
@@ -77,11 +95,12 @@ def run_leg(
             for axis in range(2):
                 surprises[taken, axis, i] = front[axis, i] - front[PREDICTED + axis, i]
         taken += 1
-        if is_stretched(front, starts) or not is_within(front, bounds):
+        sparse = _even_out(front, starts)
+        if sparse or not is_within(front, bounds):
             break
     if row == Y:
         _smooth_back(outlines, surprises, shares, taken)
-    return taken
+    return taken, sparse
 
 
 @subroutine

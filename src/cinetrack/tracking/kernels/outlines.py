@@ -63,7 +63,7 @@ def draw(
     centre: Array,
     scale: Array,
     rim: np.float32,
-    value: int,
+    value: np.uint64,
     labels: Array,
     z: int,
 ) -> None:
