@@ -45,7 +45,7 @@ def judge_cycle(cine: Cine) -> CycleVerdict:
     farthest = np.sort(away)[int(FAR * count)]
     if farthest == 0:
         return CycleVerdict(True, "nothing changes in it")
-    first, peak = np.sort(pixels[[0, away.argmax()]].reshape(2, -1), axis=1)
+    first, peak = np.sort(pixels[[0, int(away.argmax())]].reshape(2, -1), axis=1)
     timed = cine.frame_interval_ms is not None
     cut_short = (
         away[-1] < TURNED_BACK * away.max()
@@ -80,4 +80,5 @@ def _change_from_start(pixels: Array) -> Array:
     noise = (np.diff(pixels, axis=0) ** 2).sum(axis=1).min()
     change = np.maximum(change - noise, 0)
     kept = np.flatnonzero(change <= SPOILED**2 * np.sort(change)[int(FAR * len(change))])
-    return np.interp(np.arange(len(change)), kept, change[kept])
+    mended: Array = np.interp(np.arange(len(change)), kept, change[kept])
+    return mended

@@ -34,6 +34,8 @@ FAINT_CONTRAST = f32(0.15)
 FORCE_LIMIT = f32(0.6)
 #: A rim this much darker than the cavity's core, as a share of the contrast, is all trabeculae.
 TRABECULATED = 0.3
+#: The updates are sized for an edge at least this wide, as those of MR images are.
+EDGE_WIDTH_PX = f32(2.5)
 #: Extra updates on the frame after one that could not be trusted at all.
 CATCHING_UP = f32(2)
 #: The radius of a closed cavity, which seldom covers a pixel.
@@ -98,6 +100,19 @@ def _trabeculation(image: Array, front: Array, first: int, end: int, seen: Array
     return min(max((blood / count - rim) * span / (span * span + 0.0025) / TRABECULATED, 0.0), 1.0)
 
 
+@subroutine
+def _step_share(image: Array, front: Array, normal: Array) -> np.float32:
+    """The outline's edge width over `EDGE_WIDTH_PX`, and 1 at most."""
+    along = total = f32(1e-6)
+    for i in range(front.shape[1]):
+        dy, dx = HALF * normal[Y, i], HALF * normal[X, i]
+        slope = sample(image, front[Y, i] - dy, front[X, i] - dx)
+        slope -= sample(image, front[Y, i] + dy, front[X, i] + dx)
+        along += slope * front[state.CONTRAST, i]
+        total += front[state.CONTRAST, i] * front[state.CONTRAST, i]
+    return ONE / clip(EDGE_WIDTH_PX * along / total, ONE, EDGE_WIDTH_PX)
+
+
 @kernel
 def calibrate(front: Array, starts: Array, image: Array, is_wall: bool, settings: Array) -> None:
     """Measure on the anchor all that keeps the user's own outline at rest."""
@@ -120,7 +135,9 @@ def calibrate(front: Array, starts: Array, image: Array, is_wall: bool, settings
         smooth(front[state.CONTRAST], starts, sigma),
         _bumps(front, starts, normal, s.shape_smoothing),
     )
+    share = _step_share(image, front, normal)
     for i in range(front.shape[1]):
+        front[state.STEP_SHARE, i] = share
         front[state.VARIANCE, i], front[state.TRUST, i] = -ONE, ONE
         front[state.THRESHOLD, i] = level[i] - around[i]
         # A wall's outside meets lung, fat and blood, so no one threshold marks it.
@@ -214,7 +231,7 @@ def _descend(front: Array, starts: Array, image: Array, settings: Array) -> None
         )
         outward = ONE + s.outward * (TWO * front[state.ROUNDNESS, i] - ONE)
         move[i] += s.region_weight / stiffness * force * (outward if force > 0 else ONE)
-        move[i] *= in_sight(image, front[Y, i], front[X, i])
+        move[i] *= front[state.STEP_SHARE, i] * in_sight(image, front[Y, i], front[X, i])
     push(front, normal, move, ONE)
     bump = _bumps(front, starts, normal, s.shape_smoothing)
     for i in range(len(bump)):

@@ -19,7 +19,8 @@ REGION_SLOPE = 19  # the region force per grey level
 REST_FORCE = 20
 REST_BUMP = 21
 INSET = 22  # how far inside the flow is read
-PROFILE = 23  # the grey levels expected across the outline, from inside to outside
+STEP_SHARE = 23  # of each update; less on an edge so sharp that a whole one would overshoot
+PROFILE = 24  # the grey levels expected across the outline, from inside to outside
 PROFILE_SAMPLES = 7
 ROWS = PROFILE + PROFILE_SAMPLES
 
