@@ -78,6 +78,29 @@ def test_a_frame_that_is_only_touched_up_is_not_end_systole(heart):
     assert "not measured on frame 5" in found.warnings[0]
 
 
+@pytest.mark.parametrize(("role", "touched_up", "whole"), [("lv", 3, [1]), ("rv", 1, [2, 3])])
+def test_nor_is_it_when_the_other_ventricle_is_drawn_in_full(heart, role, touched_up, whole):
+    labels = heart.seed.copy()
+    labels[7] = heart.truth[7] * np.isin(heart.truth[7], whole)
+    labels[7, 2][heart.truth[7, 2] == touched_up] = touched_up
+    found = measure(labels, heart.cine)
+    assert f"{role}_edv_ml" in found.figures
+    assert f"{role}_ef_percent" not in found.figures
+
+
+def test_a_frame_with_many_empty_slices_is_measured_with_a_warning(heart):
+    labels = heart.truth.copy()
+    labels[7, 3:] = 0
+    assert "as few as 3 of its 5 slices" in measure(labels, heart.cine).warnings[0]
+
+
+def test_a_few_middle_slices_are_not_passed_off_as_the_ventricle(heart):
+    margins = [(0, 0), (2, 2), (0, 0), (0, 0)]
+    middle = measure(np.pad(heart.truth[:, :2], margins), options=BEAT)
+    assert "does not narrow toward an apex on slices 2–3" in middle.warnings[0]
+    assert not measure(np.pad(heart.truth, margins), options=BEAT).warnings
+
+
 def test_a_skipped_slice_gives_no_volume(heart):
     labels = heart.truth.copy()
     labels[:, 2] = 0
@@ -201,7 +224,7 @@ def test_doubt_at_end_systole_is_a_warning_and_saved_names_decide_roles(small_he
 
 @pytest.mark.parametrize(
     ("drawn", "phases"),
-    [([19], (19, 7)), ([3], (0, 7)), ([0, 5], (0, 5)), ([0, 11], (0, 7)), ([3, 6], (0, 6))],
+    [([19], (19, 7)), ([3], (0, 7)), ([0, 5], (0, 7)), ([0, 11], (0, 7)), ([3, 6], (0, 6))],
 )
 def test_a_drawn_frame_is_a_phase_only_if_it_is_near_the_extreme(heart, drawn, phases):
     seed = np.zeros_like(heart.truth)
@@ -209,6 +232,16 @@ def test_a_drawn_frame_is_a_phase_only_if_it_is_near_the_extreme(heart, drawn, p
     result = replace(cinetrack.track(heart.cine, seed), labels=heart.truth)
     found = measure(result, heart.cine)
     assert (found.end_diastole, found.end_systole) == phases
+
+
+def test_no_correction_moves_the_ejection_fraction_by_more_than_readers_differ(heart):
+    result = replace(cinetrack.track(heart.cine, heart.seed), labels=heart.truth)
+    exact = values(measure(heart.truth, heart.cine))["lv_ef_percent"]
+    for frame in range(3, 13):
+        drawn = heart.seed.copy()
+        drawn[frame] = heart.truth[frame]
+        found = measure(replace(result, anchors=cinetrack.Anchors.from_labels(drawn)), heart.cine)
+        assert values(found)["lv_ef_percent"] == pytest.approx(exact, abs=4)
 
 
 def test_roles_and_phases_can_be_chosen(heart):

@@ -11,6 +11,8 @@ from cinetrack.cine import Array
 
 #: An end slice with less than this share of a chamber's largest area holds only its tip.
 _TIP = 0.15
+#: One with more than this share is not yet near the apex.
+_MIDDLE = 0.75
 
 
 def whole_frames(regions: Regions, roles: Roles, role: Role) -> tuple[Array, list[str]]:
@@ -19,7 +21,9 @@ def whole_frames(regions: Regions, roles: Roles, role: Role) -> tuple[Array, lis
     A frame that was only touched up, or that skips a slice, would pass for end systole.
     """
     drawn = regions.pixels(roles[role]) > 0
-    heart = np.any([regions.pixels(label) > 0 for label in roles.values()], axis=0)
+    # The left heart is judged by itself: a right ventricle on a slice says nothing of it.
+    parts = [label for other, label in roles.items() if role == "rv" or other != "rv"]
+    heart = np.any([regions.pixels(label) > 0 for label in parts], axis=0)
     between = np.maximum.accumulate(drawn, 1) & np.maximum.accumulate(drawn[:, ::-1], 1)[:, ::-1]
     # A cavity can close inside its wall for a few frames, and that is no hole in the labels.
     holes = between & ~(heart & drawn.any(axis=0))
@@ -30,6 +34,9 @@ def whole_frames(regions: Regions, roles: Roles, role: Role) -> tuple[Array, lis
         # A chamber does leave slices in systole, but the heart never leaves half of them.
         "fewer than half of the heart's slices are outlined": 2 * slices < slices.max(),
     }
+    if role == "rv":
+        own = drawn.sum(axis=1)
+        faults["it is on fewer than a third of its slices"] = 3 * own < own.max()
     if role == "wall" and "lv" in roles:
         bare = (regions.pixels(roles["lv"]) > 0) & ~drawn
         # The basal slice may have no wall to draw.
@@ -47,11 +54,16 @@ def whole_frames(regions: Regions, roles: Roles, role: Role) -> tuple[Array, lis
             f"The {name} counts as absent from {listed('slice', slices)} on "
             f"{listed('frame', frames)}, though it is on the slices either side."
         )
+    if role == "lv" and (short := whole & (3 * slices < 2 * slices.max())).any():
+        reasons.append(
+            f"On {listed('frame', np.flatnonzero(short))} the {name} is outlined on as few as "
+            f"{slices[short].min()} of its {slices.max()} slices. The others count as empty."
+        )
     return whole, reasons
 
 
 def cut_off_warnings(regions: Regions, roles: Roles) -> Iterator[str]:
-    """Say where the field of view or the stack ends before a part of the heart does."""
+    """Say where the field of view, the stack or the drawing ends before a chamber does."""
     last = regions.geometry.shape[1] - 1
     by_stack = []
     ends: set[int] = set()
@@ -65,9 +77,21 @@ def cut_off_warnings(regions: Regions, roles: Roles) -> Iterator[str]:
             )
         largest = regions.pixels(label).max(axis=0)
         reached = {z for z in (0, last) if largest[z] > _TIP * largest.max()}
-        if reached and np.count_nonzero(largest) > 1:
+        outlined = np.flatnonzero(largest)
+        if len(outlined) < 2:
+            continue
+        if reached:
             by_stack.append(f"the {name}")
             ends |= reached
+        if (
+            role != "wall"
+            and len(reached) < 2
+            and min(largest[outlined[[0, -1]]]) > _MIDDLE * largest.max()
+        ):
+            yield (
+                f"The {name} does not narrow toward an apex on {listed('slice', outlined)}. Its "
+                "volumes are those of these slices alone."
+            )
     if by_stack:
         names = " and ".join(filter(None, [", ".join(by_stack[:-1]), by_stack[-1]]))
         yield (

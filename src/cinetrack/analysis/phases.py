@@ -13,10 +13,11 @@ from cinetrack.anchors import Anchors
 from cinetrack.cine import Array
 from cinetrack.errors import CinetrackError
 
-# The extreme of many tracked frames is partly their error, so a drawn frame wins if it
-# is near enough. These are shares of the curve's range: for any drawn frame; for a pair, which
-# is how data sets mark the two phases; and for frame 0 in a pair, where gating puts end diastole.
-_NEAR, _NEAR_IN_A_PAIR, _NEAR_AT_THE_TRIGGER = 0.1, 0.25, 0.5
+# The extreme of many tracked frames is partly their error, so a drawn frame wins if it is this
+# near: as a share of the largest size, which is points of ejection fraction, and of the range.
+_NEAR = 0.04, 0.25
+# Gating puts end diastole on frame 0, where data sets draw it along with end systole.
+_NEAR_AT_THE_TRIGGER = 0.2, 0.5
 
 
 def find_phases(
@@ -60,7 +61,7 @@ def find_phases(
         else:
             phases.append(sure)
             reasons.append(f"drawn, with the {name} nearly at its {word}")
-            if abs(curve[extreme] - curve[sure]) > _NEAR * np.ptp(curve[measured]):
+            if not _is_near(curve, sure, extreme, _NEAR):
                 findings.warnings.append(
                     f"The drawn frame {sure} is measured, but the {name} is {word} on the "
                     f"tracked frame {extreme}, by {abs(curve[extreme] / curve[sure] - 1):.0%}."
@@ -108,11 +109,17 @@ def _drawn_in_full(
 
 def _near_extremes(curve: Array, drawn: list[int]) -> Phases:
     """The largest and the smallest of the `drawn` frames, each if it is near enough the curve's."""
-    high, low = np.nanmax(curve), np.nanmin(curve)
-    if not drawn or high == low:
+    if not drawn:
         return None, None
     largest, smallest = max(drawn, key=curve.item), min(drawn, key=curve.item)
-    below, above = np.array([high - curve[largest], curve[smallest] - low]) / (high - low)
-    if above <= _NEAR_IN_A_PAIR and below <= (_NEAR_IN_A_PAIR if largest else _NEAR_AT_THE_TRIGGER):
-        return largest, smallest
-    return largest if below <= _NEAR else None, smallest if above <= _NEAR else None
+    systolic = _is_near(curve, smallest, int(np.nanargmin(curve)), _NEAR)
+    shares = _NEAR_AT_THE_TRIGGER if systolic and largest == 0 else _NEAR
+    diastolic = _is_near(curve, largest, int(np.nanargmax(curve)), shares)
+    return largest if diastolic else None, smallest if systolic else None
+
+
+def _is_near(curve: Array, frame: int, extreme: int, shares: tuple[float, float]) -> bool:
+    high, low = np.nanmax(curve), np.nanmin(curve)
+    return bool(
+        abs(curve[frame] - curve[extreme]) < min(shares[0] * high, shares[1] * (high - low))
+    )
