@@ -46,6 +46,20 @@ def test_the_report_shows_the_figures_and_a_users_text_as_typed(small_heart, tmp
         assert text in page
 
 
+@pytest.mark.parametrize("name", ["r.pdf", "r.png", "r.svg"])
+def test_a_report_that_cannot_be_finished_is_refused_by_name(small_heart, tmp_path, name):
+    resource = pytest.importorskip("resource")
+    found = measure(small_heart.truth, small_heart.cine)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1500, limits[1]))
+    try:
+        with pytest.raises(CinetrackError, match=f"Cannot write .*{name}"):
+            write_report(tmp_path / name, found, small_heart.truth)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert not list(tmp_path.iterdir())
+
+
 def one_pixel(shape):
     labels = np.zeros(shape, np.uint8)
     labels[..., 0, -1] = 1

@@ -285,3 +285,29 @@ def test_no_damage_to_one_file_puts_an_image_in_the_wrong_place(scanner):
         except CinetrackError as error:
             assert "slice" in str(error), (keyword, value)
         path.write_bytes(whole)
+
+
+def test_slices_in_a_linked_folder_are_read(scanner, tmp_path):
+    folder = scanner.save([scanner.image(t, z) for t in range(6) for z in range(3)])
+    scanner.folder = tmp_path / "elsewhere"
+    (folder / "apex").symlink_to(scanner.save([scanner.image(t, 3) for t in range(6)]))
+    (folder / "loop").symlink_to(folder)
+    assert np.array_equal(io.read(folder).data, scanner.data)
+
+
+def test_a_folder_that_may_not_be_listed_is_named(scanner, monkeypatch):
+    folder = scanner.save(scanner.stack())
+    (folder / "apex").mkdir()
+
+    def refusing(method):
+        def refuse(path, *arguments):
+            if path.name == "apex":
+                raise PermissionError(13, "Permission denied")
+            return method(path, *arguments)
+
+        return refuse
+
+    # Permissions do not bind the administrator, who may be running the tests.
+    for name in "iterdir", "open":
+        monkeypatch.setattr(type(folder), name, refusing(getattr(type(folder), name)))
+    assert "apex (permission denied)" in io.read(folder).notes[-1]

@@ -9,6 +9,7 @@ import pytest
 import SimpleITK as sitk
 import tifffile
 from PIL import Image
+from scipy import ndimage
 
 from cinetrack import Cine, CinetrackError, io
 from cinetrack.io.masks import companion_labels, looks_like_labels
@@ -50,13 +51,46 @@ def test_a_seed_that_does_not_fit_is_refused_by_name(tmp_path, oblique, labels, 
         io.read_anchors(path, like=oblique)
 
 
-def test_an_image_is_not_taken_as_labels_but_many_small_labels_are(tmp_path):
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda image: image,
+        lambda image: image / 100,
+        lambda image: np.concatenate([0 * image[:1], image]),
+        lambda image: image.repeat(4, 2).repeat(4, 3),
+        lambda image: image[:, :1, 16:48, 16:48],
+        lambda image: ndimage.zoom(image, (1, 1, 8, 8), order=1).round(),
+    ],
+    ids=["plain", "from 0 to 1", "black at first", "enlarged", "small", "smooth"],
+)
+def test_an_image_is_not_taken_as_labels(tmp_path, change):
     image = beating_heart(size=64, frames=4, slices=2).cine.data
-    with pytest.raises(CinetrackError, match=r"cine\.nii looks like an image"):
-        io.read_labels(save(tmp_path / "cine.nii", image, np.eye(4)))
-    for many in (np.random.default_rng(0).integers(0, 200, 8192), np.arange(8192) % 200):
+    path = save(tmp_path / "cine.nii", change((image / image.max() * 100).round()), np.eye(4))
+    with pytest.raises(CinetrackError, match=r"cine\.nii: it looks like an image"):
+        io.read_labels(path)
+
+
+@pytest.mark.parametrize(("name", "blur_px"), [("a.png", 0.7), ("a.jpg", 0)])
+def test_a_mask_with_soft_edges_is_not_a_hundred_labels(tmp_path, name, blur_px):
+    disc = 255.0 * (np.hypot(*np.mgrid[-45:50, -41:50]) < 30)
+    Image.fromarray(ndimage.gaussian_filter(disc, blur_px).astype(np.uint8)).save(tmp_path / name)
+    with pytest.raises(CinetrackError, match="its edges are soft"):
+        io.read_labels(tmp_path / name)
+
+
+def test_many_small_labels_are_labels(tmp_path):
+    rng = np.random.default_rng(0)
+    centres, _ = ndimage.label(rng.random((2, 64, 64)) < 0.02)
+    _, nearest = ndimage.distance_transform_edt(centres == 0, (99, 1, 1), return_indices=True)
+    for many in rng.integers(0, 200, 8192), np.arange(8192) % 200, centres[*nearest]:
         many = many.reshape(1, 2, 64, 64)
         assert np.array_equal(io.read_labels(save(tmp_path / "a.nii", many, np.eye(4))), many)
+
+
+@pytest.mark.parametrize("read", [io.read_labels, io.read_result, io.read_anchors])
+def test_a_path_that_the_system_refuses_is_named(tmp_path, oblique, read):
+    with pytest.raises(CinetrackError, match=r"xxx\.nii"):
+        read(tmp_path / f"{'x' * 300}.nii", oblique)
 
 
 def test_one_volume_lands_on_its_frame(tmp_path, oblique, labels):
@@ -74,6 +108,14 @@ def test_fractions_are_rounded_and_not_truncated(tmp_path, oblique, labels):
     path = save(tmp_path / "mask.nii", labels * np.float32(0.95), oblique.affine)
     with pytest.warns(UserWarning, match="interpolated"):
         assert np.array_equal(io.read_labels(path, like=oblique), labels)
+
+
+def test_an_interpolated_mask_is_no_image(tmp_path):
+    truth = beating_heart(size=96, frames=2, slices=3).truth
+    moved = ndimage.shift(truth.astype(float), (0, 0, 0.1, 0.05), order=1)
+    with pytest.warns(UserWarning, match="interpolated"):
+        labels = io.read_labels(save(tmp_path / "a.nii", moved, np.eye(4)))
+    assert np.array_equal(labels, truth)
 
 
 def test_masks_with_no_position_go_pixel_for_pixel(tmp_path, oblique, labels):

@@ -253,3 +253,27 @@ def test_a_shorter_write_leaves_no_frames_of_the_longer(tmp_path, labels):
     io.write(tmp_path / "new/a{frame}.nii", labels)
     io.write(tmp_path / "new/a{frame}.nii", labels[:2], overwrite=True)
     assert np.array_equal(io.read_labels(tmp_path / "new"), labels[:2])
+
+
+def test_other_files_that_fit_a_name_with_frames_are_not_removed(tmp_path, labels):
+    (tmp_path / "case1047.nii").write_text("mine")
+    with pytest.raises(CinetrackError, match=r"case1047\.nii fits that name"):
+        io.write(tmp_path / "case{frame}.nii", labels, overwrite=True)
+    assert list(contents(tmp_path).values()) == [b"mine"]
+
+
+@pytest.mark.parametrize("name", ["a.nii.gz", "a.nrrd", "a.seq.nrrd", "a.tif"])
+@pytest.mark.parametrize("interval_ms", [6.5, 1000], ids=["a mouse", "perfusion"])
+def test_a_known_frame_interval_comes_back_whatever_it_is(tmp_path, oblique, name, interval_ms):
+    io.write(tmp_path / name, replace(oblique, frame_interval_ms=interval_ms))
+    assert io.read(tmp_path / name).frame_interval_ms == pytest.approx(interval_ms)
+
+
+def test_a_result_written_on_a_flipped_copy_of_its_cine_is_flipped(tmp_path, oblique, result):
+    flip = np.diag([1.0, -1, 1, 1])
+    flip[1, 3] = oblique.shape[2] - 1
+    copy = replace(oblique, data=oblique.data[:, :, ::-1], affine=oblique.affine @ flip)
+    io.write(tmp_path / "a.nii", result, like=copy)
+    back = io.read_result(tmp_path / "a.nii", like=oblique)
+    assert np.array_equal(back.labels, result.labels)
+    assert np.array_equal(back.anchors.labels, result.anchors.labels)

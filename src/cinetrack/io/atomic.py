@@ -19,7 +19,7 @@ _SCRATCH = ".cinetrack-"
 def check_writable(path: PathLike, *, overwrite: bool = False) -> None:
     """Refuse now what `atomic_write` would refuse, so that no long work is done in vain."""
     path = Path(path)
-    with _refusing(path):
+    with writing(path):
         if path.is_dir():
             raise CinetrackError(f"Cannot write {path}: it is a folder.")
         if path.exists() and not overwrite:
@@ -54,7 +54,7 @@ def atomic_files(
     A refusal speaks of `name`, or else of the folder.
     """
     folder = Path(folder)
-    with _refusing(name or folder):
+    with writing(name or folder):
         folder.mkdir(parents=True, exist_ok=True)
         # Drafts get their real names, which tell libraries the format, and the usual permissions.
         with tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=folder) as scratch:
@@ -94,11 +94,14 @@ def _move_in(moves: dict[Path, Path], scratch: Path, overwrite: bool) -> None:
 
 
 @contextmanager
-def _refusing(path: Path) -> Iterator[None]:
+def writing(path: Path) -> Iterator[None]:
+    """Turn what the system raises into a refusal that names `path`."""
     try:
         yield
     except OSError as error:
         cause = "the disk is full" if error.errno == errno.ENOSPC else error.strerror or error
-        # Inside another write's draft folder, name the place that the user asked for.
-        final = re.sub(rf"[\\/]{re.escape(_SCRATCH)}\w+[\\/]new", "", str(path.absolute()))
-        raise CinetrackError(f"Cannot write {final}: {cause}.") from error
+        raise CinetrackError(f"Cannot write {path}: {cause}.") from error
+    except CinetrackError as error:
+        # A write inside this one's draft folder must name the place that the user asked for.
+        error.args = (re.sub(rf"{re.escape(_SCRATCH)}\w+[\\/]new[\\/]?", "", str(error)),)
+        raise

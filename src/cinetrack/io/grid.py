@@ -13,6 +13,14 @@ LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
 
 #: From 240 down to 24 beats a minute.
 HEARTBEAT_MS = (250.0, 2500.0)
+#: In the header of a file that we write, says that its time step is no placeholder.
+TIMED = "frame interval known"
+
+MM_PER_UNIT = {
+    **{"m": 1e3, "cm": 10.0, "mm": 1.0, "nm": 1e-6},
+    **dict.fromkeys(["um", "µm", "μm", "\\u00b5m", "micron", "microns"], 1e-3),
+}
+MS_PER_UNIT = {"h": 3.6e6, "min": 6e4, "s": 1e3, "sec": 1e3, "ms": 1.0, "msec": 1.0}
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,11 +72,12 @@ def spacing_of(affine: Array, has_step: bool) -> Spacing:
     return (float(step) if has_step else None, float(row), float(column))
 
 
-def believable_interval(step_ms: float | None, frames: int) -> float | None:
+def believable_interval(step_ms: float | None, frames: int, description: str) -> float | None:
     """A header's time step, if the frames then span a heartbeat; mostly it is a placeholder."""
-    if step_ms is None or frames < 2 or step_ms in (1, 1000):
+    if step_ms is None or frames < 2 or not 0 < step_ms < np.inf:
         return None
-    return step_ms if HEARTBEAT_MS[0] <= step_ms * frames <= HEARTBEAT_MS[1] else None
+    is_a_beat = step_ms not in (1, 1000) and HEARTBEAT_MS[0] <= step_ms * frames <= HEARTBEAT_MS[1]
+    return step_ms if is_a_beat or TIMED in description else None
 
 
 def affine_to_write(geometry: Geometry | Cine) -> Array:

@@ -11,8 +11,6 @@ from cinetrack.cine import Array, Cine, Geometry
 from cinetrack.io import grid
 from cinetrack.io.refusals import Unreadable, check_size
 
-_MM_PER_UNIT = {"m": 1000.0, "cm": 10.0, "mm": 1.0, "um": 0.001, "micron": 0.001, "microns": 0.001}
-_MS_PER_UNIT = {"s": 1000.0, "sec": 1000.0, "ms": 1.0, "msec": 1.0}
 _NRRD_TYPES = {"float32": "float", "float64": "double"}
 _MOST_HEADER_BYTES = 2**20
 
@@ -47,16 +45,18 @@ def read(path: Path) -> Cine:
         raise Unreadable(f"it has {components} values a voxel as well as a time axis")
 
     affine = _affine(reader)
-    unit = next((unit for unit in _words(fields, "space units") if unit in _MM_PER_UNIT), None)
+    unit = next((unit for unit in _words(fields, "space units") if unit in grid.MM_PER_UNIT), None)
     # ITK and Slicer write a spacing of 1 where they have none, and never give a unit.
     axis_aligned = np.count_nonzero(affine[:3, :3].round(6)) == 3
     calibrated = unit or not axis_aligned or not np.allclose(grid.steps_of(affine), 1)
     no_step = fields.get("space units", "").startswith('"mm" "mm" ""')
-    affine[:3] *= _MM_PER_UNIT[unit or "mm"]
+    affine[:3] *= grid.MM_PER_UNIT[unit or "mm"]
     return Cine(
         data,
         grid.spacing_of(affine, data.shape[1] > 1 and not no_step) if calibrated else None,
-        grid.believable_interval(_time_step_ms(reader, fields), len(data)),
+        grid.believable_interval(
+            _time_step_ms(reader, fields), len(data), fields.get("content", "")
+        ),
         affine=affine,
         source=grid.Source(path, cropped=is_segmentation),
     )
@@ -98,6 +98,7 @@ def write_nrrd(path: Path, data: Array, geometry: Geometry) -> None:
         f"sizes: {' '.join(map(str, data.shape[::-1]))}",
         f"space directions: {' '.join(directions)}",
         f"kinds: {kinds}",
+        *[f"content: {grid.TIMED}"] * bool(interval and data.ndim == 4),
         "endian: little",
         "encoding: gzip",
         f"space origin: {origin}",
@@ -157,7 +158,7 @@ def _affine(reader: Any) -> Array:
 
 def _time_step_ms(reader: Any, fields: dict[str, str]) -> float | None:
     units = _words(fields, "units") + _words(fields, "space units")
-    ms = next((_MS_PER_UNIT[unit] for unit in units if unit in _MS_PER_UNIT), None)
+    ms = next((grid.MS_PER_UNIT[unit] for unit in units if unit in grid.MS_PER_UNIT), None)
     if ms is None:
         return None
     if reader.GetDimension() == 4:

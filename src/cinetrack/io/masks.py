@@ -14,6 +14,7 @@ from cinetrack.io import acdc, york
 from cinetrack.io.alignment import Alignment, OtherGrid, by_index, find_alignment, has_position
 from cinetrack.io.atomic import PathLike
 from cinetrack.io.dicom import files as dicom_files
+from cinetrack.io.not_labels import check_labels
 from cinetrack.io.reading import read
 from cinetrack.io.refusals import reading, warn
 
@@ -25,7 +26,6 @@ _MASK_NAME = re.compile(
 )
 _SMALL_NUMBER = 32
 _MOST_LABELS = 256
-_ENOUGH_PIXELS = 2000
 
 
 def read_labels(
@@ -44,19 +44,17 @@ def read_labels(
     """
     path = Path(path).expanduser()
     cine = like.geometry if isinstance(like, Cine) else like
-    if path.is_dir() and (images := acdc.cine_in(path)):
-        return _acdc_labels(images, cine or read(images).geometry)
-    if cine is not None and (path.is_dir() or path.suffix.lower() in dicom_files.SUFFIXES):
-        from cinetrack.io.dicom import seg_reading
+    with reading(path):
+        is_folder = path.is_dir()
+        if is_folder and (images := acdc.cine_in(path)):
+            return _acdc_labels(images, cine or read(images).geometry)
+        if cine is not None and (is_folder or path.suffix.lower() in dicom_files.SUFFIXES):
+            from cinetrack.io.dicom import seg_reading
 
-        with reading(path):
             if (labels := seg_reading.read(path, cine)) is not None:
                 return labels
-    mask = read(path)
-    if mask.is_colour:
-        raise CinetrackError(f"{path} is in colour. Save the labels as grey values or a palette.")
-    if _is_image(mask.data[0]):
-        raise CinetrackError(f"{path} looks like an image, not labels. Are two files swapped?")
+        mask = read(path)
+        check_labels(mask)
     labels = whole_labels(mask.data, str(path))
     if cine is None:
         return labels
@@ -92,15 +90,6 @@ def looks_like_labels(cine: Cine) -> bool:
         return False
     sparse = len(values) <= _SMALL_NUMBER or np.count_nonzero(cine.data) < cine.data.size / 2
     return bool(named and sparse) or values == {255} or max(values, default=0) <= _SMALL_NUMBER
-
-
-def _is_image(volume: Array) -> bool:
-    """In an image, neighbouring pixels are alike but seldom equal; in labels they are equal."""
-    both = (volume[..., 1:] != 0) & (volume[..., :-1] != 0) & np.isfinite(volume[..., 1:])
-    left, right = volume[..., :-1][both].astype(float), volume[..., 1:][both].astype(float)
-    if left.size < _ENOUGH_PIXELS or min((left < right).mean(), (left > right).mean()) < 0.2:
-        return False
-    return bool(np.nanmedian(np.abs(right - left)) < np.std(right) / 2)
 
 
 def whole_labels(data: Array, name: str) -> Array:

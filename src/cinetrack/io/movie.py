@@ -11,9 +11,9 @@ from PIL import Image, ImageColor
 
 from cinetrack.analysis.planes import box_round, rim
 from cinetrack.cine import Array, Cine
+from cinetrack.io.shading import BLUE, GREEN, ORANGE, PINK, RED, SKY, YELLOW, grey_window, shaded
 
-#: Okabe and Ito's, which people with any common colour blindness can tell apart.
-_COLOURS = ("#56b4e9", "#009e73", "#d55e00", "#f0e442", "#cc79a7", "#e69f00", "#0072b2")
+_COLOURS = (SKY, GREEN, RED, YELLOW, PINK, ORANGE, BLUE)
 _INKS = np.array([ImageColor.getrgb(colour) for colour in _COLOURS], np.uint8)
 _LONGEST_SIDE_PX = 960
 _MOST_SLICES = 25
@@ -49,14 +49,13 @@ def _pictures(cine: Cine, labels: Array | None) -> Iterator[Array]:
     scale = _LONGEST_SIDE_PX / (tile_mm * (down, across)).max()
     # H.264 needs even sides.
     height, width = (max(2, 2 * round(side * scale / 2)) for side in tile_mm)
-    low, high = _window(cine, slices, box)
+    window = _window(cine, slices, box)
     for frame in range(cine.shape[0]):
         picture = np.zeros((down * height, across * width, 3), np.uint8)
         for place, z in enumerate(slices.tolist()):
             top, left = place // across * height, place % across * width
             tile = picture[top : top + height, left : left + width]
-            pixels = np.nan_to_num(np.asarray(cine.data[frame, z, *box], float), nan=low)
-            levels = ((pixels.clip(low, high) - low) * (255 / (high - low))).astype(np.uint8)
+            levels = shaded(cine.data[frame, z, *box], window)
             shown = Image.fromarray(levels).resize((width, height), Image.Resampling.BICUBIC)
             tile[:] = np.asarray(shown.convert("RGB"))
             if labels is not None:
@@ -68,10 +67,7 @@ def _window(cine: Cine, slices: Array, box: tuple[slice, ...]) -> tuple[float, f
     if cine.is_colour and cine.data.dtype == np.uint8:
         return 0, 255
     frames = slice(None, None, math.ceil(cine.shape[0] / 4))
-    sample = np.concatenate([np.ravel(cine.data[frames, z, *box]) for z in slices.tolist()])
-    sample = sample[np.isfinite(sample)].astype(float)
-    low, high = np.percentile(sample, [0.5, 99.5]) if sample.size else (0, 0)
-    return float(low), float(high if high > low else low + max(1, abs(low)))
+    return grey_window(cine.data[frames, z, *box] for z in slices.tolist())
 
 
 def _draw_outlines(tile: Array, labels: Array) -> None:

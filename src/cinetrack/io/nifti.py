@@ -15,7 +15,7 @@ _MS_PER_UNIT = {8: 1000.0, 16: 1.0, 24: 0.001}
 _SPACE_BITS, _TIME_BITS = 0b000111, 0b111000
 _CHUNK_BYTES = 2**22
 #: A header has one unit for all three axes, so this goes in its description.
-_NO_STEP = b"slice step unknown"
+_NO_STEP = "slice step unknown"
 
 
 def read(path: Path) -> Cine:
@@ -29,7 +29,7 @@ def read(path: Path) -> Cine:
         # gzip checks its sum only on reaching the end.
         stream.read(1)
     frames, slices = data.shape[:2]
-    units = int(header["xyzt_units"])
+    units, description = int(header["xyzt_units"]), header["descrip"].item().decode("latin-1")
     affine, pixdim, mended = _placement(header)
     mm = _MM_PER_UNIT.get(units & _SPACE_BITS, 1.0)
     to_mm = np.diag([mm, mm, mm, 1])
@@ -37,14 +37,14 @@ def read(path: Path) -> Cine:
     spacing = None
     if pixdim is not None:
         measured = to_mm @ np.diag([*pixdim, 1]) if affine is None else affine
-        spacing = grid.spacing_of(measured, slices > 1 and header["descrip"] != _NO_STEP)
+        spacing = grid.spacing_of(measured, slices > 1 and _NO_STEP not in description)
     ms = _MS_PER_UNIT.get(units & _TIME_BITS)
     step_ms = None if ms is None else float(f"{header['pixdim'][4] * ms:.7g}")
     notes = ["The affine has unit scale, so the spacing is taken from pixdim."] if mended else []
     return Cine(
         data,
         spacing,
-        grid.believable_interval(step_ms, frames),
+        grid.believable_interval(step_ms, frames, description),
         affine=affine,
         source=grid.Source(path, scale_mended=mended),
         notes=tuple(notes),
@@ -66,10 +66,13 @@ def write(path: Path, data: Array, geometry: Geometry) -> None:
         "unknown" if geometry.spacing_mm is None else "mm",
         "unknown" if interval is None else "sec",
     )
+    remarks = []
     if geometry.spacing_mm and geometry.spacing_mm[0] is None and geometry.shape[1] > 1:
-        image.header["descrip"] = _NO_STEP
+        remarks.append(_NO_STEP)
     if interval is not None:
         image.header["pixdim"][4] = interval / 1000
+        remarks.append(grid.TIMED)
+    image.header["descrip"] = ", ".join(remarks)
     with path.open("wb") as file:
         if path.name.lower().endswith(".gz"):
             # No name and no date in the gzip header.

@@ -74,6 +74,11 @@ def record_path(labels: PathLike) -> Path:
     return path.parent / f"{path.name}.cinetrack.json"
 
 
+def has_record(labels: PathLike) -> bool:
+    with reading(Path(labels)):
+        return record_path(labels).is_file()
+
+
 def write_record(path: Path, result: TrackResult) -> None:
     geometry = result.geometry
     record = Record.model_validate(

@@ -1,5 +1,6 @@
 """The one-page report of a measurement."""
 
+import io
 import textwrap
 import warnings
 from pathlib import Path
@@ -55,9 +56,13 @@ def write_report(
     _draw_remarks(page, top + 0.25, measurements)
     footer = f"Made with cinetrack {__version__}. For research, not diagnosis."
     _text(page, _MARGIN, _HEIGHT - 0.4, footer, 7, color=_GREY)
-    with atomic_write(path, overwrite=overwrite) as draft, warnings.catch_warnings():
+    # Drawn in memory, because matplotlib would hide why a write to disk failed.
+    content = io.BytesIO()
+    with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        page.savefig(draft)
+        page.savefig(content, format=Path(path).suffix[1:].lower())
+    with atomic_write(path, overwrite=overwrite) as draft:
+        draft.write_bytes(content.getbuffer())
 
 
 def _text(page: Figure, x: float, y: float, words: str, size: float = 8.5, **style: Any) -> None:

@@ -8,11 +8,11 @@ from PIL import Image
 from cinetrack.analysis.measurements import Measurements
 from cinetrack.analysis.planes import box_round, label_frame, label_series, rim
 from cinetrack.cine import Array, Cine
+from cinetrack.io.shading import BLUE, GREEN, ORANGE, PINK, RED, SKY, YELLOW, grey_window, shaded
 
-#: Okabe and Ito's colours, which people with any common colour blindness can tell apart.
-_ROLE_COLOURS = {"lv": "#d55e00", "wall": "#009e73", "rv": "#0072b2"}
-_OTHER_COLOURS = ("#e69f00", "#cc79a7", "#56b4e9", "#f0e442")
-DRAWN_COLOUR, DOUBTFUL_COLOUR = "#0072b2", "#e69f00"
+_ROLE_COLOURS = {"lv": RED, "wall": GREEN, "rv": BLUE}
+_OTHER_COLOURS = (ORANGE, PINK, SKY, YELLOW)
+DRAWN_COLOUR, DOUBTFUL_COLOUR = BLUE, ORANGE
 
 _GREYS = 64
 _COLOURS = (*_ROLE_COLOURS.values(), *_OTHER_COLOURS)
@@ -95,12 +95,10 @@ class Tiles:
 
 def _grey_levels(cine: Cine, frames: list[int], crop: tuple[slice, ...]) -> dict[int, Array]:
     crops = {frame: np.asarray(cine.data[frame, *crop]) for frame in frames}
-    sample = np.concatenate([part.flat[:: 1 + 2 * (part.size // 4000)] for part in crops.values()])
-    sample = sample[np.isfinite(sample)].astype(float)
-    low, high = np.percentile(sample, [0.5, 99.5]) if sample.size else (0, 0)
+    window = grey_window(part.flat[:: 1 + 2 * (part.size // 4000)] for part in crops.values())
     for frame, part in crops.items():
         with np.errstate(invalid="ignore", over="ignore"):
-            grey = part.mean(axis=-1) if cine.is_colour else part
-            levels = np.nan_to_num((grey - np.float64(low)) * ((_GREYS - 1) / (high - low or 1)))
-        crops[frame] = levels.clip(0, _GREYS - 1).astype(np.uint8)
+            crops[frame] = shaded(
+                part.mean(axis=-1) if cine.is_colour else part, window, _GREYS - 1
+            )
     return crops

@@ -7,7 +7,7 @@ from cinetrack.cine import Cine, Geometry
 from cinetrack.errors import CinetrackError
 from cinetrack.io.atomic import PathLike
 from cinetrack.io.masks import place_result, read_labels
-from cinetrack.io.record import read_record, record_path, restore
+from cinetrack.io.record import has_record, read_record, record_path, restore
 from cinetrack.io.refusals import warn
 from cinetrack.tracking.result import TrackResult
 
@@ -33,7 +33,7 @@ def read_anchors(
     whole_frames
         Every frame with any label is complete: what is not drawn on it is absent.
     """
-    if record_path(path).is_file():
+    if has_record(path):
         result, new_notes = _read_result(path, like)
         for note in new_notes:
             warn(f"{path}: {note}")
@@ -53,7 +53,7 @@ def _read_result(
     path: PathLike, like: Cine | Geometry | None
 ) -> tuple[TrackResult, tuple[str, ...]]:
     """The result, and those of its notes that were not in the record."""
-    if not record_path(path).is_file():
+    if not has_record(path):
         raise CinetrackError(
             f"{path} has no record of a run: {record_path(path).name} is not beside it. "
             "`read_labels` reads labels alone."

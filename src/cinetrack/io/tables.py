@@ -41,7 +41,7 @@ def write_measurements(
     """Write the figures to `path`, and beside it `*-curves` and `*-regions`: all three or none."""
     paths = measurement_paths(path)
     tables = measurements.figure_table(), measurements.curve_table(), measurements.regions
-    with atomic_files(paths[0].parent, overwrite=overwrite) as drafts:
+    with atomic_files(paths[0].parent, overwrite=overwrite, name=paths[0]) as drafts:
         for target, table in zip(paths, tables, strict=True):
             _write_rows(drafts / target.name, *table)
     return paths

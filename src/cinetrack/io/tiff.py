@@ -11,11 +11,6 @@ from cinetrack.io import grid
 from cinetrack.io.entries import CineEntry
 from cinetrack.io.refusals import Unreadable, check_size
 
-_MM_PER_UNIT = {
-    **{"m": 1e3, "cm": 10.0, "mm": 1.0, "nm": 1e-6},
-    **dict.fromkeys(["um", "µm", "μm", "\\u00b5m", "micron", "microns"], 1e-3),
-}
-_MS_PER_UNIT = {"h": 3.6e6, "min": 6e4, "s": 1e3, "sec": 1e3, "ms": 1.0, "msec": 1.0}
 #: ImageJ's word for a stack that was never given axes is channels; no image has more than these.
 _MOST_CHANNELS = 4
 
@@ -140,19 +135,21 @@ def _calibration(file: Any, series: Any) -> tuple[Spacing | None, float | None]:
         images = ElementTree.fromstring(file.ome_metadata).findall("{*}Image/{*}Pixels")
         pixels = images[min(file.series.index(series), len(images) - 1)].attrib
         step, row, column = (
-            _measure(pixels.get(name), pixels.get(f"{name}Unit", "um"), _MM_PER_UNIT)
+            _measure(pixels.get(name), pixels.get(f"{name}Unit", "um"), grid.MM_PER_UNIT)
             for name in ("PhysicalSizeZ", "PhysicalSizeY", "PhysicalSizeX")
         )
         time, time_unit = pixels.get("TimeIncrement"), pixels.get("TimeIncrementUnit", "s")
     else:
         imagej = file.imagej_metadata or {}
         unit = imagej.get("unit")
-        step = _measure(imagej.get("spacing"), imagej.get("zunit", unit), _MM_PER_UNIT)
+        step = _measure(imagej.get("spacing"), imagej.get("zunit", unit), grid.MM_PER_UNIT)
         across, down = (series.keyframe.tags.valueof(f"{axis}Resolution") for axis in "XY")
-        column = _measure(across and across[1] / across[0], unit, _MM_PER_UNIT)
-        row = _measure(down and down[1] / down[0], imagej.get("yunit", unit), _MM_PER_UNIT)
+        column = _measure(across and across[1] / across[0], unit, grid.MM_PER_UNIT)
+        row = _measure(down and down[1] / down[0], imagej.get("yunit", unit), grid.MM_PER_UNIT)
         time, time_unit = imagej.get("finterval"), imagej.get("tunit", "s")
-    return (step, row, column) if row and column else None, _measure(time, time_unit, _MS_PER_UNIT)
+    return (step, row, column) if row and column else None, _measure(
+        time, time_unit, grid.MS_PER_UNIT
+    )
 
 
 def _measure(value: Any, unit: Any, factors: dict[str, float]) -> float | None:

@@ -1,17 +1,20 @@
 """Saving a result, labels or a cine; the name's ending chooses the format."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from cinetrack.analysis.planes import label_series
 from cinetrack.cine import Array, Cine, Geometry
 from cinetrack.errors import CinetrackError
 from cinetrack.io import itk, nifti, numbered, tiff
-from cinetrack.io.atomic import PathLike, atomic_files, atomic_write, check_writable
-from cinetrack.io.masks import whole_labels
+from cinetrack.io.alignment import has_position
+from cinetrack.io.atomic import PathLike, atomic_files, atomic_write, check_writable, writing
+from cinetrack.io.masks import place_result, whole_labels
 from cinetrack.io.reading import read
 from cinetrack.io.record import record_path, write_record
 from cinetrack.tracking.result import TrackResult
@@ -59,8 +62,12 @@ def write(
     if isinstance(labels, Cine):
         return _write_cine(path, labels, overwrite)
     result = labels if isinstance(labels, TrackResult) else None
-    data = _as_labels(result.labels if result else labels)
     geometry = like.geometry if isinstance(like, Cine) else like
+    if result and geometry and has_position(geometry) and has_position(result.geometry):
+        # The same scan may be stored flipped. On any other grid, `like` has the last word.
+        with suppress(CinetrackError):
+            result = place_result(result, geometry, name=str(path))
+    data = whole_labels(np.asarray(label_series(result.labels if result else labels)), "The array")
     geometry = geometry or (result.geometry if result else Geometry(data.shape))
     if geometry.shape != data.shape:
         raise CinetrackError(
@@ -102,7 +109,9 @@ def check_output(
             f"Cannot write {path}: DICOM SEG needs a position and a pixel spacing, and this "
             "cine's files give none. Save NIfTI or NRRD."
         )
-    for target in _existing(path) or [path / "frame" if suffix == _SEG else path]:
+    with writing(path):
+        existing = _existing(path)
+    for target in existing or [path / "frame" if suffix == _SEG else path]:
         check_writable(target, overwrite=overwrite)
 
 
@@ -117,15 +126,16 @@ def _existing(path: Path) -> list[Path]:
     """The files of an earlier write to a name that stands for several."""
     if _suffix(path) == _SEG:
         return sorted(path.glob("seg_frame*.dcm"))
-    return sorted(numbered.matching(path).values()) if numbered.FRAME in path.name else []
-
-
-def _as_labels(labels: Any) -> Array:
-    data = np.asarray(labels)
-    data = data[:, None] if data.ndim == 3 else data
-    if data.ndim != 4 or not data.size:
-        raise CinetrackError(f"Labels are (t, z, y, x); these have shape {data.shape}.")
-    return whole_labels(data, "The label array")
+    if numbered.FRAME not in path.name:
+        return []
+    found = set(numbered.matching(path).values())
+    # They would be removed as left over, or else read back as frames.
+    if others := sorted(found.difference(numbered.frame_paths(path, len(found)))):
+        raise CinetrackError(
+            f"Cannot write {path}: {others[0].name} fits that name, but is not a frame of an "
+            "earlier write. Choose another name."
+        )
+    return sorted(found)
 
 
 def _write_cine(path: Path, cine: Cine, overwrite: bool) -> list[Path]:
@@ -178,7 +188,8 @@ def _write_seg(
 def _without_stale(written: list[Path], earlier: list[Path]) -> list[Path]:
     """Remove what is left of the write that this one replaced, lest it be read as part of it."""
     for path in set(earlier) - set(written):
-        path.unlink(missing_ok=True)
+        with writing(path):
+            path.unlink(missing_ok=True)
     return written
 
 

@@ -42,11 +42,24 @@ def is_zip(path: Path) -> bool:
 
 
 def files_under(folder: Path) -> Iterator[Path]:
-    """Every file at any depth, but for hidden ones, such as the "._" twins that macOS leaves."""
-    for path in folder.rglob("*"):
-        hidden = any(part.startswith(".") for part in path.parts[len(folder.parts) :])
-        if not hidden and path.is_file():
+    """Every file at any depth, but for hidden ones, such as the "._" twins that macOS leaves.
+
+    A subfolder that cannot be listed counts as a file, so that it is named as unreadable.
+    """
+    for path in folder.iterdir():
+        if path.name.startswith("."):
+            continue
+        try:
+            if path.is_file():
+                yield path
+            elif path.is_dir() and not _leads_back(path):
+                yield from files_under(path)
+        except PermissionError:
             yield path
+
+
+def _leads_back(folder: Path) -> bool:
+    return folder.is_symlink() and any(map(folder.samefile, folder.parents))
 
 
 def names_in(root: Path) -> list[str]:
