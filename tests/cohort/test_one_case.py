@@ -1,3 +1,4 @@
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -6,7 +7,7 @@ import pytest
 
 import cinetrack
 from cinetrack.analysis.options import MeasureOptions
-from cinetrack.cohort.batch import find_cases
+from cinetrack.cohort.batch import find_cases, run_batch
 from cinetrack.cohort.case import Case, Settings
 from cinetrack.cohort.work import run_case
 from cinetrack.tracking.params import resolve_params
@@ -119,3 +120,31 @@ def test_a_frame_drawn_in_part_is_not_taken_as_complete(case, out, heart):
 
 def test_a_seed_is_never_taken_for_the_output(case):
     assert "both its input" in run_case(case, SETTINGS, case.cine.parents[1]).row["reason"]
+
+
+@pytest.mark.parametrize("name", ["measurements.csv", "case.json", "labels.nii.gz"])
+def test_a_users_file_in_the_cases_folder_is_left_alone(case, out, name):
+    (out / "a").mkdir(parents=True)
+    (out / "a" / name).write_text('{"mine": 1}')
+    assert f"{name} is not from an earlier run" in run_case(case, SETTINGS, out).row["reason"]
+    assert [path.read_text() for path in (out / "a").iterdir()] == ['{"mine": 1}']
+
+
+def test_a_correction_in_a_saved_run_is_not_taken_as_a_whole_frame(case, out, heart):
+    drawn = heart.truth * (np.arange(10) == 0)[:, None, None, None]
+    drawn[heart.end_systole, :2] = heart.truth[heart.end_systole, :2]
+    result = cinetrack.track(heart.cine, drawn)
+    cinetrack.write(case.seed, result, overwrite=True)
+    run_case(case, SETTINGS, out)
+    assert np.array_equal(cinetrack.read_labels(out / "a/labels.nii.gz"), result.labels)
+
+
+def test_an_unwritable_folder_is_named(case, out, monkeypatch):
+    # Permissions do not bind the administrator, who may be running the tests.
+    monkeypatch.setattr(os, "access", lambda *_: False)
+    with pytest.raises(cinetrack.CinetrackError, match=r"cohort\.csv: no permission to write in"):
+        run_batch(case.cine.parents[1], out)
+    reason = run_case(case, SETTINGS, out).row["reason"]
+    assert reason.startswith(f"Cannot write {out / 'a/labels.nii.gz'}: no permission to write in")
+    assert ".cinetrack" not in reason
+    assert not list((out / "a").iterdir())

@@ -12,7 +12,7 @@ from cinetrack.io.atomic import atomic_write
 Digests = tuple[str | None, ...]
 Row = dict[str, Cell]
 
-_NAME = "case.json"
+LEDGER = "case.json"
 
 
 class Ledger(BaseModel, frozen=True):
@@ -40,12 +40,12 @@ class Ledger(BaseModel, frozen=True):
     def load(cls, folder: Path) -> Self:
         """A missing or damaged ledger vouches for nothing, so no labels are overwritten."""
         try:
-            return cls.model_validate_json((folder / _NAME).read_bytes())
+            return cls.model_validate_json((folder / LEDGER).read_bytes())
         except (FileNotFoundError, ValidationError):
             return cls()
 
     def save(self, folder: Path) -> None:
-        with atomic_write(folder / _NAME, overwrite=True) as draft:
+        with atomic_write(folder / LEDGER, overwrite=True) as draft:
             draft.write_text(self.model_dump_json(indent=1), encoding="utf-8")
 
     def vouches_for(self, digests: Digests) -> bool:

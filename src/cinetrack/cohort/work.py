@@ -13,10 +13,10 @@ from cinetrack.analysis.measuring import measure
 from cinetrack.anchors import Anchors
 from cinetrack.cine import Array, Cine
 from cinetrack.cohort.case import Case, Settings
-from cinetrack.cohort.ledger import Digests, Ledger, Row, file_digests
+from cinetrack.cohort.ledger import LEDGER, Digests, Ledger, Row, file_digests
 from cinetrack.errors import CinetrackError
-from cinetrack.io.atomic import atomic_files
-from cinetrack.io.record import record_path
+from cinetrack.io.atomic import atomic_files, writing
+from cinetrack.io.record import has_record, record_path
 from cinetrack.io.report_sheet import write_contact_sheet
 from cinetrack.io.saved_labels import SavedLabels, read_saved_labels
 from cinetrack.io.tables import measurement_paths, write_measurements
@@ -55,9 +55,13 @@ def _update(case: Case, settings: Settings, folder: Path) -> Outcome:
     path = folder / LABELS
     if any(source.resolve() == path.resolve() for source in (case.cine, case.seed)):
         return failure(f"{path} is both its input and its output. Choose another output folder.")
+    outputs = folder / SHEET, *measurement_paths(folder / FIGURES)
+    _check_ours(folder, outputs)
     cine = io.read(case.cine, series=case.series)
-    anchors = io.read_anchors(case.seed, cine, case.frame, settings.whole_frames)
-    if settings.whole_frames:
+    # A saved run says itself what is known, and a correction in it is seldom a whole frame.
+    whole_frames = settings.whole_frames and not has_record(case.seed)
+    anchors = io.read_anchors(case.seed, cine, case.frame, whole_frames)
+    if whole_frames:
         _check_complete(anchors, case.seed)
     inputs = _digest_of_inputs(cine, anchors, settings)
     for left_by_a_kill in folder.glob(".cinetrack-*"):
@@ -72,7 +76,6 @@ def _update(case: Case, settings: Settings, folder: Path) -> Outcome:
         found = ledger.written
 
     measured = hashlib.sha256(repr((inputs, found, case.options)).encode()).hexdigest()
-    outputs = folder / SHEET, *measurement_paths(folder / FIGURES)
     if ledger.measured == measured and all(output.exists() for output in outputs):
         return Outcome("kept", ledger.row)
     saved = SavedLabels(result.labels, result.geometry, result) if result else None
@@ -83,6 +86,18 @@ def _update(case: Case, settings: Settings, folder: Path) -> Outcome:
         row["warnings"] = f"{stale} {row['warnings']}".strip()
     ledger.model_copy(update={"measured": measured, "row": row}).save(folder)
     return Outcome("tracked" if result else "measured", row)
+
+
+def _check_ours(folder: Path, outputs: tuple[Path, ...]) -> None:
+    """Refuse files of our names that no run has written, as when the output lies among the data."""
+    with writing(folder):
+        found = [path for path in (folder / LABELS, folder / LEDGER, *outputs) if path.exists()]
+        # The ledger is the first file that a run writes, but it may have been damaged since.
+        ours = Ledger.load(folder) != Ledger() or set(outputs) <= set(found)
+    if found and not ours:
+        raise CinetrackError(
+            f"{found[0]} is not from an earlier run. Move it, or choose another output folder."
+        )
 
 
 def _check_complete(anchors: Anchors, seed: Path) -> None:
