@@ -6,6 +6,7 @@ Run alone as `python benchmarks/ridges.py DATA_DIR`. Times are CPU time on one t
 import sys
 import time
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from scipy import ndimage
@@ -13,7 +14,7 @@ from skimage.draw import line
 from skimage.segmentation import active_contour
 
 from cinetrack.phantoms.ridges import SCENES, ridge_scene
-from cinetrack.ridges import track_ridges
+from cinetrack.ridges import labelling, persistence, track_ridges
 from cinetrack.ridges.scores import score_ridges
 
 LEVELS = ("moderate", "heavy")
@@ -39,6 +40,22 @@ def multiframe(stack, seed, spacing, _level):
 
 def multiframe_unseeded(stack, _seed, spacing, _level):
     return track_ridges(stack, None, spacing, threads=1).labels
+
+
+def multiframe_unpooled(*arguments):
+    """Each point of a contour finds its own shift, as in the paper."""
+    pool = persistence._pool_along
+
+    def each_alone(likelihood, _starts, _closed, slip, place):
+        pool(likelihood, np.arange(len(place) + 1), np.zeros(len(place), bool), slip, place)
+
+    with mock.patch.object(persistence, "_pool_along", each_alone):
+        return multiframe(*arguments)
+
+
+def multiframe_unrelaxed(*arguments):
+    with mock.patch.object(labelling, "relax", lambda probabilities, *_: probabilities):
+        return multiframe(*arguments)
 
 
 def single_frame(stack, _seed, spacing, _level):
@@ -89,6 +106,8 @@ def hessian(stack, seed, _spacing, level):
 METHODS = {
     "multiframe": multiframe,
     "multiframe, no contour": multiframe_unseeded,
+    "multiframe, no pooling": multiframe_unpooled,
+    "multiframe, no relaxation": multiframe_unrelaxed,
     "single-frame": single_frame,
     "seeded snake": snake,
     "Hessian, near the last slice's": hessian,
