@@ -109,6 +109,4 @@ def _spoiled(york):
 
     clean = f(york)
     print(f"Clean York F: SRS {clean[0]:.4f}, SRS+DP {clean[1]:.4f}\n")
-    print_table(
-        ["three frames spoiled by", "F lost, SRS", "F lost, SRS+DP", "ratio"], map(row, KINDS)
-    )
+    print_table(["frames spoiled by", "F lost, SRS", "F lost, SRS+DP", "ratio"], map(row, KINDS))

@@ -2,11 +2,21 @@
 
 import numpy as np
 
-KINDS = ("noisy frames", "bright spot", "passing bar", "flow artefact", "blank frame")
+KINDS = (
+    "noisy frames",
+    "bright spot",
+    "passing bar",
+    "slow grey bar",
+    "flow artefact",
+    "blank frame",
+)
 
 
 def spoil(images, mask, kind, seed):
-    """A copy of `images` (t, y, x) with three frames spoiled on and round `mask`."""
+    """A copy of `images` (t, y, x) with frames spoiled on and round `mask`.
+
+    The slow bar takes nine frames to cross; every other kind spoils three.
+    """
     rng = np.random.default_rng(seed)
     images = images.astype(np.float32)
     y, x = np.indices(mask.shape)
@@ -17,6 +27,11 @@ def spoil(images, mask, kind, seed):
     across = (y - centre[0]) * np.cos(angle) - (x - centre[1]) * np.sin(angle)
     start = rng.integers(1, len(images) - 3)
     scattered = rng.choice(np.arange(1, len(images)), 3, replace=False)
+    if kind == "slow grey bar":
+        for frame in range(start // 2 + 1, len(images)):
+            place = radius * (0.35 * (frame - start // 2) - 1.6)
+            images[frame][abs(along - place) < 0.3 * radius * (place < 1.7 * radius)] = 0.6 * bright
+        return images
     for step, frame in enumerate(range(start, start + 3)):
         if kind == "noisy frames":
             images[frame] += rng.normal(0, 0.6 * bright, mask.shape)

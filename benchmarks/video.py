@@ -17,7 +17,7 @@ def run(data_dir):
     def row(name, method):
         runs = [timed(method, case) for case in videos.values()]
         overlaps = [
-            _j(labels, case) for (labels, _), case in zip(runs, videos.values(), strict=True)
+            overlap(labels, case) for (labels, _), case in zip(runs, videos.values(), strict=True)
         ]
         ms = (
             1000
@@ -34,6 +34,7 @@ def run(data_dir):
     print_table(["method", *videos, "J", "ms a frame"], (row(*pair) for pair in methods.items()))
 
 
-def _j(labels, case):
+def overlap(labels, case):
+    """J, the intersection over union, on all frames but the first and the last."""
     f = cases.dice(labels > 0, case.truth > 0, (1, 2, 3))[1:-1]
     return np.mean(f / (2 - f))

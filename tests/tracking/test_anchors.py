@@ -101,3 +101,42 @@ def test_a_second_run_does_only_the_changed_slice_and_gives_the_same(heart):
 def test_bad_seeds_are_refused(seed, message):
     with pytest.raises(CinetrackError, match=message):
         track(Cine(np.zeros((3, 1, 9, 9))), seed)
+
+
+def test_an_earlier_result_for_other_images_is_not_reused(make):
+    still, drawn = make.discs([12] * 8)
+    moving, truth = make.discs([12] * 8, [(39.7, 40.2 + 2 * t) for t in range(8)])
+    seed = make.only(drawn, 0)
+    labels = track(
+        Cine(moving),
+        seed,
+        params={"cyclic": False},
+        previous=track(Cine(still), seed, params={"cyclic": False}),
+    ).labels
+    assert make.dice(labels, truth).min() > 0.95
+
+
+@pytest.mark.parametrize("preset", ["cardiac", "video"])
+def test_an_absence_that_the_images_show_brings_no_fade(make, preset):
+    images, truth = make.discs([0] * 8 + [12] * 12)
+    result = track(
+        Cine(images), Anchors.from_labels(make.only(truth, 14)).with_absent(5, 0, 1), preset=preset
+    )
+    np.testing.assert_allclose(areas(result.labels), areas(truth), rtol=0.03)
+    assert not result.notes
+
+
+def test_a_piece_on_only_one_anchor_is_not_pulled_to_another(make):
+    (one, first), (other, second) = (
+        make.discs([9] * 21, [centre] * 21, (90, 120)) for centre in ((20, 30), (65, 80))
+    )
+    seed = make.only(first, 0) | make.only(first | second, 20)
+    labels = track(Cine(np.maximum(one, other)), seed, params={"cyclic": False}).labels
+    assert np.sum(labels > (first | second), axis=(1, 2, 3)).max() < 10
+
+
+def test_a_stray_dot_is_pointed_out(make):
+    images, truth = make.discs([18] * 12)
+    seed = make.only(truth, 0)
+    seed[5, 0, 8, 8] = 1
+    assert "mere dot on frame 5" in track(Cine(images), seed).notes[0]

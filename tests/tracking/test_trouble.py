@@ -144,3 +144,23 @@ def test_a_lasting_change_of_contrast_does_not_freeze_the_outline(make):
     labels = track(Cine(images), make.only(truth, 0)).labels
     # An outline frozen at its first size would score 0.58.
     assert make.dice(labels, truth)[-5:].min() > 0.93
+
+
+def test_a_long_clean_series_is_not_doubtful(make):
+    images, truth = make.discs(np.tile(make.beat(20, 14), 15))
+    result = track(Cine(images), make.only(truth, 0))
+    assert make.dice(result.labels, truth).min() > 0.97
+    assert result.doubt.max() < DOUBTFUL
+
+
+def test_an_outline_that_is_carried_off_is_doubtful(make):
+    images, truth = make.discs([14] * 30)
+    for frame, image in enumerate(images):
+        image[0, :, max(4 * frame - 14, 0) : max(4 * frame - 2, 0)] = 0.5
+    result = track(Cine(images), make.only(truth, 0), preset="video")
+    assert ((make.dice(result.labels, truth) > 0.3) | (result.doubt[:, 0] > DOUBTFUL)).all()
+
+
+def test_bright_first_frames_are_still_a_heartbeat(heart):
+    settling = 1 + 0.6 * np.exp(-np.arange(20) / 1.2)
+    assert judge_cycle(Cine(heart.cine.data * settling[:, None, None, None])).one_heartbeat

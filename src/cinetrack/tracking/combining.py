@@ -17,6 +17,8 @@ DEFORMATION_VARIANCE = 0.15
 MISMATCH_VARIANCE = 1.7
 #: Where nothing can be trusted, the expected error is this many times more again.
 MISMATCH_ERROR = 3.0
+#: What each such frame adds for good to the squared error, in px².
+DRIFT_VARIANCE = 0.3
 #: Toward a frame where it is absent, a label fades between these shares of the way.
 FADE = (0.3, 0.8)
 
@@ -61,23 +63,24 @@ def combine(
     count, frames = job.frame_count, np.arange(job.frame_count)
     outline, variance = np.full((2, count), -1), np.full((2, count), np.inf)
     reports = np.zeros((2, count, state.COLUMNS), np.float32)
+    trouble = np.zeros((2, count))
     presence, wanted, packed = np.ones(count, np.float32), np.zeros(count, bool), 0
     for one in passes:
         side = int(one.direction < 0)
         route = (one.anchor + one.direction * np.arange(1, one.steps + 1)) % count
-        wanted[route] = True
-        route = route[: one.done]
-        reports[side, route] = report = np.concatenate([leg.reports for leg in one.legs])
-        spread = np.cumsum(_step_variances(report))
-        found = ~_lost(report, one, job)
+        report = np.concatenate([leg.reports for leg in one.legs])
+        spread, found = np.cumsum(_step_variances(report)), ~_lost(report, one, job)
         if cavities:
-            found |= ~np.all([cavity.lost[route] for cavity in cavities], axis=0)
-        outline[side, route[found]] = packed + np.flatnonzero(found)
-        variance[side, route[found]] = spread[found]
-        packed += one.done
+            found |= ~np.all([cavity.lost[route[: one.done]] for cavity in cavities], axis=0)
         if one.goal is not None and not structure.loops[one.goal]:
-            way = spread / spread[-1] * one.steps / (one.steps + 1)
-            presence[route] = np.interp(way, FADE, (1, 0))
+            presence[route[: one.done]] = _fade(report, spread, job)
+            route, found[one.steps - 1 :] = route[:-1], False
+        wanted[route] = True
+        steps = np.flatnonzero(found)
+        outline[side, route[steps]], variance[side, route[steps]] = packed + steps, spread[steps]
+        reports[side, route[steps]] = report[steps]
+        trouble[side, route[steps]] = np.cumsum(report[:, state.MISMATCH])[steps]
+        packed += one.done
     best = variance.argmin(axis=0)
     chosen, partner = outline[best, frames], outline[1 - best, frames]
     least = np.where(chosen < 0, 0, variance[best, frames])
@@ -89,7 +92,10 @@ def combine(
     )
     trabeculae = max((float(one.front[state.FLOW_GAIN].max()) for one in passes), default=0)
     error = _expected_error(least, variance[1 - best, frames], apart, trabeculae)
+    error = np.sqrt(error**2 + DRIFT_VARIANCE * trouble[best, frames])
     error *= 1 + MISMATCH_ERROR * reports[best, frames, state.MISMATCH] ** 2
+    # A part that is not the object is as wrong as an outline off by that share of the radius.
+    error += reports[best, frames, state.STRANGENESS] ** 2 * area / np.maximum(length, 1)
     return LabelTrack(
         structure,
         pack,
@@ -106,16 +112,15 @@ def combine(
 def _expected_error(
     variance: Array, other_variance: Array, apart: Array, flow_gain: float
 ) -> Array:
-    """A power law fitted to York's errors, plus the drift that a long pass gathers.
+    """A power law fitted to York's errors.
 
     It rises with the passes' disagreement, toward the middle between two anchors, and with
     the trabeculae that the flow gain stands for.
     """
     alone = np.isinf(other_variance)
-    apart = np.where(alone, 2 * np.sqrt(variance), apart)
+    apart = np.where(alone, 2 * np.sqrt(variance / (variance + 1)), apart)
     midway = variance / np.where(alone, variance + 1, other_variance)
-    fitted = 0.8 * (apart + 0.3) ** 0.25 * midway**0.2 * np.exp(0.8 * flow_gain)
-    error: Array = np.sqrt(fitted**2 + 0.1 * variance)
+    error: Array = 0.8 * (apart + 0.3) ** 0.25 * midway**0.2 * np.exp(0.8 * flow_gain)
     return error
 
 
@@ -126,6 +131,15 @@ def _step_variances(report: Array) -> Array:
         + MISMATCH_VARIANCE * report[:, state.MISMATCH]
     )
     return variances
+
+
+def _fade(report: Array, spread: Array, job: Job) -> Array:
+    """The share of a label to draw on each step toward a frame where it is absent."""
+    seen = report[:, state.SUPPORT] >= job.params.least_support
+    if not seen[-1]:
+        # The images show when it goes.
+        return np.logical_or.accumulate(seen[::-1])[::-1]
+    return np.interp(spread / spread[-1], FADE, (1, 0))
 
 
 def _lost(report: Array, one: Pass, job: Job) -> Array:

@@ -71,6 +71,11 @@ def _sampled(cine: Cine) -> Array:
     pixels = pixels.reshape(*pixels.shape[:2], -1)
     pixels[:, ~np.isfinite(pixels).all(axis=0)] = 0
     pixels /= np.abs(pixels).max() or 1
+    # The first frames of a prospectively gated cine are brighter, until the signal settles.
+    floor, settling = pixels.min(), len(pixels) // 5
+    levels = (pixels - floor).mean(axis=(1, 2))
+    gains = np.maximum(levels[:settling] / (levels[settling:].max() or 1), 1)
+    pixels[:settling] = floor + (pixels[:settling] - floor) / gains[:, None, None]
     return pixels
 
 

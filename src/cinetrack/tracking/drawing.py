@@ -18,6 +18,8 @@ DOUBTFUL_LOSS = 0.12
 BASE_DOUBT, LOST_DOUBT = 0.8, 1.0
 #: A cavity with this share of its wall's outer area has not closed, so it can only have left.
 OPEN_CAVITY = 0.15
+#: An anchor with this share of the area of the label's largest may be a slip of the brush.
+STRAY = 0.02
 #: A wall is drawn at least this thick, which keeps its ring closed.
 THINNEST_WALL_PX = 1.2
 
@@ -41,6 +43,7 @@ def draw_slice(tracked: SliceTrack, at_base: Mapping[int, Array], labels: Array,
         pixel = float(track.scale[0] * track.scale[1])
         misplaced += (presence * track.error * track.length / 2 + fading) * pixel
         area += presence * track.area * pixel
+        notes += _stray_strokes(track, z)
         if label in at_base:
             floor = np.maximum(floor, BASE_DOUBT * (at_base[label] < 1))
             notes.append(
@@ -108,6 +111,21 @@ def _centre(track: LabelTrack) -> Array:
     touching = np.isin(np.concatenate([loop.beyond for loop in loops]), list(neighbours))
     centre: Array = (points[:, touching] if touching.any() else points).mean(axis=1) / track.scale
     return centre
+
+
+def _stray_strokes(track: LabelTrack, z: int) -> list[str]:
+    areas = {
+        frame: sum(loop.area for loop in loops)
+        for frame, loops in track.structure.loops.items()
+        if loops
+    }
+    largest = max(areas, key=lambda frame: areas[frame])
+    return [
+        f"Label {track.structure.label} is a mere dot on frame {frame} of slice {z}, beside its "
+        f"outline on frame {largest}. If that is a stray stroke, remove it."
+        for frame, area in areas.items()
+        if area < STRAY * areas[largest]
+    ]
 
 
 def _frames(where: Array) -> str:

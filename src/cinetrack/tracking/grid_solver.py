@@ -53,13 +53,13 @@ class GridSolver:
         """Take `front` from the first of two `images` (2, channels, y, x) to the second."""
         params, (before, after) = self._params, images
         was_inside = self._level_set(front[:2], starts, before)[0] > 0
-        (flow, mismatch), *background = self._flows(_strongest_channel(images), was_inside, helpers)
+        (flow, mismatch), *background = self._flows(images, was_inside, helpers)
         advect(front, starts, flow, np.float32(1), report)
         carried, nearest = self._level_set(front[:2], starts, after)
         predicted, _ = self._level_set(front[state.PREDICTED : state.PREDICTED + 2], starts, after)
         band = np.array(np.nonzero(np.abs(carried) < 0.999 * params.band_px))
 
-        log_odds, support = self._regions.judge(after, carried > 0, band)
+        log_odds, support, report[state.STRANGENESS] = self._regions.judge(after, carried > 0, band)
         if params.local_weight:
             motion = front[state.MOTION : state.MOTION + 2].take(nearest[*band], axis=1)
             log_odds += params.local_weight * nearby_log_odds(
@@ -80,8 +80,10 @@ class GridSolver:
         rows, columns = image.shape[1:]
         return signed_distance(points, starts, rows, columns, np.float32(self._params.band_px))
 
-    def _flows(self, grey: Array, inside: Array, helpers: Helpers) -> list[tuple[Array, float]]:
+    def _flows(self, images: Array, inside: Array, helpers: Helpers) -> list[tuple[Array, float]]:
         """The first guess of the flow and its mismatch; with two motions, the object's first."""
+
+        grey = _strongest_channel(images)
 
         def flow_of(mask: Array | None) -> tuple[Array, float]:
             flows, mismatch = register(grey, self._settings, mask)

@@ -58,7 +58,7 @@ class TrackParams(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         4.0, ge=0, le=1e3, title="Length (γ4)", description="Raise it for a smoother outline."
     )
     prior_weight: float = Field(
-        0.03,
+        0.02,
         ge=0,
         le=1e3,
         title="Dynamic prior (γ5)",
@@ -79,7 +79,7 @@ class TrackParams(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         description="Raise it where the motion changes quickly.",
     )
     observation_variance: float = Field(
-        0.04,
+        0.03,
         ge=0,
         le=1e3,
         title="Observation variance R (px²)",
@@ -87,7 +87,7 @@ class TrackParams(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         " 0.",
     )
     mismatch_tolerance: float | None = Field(
-        4.4,
+        4.8,
         gt=0,
         le=1e3,
         title="Mismatch tolerance",
@@ -96,15 +96,15 @@ class TrackParams(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         "image is trusted.",
     )
     surprise_px: float | None = Field(
-        5.0,
+        1.55,
         gt=0,
         le=1e3,
         title="Surprise (px)",
-        description="An outline this far from its prediction halves the trust too. Unset, any "
+        description="A stretch this far from its prediction halves the trust too. Unset, any "
         "jump is believed.",
     )
     momentum: float = Field(
-        0.45,
+        0.4,
         ge=0,
         le=1,
         title="Momentum",
@@ -112,7 +112,7 @@ class TrackParams(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         "trusted.",
     )
     adaptation: float = Field(
-        0.28,
+        0.29,
         ge=0,
         le=1,
         title="Adaptation",
@@ -246,19 +246,11 @@ class TrackParams(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         description="The share of the update of the flow on the outline that is applied.",
     )
     match_smoothing: float = Field(
-        1.6,
+        4.0,
         ge=0.1,
         le=50,
         title="Front: match smoothing (points)",
         description="Along how many points that update is averaged. Points are 1.5 px apart.",
-    )
-    round_match_smoothing: float = Field(
-        2.5,
-        ge=0,
-        le=50,
-        title="Front: more for a round cavity",
-        description="Added to the match smoothing in a round cavity, whose papillary muscles "
-        "mislead it.",
     )
     threshold_smoothing: float = Field(
         16.0,
@@ -266,14 +258,6 @@ class TrackParams(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         le=50,
         title="Front: threshold smoothing (points)",
         description="Along how many points the threshold between inside and outside is averaged.",
-    )
-    outward: float = Field(
-        0.25,
-        ge=0,
-        le=1,
-        title="Front: outward bias",
-        description="The region term's outward push is raised by this share in a round cavity, "
-        "to keep papillary muscles in, and lowered in a crescent, to keep fat out.",
     )
     shape_smoothing: float = Field(
         4.3,
@@ -359,8 +343,10 @@ PRESETS: dict[Preset, dict[str, Any]] = {
         "smoothness_weight": 0.012,
         "region_weight": 5.0,
         "length_weight": 200.0,
+        "prior_weight": 0.03,
         "observation_variance": 0.02,
         "surprise_px": None,
+        "mismatch_tolerance": 7.0,
         "adaptation": 1.0,
         "end_at_base": False,
         "least_support": 0.08,

@@ -87,6 +87,8 @@ def plan_passes(structure: Structure, scale: Array, job: Job) -> list[Pass]:
             if job.cyclic or 0 <= index + direction < len(known):
                 goal = known[(index + direction) % len(known)]
                 steps = (direction * (goal - anchor) - 1) % count
+            # It goes on to an absence, to see whether the images agree.
+            steps += bool(steps and goal is not None and not structure.loops[goal])
             # Frames before the first anchor can only be reached backward.
             if steps and (direction > 0 or job.params.both_ways or goal is None):
                 passes.append(
@@ -181,7 +183,7 @@ def _tolerance(one: Pass, mismatch: float, job: Job) -> np.float32:
 def _front_leg(one: Pass, frame: int, steps: int, window: Window, job: Job) -> Leg:
     flows, mismatch = window.motion()
     outlines = np.empty((steps, 2, one.front.shape[1]), np.float32)
-    reports = np.empty((steps, state.COLUMNS), np.float32)
+    reports = np.zeros((steps, state.COLUMNS), np.float32)
     taken, sparse = run_leg(
         one.front, one.starts, window.grey(), flows, frame, one.direction, window.bounds,
         _tolerance(one, mismatch, job), window.settings, job.shown, outlines, reports,

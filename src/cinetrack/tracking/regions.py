@@ -14,6 +14,8 @@ UNSEEN = 0.02
 SURE = 3.0
 #: Support that falls to this share of the last frame's is no support.
 SUDDEN_DROP = 0.3
+#: A colour this many times commoner than it was on the anchor is not the object's.
+STRANGE = 20.0
 #: Differences between frames below this are noise, and they are pooled over this many pixels.
 FRAME_NOISE, POOLING_PX = 0.02, 1.5
 
@@ -27,8 +29,11 @@ class RegionModel:
         self._anchor = self._last_seen = self._densities(colour_bins(image, self._sides[0]), inside)
         self._anchor_separation = _separation(self._anchor, self._anchor)
 
-    def judge(self, image: Array, inside: Array, band: Array) -> tuple[Array, float]:
-        """ln(p1/p2) at `band` (2, pixels), and the support for an object being at `inside`."""
+    def judge(self, image: Array, inside: Array, band: Array) -> tuple[Array, float, float]:
+        """ln(p1/p2) at `band` (2, pixels), and the support for an object being at `inside`.
+
+        Also the share of `inside` whose colours the object did not have on the anchor.
+        """
         bins = colour_bins(image, self._sides[0])
         present = self._densities(bins, inside)
         support = (_separation(self._last_seen, present) + 1e-3) / (self._anchor_separation + 1e-3)
@@ -38,7 +43,8 @@ class RegionModel:
         else:
             self._last_seen, self._last_support = present, min(support, 1)
         log_odds = _log_odds(present + self._memory * (self._anchor - present))
-        return log_odds[bins[*band]], support
+        strange = float(present[0] @ (present[0] > STRANGE * self._anchor[0]))
+        return log_odds[bins[*band]], support, strange
 
     def _densities(self, bins: Array, inside: Array) -> Array:
         size = int(np.prod(self._sides))

@@ -54,7 +54,7 @@ def track(
     threads
         One a core by default. The result does not depend on it.
     previous
-        An earlier result for the same images. Slices with the same anchors are not done again.
+        An earlier result. Slices with the same images and anchors are not done again.
     progress
         Called with a `Progress` as the work goes on; an exception that it raises cancels the run.
 
@@ -91,7 +91,7 @@ def track_steps(
         previous.geometry.spacing_mm,
     ) == (chosen, method, cyclic, cine.shape, cine.spacing_mm)
     earlier = previous.slice_tracks if previous and reusable else ()
-    slices = {z: old for z, old in enumerate(earlier) if old.is_from(planes[z])}
+    slices = {z: old for z, old in enumerate(earlier) if old.is_from(cine, z, planes[z])}
     job = Job(for_method(chosen, method), cine.shape[0], cyclic)
     labels = np.zeros(cine.shape, anchors.dtype)
     ordered, drawn = yield from _track_slices(cine, planes, slices, job, threads, labels)

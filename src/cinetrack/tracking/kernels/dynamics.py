@@ -23,7 +23,9 @@ PROFILE_STEP_PX = f32(1.2)
 MISMATCH_SMOOTHING = f32(7)
 #: A small error of place changes a profile's shape, and an artefact its brightness too.
 BRIGHTNESS_WEIGHT = f32(1.4)
-#: A change in the image that outlasts this many frames is no artefact, and is learnt.
+#: A heart changes pace all round at once, so that surprises far less than a local jump.
+GROWTH_WEIGHT = f32(0.07)
+#: A change in much of the outline that outlasts this many frames is no artefact, and is learnt.
 LASTING = f32(4.5)
 #: Profiles reach right across a shorter loop, and change as it opens or closes with no artefact.
 SHORT_LOOP_PX = 24.0
@@ -90,6 +92,7 @@ def advect(front: Array, starts: Array, flow: Array, direction: np.float32, repo
 def _trust(
     front: Array,
     starts: Array,
+    normal: Array,
     image: Array,
     seen: Array,
     tolerance: np.float32,
@@ -113,12 +116,17 @@ def _trust(
             last[axis, i] = front[PREDICTED + axis, i] - front[VELOCITY + axis, i]
     fit = profile_fit(last, starts)
     per_square_px = ONE / (surprise_px * surprise_px) if surprise_px else ZERO
+    jump = np.empty(count, f32)
     for i in range(count):
-        dy, dx = front[Y, i] - front[PREDICTED, i], front[X, i] - front[PREDICTED + 1, i]
+        jump[i] = (front[Y, i] - front[PREDICTED, i]) * normal[Y, i]
+        jump[i] += (front[X, i] - front[PREDICTED + 1, i]) * normal[X, i]
+    growth = loop_means(jump, starts)
+    for i in range(count):
+        local = (jump[i] - growth[i]) ** 2 + GROWTH_WEIGHT * growth[i] ** 2
         allowed = tolerance + (PIXEL_STEPS * front[state.CONTRAST, i]) ** 2
         excess[i] = (excess[i] + BRIGHTNESS_WEIGHT * offset[i] * offset[i]) / allowed
         excess[i] *= fit[i] * in_sight(image, last[Y, i], last[X, i])
-        excess[i] += (dy * dy + dx * dx) * per_square_px * front[TRUST, i]
+        excess[i] += local * per_square_px * front[TRUST, i]
     trust, overall = smooth(excess, starts, MISMATCH_SMOOTHING), loop_means(excess, starts)
     for i in range(count):
         pooled = min(trust[i] + OVERALL_WEIGHT * overall[i], f32(1e3))
@@ -131,8 +139,13 @@ def update(
     front: Array, starts: Array, image: Array, tolerance: np.float32, settings: Array, report: Array
 ) -> None:
     """The Kalman update (eq. 19) of an observed front, with R rising where trust falls."""
-    s, seen = settings[0], profiles(image, front, normals(front, starts))
-    trust, count = _trust(front, starts, image, seen, tolerance, s.surprise_px), front.shape[1]
+    s, normal = settings[0], normals(front, starts)
+    seen = profiles(image, front, normal)
+    trust, count = (
+        _trust(front, starts, normal, image, seen, tolerance, s.surprise_px),
+        front.shape[1],
+    )
+    overall = loop_means(front[state.DISTRUSTED], starts)
     fit = profile_fit(front, starts)
     mismatch = support = expected_support = ZERO
     for i in range(count):
@@ -152,7 +165,8 @@ def update(
             front[VELOCITY + axis, i] = flow_trust * front[MOTION + axis, i] + coasting
         front[VARIANCE, i], front[TRUST, i] = (ONE - gain) * variance, trust[i]
         front[state.DISTRUSTED, i] = (front[state.DISTRUSTED, i] + ONE) * (ONE - trust[i])
-        learning = ONE if front[state.DISTRUSTED, i] > LASTING else s.adaptation * trust[i]
+        lasting = front[state.DISTRUSTED, i] > LASTING and overall[i] > HALF * LASTING
+        learning = ONE if lasting else s.adaptation * trust[i]
         for k in range(PROFILE_SAMPLES):
             front[PROFILE + k, i] += fit[i] * learning * (seen[k, i] - front[PROFILE + k, i])
         mismatch += ONE - trust[i]

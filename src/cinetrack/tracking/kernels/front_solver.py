@@ -126,7 +126,7 @@ def calibrate(front: Array, starts: Array, image: Array, is_wall: bool, settings
         roundness *= not is_wall
         gain = s.flow_gain * roundness * _trabeculation(image, front, first, end, seen)
         for i in range(first, end):
-            front[state.ANCHOR_AREA, i], front[state.ROUNDNESS, i] = area, roundness
+            front[state.ANCHOR_AREA, i] = area
             front[state.FLOW_GAIN, i], front[state.CONTRAST, i] = gain, contrast(seen, i)
             front[state.INSET, i] = ZERO if is_wall else s.flow_inset_px
     sigma = s.threshold_smoothing
@@ -176,8 +176,10 @@ def _flow_update(front: Array, starts: Array, seen: Array, settings: Array) -> A
         # Taking the means out makes the match blind to a change of brightness.
         pull[i] -= mean_slope[i] * mean_error[i]
         stiffness[i] -= mean_slope[i] * mean_slope[i]
-    sigma = s.match_smoothing + _mean(front[state.ROUNDNESS]) * s.round_match_smoothing
-    pull, stiffness = smooth(pull, starts, sigma), smooth(stiffness, starts, sigma)
+    pull, stiffness = (
+        smooth(pull, starts, s.match_smoothing),
+        smooth(stiffness, starts, s.match_smoothing),
+    )
     fit = profile_fit(front, starts)
     damping = DAMPING * s.smoothness_weight / s.match_weight
     for i in range(count):
@@ -229,8 +231,7 @@ def _descend(front: Array, starts: Array, image: Array, settings: Array) -> None
             _region_force(front, i, seen[CENTRE, i] - around[i])
             - rest[i] * front[state.REST_FORCE, i]
         )
-        outward = ONE + s.outward * (TWO * front[state.ROUNDNESS, i] - ONE)
-        move[i] += s.region_weight / stiffness * force * (outward if force > 0 else ONE)
+        move[i] += s.region_weight / stiffness * force
         move[i] *= front[state.STEP_SHARE, i] * in_sight(image, front[Y, i], front[X, i])
     push(front, normal, move, ONE)
     bump = _bumps(front, starts, normal, s.shape_smoothing)

@@ -10,11 +10,23 @@ import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.compiled import kernel, subroutine
-from cinetrack.tracking.kernels.front import X, Y, columns_of, fill, normals, offsets, push, smooth
+from cinetrack.tracking.kernels.front import (
+    X,
+    Y,
+    columns_of,
+    fill,
+    measure,
+    normals,
+    offsets,
+    push,
+    smooth,
+)
 from cinetrack.tracking.kernels.sampling import HALF, ONE, ZERO, f32
 
 #: Over this many points, the steps that matching to the nearest point leaves are smoothed away.
 BLEND_SMOOTHING = f32(1.5)
+#: A loop has no partner if the other outline is this much farther off than a quarter its length.
+UNMATCHED_PX = 4.0
 
 
 @subroutine
@@ -44,12 +56,20 @@ def blend(
             continue
         normal = normals(front, own)
         distance = offsets(front, normal, other, normals(other, others_own))
+        for loop in range(len(own) - 1):
+            # A loop that the other pass does not have is left as it is.
+            _, length, _, _ = measure(front, own[loop], own[loop + 1])
+            part, total = distance[own[loop] : own[loop + 1]], ZERO
+            for offset in part:
+                total += abs(offset)
+            for i in range(len(part)):
+                apart[pair] += part[i] * part[i] / f32(len(distance))
+                part[i] *= total / len(part) < length / 4 + UNMATCHED_PX
+        apart[pair] = math.sqrt(apart[pair])
         push(front, normal, smooth(distance, own, BLEND_SMOOTHING), shares[pair])
-        first, total = starts[loops[bases[pair]]], ZERO
+        first = starts[loops[bases[pair]]]
         for i in range(len(distance)):
             points[Y, first + i], points[X, first + i] = front[Y, i], front[X, i]
-            total += distance[i] * distance[i]
-        apart[pair] = math.sqrt(total / f32(len(distance)))
     return apart
 
 
