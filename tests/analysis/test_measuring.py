@@ -101,6 +101,16 @@ def test_a_few_middle_slices_are_not_passed_off_as_the_ventricle(heart):
     assert not measure(np.pad(heart.truth, margins), options=BEAT).warnings
 
 
+@pytest.mark.parametrize("frames", [[0, 1], [0, 2, 19]])
+def test_neighbouring_frames_give_no_ejection_fraction(heart, frames):
+    labels = np.zeros_like(heart.truth)
+    labels[frames] = heart.truth[frames]
+    found = measure(labels, heart.cine)
+    assert "lv_edv_ml" in found.figures
+    assert "lv_ef_percent" not in found.figures
+    assert "too close in time" in found.withheld[0]
+
+
 def test_a_skipped_slice_gives_no_volume(heart):
     labels = heart.truth.copy()
     labels[:, 2] = 0

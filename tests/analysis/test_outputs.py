@@ -27,6 +27,14 @@ def test_text_stays_text_and_numbers_stay_numbers(tmp_path):
     assert read_csv(tmp_path / "t.csv") == [["'-a"], cells]
 
 
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in "HOME", "USERPROFILE":
+        monkeypatch.setenv(name, str(tmp_path / "home"))
+    write_csv("~/t.csv", ["a"], [])
+    assert read_csv(tmp_path / "home/t.csv") == [["a"]]
+
+
 def test_no_table_is_written_if_one_of_the_three_exists(small_heart, tmp_path):
     (tmp_path / "m-regions.csv").write_text("mine")
     with pytest.raises(CinetrackError, match="exists"):

@@ -188,3 +188,15 @@ def test_an_acdc_patient_as_published(tmp_path, oblique, labels, label_affine):
 def test_what_is_taken_for_a_mask(tmp_path, name, values, is_mask):
     data = np.resize(np.array(values), (2, 2, 10, 10))
     assert looks_like_labels(io.read(save(tmp_path / f"{name}.nii", data, np.eye(4)))) == is_mask
+
+
+def test_a_mask_drawn_on_a_clear_layer_is_what_shows(tmp_path, labels):
+    drawn = labels[0, 0] > 0
+    layer = np.dstack([np.full((*drawn.shape, 3), 255), 255 * drawn]).astype(np.uint8)
+    Image.fromarray(layer).save(tmp_path / "a.png")
+    assert np.array_equal(io.read_labels(tmp_path / "a.png")[0, 0], 255 * drawn)
+
+
+def test_an_array_in_place_of_the_cine_is_refused(tmp_path, oblique, labels):
+    with pytest.raises(CinetrackError, match="must be a Cine"):
+        io.read_labels(save(tmp_path / "a.nii", labels, oblique.affine), like=oblique.data)

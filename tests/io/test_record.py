@@ -128,3 +128,13 @@ def test_a_damaged_record_gives_a_result_or_a_refusal_and_the_labels_still_read(
             refused += 1
     assert 200 < refused < 400
     assert np.array_equal(io.read_labels(saved), labels)
+
+
+def test_a_seed_saved_over_a_result_is_a_seed_and_not_a_run_of_absences(tmp_path, result, oblique):
+    seed = result.labels * (np.arange(6) == 4)[:, None, None, None]
+    io.write(tmp_path / "a.nii", result)
+    io.write(tmp_path / "b.nii", seed, like=oblique)
+    (tmp_path / "b.nii").replace(tmp_path / "a.nii")
+    with pytest.warns(UserWarning, match="new drawing"):
+        anchors = io.read_anchors(tmp_path / "a.nii", oblique)
+    assert anchors.frames == [4] and np.array_equal(anchors.labels, seed)

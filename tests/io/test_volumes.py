@@ -232,3 +232,12 @@ def test_an_avi_reads_exactly_and_is_refused_when_cut(tmp_path):
     path.write_bytes(path.read_bytes()[:-1000])
     with pytest.raises(CinetrackError, match="cut off"):
         io.read(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "slices"), [("f_{t}_ch00.png", 1), ("t{t}_z{z}.png", 3), ("s{z}_{t}.png", 3)]
+)
+def test_the_frames_number_need_not_be_the_last_in_a_name(tmp_path, name, slices):
+    for t, z in np.ndindex(5, slices):
+        Image.new("L", (4, 4), 10 * t + z).save(tmp_path / name.format(t=t, z=z))
+    assert io.read(tmp_path).data[:, 0, 0, 0].tolist() == [0, 10, 20, 30, 40]

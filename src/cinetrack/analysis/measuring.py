@@ -12,7 +12,7 @@ from cinetrack.analysis.heartbeat import why_no_heartbeat
 from cinetrack.analysis.measurements import Measurements
 from cinetrack.analysis.options import MeasureOptions, Options, resolve_options
 from cinetrack.analysis.phases import find_phases
-from cinetrack.analysis.planes import label_frame, label_series, listed
+from cinetrack.analysis.planes import geometry_of, label_frame, label_series, listed
 from cinetrack.analysis.regions import Regions, regions_steps
 from cinetrack.analysis.roles import (
     ROLE_TITLES,
@@ -135,7 +135,7 @@ def _geometry(
     labels: Any, cine: Cine | Geometry | None, result: TrackResult | None, options: MeasureOptions
 ) -> Geometry:
     shape = tuple(labels.shape)
-    geometry = cine.geometry if isinstance(cine, Cine) else cine
+    geometry = geometry_of(cine)
     if geometry is None:
         geometry = result.geometry if result else Geometry(shape)
     elif result:

@@ -18,6 +18,8 @@ from cinetrack.errors import CinetrackError
 _NEAR = 0.04, 0.25
 # Gating puts end diastole on frame 0, where data sets draw it along with end systole.
 _NEAR_AT_THE_TRIGGER = 0.2, 0.5
+#: As a share of the beat. Systole lasts a quarter of it even in a slow heart.
+_SHORTEST_SYSTOLE = 0.15
 
 
 def find_phases(
@@ -47,6 +49,20 @@ def find_phases(
         phase = "systole" if extremes[0] is None else "diastole"
         findings.conventions.append(f"The one outlined frame is taken as end {phase}.")
         return extremes
+
+    apart = abs(extremes[0] - extremes[1]) / len(curve)
+    if (
+        len(measured) < len(curve)
+        and chosen[1] is None
+        and min(apart, 1 - apart) < _SHORTEST_SYSTOLE
+    ):
+        findings.withheld.append(
+            f"No ejection fraction: the {name} is outlined in full only on "
+            f"{listed('frame', measured)}, and its largest and smallest are too close in time to "
+            "be end diastole and end systole. Track it first."
+        )
+        findings.conventions.append(f"Frame {extremes[0]} is taken as end diastole.")
+        return extremes[0], None
 
     drawn = _drawn_in_full(anchors, regions, roles[leader], measured)
     near = _near_extremes(curve, drawn)

@@ -1,11 +1,11 @@
-"""What scoring and measuring both do to arrays of labels."""
+"""What scoring, measuring and writing all do with arrays of labels."""
 
 from typing import Any
 
 import numpy as np
 
 from cinetrack.anchors import as_label_numbers
-from cinetrack.cine import Array
+from cinetrack.cine import Array, Cine, Geometry
 from cinetrack.errors import CinetrackError
 
 Box = tuple[slice, slice]
@@ -21,6 +21,15 @@ def label_series(labels: Any, name: str = "labels") -> Any:
             f"The {name} must be (t, z, y, x) or (t, y, x), not of shape {tuple(labels.shape)}."
         )
     return labels[:, None] if len(labels.shape) == 3 else labels
+
+
+def geometry_of(like: Cine | Geometry | None) -> Geometry | None:
+    """The geometry of what labels are said to lie on."""
+    if not isinstance(like, Cine | Geometry | None):
+        raise CinetrackError(
+            f"The images must be a Cine, not {type(like).__name__}. Use cinetrack.Cine(array)."
+        )
+    return like.geometry if isinstance(like, Cine) else like
 
 
 def label_frame(labels: Any, frame: int) -> Array:

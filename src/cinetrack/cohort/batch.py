@@ -88,9 +88,9 @@ def batch_steps(
     scheduler: str | None = None,
 ) -> Steps[BatchReport]:
     """`run_batch`, a case at a time."""
-    table = Path(out) / TABLE_NAME
-    out = Path(out).resolve()
-    cases, notes = find_cases(Path(source), out)
+    table = Path(out).expanduser() / TABLE_NAME
+    out = table.parent.resolve()
+    cases, notes = find_cases(Path(source).expanduser(), out)
     if workers is not None and (scheduler or workers < 1):
         raise CinetrackError("Give either a number of workers, from 1, or a scheduler.")
     counts: Counter[Action] = Counter()

@@ -18,7 +18,7 @@ _SCRATCH = ".cinetrack-"
 
 def check_writable(path: PathLike, *, overwrite: bool = False) -> None:
     """Refuse now what `atomic_write` would refuse, so that no long work is done in vain."""
-    path = Path(path)
+    path = Path(path).expanduser()
     with writing(path):
         if path.is_dir():
             raise CinetrackError(f"Cannot write {path}: it is a folder.")
@@ -39,7 +39,7 @@ def atomic_write(path: PathLike, *, overwrite: bool = False) -> Iterator[Path]:
 
     Missing folders are made. On any failure the draft is removed and an old file stays whole.
     """
-    path = Path(path)
+    path = Path(path).expanduser()
     check_writable(path, overwrite=overwrite)
     with atomic_files(path.parent, overwrite=overwrite, name=path) as drafts:
         yield drafts / path.name
@@ -53,7 +53,7 @@ def atomic_files(
 
     A refusal speaks of `name`, or else of the folder.
     """
-    folder = Path(folder)
+    folder = Path(folder).expanduser()
     with writing(name or folder):
         folder.mkdir(parents=True, exist_ok=True)
         # Drafts get their real names, which tell libraries the format, and the usual permissions.

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from cinetrack.analysis.planes import geometry_of
 from cinetrack.anchors import AnchorPlane, Anchors, as_label_numbers
 from cinetrack.cine import Array, Cine, Geometry
 from cinetrack.errors import CinetrackError
@@ -43,7 +44,7 @@ def read_labels(
         Where a single volume goes: by default on frame 0, or on the one that its ACDC name gives.
     """
     path = Path(path).expanduser()
-    cine = like.geometry if isinstance(like, Cine) else like
+    cine = geometry_of(like)
     with reading(path):
         is_folder = path.is_dir()
         if is_folder and (images := acdc.cine_in(path)):

@@ -17,6 +17,7 @@ from cinetrack.io.refusals import Unreadable, check_size
 
 #: In a file's name, stands for the number of each frame.
 FRAME = "{frame}"
+_TIME_WORD = re.compile(r"(?<![a-z])(t|time|frame|phase)[-_ ]?$", re.IGNORECASE)
 
 
 def frame_paths(pattern: Path, frames: int) -> list[Path]:
@@ -35,15 +36,28 @@ def matching(pattern: Path) -> dict[int, Path]:
 
 
 def sequences(paths: Iterable[Path]) -> dict[str, dict[int, Path]]:
-    """Files that differ only in their last number, by the name they share; the longest first."""
-    found: dict[str, dict[int, Path]] = defaultdict(dict)
+    """Files that differ only in their frame's number, by the name they share; the longest first."""
+    alike: dict[tuple[str, ...], dict[Path, list[str]]] = defaultdict(dict)
     for path in sorted(paths):
-        if parts := re.fullmatch(r"(.*?)(\d+)(\D*)", path.name):
-            files, number = found[f"{parts[1]}{FRAME}{parts[3]}"], int(parts[2])
+        parts = re.split(r"(\d+)", path.name)
+        alike[tuple(parts[::2])][path] = parts
+    found: dict[str, dict[int, Path]] = defaultdict(dict)
+    for names in alike.values():
+        if len(names) < 2:
+            continue
+        at = _place_of_frame(list(names.values()))
+        for path, parts in names.items():
+            files, number = found["".join([*parts[:at], FRAME, *parts[at + 1 :]])], int(parts[at])
             if files.setdefault(number, path) != path:
                 raise Unreadable(f"{files[number].name} and {path.name} have the same number")
     several = [(name, files) for name, files in found.items() if len(files) > 1]
     return dict(sorted(several, key=lambda item: -len(item[1])))
+
+
+def _place_of_frame(names: list[list[str]]) -> int:
+    """Of the parts in which names differ, the last that is called a time, or else the last."""
+    varying = [at for at, parts in enumerate(zip(*names, strict=True)) if len(set(parts)) > 1]
+    return max(varying, key=lambda at: (bool(_TIME_WORD.search(names[0][at - 1])), at))
 
 
 def fault_of(files: dict[int, Path]) -> str | None:

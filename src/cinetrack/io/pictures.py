@@ -31,6 +31,9 @@ def read_picture(path: Path) -> Cine:
         indexed = picture.mode == "P" and picture.getcolors(_MOST_LABEL_COLOURS) is not None
         plain = indexed or (len(picture.getbands()) == 1 and picture.mode != "P")
         pixels = np.array(picture if plain else picture.convert("RGB"))
+        if "A" in picture.getbands():
+            # A mask drawn on a clear layer may hide any colour under its clear pixels.
+            pixels[np.asarray(picture.getchannel("A")) < 128] = 0
     pixels = pixels.astype(np.uint8) if pixels.dtype == bool else pixels
     return Cine(_grey_if_so(pixels[None, None]), source=grid.Source(path))
 

@@ -146,6 +146,12 @@ def restore(record: Record, labels: Array) -> TrackResult:
     if not edited.any():
         return result
     numbers = frozenset(anchors.label_numbers)
+    emptied = edited.any(axis=1) & ~labels.any(axis=(1, 2, 3))
+    if emptied.mean() > 0.5:
+        # A new seed was saved under the result's name. Its empty frames are not absences.
+        note = "The labels were replaced by a new drawing since they were saved. It is the anchor."
+        drawing = Anchors.from_labels(labels)
+        return replace(result, anchors=drawing, doubt=0 * result.doubt, notes=(*result.notes, note))
     for frame, z in np.argwhere(edited).tolist():
         pixels = labels[frame, z].copy()
         planes[frame, z] = AnchorPlane(pixels, numbers | labels_in(pixels))

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from cinetrack.analysis.planes import geometry_of
 from cinetrack.anchors import Anchors
 from cinetrack.cine import Cine, Geometry
 from cinetrack.errors import CinetrackError
@@ -59,7 +60,7 @@ def _read_result(
             "`read_labels` reads labels alone."
         )
     record = read_record(record_path(path))
-    cine = like.geometry if isinstance(like, Cine) else like
+    cine = geometry_of(like)
     # DICOM SEG finds its place through the cine's source images.
     saved = replace(record.geometry, source=cine.source if cine else None)
     result = restore(record, read_labels(path, saved))

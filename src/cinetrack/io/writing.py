@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from cinetrack.analysis.planes import label_series
+from cinetrack.analysis.planes import geometry_of, label_series
 from cinetrack.cine import Array, Cine, Geometry
 from cinetrack.errors import CinetrackError
 from cinetrack.io import itk, nifti, numbered, tiff
@@ -62,7 +62,7 @@ def write(
     if isinstance(labels, Cine):
         return _write_cine(path, labels, overwrite)
     result = labels if isinstance(labels, TrackResult) else None
-    geometry = like.geometry if isinstance(like, Cine) else like
+    geometry = geometry_of(like)
     if result and geometry and has_position(geometry) and has_position(result.geometry):
         # The same scan may be stored flipped. On any other grid, `like` has the last word.
         with suppress(CinetrackError):
