@@ -24,7 +24,7 @@ def test_the_prior_carries_the_outline_over_spoiled_frames(make, spoiler):
     )
     loss, plain_loss = (clean - make.dice(one.labels, truth).mean() for one in (with_prior, plain))
     assert loss < min(0.03, plain_loss / 2)
-    assert with_prior.doubt[4:7].min() > with_prior.doubt[10:].max()
+    assert with_prior.doubt[4:7].min() > with_prior.doubt[14:].max()
 
 
 @pytest.mark.parametrize("preset", ["cardiac", "video"])

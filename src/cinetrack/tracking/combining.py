@@ -15,10 +15,10 @@ from cinetrack.tracking.structures import Structure
 STEP_VARIANCE = 0.01
 DEFORMATION_VARIANCE = 0.15
 MISMATCH_VARIANCE = 1.7
-#: Where nothing can be trusted, the expected error is this many times more again.
-MISMATCH_ERROR = 3.0
+#: Where nothing can be trusted, the expected error is higher by this share.
+MISMATCH_ERROR = 1.0
 #: What each such frame adds for good to the squared error, in px².
-DRIFT_VARIANCE = 0.3
+DRIFT_VARIANCE = 0.05
 #: Toward a frame where it is absent, a label fades between these shares of the way.
 FADE = (0.3, 0.8)
 
@@ -139,7 +139,8 @@ def _fade(report: Array, spread: Array, job: Job) -> Array:
     if not seen[-1]:
         # The images show when it goes.
         return np.logical_or.accumulate(seen[::-1])[::-1]
-    return np.interp(spread / spread[-1], FADE, (1, 0))
+    fading: Array = np.interp(spread / spread[-1], FADE, (1, 0))
+    return fading
 
 
 def _lost(report: Array, one: Pass, job: Job) -> Array:

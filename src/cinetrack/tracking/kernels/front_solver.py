@@ -11,7 +11,8 @@ import numpy as np
 from cinetrack.cine import Array
 from cinetrack.compiled import inlined, kernel, subroutine
 from cinetrack.tracking.kernels import state
-from cinetrack.tracking.kernels.dynamics import (
+from cinetrack.tracking.kernels.front import X, Y, measure, normals, push, smooth
+from cinetrack.tracking.kernels.profiles import (
     PROFILE_STEP_PX,
     contrast,
     in_sight,
@@ -19,7 +20,6 @@ from cinetrack.tracking.kernels.dynamics import (
     profile_fit,
     profiles,
 )
-from cinetrack.tracking.kernels.front import X, Y, measure, normals, push, smooth
 from cinetrack.tracking.kernels.sampling import HALF, ONE, TWO, ZERO, clip, f32, sample
 from cinetrack.tracking.kernels.state import PREDICTED, PROFILE, PROFILE_SAMPLES
 
