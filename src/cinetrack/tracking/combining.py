@@ -139,7 +139,9 @@ def _fade(report: Array, spread: Array, job: Job) -> Array:
     if not seen[-1]:
         # The images show when it goes.
         return np.logical_or.accumulate(seen[::-1])[::-1]
-    fading: Array = np.interp(spread / spread[-1], FADE, (1, 0))
+    # By variance, a still diastole is no part of the way; by frames, a bad match is not all.
+    way = np.maximum(spread / spread[-1], np.arange(1, len(spread) + 1) / len(spread))
+    fading: Array = np.interp(way, FADE, (1, 0))
     return fading
 
 
