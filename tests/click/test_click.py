@@ -160,3 +160,11 @@ def test_a_very_thick_wall_is_outlined_whole(data_dir):
     point = middle_of(truth, LEFT_VENTRICLE, 3)
     wall = outline_left_ventricle(cine.data[12], point, cine.spacing_mm).wall
     assert dice(wall, truth == MYOCARDIUM) > 0.8
+
+
+@pytest.mark.parametrize("patient", ["patient001", "patient069", "patient097"])
+def test_a_left_click_in_the_right_ventricle_is_refused(data_dir, patient):
+    cine = cinetrack.read(data_dir / "acdc" / patient / "cine.nii.gz")
+    truth = cinetrack.read_labels(data_dir / "acdc" / patient / "labels.nii.gz", like=cine)[0]
+    with pytest.raises(CinetrackError, match="looks like the right ventricle"):
+        outline_left_ventricle(cine.data[0], middle_of(truth, RIGHT_VENTRICLE, 3), cine.spacing_mm)

@@ -24,6 +24,8 @@ _SMALLEST_HUMAN_FIELD_MM = 80.0
 
 #: A circle this much like a cavity is one beyond doubt.
 _CLEAR_LIKENESS = 0.25
+#: The share of a cavity's edge that has muscle behind it: usual for the right, and for the left.
+_POORLY_WALLED, _WELL_WALLED = 0.82, 0.92
 #: Each mm toward the apex takes about this many from the right ventricle's width.
 _RIGHT_TAPER = 0.55
 
@@ -33,6 +35,14 @@ class LeftVentricle(NamedTuple):
 
     cavity: Array
     wall: Array
+
+
+class _Candidate(NamedTuple):
+    """What may be the left ventricle, on slice `z`."""
+
+    likeness: float
+    z: int
+    ring: Ring | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +99,13 @@ def left_ventricle_steps(
     volume: Any, point: Sequence[float], spacing_mm: Spacing | None = None
 ) -> Steps[LeftVentricle]:
     """`outline_left_ventricle`, a slice at a time."""
-    click, rings = yield from _left_rings(_checked_click(volume, point, spacing_mm), inside=True)
+    click, first = yield from _find_left(_checked_click(volume, point, spacing_mm), inside=True)
+    rings = yield from _left_rings(click, first)
+    if _has_clearer_neighbour(click, first, rings):
+        raise CinetrackError(
+            "That looks like the right ventricle or another organ: there is a clearer left "
+            "ventricle beside it. Click in the round cavity with the thick wall, on a middle slice."
+        )
     if not rings:
         raise CinetrackError(
             "No left ventricle was found there. Click inside its cavity on a short-axis slice "
@@ -113,9 +129,10 @@ def right_ventricle_steps(
         )
     if drawn[click.z].any():
         middle = np.argwhere(drawn[click.z]).mean(axis=0) * click.pictures[0].pixel_mm
-        found, rings = yield from _left_rings(replace(click, point=middle), inside=True)
+        found, first = yield from _find_left(replace(click, point=middle), inside=True)
     else:
-        found, rings = yield from _left_rings(click, inside=False)
+        found, first = yield from _find_left(click, inside=False)
+    rings = yield from _left_rings(found, first)
     if click.z in rings and rings[click.z].cavity.depth(click.point) > 4:
         raise CinetrackError("That point is in the left ventricle. Click inside the right one.")
 
@@ -152,29 +169,49 @@ def _checked_click(volume: Any, point: Sequence[float], spacing_mm: Spacing | No
     return _Click(pictures, step_mm or _USUAL_STEP_MM, round(place[0]), place[1:] * pixel_mm)
 
 
-def _left_rings(click: _Click, inside: bool) -> Steps[tuple[_Click, dict[int, Ring]]]:
-    """The click with its blood made bright, and by slice the left ventricle round or beside it."""
+def _find_left(click: _Click, inside: bool) -> Steps[tuple[_Click, _Candidate]]:
+    """The click with its blood made bright, and the left ventricle round or beside it."""
     total = len(click.pictures)
     yield Progress(0, total, "Finding the left ventricle")
-    likeness, start, ring = _first_ring(click, inside)
-    if likeness < _CLEAR_LIKENESS / 2:
+    bright = _first_ring(click, inside)
+    if bright.likeness < _CLEAR_LIKENESS / 2:
         yield Progress(0, total, "Trying dark blood")
         negative = replace(click, pictures=[replace(each, polarity=-1) for each in click.pictures])
         dark = _first_ring(negative, inside)
-        if dark[0] > _CLEAR_LIKENESS:
-            click, (_, start, ring) = negative, dark
-    if ring is None:
-        return click, {}
-    rings = {start: ring}
+        if dark.likeness > _CLEAR_LIKENESS:
+            return negative, dark
+    return click, bright
+
+
+def _has_clearer_neighbour(click: _Click, first: _Candidate, rings: dict[int, Ring]) -> bool:
+    """Alone, a right ventricle can pass for a left one; beside the true one it cannot."""
+    if first.ring is None or _walled(rings) > _POORLY_WALLED:
+        return False
+    other = _first_ring(replace(click, z=first.z, point=first.ring.cavity.centroid), inside=False)
+    # The descending aorta is well walled too, but much narrower.
+    if other.ring is None or other.ring.cavity.radius < 0.7 * first.ring.cavity.radius:
+        return False
+    return _walled(finish(_left_rings(click, other))) > _WELL_WALLED
+
+
+def _walled(rings: dict[int, Ring]) -> float:
+    return float(np.mean([ring.walled for ring in rings.values()]))
+
+
+def _left_rings(click: _Click, first: _Candidate) -> Steps[dict[int, Ring]]:
+    """The left ventricle by slice."""
+    if first.ring is None:
+        return {}
+    rings = {first.z: first.ring}
     for direction in (1, -1):
-        for z, following in _follow_ring(click, start, direction, ring):
+        for z, following in _follow_ring(click, first.z, direction, first.ring):
             rings[z] = following
-            yield Progress(len(rings), total, "Outlining")
-    return click, rings
+            yield Progress(len(rings), len(click.pictures), "Outlining")
+    return rings
 
 
-def _first_ring(click: _Click, inside: bool) -> tuple[float, int, Ring | None]:
-    """The likeness, slice and ring of the best left ventricle at or next to the clicked slice."""
+def _first_ring(click: _Click, inside: bool) -> _Candidate:
+    """The best left ventricle at or next to the clicked slice."""
 
     def unlikely(distance: Array, radius: Array) -> Array:
         gap = distance - radius
@@ -184,14 +221,14 @@ def _first_ring(click: _Click, inside: bool) -> tuple[float, int, Ring | None]:
         return np.where(placed & (radius > 5), odd_size + at_the_rim, np.inf)
 
     reach_mm, step_mm = (39, 3) if inside else (88, 4)
-    best: tuple[float, int, Ring | None] = (-np.inf, click.z, None)
+    best = _Candidate(-np.inf, click.z, None)
     for z in click.nearest_slices:
         picture = click.pictures[z]
         circle = find_circle(picture, click.point, reach_mm, step_mm, unlikely, in_pool=inside)
         ring = fit_ring(picture, circle.outline)
-        if ring is not None and _is_ventricle(circle, ring) and circle.likeness > best[0]:
-            best = (circle.likeness, z, ring)
-        if best[0] > _CLEAR_LIKENESS:
+        if ring is not None and _is_ventricle(circle, ring) and circle.likeness > best.likeness:
+            best = _Candidate(circle.likeness, z, ring)
+        if best.likeness > _CLEAR_LIKENESS:
             break
     return best
 
