@@ -7,6 +7,7 @@ import napari
 import numpy as np
 import pytest
 from qtpy.QtCore import QPoint, Qt
+from qtpy.QtGui import QOpenGLContext
 from qtpy.QtWidgets import QPushButton, QScrollArea
 from scipy import ndimage
 
@@ -158,6 +159,18 @@ def test_closing_the_widget_or_the_window_during_a_run(window, add_heart, heart,
     with pytest.raises(Cancelled):
         job.wait()
     qtbot.wait(200)
+
+
+def test_deleting_layers_between_repaints_does_not_crash_the_canvas(window, qtbot):
+    open_widget(window, "track")
+    canvas = window.window._qt_viewer.canvas.native
+    contexts = []
+    window.layers.events.removed.connect(lambda: contexts.append(QOpenGLContext.currentContext()))
+    window.add_image(np.ones((4, 8, 8)))
+    qtbot.wait(50)
+    canvas.doneCurrent()
+    window.layers.pop()
+    assert contexts == [canvas.context()]
 
 
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda path: path.stem)

@@ -6,7 +6,8 @@ from typing import Any, ClassVar, cast
 from magicgui.widgets import Container, Widget
 from qtpy.QtCore import QEvent, QObject, Qt
 from qtpy.QtGui import QClipboard
-from qtpy.QtWidgets import QApplication, QFrame, QScrollArea, QSizePolicy
+from qtpy.QtOpenGLWidgets import QOpenGLWidget
+from qtpy.QtWidgets import QApplication, QFrame, QMainWindow, QScrollArea, QSizePolicy
 
 from cinetrack.errors import CinetrackError
 from cinetrack.plugin.choosers import ImageChooser, LayerChoice, unwrapped
@@ -51,6 +52,7 @@ class Panel(Container[Widget]):
         self._listening: list[tuple[Any, Callable[..., None]]] = []
         self._is_open = False
         self.in_front = False
+        self.listen(self.viewer.layers.events.removing, self._make_canvas_current)
 
     def lay_out(self, *widgets: Widget) -> None:
         """Put `widgets` in a column that scrolls on a small screen, and start listening."""
@@ -162,6 +164,14 @@ class Panel(Container[Widget]):
         for control in self.inputs.values():
             if isinstance(control, LayerChoice):
                 control.follow_layers(event.value if kind == "inserted" else None)
+
+    def _make_canvas_current(self) -> None:
+        """napari frees a deleted layer in whatever OpenGL context is current, and may crash."""
+        dock = self.native.parent() if still_exists(self) else None
+        window = None if dock is None else dock.parent()
+        if isinstance(window, QMainWindow) and (middle := window.centralWidget()):
+            for canvas in middle.findChildren(QOpenGLWidget):
+                canvas.makeCurrent()
 
     def _copy_python(self) -> str:
         cast(QClipboard, QApplication.clipboard()).setText(self.python())
