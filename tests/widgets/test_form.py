@@ -2,7 +2,7 @@ import pytest
 
 from cinetrack.errors import CinetrackError
 from cinetrack.plugin.form import ParamsForm
-from cinetrack.tracking.params import TrackParams
+from cinetrack.tracking.params import WEIGHTS, TrackParams
 
 
 @pytest.fixture
@@ -33,3 +33,11 @@ def test_a_bad_number_is_refused_by_its_title(form, typed):
     form.fields["length_weight"].value = typed
     with pytest.raises(CinetrackError, match=r"Length \(γ4\) is"):
         _ = form.value
+
+
+def test_only_the_foremost_parameters_show_until_the_rest_are_unfolded(qapp):
+    form = ParamsForm(TrackParams, foremost=WEIGHTS)
+    shown = [name for name, field in form.fields.items() if field.native.isVisibleTo(form.native)]
+    assert shown == list(WEIGHTS)
+    form[-1].toggle()
+    assert all(field.native.isVisibleTo(form.native) for field in form.fields.values())

@@ -81,3 +81,23 @@ def test_the_figures_follow_a_stroke(widget, model, qtbot):
     model.layers["outlines"].paint((0, 0, 32, 36), 0)
     qtbot.waitUntil(lambda: table_of(widget) != before, timeout=30_000)
     widget.in_front = False
+
+
+def test_a_typed_spacing_and_frame_time_give_the_figures_of_a_file_that_has_them(widget, heart):
+    expected = widget.run().wait().figures
+    widget.viewer.add_image(heart.cine.data, name="bare")
+    widget.viewer.add_labels(heart.truth, name="drawn")
+    assert "lv_edv_ml" not in widget.run(image="bare", labels="drawn").wait().figures
+    assert "type it below" in widget.withheld.value
+
+    step, height, width = heart.cine.spacing_mm
+    typed = {"pixel_width_mm": width, "slice_step_mm": step}
+    with pytest.raises(CinetrackError, match="pixel height"):
+        widget.run(calibration=typed).wait()
+    typed |= {"pixel_height_mm": height, "frame_interval_ms": heart.cine.frame_interval_ms}
+    found = widget.run(calibration=typed).wait().figures
+    assert {name: each.value for name, each in found.items()} == pytest.approx(
+        {name: each.value for name, each in expected.items()}
+    )
+    widget.set(image="heart")
+    assert widget.calibration.value == {}

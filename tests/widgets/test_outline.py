@@ -95,3 +95,11 @@ def test_the_other_structures_are_still_offered_after_one_is_painted(model, phan
     with model.layers[-1].block_history():
         model.layers[-1].paint((0, 1, 50, 50), 3)
     assert widget.brush.menu.choices == (1, 2, 3)
+
+
+def test_changing_the_axes_during_a_click_does_not_misplace_it(model, phantom, dice):
+    widget = OutlineWidget(model)
+    job = widget.run(point=inside(phantom.truth, 3))
+    widget.set(axes="ZTYX")
+    job.wait()
+    assert dice(model.layers["heart outlines"].data == 3, phantom.seed == 3) > 0.8

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from napari.components import ViewerModel
@@ -6,7 +8,7 @@ import cinetrack
 from cinetrack.errors import CinetrackError
 from cinetrack.plugin.placing import plane_in_view
 from cinetrack.plugin.runner import Cancelled
-from cinetrack.plugin.track_widget import TrackWidget
+from cinetrack.plugin.track_widget import TrackWidget, _summary
 
 
 def stroke(layer, frame=4, z=1):
@@ -175,3 +177,15 @@ def test_a_new_cine_is_shown_on_its_drawn_frame(model, add_heart, heart):
 def test_pixels_that_a_script_wrote_are_anchors_of_the_next_run(tracker):
     tracker.outlines.value.data[5, 0, 2:5, 2:5] = 3
     assert tracker.run().wait().anchors.frames == [0, 5]
+
+
+def test_a_save_offers_no_cancel_since_the_file_would_be_written_all_the_same(tracker, tmp_path):
+    job = tracker.save(tmp_path / "labels.nii")
+    assert not tracker.saver.native.isAncestorOf(tracker.saver.cancel_button.native)
+    job.wait()
+    assert tracker.saver.message.value == "Saved labels.nii."
+
+
+def test_a_note_names_its_label(tracker):
+    result = replace(tracker.run().wait(), label_names={1: "RV"}, notes=("Label 1 fades.",))
+    assert _summary(result).endswith("Label 1 (RV) fades.")

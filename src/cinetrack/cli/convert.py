@@ -39,8 +39,7 @@ def convert(
     from cinetrack.io.record import record_path
     from cinetrack.io.writing import NEED_THE_CINE
 
-    if not out.is_dir():
-        shared.check_output(out, overwrite, inputs=[source, like or source])
+    shared.check_output(out, overwrite, inputs=[source, like or source])
     io.check_output(out, overwrite=overwrite)
     cine = io.read(like or source, series=series)
     shared.tell(cine.notes)

@@ -14,6 +14,7 @@ from pydantic.fields import FieldInfo
 from cinetrack.errors import CinetrackError
 from cinetrack.io.parameter_files import read_params, write_params
 from cinetrack.plugin.controls import (
+    Folded,
     Menu,
     Note,
     ask_to_open,
@@ -30,19 +31,29 @@ class ParamsForm(Container[Widget]):
     """One field for each of the model's, and buttons to load and save a parameter file.
 
     `value` holds only what the user has set; the other fields show their defaults. `fields` has
-    each field's widget by name. Those named in `elsewhere` are left for the caller to place.
+    each field's widget by name. Those named in `elsewhere` are left for the caller to place. If
+    `foremost` names some, the rest are folded away under them.
     """
 
     def __init__(
-        self, model: type[BaseModel], *, elsewhere: Collection[str] = (), files: bool = True
+        self,
+        model: type[BaseModel],
+        *,
+        elsewhere: Collection[str] = (),
+        foremost: Collection[str] = (),
+        files: bool = True,
     ) -> None:
         self.model = model
         self.fields = {name: _field(info) for name, info in model.model_fields.items()}
         self.message = Note()
         self._callbacks: list[Callable[[], None]] = []
+        placed = {*elsewhere, *foremost}
         widgets: list[Widget] = [
-            labelled(*(field for name, field in self.fields.items() if name not in elsewhere))
+            labelled(*(field for name, field in self.fields.items() if name not in placed))
         ]
+        if foremost:
+            first = labelled(*(self.fields[name] for name in foremost))
+            widgets = [first, Folded("All other parameters", widgets)]
         if files:
             buttons = row(
                 button("Load…", lambda: self._attempt(self._ask_to_load), "Load a parameter file"),
@@ -75,14 +86,14 @@ class ParamsForm(Container[Widget]):
     def reset(self) -> None:
         self.value = None
 
-    def show_defaults(self, defaults: Mapping[str, Any]) -> None:
+    def show_defaults(self, defaults: Mapping[str, Any], unknown: str = "automatic") -> None:
         """Say what the fields that are not set come to, such as a preset's values."""
         for name, default in defaults.items():
-            field = self.fields[name]
+            field, text = self.fields[name], unknown if default is None else _unset_text(default)
             if isinstance(field, Menu):
-                field.native.setItemText(0, _unset_text(default))
+                field.native.setItemText(0, text)
             else:
-                field.native.setPlaceholderText(_unset_text(default))
+                field.native.setPlaceholderText(text)
 
     def on_edit(self, callback: Callable[[], None]) -> None:
         """Call back when the user has finished changing a field, or the whole form."""
@@ -159,8 +170,8 @@ def _entry(field: Any) -> Any:
 
 
 def _unset_text(default: Any) -> str:
-    if default is None:
-        return "automatic"
     if isinstance(default, bool):
         return f"default ({'yes' if default else 'no'})"
+    if isinstance(default, float):
+        return f"{default:g}"
     return f"default ({default})" if isinstance(default, str) else str(default)

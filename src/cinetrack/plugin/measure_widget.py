@@ -14,6 +14,7 @@ from cinetrack.analysis.options import MeasureOptions
 from cinetrack.cine import Array, Cine
 from cinetrack.errors import CinetrackError
 from cinetrack.plugin.axes import Axes
+from cinetrack.plugin.calibration import Calibration
 from cinetrack.plugin.controls import (
     Folded,
     Note,
@@ -48,8 +49,8 @@ class _Shown(NamedTuple):
 class MeasureWidget(OutlinesPanel):
     """Measures the chosen outlines, and again whenever they change.
 
-    `run` takes image, axes, channel, labels and options (those of `MeasureOptions`), and its job
-    gives the `Measurements`.
+    `run` takes image, axes, channel, labels, options (those of `MeasureOptions`) and calibration
+    (those of `Calibration`), and its job gives the `Measurements`.
     """
 
     key = "measure"
@@ -57,7 +58,8 @@ class MeasureWidget(OutlinesPanel):
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
         self.form = ParamsForm(MeasureOptions, elsewhere=_BODY)
-        self.inputs["options"] = self.form
+        self.calibration = ParamsForm(Calibration, files=False)
+        self.inputs |= {"options": self.form, "calibration": self.calibration}
         for name in _BODY:
             self.form.fields[name].native.setPlaceholderText("optional")
         self.plot = FramePlot(self._go_to, height=150)
@@ -78,9 +80,10 @@ class MeasureWidget(OutlinesPanel):
         self._settling = QTimer(self.native)
         self._settling.setSingleShot(True)
         self._settling.timeout.connect(self._measure_again)
-        self.form.on_edit(self.refresh)
-        # One subject's height or phases must never be taken for the next one's.
-        self.source.image.changed.connect(self.form.reset)
+        for form in self.form, self.calibration:
+            form.on_edit(self.refresh)
+            # One subject's height, phases or spacing must never be taken for the next one's.
+            self.source.image.changed.connect(form.reset)
         self.listen(self.viewer.dims.events.point, self._follow_slider)
         self.listen(self.viewer.events.theme, self._draw_curves)
         self.lay_out(
@@ -90,6 +93,7 @@ class MeasureWidget(OutlinesPanel):
             self._results,
             self.runner,
             labelled(*(self.form.fields[name] for name in _BODY)),
+            Folded("Spacing and frame time", [self.calibration]),
             Folded("Labels, phases and heartbeat", [self.form, self.python_button]),
             Folded("Conventions", [self.conventions]),
         )
@@ -121,7 +125,7 @@ class MeasureWidget(OutlinesPanel):
             outlines, labels, cine = self._gather()
             options, title = self.form.value, self.source.image.value.name
             write = _exporter(Path(path), outlines, labels, cine, options, title, overwrite)
-            return Work(in_one_step("Writing…", write), lambda names: f"Wrote {names}.")
+            return Work(in_one_step(write), lambda names: f"Wrote {names}.")
 
         return self.saver.start(prepare)
 
@@ -143,7 +147,9 @@ class MeasureWidget(OutlinesPanel):
         image, axes, layer = self.chosen()
         result = result_on(layer, image, axes)
         labels = labels_on(layer, image, axes) if result is None else result.labels
-        return result or labels, labels, cine_from_layer(image, axes)
+        cine = cine_from_layer(image, axes)
+        self.calibration.show_defaults(Calibration.of(cine).model_dump(), unknown="not given")
+        return result or labels, labels, Calibration(**self.calibration.value).applied_to(cine)
 
     def _clear(self) -> None:
         self._shown = None
@@ -162,7 +168,10 @@ class MeasureWidget(OutlinesPanel):
         if (store := self.chosen_store()) is not None and store.untracked:
             warnings.insert(0, "Some corrections are not tracked yet. Press Track again.")
         self.warnings.say("\n".join(warnings), error=True)
-        self.withheld.say("\n".join(found.withheld))
+        withheld = list(found.withheld)
+        if found.geometry.spacing_mm is None or found.geometry.frame_interval_ms is None:
+            withheld.append("If you know the spacing or the frame time, type it below.")
+        self.withheld.say("\n".join(withheld))
         self.conventions.say("\n".join(found.conventions))
         worked_out = {
             **{f"{role}_label": found.roles.get(role, 0) for role in ("lv", "wall", "rv")},

@@ -108,7 +108,7 @@ class OutlineWidget(OutlinesPanel):
             drawn, names = store.anchors, store.label_names
 
         def show(clicked: Clicked) -> str:
-            self.set(image=image, labels=layer)
+            self.set(image=image, axes=axes.order, labels=layer)
             return self._draw(point[0], clicked, side)
 
         return Work(click_steps(cine, point, side, drawn, names), show, [image, layer])

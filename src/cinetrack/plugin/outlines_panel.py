@@ -39,7 +39,7 @@ class OutlinesPanel(Panel):
         super().__init__(napari_viewer)
         self.outlines = LayerChoice(self.viewer, kinds, "Outlines", self.rank, nothing)
         # Apart from the widget's own, so that a correction cannot cancel a save.
-        self.saver = Runner()
+        self.saver = Runner(cancellable=False)
         self.inputs["labels"] = self.outlines
         self.source.image.changed.connect(self.outlines.pick_best)
         self.source.image.changed.connect(self._greet_new_image)
@@ -124,7 +124,6 @@ class OutlinesPanel(Panel):
             else:
                 outlines, names = replace(result, geometry=cine.geometry), None
             steps = in_one_step(
-                "Saving…",
                 lambda: cinetrack.write(
                     path, outlines, like=cine, overwrite=overwrite, label_names=names
                 ),

@@ -74,13 +74,16 @@ class Job:
 
 
 class Runner(Container[Widget]):
-    """A progress bar, Cancel and a message, for one job at a time."""
+    """A progress bar, Cancel and a message, for one job at a time.
 
-    def __init__(self) -> None:
+    A runner of work that cannot be stopped halfway, such as a write, is not `cancellable`.
+    """
+
+    def __init__(self, *, cancellable: bool = True) -> None:
         self.bar = ProgressBar()
         self.cancel_button = button("Cancel", self.cancel)
         self.message = Note()
-        self._progress = row(self.bar, self.cancel_button)
+        self._progress = row(self.bar, self.cancel_button) if cancellable else row(self.bar)
         self.job: Job | None = None
         self.preparing = False
         self._layers: Sequence[Any] = ()
@@ -177,9 +180,9 @@ class Runner(Container[Widget]):
         job._end(error=error)
 
 
-def in_one_step(message: str, function: Callable[[], Any]) -> Steps[Any]:
+def in_one_step(function: Callable[[], Any]) -> Steps[Any]:
     """A call that reports no progress of its own, as steps."""
-    yield Progress(0, 0, message)
+    yield Progress(0, 0)
     return function()
 
 

@@ -1,5 +1,6 @@
 """The "Track (SRS+DP)" widget: from outlines on one frame to outlines on all, then corrections."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -161,7 +162,17 @@ def _summary(result: TrackResult) -> str:
     if result.params != resolve_params(result.preset):
         method += " and your expert settings"
     looks = {0: "No frame is", 1: "One frame is"}.get(doubtful, f"{doubtful} frames are")
-    notes = list(result.notes[:_MOST_NOTES])
+    notes = [_with_names(note, result) for note in result.notes[:_MOST_NOTES]]
     if len(result.notes) > _MOST_NOTES:
         notes.append(f"There are {len(result.notes) - _MOST_NOTES} more notes in the saved record.")
     return " ".join([f"Tracked with {method}, {cycle}. {looks} doubtful.", *notes])
+
+
+def _with_names(note: str, result: TrackResult) -> str:
+    """Someone who outlined by clicking has never seen the labels' numbers."""
+
+    def named(found: re.Match[str]) -> str:
+        name = result.label_names.get(int(found[1]))
+        return f"{found[0]} ({name})" if name else found[0]
+
+    return re.sub(r"^Label (\d+)", named, note)

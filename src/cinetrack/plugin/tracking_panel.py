@@ -13,7 +13,7 @@ from cinetrack.plugin.controls import Folded, Menu, labelled
 from cinetrack.plugin.form import ParamsForm
 from cinetrack.plugin.outlines import is_one_frame, labels_on, result_on, store_on
 from cinetrack.plugin.outlines_panel import OutlinesPanel
-from cinetrack.tracking.params import Preset, TrackParams, resolve_params
+from cinetrack.tracking.params import WEIGHTS, Preset, TrackParams, resolve_params
 
 
 class TrackingPanel(OutlinesPanel):
@@ -32,7 +32,7 @@ class TrackingPanel(OutlinesPanel):
             [(preset, preset) for preset in get_args(Preset)],
             "cardiac: cine MRI. video: anything else that moves. paper: the method as published",
         )
-        self.params = ParamsForm(TrackParams, elsewhere=["cyclic"])
+        self.params = ParamsForm(TrackParams, elsewhere=["cyclic"], foremost=WEIGHTS)
         self.compiling = CompilingNote()
         self.inputs |= {
             "frame": self.frame,
@@ -50,7 +50,7 @@ class TrackingPanel(OutlinesPanel):
         heartbeat = self.params.fields["cyclic"]
         return Folded(
             "Expert settings",
-            [labelled(heartbeat, *more), self.whole_frames, self.params, self.python_button],
+            [labelled(heartbeat, *more), self.whole_frames, self.python_button, self.params],
         )
 
     def anchors(self) -> Anchors:
