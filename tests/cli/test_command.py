@@ -152,3 +152,11 @@ def test_the_folder_of_a_dicom_seg_may_exist(tmp_path):
     shared.check_output(tmp_path / "seg.dcm", overwrite=True)
     with pytest.raises(cinetrack.CinetrackError, match="is a folder"):
         shared.check_output(tmp_path / "labels.nii", overwrite=True)
+
+
+def test_the_report_does_not_bear_the_label_files_name(heart):
+    cinetrack.write("Surname.nii", heart.truth, like=heart.cine)
+    assert main(["measure", "Surname.nii", "--report", "case7.svg"]) == 0
+    page = Path("case7.svg").read_text(encoding="utf-8")
+    assert "case7" in page
+    assert "Surname" not in page

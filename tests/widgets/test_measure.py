@@ -101,3 +101,11 @@ def test_a_typed_spacing_and_frame_time_give_the_figures_of_a_file_that_has_them
     )
     widget.set(image="heart")
     assert widget.calibration.value == {}
+
+
+def test_the_report_does_not_bear_the_layers_name(widget, model, tmp_path):
+    model.layers["heart"].name = "Surname"
+    widget.export(tmp_path / "case7.svg").wait()
+    page = (tmp_path / "case7.svg").read_text(encoding="utf-8")
+    assert "case7" in page
+    assert "Surname" not in page

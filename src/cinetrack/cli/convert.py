@@ -36,19 +36,19 @@ def convert(
     from cinetrack import io
     from cinetrack.errors import CinetrackError
     from cinetrack.io.masks import looks_like_labels, whole_labels
-    from cinetrack.io.record import record_path
+    from cinetrack.io.record import has_record
     from cinetrack.io.writing import NEED_THE_CINE
 
     shared.check_output(out, overwrite, inputs=[source, like or source])
     io.check_output(out, overwrite=overwrite)
     cine = io.read(like or source, series=series)
     shared.tell(cine.notes)
-    has_record = record_path(source).is_file()
-    if like is None and not has_record and not looks_like_labels(cine):
+    was_tracked = has_record(source)
+    if like is None and not was_tracked and not looks_like_labels(cine):
         written = io.write(out, cine, overwrite=overwrite)
     elif like is None and out.name.lower().endswith(NEED_THE_CINE):
         raise CinetrackError(f"{out} needs the cine that {source} belongs to: add --like CINE.")
-    elif has_record:
+    elif was_tracked:
         result = io.read_result(source, like=cine if like else None)
         shared.tell(result.notes)
         written = io.write(out, result, overwrite=overwrite)

@@ -59,9 +59,9 @@ def _label_facts(path: Path, cine: "Cine") -> Iterator[tuple[str, str]]:
     from cinetrack.anchors import labels_in
     from cinetrack.io.entries import listed
     from cinetrack.io.masks import companion_labels, looks_like_labels, whole_labels
-    from cinetrack.io.record import record_path
+    from cinetrack.io.record import has_record
 
-    result = io.read_result(path) if record_path(path).is_file() else None
+    result = io.read_result(path) if has_record(path) else None
     if result or looks_like_labels(cine):
         labels = result.labels if result else whole_labels(cine.data, str(path))
     elif companion := companion_labels(cine):

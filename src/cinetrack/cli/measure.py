@@ -114,7 +114,7 @@ def measure(
 
     written = write_measurements(out, found, overwrite) if out else []
     if report is not None:
-        write_report(report, found, saved.labels, images, title=labels.name, overwrite=overwrite)
+        write_report(report, found, saved.labels, images, title=report.stem, overwrite=overwrite)
         written.append(report)
     _show(found)
     for path in written:

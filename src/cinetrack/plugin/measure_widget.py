@@ -123,8 +123,7 @@ class MeasureWidget(OutlinesPanel):
 
         def prepare() -> Work:
             outlines, labels, cine = self._gather()
-            options, title = self.form.value, self.source.image.value.name
-            write = _exporter(Path(path), outlines, labels, cine, options, title, overwrite)
+            write = _exporter(Path(path), outlines, labels, cine, self.form.value, overwrite)
             return Work(in_one_step(write), lambda names: f"Wrote {names}.")
 
         return self.saver.start(prepare)
@@ -217,7 +216,7 @@ class MeasureWidget(OutlinesPanel):
 
 
 def _exporter(
-    path: Path, outlines: Any, labels: Array, cine: Cine, options: Any, title: str, overwrite: bool
+    path: Path, outlines: Any, labels: Array, cine: Cine, options: Any, overwrite: bool
 ) -> Callable[[], str]:
     def write() -> str:
         from cinetrack.analysis.measuring import measure
@@ -228,7 +227,8 @@ def _exporter(
         if path.suffix.lower() == ".csv":
             written = write_measurements(path, measurements, overwrite=overwrite)
             return ", ".join(each.name for each in written)
-        write_report(path, measurements, labels, cine, title=title, overwrite=overwrite)
+        # Not the layer's name, which may be the patient's.
+        write_report(path, measurements, labels, cine, title=path.stem, overwrite=overwrite)
         return path.name
 
     return write

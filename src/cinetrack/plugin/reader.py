@@ -11,7 +11,7 @@ from cinetrack.cine import Cine, Geometry
 from cinetrack.errors import CinetrackError
 from cinetrack.io import acdc, masks, reading, refusals
 from cinetrack.io.dicom import files as dicom_files
-from cinetrack.io.record import record_path
+from cinetrack.io.record import has_record
 from cinetrack.plugin import layers
 from cinetrack.plugin.layers import LayerData
 
@@ -65,7 +65,7 @@ def _layers(path: Paths, entries: list[io.CineEntry], number: int | None, viewer
     cine = reading.open_entry(path, entries, number)
     source: Path = cine.source.path
     name = _name_of(source)
-    if record_path(source).is_file() or masks.looks_like_labels(cine):
+    if has_record(source) or masks.looks_like_labels(cine):
         return [_mask_layer(cine, name, viewer)]
     notes = cine.notes
     if len(entries) > 1:
@@ -87,7 +87,7 @@ def _mask_layer(mask: Cine, name: str, viewer: Any) -> LayerData:
     """On the grid of an open cine that it fits, so that it is seen in its place; else as it is."""
     path: Path = mask.source.path
     cines = _open_cines(viewer)
-    if record_path(path).is_file():
+    if has_record(path):
         try:
             result = io.read_result(path)
         except CinetrackError as error:
@@ -117,7 +117,7 @@ def _segmentation_layers(path: Path, viewer: Any) -> list[LayerData]:
             with suppress(CinetrackError), refusals.reading(path):
                 if (labels := seg_reading.read(path, cine)) is None:
                     break
-                if record_path(path).is_file():
+                if has_record(path):
                     return [layers.result_layer(io.read_result(path, cine), _name_of(path))]
                 return [layers.labels_layer(labels, cine, _name_of(path))]
     return []
