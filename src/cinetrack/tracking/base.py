@@ -165,8 +165,8 @@ def _ring(image: Array, mask: Array) -> Array:
     directions = np.array([np.sin(angles), np.cos(angles)])[:, :, None]
 
     def along(values: Array, distances: Array) -> Array:
-        y, x = np.rint(centre[:, None, None] + directions * distances).astype(int)
-        found: Array = values[y.clip(0, len(values) - 1), x.clip(0, values.shape[1] - 1)]
+        places = (directions * distances + (centre[:, None, None] + 0.5)).astype(int)
+        found: Array = values.take(np.ravel_multi_index(tuple(places), values.shape, mode="clip"))
         return found
 
     distances = np.linspace(0, 2.5 * radius, 60)
@@ -182,7 +182,8 @@ def _waist(blood: Array, mask: Array) -> float:
     along = axes[:, 1] @ pixels
     # Each pixel is shared between two bins, since whole pixels would alias.
     place = (along - along.min()) / np.ptp(along) * (WAIST_BINS - 1)
-    shares = np.maximum(1 - np.abs(place - np.arange(WAIST_BINS)[:, None]), 0)
-    width = shares @ np.clip((blood[mask] - 0.5) / 0.3, 0, 1)
+    bins, amount = place.astype(int), np.clip((blood[mask] - 0.5) / 0.3, 0, 1)
+    upper = amount * (place - bins)
+    width = np.bincount(bins, amount - upper, WAIST_BINS + 1) + np.bincount(bins + 1, upper)
     ends = np.minimum(np.maximum.accumulate(width), np.maximum.accumulate(width[::-1])[::-1])
     return float(((ends - width) / (ends + 0.1 * len(along) / WAIST_BINS)).max())

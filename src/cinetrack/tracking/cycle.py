@@ -21,7 +21,7 @@ RETURNED = 0.4
 TURNED_BACK, TURNED_BY, STEADY = 0.93, 0.8, 0.6
 #: A second beat shows as a return this near to the start, between two frames this far from it.
 AT_START, GONE = 0.35, 0.7
-SAMPLED_SLICES, SAMPLED_SIDE_PX = 3, 48
+SAMPLED_SLICES, SAMPLED_SIDE_PX = 3, 32
 
 
 class CycleVerdict(NamedTuple):

@@ -54,7 +54,7 @@ def zero_line(level_set: Array) -> tuple[Array, Array]:
                     dy, dx = ty, tx
             loops += 1
             starts[loops] = count
-    return columns_of(points, 0, count), starts[: loops + 1].copy()
+    return columns_of(points, starts[0], starts[loops]), starts[: loops + 1].copy()
 
 
 @subroutine

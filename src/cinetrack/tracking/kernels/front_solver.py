@@ -212,32 +212,25 @@ def observe(front: Array, starts: Array, image: Array, settings: Array) -> None:
             front[axis, i] += prior * (front[PREDICTED + axis, i] - front[axis, i])
     # After frames that could not be trusted, the outline has farther to go.
     for _ in range(1 + int(CATCHING_UP * (ONE - _mean(front[state.TRUST])) + HALF)):
-        _descend(front, starts, image, settings)
-
-
-@subroutine
-def _descend(front: Array, starts: Array, image: Array, settings: Array) -> None:
-    """One update each of the flow, the region term and the length term."""
-    s = settings[0]
-    normal, rest = normals(front, starts), _rest_share(front, starts, s.shape_release)
-    seen = profiles(image, front, normal)
-    move, around = (
-        _flow_update(front, starts, seen, settings),
-        _surroundings(seen, starts, s.threshold_smoothing),
-    )
-    stiffness = s.coupling_weight + s.prior_weight
-    for i in range(len(move)):
-        force = (
-            _region_force(front, i, seen[CENTRE, i] - around[i])
-            - rest[i] * front[state.REST_FORCE, i]
+        normal, rest = normals(front, starts), _rest_share(front, starts, s.shape_release)
+        seen = profiles(image, front, normal)
+        move, around = (
+            _flow_update(front, starts, seen, settings),
+            _surroundings(seen, starts, s.threshold_smoothing),
         )
-        move[i] += s.region_weight / stiffness * force
-        move[i] *= front[state.STEP_SHARE, i] * in_sight(image, front[Y, i], front[X, i])
-    push(front, normal, move, ONE)
-    bump = _bumps(front, starts, normal, s.shape_smoothing)
-    for i in range(len(bump)):
-        bump[i] -= rest[i] * front[state.REST_BUMP, i]
-    push(front, normal, bump, s.length_weight / (s.length_weight + stiffness))
+        stiffness = s.coupling_weight + s.prior_weight
+        for i in range(len(move)):
+            force = (
+                _region_force(front, i, seen[CENTRE, i] - around[i])
+                - rest[i] * front[state.REST_FORCE, i]
+            )
+            move[i] += s.region_weight / stiffness * force
+            move[i] *= front[state.STEP_SHARE, i] * in_sight(image, front[Y, i], front[X, i])
+        push(front, normal, move, ONE)
+        bump = _bumps(front, starts, normal, s.shape_smoothing)
+        for i in range(len(bump)):
+            bump[i] -= rest[i] * front[state.REST_BUMP, i]
+        push(front, normal, bump, s.length_weight / (s.length_weight + stiffness))
 
 
 @subroutine

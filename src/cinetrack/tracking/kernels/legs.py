@@ -36,9 +36,8 @@ def _even_out(front: Array, starts: Array) -> bool:
             widest, mean = max(widest, step), mean + step / f32(end - first)
         if widest > UNEVEN * mean and widest > POINT_SPACING_PX:
             old = columns_of(front, first, end)
-            # A literal 0 would make numba compile a second copy.
-            zero = first - first
-            lay_out(old, zero, end - first, zero, front, first, end)
+            # starts[0] is 0, but a literal would make numba compile a second copy.
+            lay_out(old, starts[0], end - first, starts[0], front, first, end)
         sparse |= bool(mean > SPARSE_PX)
     return sparse
 
