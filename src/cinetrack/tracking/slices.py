@@ -10,6 +10,7 @@ from cinetrack.cine import Cine
 from cinetrack.tracking.combining import LabelTrack, combine
 from cinetrack.tracking.passes import Job, plan_passes, run_passes
 from cinetrack.tracking.structures import Planes, find_groups
+from cinetrack.tracking.threads import SMALL_CALLS
 from cinetrack.tracking.windows import WorkingView
 
 
@@ -42,19 +43,22 @@ def _fingerprint(cine: Cine, z: int, planes: Planes) -> int:
 
 def track_slice(cine: Cine, z: int, planes: Planes, job: Job) -> Generator[float, None, SliceTrack]:
     """Yields the share of the slice just done."""
-    groups, known = find_groups(planes)
+    with SMALL_CALLS:
+        groups, known = find_groups(planes)
     tracks: list[LabelTrack] = []
     for group in groups:
         boxes = np.array([structure.box for structure in group])
         box = (*boxes[:, :2].min(axis=0), *boxes[:, 2:].max(axis=0))
         frame = min(frame for one in group for frame, loops in one.loops.items() if loops)
         view = WorkingView(cine, z, job.params, max(one.area for one in group), frame, box)
-        passes = [plan_passes(structure, view.scale, job) for structure in group]
+        with SMALL_CALLS:
+            passes = [plan_passes(structure, view.scale, job) for structure in group]
         for share in run_passes([one for own in passes for one in own], view, job):
             yield share / len(groups)
         done: dict[int, LabelTrack] = {}
         for structure, own in zip(group[::-1], passes[::-1], strict=True):
             cavities = [done[label] for label in structure.cavities]
-            done[structure.label] = combine(structure, own, cavities, view.scale, job)
+            with SMALL_CALLS:
+                done[structure.label] = combine(structure, own, cavities, view.scale, job)
         tracks += reversed(done.values())
     return SliceTrack(planes, known, tracks, _fingerprint(cine, z, planes))

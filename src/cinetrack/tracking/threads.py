@@ -34,6 +34,10 @@ class Helpers:
 
 NO_HELPERS = Helpers()
 
+#: Held through stages of many small NumPy calls. Each call lets go of the GIL, so two threads in
+#: such stages would wake each other dozens of times, which costs more than taking turns.
+SMALL_CALLS = threading.Lock()
+
 
 def run_all(works: Sequence[Callable[[Helpers], Work]], threads: int) -> Work:
     """Run `works` and pass on what they yield. Closing this stops each at its next yield."""

@@ -20,7 +20,7 @@ from cinetrack.tracking.passes import Job
 from cinetrack.tracking.result import TrackResult
 from cinetrack.tracking.slices import SliceTrack, track_slice
 from cinetrack.tracking.structures import Planes
-from cinetrack.tracking.threads import NO_HELPERS, Helpers, Work, run_all
+from cinetrack.tracking.threads import NO_HELPERS, SMALL_CALLS, Helpers, Work, run_all
 
 #: The labels are held in memory, at a byte or more a voxel.
 MOST_VOXELS = 2**33
@@ -131,7 +131,8 @@ def _track_slices(
     def work(z: int, helpers: Helpers) -> Work:
         if z not in done:
             tracked[z] = yield from track_slice(cine, z, planes[z], replace(job, helpers=helpers))
-        drawn[z] = draw_slice(tracked[z], {}, labels, z)
+        with SMALL_CALLS:
+            drawn[z] = draw_slice(tracked[z], {}, labels, z)
 
     sizes = [
         sum(np.count_nonzero(one.pixels) for one in own.values()) * (z not in done)
