@@ -24,14 +24,15 @@ def test_there_is_no_jump_beside_a_correction(make):
     images, truth = make.discs([15] * 21)
     seed = make.only(truth, 0)
     seed[10] = make.discs([18])[1][0]
-    radii = np.sqrt(areas(track(Cine(images), seed).labels) / np.pi)
+    radii = np.sqrt(areas(track(Cine(images), seed, params={"cyclic": True}).labels) / np.pi)
     np.testing.assert_allclose(radii[[1, 9, 11, 20]], [15, 18, 18, 15], atol=0.3)
     assert np.abs(np.diff(radii)).max() < 1.2  # px, of the 3 that separate the anchors
 
 
 def test_a_label_fades_toward_an_absence(make):
     images, truth = make.discs([15] * 20)
-    result = track(Cine(images), Anchors.from_labels(make.only(truth, 0)).with_absent(10, 0, 1))
+    anchors = Anchors.from_labels(make.only(truth, 0)).with_absent(10, 0, 1)
+    result = track(Cine(images), anchors, params={"cyclic": True})
     share = areas(result.labels) / areas(truth)
     assert share[9:12].max() == 0
     assert share[[1, 2, 18, 19]].min() > 0.97

@@ -164,3 +164,15 @@ def test_an_outline_that_is_carried_off_is_doubtful(make):
 def test_bright_first_frames_are_still_a_heartbeat(heart):
     settling = 1 + 0.6 * np.exp(-np.arange(20) / 1.2)
     assert judge_cycle(Cine(heart.cine.data * settling[:, None, None, None])).one_heartbeat
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_where_only_noise_changes_the_timing_decides(seed):
+    images = np.random.default_rng(seed).normal(size=(20, 60, 60))
+    assert not judge_cycle(Cine(images)).one_heartbeat
+    assert judge_cycle(Cine(images, None, 40)).one_heartbeat
+
+
+def test_a_small_heart_in_heavy_noise_is_a_heartbeat(make):
+    images, _ = make.discs(make.beat(14, 9), shape=(256, 256), noise=0.15)
+    assert judge_cycle(Cine(images)).one_heartbeat

@@ -145,7 +145,7 @@ class TrackWidget(TrackingPanel):
                 store.draw({index: now.planes[index] for index in late})
 
     def _take_settings_of(self, result: TrackResult) -> None:
-        """A correction must be tracked as the rest of its layer was, even in another session."""
+        """A correction must be tracked as the rest of its layer was, even after reopening."""
         defaults = resolve_params(result.preset).model_dump()
         params = result.params.model_dump()
         self.set(

@@ -21,7 +21,9 @@ RETURNED = 0.4
 TURNED_BACK, TURNED_BY, STEADY = 0.93, 0.8, 0.6
 #: A second beat shows as a return this near to the start, between two frames this far from it.
 AT_START, GONE = 0.35, 0.7
-SAMPLED_SLICES, SAMPLED_SIDE_PX = 3, 32
+#: Noise alone moves a squared distance by up to this many times noise / √samples.
+BY_CHANCE = 8.0
+SAMPLED_SLICES, SAMPLED_SIDE_PX, BLOCK = 3, 48, 6
 
 
 class CycleVerdict(NamedTuple):
@@ -40,13 +42,22 @@ def judge_cycle(cine: Cine) -> CycleVerdict:
         span_ms = count * cine.frame_interval_ms
         if not BEAT_MS[0] <= span_ms <= BEAT_MS[1]:
             return CycleVerdict(False, f"it lasts {span_ms / 1000:.3g} s, which is not one beat")
-    pixels = _sampled(cine)
-    away = np.sqrt(sum(_change_from_start(pixels[:, z]) for z in range(pixels.shape[1])))
+    timed = cine.frame_interval_ms is not None
+    verdict = _judge_images(_sampled(cine, 1), timed)
+    # Noise can hide a small heart from single pixels, which are the quicker to look at.
+    return verdict if verdict.one_heartbeat else _judge_images(_sampled(cine, BLOCK), timed)
+
+
+def _judge_images(pixels: Array, timed: bool) -> CycleVerdict:
+    count = len(pixels)
+    changes, noises = zip(*map(_change_from_start, pixels.swapaxes(0, 1)), strict=True)
+    away = np.sqrt(sum(changes))
     farthest = np.sort(away)[int(FAR * count)]
     if farthest == 0:
         return CycleVerdict(True, "nothing changes in it")
+    if farthest**2 < BY_CHANCE * sum(noises) / math.sqrt(pixels.shape[2]):
+        return CycleVerdict(timed, "it lasts one beat" if timed else "only its noise changes")
     first, peak = np.sort(pixels[[0, int(away.argmax())]].reshape(2, -1), axis=1)
-    timed = cine.frame_interval_ms is not None
     cut_short = (
         away[-1] < TURNED_BACK * away.max()
         and away.argmax() < TURNED_BY * count
@@ -60,16 +71,18 @@ def judge_cycle(cine: Cine) -> CycleVerdict:
     return CycleVerdict(True, "its images come round to the start once")
 
 
-def _sampled(cine: Cine) -> Array:
-    """(t, slices, samples) from a few slices, with 0 for pixels that are ever not finite."""
+def _sampled(cine: Cine, block: int) -> Array:
+    """(t, slices, samples) from a few slices, each the mean of `block`² pixels."""
     _, slices, rows, columns = cine.shape
-    step, stride = (
-        math.ceil(slices / SAMPLED_SLICES),
-        math.ceil(max(rows, columns) / SAMPLED_SIDE_PX),
-    )
+    step = math.ceil(slices / SAMPLED_SLICES)
+    stride = math.ceil(max(rows, columns) / (SAMPLED_SIDE_PX * block))
     pixels = np.array(cine.data[:, step // 2 :: step, ::stride, ::stride], float)
-    pixels = pixels.reshape(*pixels.shape[:2], -1)
     pixels[:, ~np.isfinite(pixels).all(axis=0)] = 0
+    if 1 < block <= min(pixels.shape[2:]):
+        down, across = pixels.shape[2] // block, pixels.shape[3] // block
+        whole = pixels[..., : down * block, : across * block]
+        pixels = whole.reshape(*pixels.shape[:2], down, block, across, block).mean(axis=(3, 5))
+    pixels = pixels.reshape(*pixels.shape[:2], -1)
     pixels /= np.abs(pixels).max() or 1
     # The first frames of a prospectively gated cine are brighter, until the signal settles.
     floor, settling = pixels.min(), len(pixels) // 5
@@ -79,11 +92,13 @@ def _sampled(cine: Cine) -> Array:
     return pixels
 
 
-def _change_from_start(pixels: Array) -> Array:
-    """Each frame's squared distance from the first, less the noise; spoiled ones interpolated."""
+def _change_from_start(pixels: Array) -> tuple[Array, float]:
+    """Each frame's squared distance from the first, less the noise; and that noise.
+
+    Spoiled frames are interpolated.
+    """
     change = ((pixels - pixels[0]) ** 2).sum(axis=1)
     noise = (np.diff(pixels, axis=0) ** 2).sum(axis=1).min()
     change = np.maximum(change - noise, 0)
     kept = np.flatnonzero(change <= SPOILED**2 * np.sort(change)[int(FAR * len(change))])
-    mended: Array = np.interp(np.arange(len(change)), kept, change[kept])
-    return mended
+    return np.interp(np.arange(len(change)), kept, change[kept]), noise
