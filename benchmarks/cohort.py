@@ -9,11 +9,11 @@ import time
 from pathlib import Path
 
 import psutil
-from cinetrack.tracking.warmup import warm_up
 
 from cinetrack.cohort.batch import run_batch
 from cinetrack.io.tables import write_csv
 from cinetrack.progress import Progress, thread_count
+from cinetrack.tracking.warmup import warm_up
 
 PROJECTED_CASES = 100_000
 
