@@ -69,8 +69,8 @@ def find_departures(
 def _areas(track: LabelTrack) -> Array:
     """In source pixels, on every frame, the anchors included."""
     areas: Array = track.area * track.presence * float(track.scale.prod())
-    for frame, loops in track.structure.loops.items():
-        areas[frame] = sum(loop.area for loop in loops)
+    for frame, area in track.structure.known_areas.items():
+        areas[frame] = area
     return areas
 
 

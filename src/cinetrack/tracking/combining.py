@@ -150,11 +150,15 @@ def _lost(report: Array, one: Pass, job: Job) -> Array:
     lost = np.zeros(len(report), bool)
     unseen = report[:, state.SUPPORT] < job.params.least_support
     if unseen.any():
-        edges = np.flatnonzero(np.diff(unseen, prepend=False, append=False))
-        for start, end in edges.reshape(-1, 2):
+        for start, end in runs_of(unseen):
             never_seen_again = end == len(report) and one.goal is None and end - start > 1
             lost[start:end] = never_seen_again or end - start > job.params.patience_frames
     return lost
+
+
+def runs_of(flags: Array) -> Array:
+    """(runs, 2): where each run of True starts, and where it has ended."""
+    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
 
 
 def _pack(passes: list[Pass]) -> tuple[Array, Array, Array]:

@@ -48,6 +48,11 @@ def judge_cycle(cine: Cine) -> CycleVerdict:
     return verdict if verdict.one_heartbeat else _judge_images(_sampled(cine, BLOCK), timed)
 
 
+def is_cyclic(cine: Cine, override: bool | None) -> bool:
+    """Whether to close the cycle: as the user says, or else as judged."""
+    return judge_cycle(cine).one_heartbeat if override is None else override
+
+
 def _judge_images(pixels: Array, timed: bool) -> CycleVerdict:
     count = len(pixels)
     changes, noises = zip(*map(_change_from_start, pixels.swapaxes(0, 1)), strict=True)

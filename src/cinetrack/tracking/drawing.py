@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from cinetrack.cine import Array
-from cinetrack.tracking.combining import LabelTrack
+from cinetrack.tracking.combining import LabelTrack, runs_of
 from cinetrack.tracking.kernels.outlines import draw
 from cinetrack.tracking.slices import SliceTrack
 
@@ -114,11 +114,7 @@ def _centre(track: LabelTrack) -> Array:
 
 
 def _stray_strokes(track: LabelTrack, z: int) -> list[str]:
-    areas = {
-        frame: sum(loop.area for loop in loops)
-        for frame, loops in track.structure.loops.items()
-        if loops
-    }
+    areas = {frame: area for frame, area in track.structure.known_areas.items() if area}
     largest = max(areas, key=lambda frame: areas[frame])
     return [
         f"Label {track.structure.label} is a mere dot on frame {frame} of slice {z}, beside its "
@@ -129,6 +125,6 @@ def _stray_strokes(track: LabelTrack, z: int) -> list[str]:
 
 
 def _frames(where: Array) -> str:
-    runs = np.flatnonzero(np.diff(where, prepend=False, append=False)).reshape(-1, 2)
+    runs = runs_of(where)
     named = [str(start) if end - start == 1 else f"{start} to {end - 1}" for start, end in runs]
     return f"frame{'s' if where.sum() > 1 else ''} {', '.join(named)}"

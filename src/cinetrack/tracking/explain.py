@@ -8,7 +8,7 @@ import numpy as np
 
 from cinetrack.cine import Array, Cine
 from cinetrack.progress import Progress, Steps
-from cinetrack.tracking.cycle import judge_cycle
+from cinetrack.tracking.cycle import is_cyclic
 from cinetrack.tracking.drawing import draw_slice
 from cinetrack.tracking.kernels import state
 from cinetrack.tracking.params import Method, Overrides, Preset, for_method, resolve_params
@@ -47,7 +47,7 @@ def explain_steps(
     """Explain slice `z` of `track` with the same arguments."""
     anchors, chosen = checked_anchors(cine, anchors), resolve_params(preset, params)
     count, _, rows, columns = cine.shape
-    cyclic = judge_cycle(cine).one_heartbeat if chosen.cyclic is None else chosen.cyclic
+    cyclic = is_cyclic(cine, chosen.cyclic)
     drawn = []
     for row in (state.PREDICTED, state.OBSERVED):
         job = Job(for_method(chosen, method), count, cyclic, shown=row)

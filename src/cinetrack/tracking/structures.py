@@ -64,6 +64,11 @@ class Structure:
         return max(sum(max(loop.area, 0) for loop in loops) for loops in self.loops.values())
 
     @cached_property
+    def known_areas(self) -> dict[int, float]:
+        """Its area, less its holes, on each frame where it is known."""
+        return {frame: sum(loop.area for loop in loops) for frame, loops in self.loops.items()}
+
+    @cached_property
     def is_wall(self) -> bool:
         return bool(self.cavities) or any(-loop.area > WALL_HOLE * self.area for loop in self.drawn)
 

@@ -13,7 +13,7 @@ from cinetrack.cine import Array, Cine
 from cinetrack.errors import CinetrackError
 from cinetrack.progress import Progress, ProgressCallback, Steps, finish, thread_count
 from cinetrack.tracking.base import find_departures
-from cinetrack.tracking.cycle import judge_cycle
+from cinetrack.tracking.cycle import is_cyclic
 from cinetrack.tracking.drawing import Drawn, draw_slice
 from cinetrack.tracking.params import Method, Overrides, Preset, for_method, resolve_params
 from cinetrack.tracking.passes import Job
@@ -81,7 +81,7 @@ def track_steps(
     """`track` as a generator of its progress."""
     chosen, threads = resolve_params(preset, params), thread_count(threads)
     anchors = checked_anchors(cine, anchors)
-    cyclic = judge_cycle(cine).one_heartbeat if chosen.cyclic is None else chosen.cyclic
+    cyclic = is_cyclic(cine, chosen.cyclic)
     planes = [anchors.of_slice(z) for z in range(cine.shape[1])]
     reusable = previous is not None and (
         previous.params,
