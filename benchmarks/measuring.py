@@ -17,10 +17,10 @@ from skimage.draw import polygon2mask
 
 import cinetrack
 from cinetrack.analysis.measuring import measure
-from cinetrack.analysis.roles import find_roles
+from cinetrack.analysis.measuring.roles import find_roles
 from cinetrack.analysis.scores import score
-from cinetrack.io.report import write_report
-from cinetrack.io.report_sheet import write_contact_sheet
+from cinetrack.figures.contact_sheet import write_contact_sheet
+from cinetrack.figures.report import write_report
 from cinetrack.phantoms.heart import beating_heart
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import pydicom
 
 from cinetrack import io
-from cinetrack.io.dicom import attributes
+from cinetrack.io.formats.dicom import attributes
 
 REPEATS = 7
 

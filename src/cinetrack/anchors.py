@@ -8,6 +8,7 @@ import numpy as np
 
 from cinetrack.cine import Array, Shape
 from cinetrack.errors import CinetrackError
+from cinetrack.labels import as_label_numbers, labels_in
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,21 +150,3 @@ class Anchors:
         if known:
             planes[frame, z] = AnchorPlane(pixels, known)
         return type(self)(self.shape, planes)
-
-
-def labels_in(pixels: Array) -> frozenset[int]:
-    """The label numbers that are drawn in `pixels`."""
-    return frozenset(np.unique(pixels[pixels != 0]).tolist())
-
-
-def as_label_numbers(pixels: Array) -> Array:
-    """A copy of `pixels` in the smallest unsigned type."""
-    if pixels.dtype.kind not in "biuf":
-        raise CinetrackError(f"Labels must be whole numbers, not {pixels.dtype}.")
-    if pixels.dtype.kind == "f" and not (np.isfinite(pixels) & (pixels == pixels.round())).all():
-        raise CinetrackError("Labels must be whole numbers; these hold fractions, NaN or infinity.")
-    if pixels.min() < 0:
-        raise CinetrackError(f"Labels must be 0 or more; these go down to {pixels.min()}.")
-    if float(pixels.max()) >= 2**63:
-        raise CinetrackError(f"Labels must be below 2⁶³; these go up to {pixels.max()}.")
-    return pixels.astype(np.min_scalar_type(int(pixels.max())), order="C")

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import xxhash
 from numpy.typing import NDArray
 
 from cinetrack.errors import CinetrackError
@@ -18,6 +19,8 @@ from cinetrack.errors import CinetrackError
 Array = NDArray[Any]
 Shape = tuple[int, int, int, int]
 Spacing = tuple[float | None, float, float]
+
+_BLOCK_VALUES = 2**25
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +93,22 @@ class Cine:
             self.shape, self.spacing_mm, self.frame_interval_ms, self.affine, self.source
         )
 
+    def digest(self) -> str:
+        """A hash of the shape and of every pixel, which tells these images from any others.
+
+        It is of the values in single precision, so the type that a file keeps them in does not
+        count. Records store it, so it must never change.
+        """
+        digest = xxhash.xxh3_128(np.array(self.data.shape, "<i8").tobytes())
+        # Each read of a lazy array costs whole chunks, so it is read in few, large blocks.
+        frames = max(_BLOCK_VALUES // math.prod(self.data.shape[1:]), 1)
+        for first in range(0, self.shape[0], frames):
+            block = np.asarray(self.data[first : first + frames])
+            with np.errstate(over="ignore"):
+                for plane in np.ndindex(block.shape[:2]):
+                    digest.update(np.ascontiguousarray(block[plane], "<f4").data)
+        return digest.hexdigest()
+
 
 def _checked_pixels(data: Any) -> Any:
     if not hasattr(data, "dtype"):
@@ -127,3 +146,12 @@ def _positive(value: Any, name: str) -> float:
     if not isinstance(value, int | float | np.number) or not 0 < float(value) < math.inf:
         raise CinetrackError(f"The {name} must be a positive number, not {value!r}.")
     return float(value)
+
+
+def geometry_of(like: Cine | Geometry | None) -> Geometry | None:
+    """The geometry of what labels are said to lie on."""
+    if not isinstance(like, Cine | Geometry | None):
+        raise CinetrackError(
+            f"The images must be a Cine, not {type(like).__name__}. Use cinetrack.Cine(array)."
+        )
+    return like.geometry if isinstance(like, Cine) else like

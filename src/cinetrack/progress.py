@@ -12,6 +12,8 @@ from cinetrack.errors import CinetrackError
 
 Result = TypeVar("Result")
 
+_TICKS_A_STAGE = 100
+
 
 class Progress(NamedTuple):
     """How much of a job is done, and what it is doing now."""
@@ -45,3 +47,17 @@ def thread_count(threads: int | None) -> int:
     if threads < 1:
         raise CinetrackError(f"The number of threads must be 1 or more, not {threads}.")
     return threads
+
+
+def silent(_: Progress) -> None:
+    """The callback of one who does not watch."""
+
+
+def stage(progress: ProgressCallback | None, done: int, total: int, title: str) -> ProgressCallback:
+    """The callback for the part that follows `done` of `total`, on a bar that never goes back."""
+
+    def report(part: Progress) -> None:
+        ticks = _TICKS_A_STAGE * done + _TICKS_A_STAGE * part.done // max(part.total, 1)
+        (progress or silent)(Progress(ticks, _TICKS_A_STAGE * total, f"{title}: {part.message}"))
+
+    return report

@@ -10,8 +10,8 @@ import cinetrack
 from cinetrack import Cine, CinetrackError
 from cinetrack.analysis.measuring import measure
 from cinetrack.cli import main
-from cinetrack.io.report import write_report
-from cinetrack.io.report_sheet import write_contact_sheet
+from cinetrack.figures.contact_sheet import write_contact_sheet
+from cinetrack.figures.report import write_report
 from cinetrack.io.tables import write_csv, write_measurements
 
 

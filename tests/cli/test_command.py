@@ -28,10 +28,7 @@ def heart(tmp_path, monkeypatch):
 @pytest.fixture
 def tracker_does(monkeypatch):
     def install(action):
-        def steps(*_):
-            yield action()
-
-        monkeypatch.setattr("cinetrack.tracking.tracker.track_steps", steps)
+        monkeypatch.setattr("cinetrack.tracking.tracker._track_slices", lambda *_, **__: action())
 
     return install
 

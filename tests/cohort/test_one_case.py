@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import cinetrack
-from cinetrack.analysis.options import MeasureOptions
+from cinetrack.analysis.measuring.options import MeasureOptions
 from cinetrack.cohort.batch import find_cases, run_batch
 from cinetrack.cohort.case import Case, Settings
 from cinetrack.cohort.work import run_case

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from cinetrack.phantoms.heart import LABEL_NAMES, LEFT_VENTRICLE, MYOCARDIUM, beating_heart
+from cinetrack.heart import LABEL_NAMES, LEFT_VENTRICLE, MYOCARDIUM
+from cinetrack.phantoms.heart import beating_heart
 
 
 @pytest.mark.parametrize("label", LABEL_NAMES)

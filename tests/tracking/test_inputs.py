@@ -89,11 +89,11 @@ def test_read_only_and_memory_mapped_arrays(heart, tmp_path):
     )
 
 
-def test_only_the_slices_in_use_of_a_lazy_array_are_loaded(heart):
-    loaded = set()
+def test_an_idle_slice_of_a_lazy_array_is_read_once_for_the_digest(heart):
+    loaded = []
 
     def load(block, block_id=None):
-        loaded.add(block_id[1])
+        loaded.append(block_id[1])
         return block
 
     lazy = da.from_array(heart.cine.data, (-1, 1, -1, -1)).map_blocks(
@@ -101,7 +101,7 @@ def test_only_the_slices_in_use_of_a_lazy_array_are_loaded(heart):
     )
     seed = heart.seed * (np.arange(4) == 2)[:, None, None]
     labels = track(Cine(lazy), da.from_array(seed), params={"cyclic": True}).labels
-    assert loaded == {2}
+    assert [loaded.count(z) for z in (0, 1, 3)] == [1, 1, 1]
     np.testing.assert_array_equal(labels, track(Cine(heart.cine.data), seed).labels)
 
 

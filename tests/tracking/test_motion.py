@@ -6,8 +6,7 @@ from scipy import ndimage
 
 from cinetrack import Cine, track
 from cinetrack.phantoms.heart import beating_heart
-from cinetrack.progress import finish
-from cinetrack.tracking.explain import explain_steps
+from cinetrack.tracking.explain import explain
 
 PRESETS = ["cardiac", "video", "paper"]
 
@@ -132,7 +131,7 @@ def test_an_outline_grows_from_a_small_anchor(make):
 
 def test_the_ingredients_can_be_shown(make):
     images, truth = make.discs([12] * 8, [(40, 25 + 2 * t) for t in range(8)])
-    shown = finish(explain_steps(Cine(images), make.only(truth, 0), 0))
+    shown = explain(Cine(images), make.only(truth, 0), 0)
     np.testing.assert_allclose(shown.flow[4, 40, 44], (0, 2), atol=0.3)
     assert make.dice(shown.prediction, truth[:, 0]).min() > 0.95
     assert make.dice(shown.observation, truth[:, 0]).min() > 0.97

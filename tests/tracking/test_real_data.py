@@ -29,7 +29,7 @@ def test_acdc(data_dir):
 
 
 def test_every_real_cine_is_one_heartbeat_even_if_gated_prospectively(data_dir):
-    from cinetrack.tracking.cycle import judge_cycle
+    from cinetrack.tracking.heartbeat import judge_cycle
 
     assert all(
         judge_cycle(case.cine).one_heartbeat for case in cases.acdc(data_dir) + cases.york(data_dir)

@@ -5,7 +5,7 @@ import pytest
 from scipy import ndimage
 
 from cinetrack import Anchors, Cine, track
-from cinetrack.tracking.cycle import judge_cycle
+from cinetrack.tracking.heartbeat import judge_cycle
 from cinetrack.tracking.result import DOUBTFUL
 
 

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from cinetrack.analysis.planes import box_round, label_frame, label_series, listed, rim
 from cinetrack.analysis.table import Cell, Table
-from cinetrack.anchors import Anchors, labels_in
+from cinetrack.anchors import Anchors
 from cinetrack.cine import Array, Spacing
 from cinetrack.errors import CinetrackError
+from cinetrack.labels import box_round, label_frame, label_series, labels_in, rim
 from cinetrack.progress import Progress, ProgressCallback, Steps, finish
+from cinetrack.wording import listed
 
 SCORE_TITLES = {"f": "F", "mad": "MAD outlines", "region_mad": "MAD regions", "hd": "HD"}
 

@@ -54,7 +54,8 @@ def batch(
     overrides = read_params(params, TrackParams) if params else None
     settings = Settings(method, preset, resolve_params(preset, overrides), whole_frames)
     steps = batch_steps(cases, out, settings, workers, scheduler)
-    report = shared.run(steps, "Starting") if sys.stderr.isatty() else finish(steps, _logger())
+    with shared.progress_bar("Starting") as bar:
+        report = finish(steps, bar if sys.stderr.isatty() else _logger())
 
     counts = report.counts
     shared.tell(report.notes)

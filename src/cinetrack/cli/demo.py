@@ -55,11 +55,12 @@ def _can_open_window() -> bool:
 def _write_demo(folder: Path, overwrite: bool) -> None:
     from cinetrack import io
     from cinetrack.analysis.measuring import measure
+    from cinetrack.figures.contact_sheet import write_contact_sheet
+    from cinetrack.heart import LEFT_VENTRICLE
     from cinetrack.io.atomic import atomic_files
     from cinetrack.io.record import record_path
-    from cinetrack.io.report_sheet import write_contact_sheet
-    from cinetrack.phantoms.heart import LEFT_VENTRICLE, beating_heart
-    from cinetrack.tracking.tracker import track_steps
+    from cinetrack.phantoms.heart import beating_heart
+    from cinetrack.tracking.tracker import track
 
     names = ["cine.nii.gz", "seed.nii.gz", "truth.nii.gz", "labels.nii.gz", "labels.png"]
     cine, seed, truth, labels, picture = names
@@ -70,7 +71,8 @@ def _write_demo(folder: Path, overwrite: bool) -> None:
 
     heart = beating_heart()
     shared.announce_compiling()
-    result = shared.run(track_steps(heart.cine, heart.seed), "Tracking")
+    with shared.progress_bar("Tracking") as progress:
+        result = track(heart.cine, heart.seed, progress=progress)
     measured = measure(result, heart.cine)
     with atomic_files(folder, overwrite=True) as drafts:
         io.write(drafts / cine, heart.cine)

@@ -56,10 +56,10 @@ def _label_facts(path: Path, cine: "Cine") -> Iterator[tuple[str, str]]:
     import numpy as np
 
     from cinetrack import io
-    from cinetrack.anchors import labels_in
-    from cinetrack.io.entries import listed
     from cinetrack.io.masks import companion_labels, looks_like_labels, whole_labels
     from cinetrack.io.record import has_record
+    from cinetrack.labels import labels_in
+    from cinetrack.wording import first_few
 
     result = io.read_result(path) if has_record(path) else None
     if result or looks_like_labels(cine):
@@ -71,9 +71,9 @@ def _label_facts(path: Path, cine: "Cine") -> Iterator[tuple[str, str]]:
     names = result.label_names if result else {}
     numbers = [f"{label} {names.get(label, '')}".strip() for label in sorted(labels_in(labels))]
     frames = np.flatnonzero(labels.any(axis=(1, 2, 3))).tolist()
-    yield "Labels", listed(numbers, 20) or "none"
-    yield "On frames", "all" if len(frames) == len(labels) else listed([*map(str, frames)], 20)
+    yield "Labels", first_few(numbers, 20) or "none"
+    yield "On frames", "all" if len(frames) == len(labels) else first_few([*map(str, frames)], 20)
     if result:
         yield "Tracked with", f"{result.method}, preset {result.preset}"
-        yield "Anchors on frames", listed([*map(str, result.anchors.frames)], 20)
+        yield "Anchors on frames", first_few([*map(str, result.anchors.frames)], 20)
         yield from (("Note", note) for note in result.notes)

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from cinetrack.analysis.options import View, resolve_options
+from cinetrack.analysis.measuring.options import View, resolve_options
 from cinetrack.cli import shared
 from cinetrack.errors import CinetrackError
 
 if TYPE_CHECKING:
-    from cinetrack.analysis.measurements import Measurements
+    from cinetrack.analysis.measuring.measurements import Measurements
 
 
 def measure(
@@ -69,7 +69,7 @@ def measure(
         The time between frames, in place of the file's.
     """
     from cinetrack import io
-    from cinetrack.analysis.measuring import measure_steps
+    from cinetrack.analysis.measuring import measure
     from cinetrack.cine import Cine
     from cinetrack.io.saved_labels import read_saved_labels
     from cinetrack.io.tables import measurement_paths, write_measurements
@@ -91,7 +91,7 @@ def measure(
     for path in measurement_paths(out) if out else ():
         shared.check_output(path, overwrite, inputs)
     if report is not None:
-        from cinetrack.io.report import check_report_path, write_report
+        from cinetrack.figures.report import check_report_path, write_report
 
         check_report_path(report)
         shared.check_output(report, overwrite, inputs)
@@ -108,7 +108,8 @@ def measure(
         frame_interval_ms=typed.frame_interval_ms or known.frame_interval_ms,
     )
     try:
-        found = shared.run(measure_steps(saved.result or saved.labels, known, options), "Measuring")
+        with shared.progress_bar("Measuring") as progress:
+            found = measure(saved.result or saved.labels, known, options, progress=progress)
     except CinetrackError as error:
         raise CinetrackError(f"{labels}: {error}") from error
 
@@ -122,7 +123,7 @@ def measure(
 
 
 def _show(found: "Measurements") -> None:
-    from cinetrack.analysis.planes import listed
+    from cinetrack.wording import listed
 
     width = max((len(figure.title) for figure in found.figures.values()), default=0)
     for figure in found.figures.values():

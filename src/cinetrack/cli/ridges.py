@@ -94,7 +94,8 @@ def ridges(
     chosen = CineStack.choose(cine, drawn, along, at)
     if drawn is not None and not chosen.take(drawn).any():
         raise CinetrackError(f"{seed} has no contour in the stack that is to be followed.")
-    result = shared.run(chosen.track_steps(drawn, method, settings, threads), "Following ridges")
+    with shared.progress_bar("Following ridges") as progress:
+        result = chosen.track(drawn, method, settings, threads, progress=progress)
 
     if out.suffix.lower() == ".csv":
         write_csv(out, *result.table(), overwrite=overwrite)

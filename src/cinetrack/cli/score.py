@@ -36,21 +36,23 @@ def score(
         A CSV file to write the table to.
     """
     from cinetrack import io
-    from cinetrack.analysis.scores import SCORE_TITLES, score_steps
+    from cinetrack.analysis.scores import SCORE_TITLES, score
     from cinetrack.io.saved_labels import read_saved_labels
     from cinetrack.io.tables import write_csv
 
     if out is not None:
         shared.check_output(out, overwrite, inputs=[labels, truth])
     saved = read_saved_labels(labels)
-    steps = score_steps(
-        saved.labels,
-        io.read_labels(truth, like=saved.geometry, frame=frame),
-        spacing_mm=None if pixels else saved.geometry.spacing_mm,
-        anchors=saved.result.anchors if saved.result else None,
-    )
+    true_labels = io.read_labels(truth, like=saved.geometry, frame=frame)
     try:
-        scores = shared.run(steps, "Scoring")
+        with shared.progress_bar("Scoring") as progress:
+            scores = score(
+                saved.labels,
+                true_labels,
+                spacing_mm=None if pixels else saved.geometry.spacing_mm,
+                anchors=saved.result.anchors if saved.result else None,
+                progress=progress,
+            )
     except CinetrackError as error:
         raise CinetrackError(f"Cannot score {labels} against {truth}. {error}") from error
     table = scores.table()

@@ -1,14 +1,15 @@
 """What the subcommands have in common: options, progress, notes and the check of an output."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from cinetrack.errors import CinetrackError
-from cinetrack.progress import Progress, Result, Steps, finish
+from cinetrack.progress import Progress, ProgressCallback, silent
 
 Overwrite = Annotated[bool, Parameter(help="Replace output that exists.")]
 Threads = Annotated[int | None, Parameter(help="How many threads to use; one a core if not given.")]
@@ -28,10 +29,13 @@ Cyclic = Annotated[
 ]
 
 
-def run(steps: Steps[Result], title: str) -> Result:
-    """Run `steps` to the end, with a progress bar if standard error is a terminal."""
+@contextmanager
+def progress_bar(title: str) -> Iterator[ProgressCallback]:
+    """A callback that moves a bar, if standard error is a terminal."""
     if not sys.stderr.isatty():
-        return finish(steps)
+        yield silent
+        return
+
     from rich.console import Console
     from rich.progress import BarColumn, TaskProgressColumn, TextColumn, TimeRemainingColumn
     from rich.progress import Progress as Bar
@@ -49,7 +53,7 @@ def run(steps: Steps[Result], title: str) -> Result:
             message = report.message or title
             bar.update(task, completed=report.done, total=report.total, description=message)
 
-        return finish(steps, show)
+        yield show
 
 
 def tell(notes: Iterable[str]) -> None:

@@ -46,7 +46,7 @@ def track(
     """
     from cinetrack import io
     from cinetrack.io.parameter_files import read_params
-    from cinetrack.tracking.tracker import track_steps
+    from cinetrack.tracking.tracker import track
 
     shared.check_output(out, overwrite, inputs=[cine])
     overrides = read_params(params, TrackParams).model_dump(exclude_unset=True) if params else {}
@@ -59,7 +59,8 @@ def track(
     io.check_output(out, overwrite=overwrite, like=images)
     anchors = io.read_anchors(seed, like=images, frame=frame, whole_frames=whole_frames)
     shared.announce_compiling()
-    result = shared.run(track_steps(images, anchors, method, preset, settings, threads), "Tracking")
+    with shared.progress_bar("Tracking") as progress:
+        result = track(images, anchors, method, preset, settings, threads, progress=progress)
     io.write(out, result, overwrite=overwrite)
     shared.tell(result.notes)
     print(f"Wrote {out}")

@@ -45,24 +45,16 @@ def tune(
     random_seed
         Chooses the held-out cases and the trials.
     """
-    from cinetrack.analysis.tuning import tune_steps
+    from cinetrack.analysis.tuning import tune
     from cinetrack.io.parameter_files import read_params, write_params
 
     shared.check_output(out, overwrite, inputs=cases)
     start = read_params(params, TrackParams) if params else None
     examples = [example for source in cases for example in _examples_in(source, out)]
     shared.announce_compiling()
-    steps = tune_steps(
-        examples,
-        method,
-        preset,
-        start,
-        threads,
-        trials=trials,
-        held_out=held_out,
-        random_seed=random_seed,
-    )
-    tuning = shared.run(steps, "Tuning")
+    with shared.progress_bar("Tuning") as progress:
+        search = {"trials": trials, "held_out": held_out, "random_seed": random_seed}
+        tuning = tune(examples, method, preset, start, threads, **search, progress=progress)  # type: ignore[arg-type]
     write_params(out, tuning.params, overwrite=overwrite)
     _report(tuning)
     print(f"Wrote {out}. Give it to --params, or load it in the Track widget's expert settings.")

@@ -19,8 +19,9 @@ from cinetrack.errors import CinetrackError
 from cinetrack.io.atomic import PathLike
 from cinetrack.io.refusals import reading
 from cinetrack.progress import Progress, ProgressCallback, Steps, finish, thread_count
-from cinetrack.tracking.params import Method, Overrides, Preset, check_choice, resolve_params
+from cinetrack.tracking.params import Method, Overrides, Preset, resolve_params
 from cinetrack.tracking.warmup import needs_compiling, warm_up
+from cinetrack.validation import check_choice
 
 #: Cases handed out for each worker: one to work on and one to take next.
 _IN_FLIGHT = 2

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from cinetrack.analysis.options import MeasureOptions
+from cinetrack.analysis.measuring.options import MeasureOptions
 from cinetrack.tracking.params import Method, Preset, TrackParams
 
 TABLE_NAME = "cohort.csv"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from cinetrack.cohort.case import TABLE_NAME, Case, bare_name
-from cinetrack.io import acdc
+from cinetrack.io.formats import acdc
 
 #: In order of preference: beside a seed, a file called "labels" is some earlier result.
 _SEED_WORDS = ({"seed", "seeds"}, {"gt", "label", "labels", "mask", "masks", "seg", "segmentation"})

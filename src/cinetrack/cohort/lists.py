@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ftfy import guess_bytes
 
-from cinetrack.analysis.options import MeasureOptions, resolve_options
+from cinetrack.analysis.measuring.options import MeasureOptions, resolve_options
 from cinetrack.cohort.case import Case, bare_name
 from cinetrack.errors import CinetrackError
 

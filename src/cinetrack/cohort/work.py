@@ -8,16 +8,16 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from cinetrack import __version__, io
-from cinetrack.analysis.measurements import Measurements
 from cinetrack.analysis.measuring import measure
+from cinetrack.analysis.measuring.measurements import Measurements
 from cinetrack.anchors import Anchors
 from cinetrack.cine import Array, Cine
 from cinetrack.cohort.case import Case, Settings
 from cinetrack.cohort.ledger import LEDGER, Digests, Ledger, Row, file_digests
 from cinetrack.errors import CinetrackError
+from cinetrack.figures.contact_sheet import write_contact_sheet
 from cinetrack.io.atomic import atomic_files, writing
 from cinetrack.io.record import has_record, record_path
-from cinetrack.io.report_sheet import write_contact_sheet
 from cinetrack.io.saved_labels import SavedLabels, read_saved_labels
 from cinetrack.io.tables import measurement_paths, write_measurements
 from cinetrack.tracking.result import TrackResult

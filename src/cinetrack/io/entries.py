@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from cinetrack.cine import Cine, Shape
+from cinetrack.wording import counted
 
 
 @dataclass(frozen=True)
@@ -37,13 +38,3 @@ class CineEntry:
         frames, slices, rows, columns = self.shape
         size = f"{counted(frames, 'frame')}, {counted(slices, 'slice')}, {rows} × {columns}"
         return f"{self.number}: {self.description} ({size})"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
-
-
-def listed(items: list[str], most: int = 6) -> str:
-    """The first few items, and how many more there are."""
-    rest = f" and {len(items) - most} more" if len(items) > most else ""
-    return ", ".join(items[:most]) + rest

@@ -7,17 +7,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cinetrack.analysis.planes import geometry_of
-from cinetrack.anchors import AnchorPlane, Anchors, as_label_numbers
-from cinetrack.cine import Array, Cine, Geometry
+from cinetrack.anchors import AnchorPlane, Anchors
+from cinetrack.cine import Array, Cine, Geometry, geometry_of
 from cinetrack.errors import CinetrackError
-from cinetrack.io import acdc, york
 from cinetrack.io.alignment import Alignment, OtherGrid, by_index, find_alignment, has_position
 from cinetrack.io.atomic import PathLike
-from cinetrack.io.dicom import files as dicom_files
+from cinetrack.io.formats import acdc, york
+from cinetrack.io.formats.dicom import files as dicom_files
 from cinetrack.io.not_labels import check_labels
 from cinetrack.io.reading import read
-from cinetrack.io.refusals import reading, warn
+from cinetrack.io.refusals import reading
+from cinetrack.labels import as_label_numbers
+from cinetrack.notes import warn
 
 if TYPE_CHECKING:
     from cinetrack.tracking.result import TrackResult
@@ -50,7 +51,7 @@ def read_labels(
         if is_folder and (images := acdc.cine_in(path)):
             return _acdc_labels(images, cine or read(images).geometry)
         if cine is not None and (is_folder or path.suffix.lower() in dicom_files.SUFFIXES):
-            from cinetrack.io.dicom import seg_reading
+            from cinetrack.io.formats.dicom import seg_reading
 
             if (labels := seg_reading.read(path, cine)) is not None:
                 return labels

@@ -4,15 +4,15 @@ They are read as JSON5, so a hand-typed file may have comments, trailing commas 
 """
 
 import json
-from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from cinetrack.errors import CinetrackError
 from cinetrack.io.atomic import atomic_write
+from cinetrack.validation import validated
 
 FORMAT_VERSION = 1
 MAX_BYTES = 100_000
@@ -32,11 +32,7 @@ def read_params(path: str | PathLike[str], model: type[Params]) -> Params:
             f"{path} has version {version!r}, and this release reads parameter files of version "
             f"{FORMAT_VERSION}."
         )
-    try:
-        return model.model_validate(values)
-    except ValidationError as error:
-        faults = " ".join(_explain(fault, model) for fault in error.errors())
-        raise CinetrackError(f"{path}: {faults}") from error
+    return validated(model, values, f"{path}:")
 
 
 def write_params(path: str | PathLike[str], params: BaseModel, *, overwrite: bool = False) -> None:
@@ -67,13 +63,3 @@ def _read_object(path: Path) -> dict[str, Any]:
     if not isinstance(values, dict):
         raise CinetrackError(f"{path} holds no names and values. {advice}")
     return values
-
-
-def _explain(fault: Any, model: type[BaseModel]) -> str:
-    name = ".".join(map(str, fault["loc"]))
-    if fault["type"] != "extra_forbidden":
-        subject = f"{name} is {fault['input']!r}. " if name else ""
-        return f"{subject}{fault['msg']}."
-    close = get_close_matches(name.lower(), model.model_fields, n=1)
-    hint = f"; did you mean {close[0]!r}?" if close else "."
-    return f"{model.__name__} has no parameter {name!r}{hint}"

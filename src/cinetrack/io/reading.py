@@ -7,11 +7,12 @@ from pathlib import Path
 
 from cinetrack.cine import Cine
 from cinetrack.errors import CinetrackError
-from cinetrack.io import acdc, itk, nifti, numbered, pictures, tiff, york
 from cinetrack.io.atomic import PathLike
-from cinetrack.io.dicom import files as dicom_files
-from cinetrack.io.entries import CineEntry, listed
+from cinetrack.io.entries import CineEntry
+from cinetrack.io.formats import acdc, itk, nifti, numbered, pictures, tiff, york
+from cinetrack.io.formats.dicom import files as dicom_files
 from cinetrack.io.refusals import Unreadable, reading
+from cinetrack.wording import first_few
 
 _READERS: dict[tuple[str, ...], tuple[str, Callable[[Path], Cine]]] = {
     (".nii", ".nii.gz"): ("NIfTI", nifti.read),
@@ -60,7 +61,7 @@ def open_entry(path: Paths, entries: list[CineEntry], series: int | str | None =
     others = [other for other in entries if other is not entry]
     if entry.fault:
         whole = [str(other) for other in others if not other.fault]
-        instead = f" These open as `series`: {listed(whole)}." if whole else ""
+        instead = f" These open as `series`: {first_few(whole)}." if whole else ""
         raise CinetrackError(f"Cannot read {root}: {entry.fault}.{instead}")
     with reading(root):
         cine = entry.load()
@@ -93,7 +94,7 @@ def _choose(root: Path, entries: list[CineEntry], series: int | str | None) -> C
     if len(matches) != 1:
         raise CinetrackError(
             f"{root} has {len(matches) or 'no'} cines that match {series!r}. Give the number of "
-            f"one of these: {listed([str(entry) for entry in matches or entries], 20)}."
+            f"one of these: {first_few([str(entry) for entry in matches or entries], 20)}."
         )
     return matches[0]
 
@@ -120,7 +121,7 @@ def _find(path: Path) -> list[CineEntry]:
 
 
 def _find_dicom(root: Path, names: list[str] | None = None) -> list[CineEntry]:
-    from cinetrack.io.dicom import study
+    from cinetrack.io.formats.dicom import study
 
     return study.find(root, names)
 
@@ -138,7 +139,7 @@ def _find_in_folder(folder: Path) -> list[CineEntry]:
     if entries := _numbered_entries(known):
         return entries
     inside = known or [path for path in folder.glob("[!.]*") if path.is_dir()]
-    hint = f"; open one of {listed(sorted(path.name for path in inside))}" if inside else ""
+    hint = f"; open one of {first_few(sorted(path.name for path in inside))}" if inside else ""
     raise Unreadable(f"it holds neither DICOM images nor numbered pictures{hint}")
 
 

@@ -12,15 +12,16 @@ import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
 from cinetrack import __version__
-from cinetrack.anchors import AnchorPlane, Anchors, labels_in
+from cinetrack.anchors import AnchorPlane, Anchors
 from cinetrack.cine import Array, Geometry
 from cinetrack.errors import CinetrackError
 from cinetrack.io import grid
 from cinetrack.io.atomic import PathLike
-from cinetrack.io.entries import counted
 from cinetrack.io.refusals import Unreadable, check_size, reading
+from cinetrack.labels import labels_in
 from cinetrack.tracking.params import Method, Preset, resolve_params
 from cinetrack.tracking.result import TrackResult
+from cinetrack.wording import counted
 
 VERSION = 1
 

@@ -1,7 +1,6 @@
 """Limits on size, and the wording of what cannot be read."""
 
 import math
-import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -56,8 +55,3 @@ def check_size(shape: Iterable[int], bytes_per_value: int, plane: Iterable[int] 
 def check_file_count(count: int) -> None:
     if count > MAX_FILES:
         raise Unreadable(f"it holds more than the limit of {MAX_FILES:,} files; open one study")
-
-
-def warn(message: str) -> None:
-    """Tell the user of an assumption, where the result has no notes to carry it."""
-    warnings.warn(message, UserWarning, stacklevel=3)

@@ -2,14 +2,13 @@
 
 from dataclasses import replace
 
-from cinetrack.analysis.planes import geometry_of
 from cinetrack.anchors import Anchors
-from cinetrack.cine import Cine, Geometry
+from cinetrack.cine import Cine, Geometry, geometry_of
 from cinetrack.errors import CinetrackError
 from cinetrack.io.atomic import PathLike
 from cinetrack.io.masks import place_result, read_labels
 from cinetrack.io.record import has_record, read_record, record_path, restore
-from cinetrack.io.refusals import warn
+from cinetrack.notes import warn
 from cinetrack.tracking.result import TrackResult
 
 

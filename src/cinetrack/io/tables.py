@@ -12,7 +12,7 @@ from cinetrack.errors import CinetrackError
 from cinetrack.io.atomic import PathLike, atomic_files, atomic_write
 
 if TYPE_CHECKING:
-    from cinetrack.analysis.measurements import Measurements
+    from cinetrack.analysis.measuring.measurements import Measurements
 
 #: A spreadsheet runs a cell that starts with one of these as a formula.
 _FORMULA_STARTS = ("=", "+", "-", "@")

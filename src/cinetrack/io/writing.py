@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from cinetrack.analysis.planes import geometry_of, label_series
-from cinetrack.cine import Array, Cine, Geometry
+from cinetrack.cine import Array, Cine, Geometry, geometry_of
 from cinetrack.errors import CinetrackError
-from cinetrack.io import itk, nifti, numbered, tiff
 from cinetrack.io.alignment import has_position
 from cinetrack.io.atomic import PathLike, atomic_files, atomic_write, check_writable, writing
+from cinetrack.io.formats import itk, nifti, numbered, tiff
 from cinetrack.io.masks import place_result, whole_labels
 from cinetrack.io.reading import read
 from cinetrack.io.record import record_path, write_record
+from cinetrack.labels import label_series
 from cinetrack.tracking.result import TrackResult
 
 _VOLUME_WRITERS: dict[str, Callable[[Path, Array, Geometry], None]] = {
@@ -79,7 +79,7 @@ def write(
 
     suffix = _suffix(path)
     if suffix == _OUTLINES:
-        from cinetrack.io.outlines import write_outlines
+        from cinetrack.io.formats.outlines import write_outlines
 
         write_outlines(path, data, geometry, names, overwrite)
         return [path]
@@ -172,7 +172,7 @@ def _write_volumes(
 def _write_seg(
     path: Path, data: Array, geometry: Geometry, names: dict[int, str], result: TrackResult | None
 ) -> list[Path]:
-    from cinetrack.io.dicom.seg_writing import segmentations
+    from cinetrack.io.formats.dicom.seg_writing import segmentations
 
     stale, written = [*_existing(path), record_path(path)], []
     with atomic_files(path.parent, overwrite=True, name=path) as drafts:
@@ -194,7 +194,7 @@ def _without_stale(written: list[Path], earlier: list[Path]) -> list[Path]:
 
 
 def _write_movie(path: Path, cine: Cine, labels: Array | None, overwrite: bool) -> list[Path]:
-    from cinetrack.io.movie import write_movie
+    from cinetrack.figures.movie import write_movie
 
     with atomic_write(path, overwrite=overwrite) as draft:
         write_movie(draft, cine, labels)

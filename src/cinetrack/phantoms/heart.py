@@ -6,13 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from cinetrack.cine import Array, Cine
-
-RIGHT_VENTRICLE, MYOCARDIUM, LEFT_VENTRICLE = 1, 2, 3
-LABEL_NAMES = {
-    RIGHT_VENTRICLE: "right ventricle",
-    MYOCARDIUM: "myocardium",
-    LEFT_VENTRICLE: "left ventricle",
-}
+from cinetrack.heart import LABEL_NAMES, LEFT_VENTRICLE, MYOCARDIUM, RIGHT_VENTRICLE
 
 FIELD_OF_VIEW_MM = 192.0
 STACK_LENGTH_MM = 72.0

@@ -6,11 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cinetrack.analysis.roles import Role, Roles, find_roles, named_roles, overruled
+from cinetrack.analysis.measuring.roles import find_roles
 from cinetrack.anchors import Anchors
 from cinetrack.cine import Array, Cine
-from cinetrack.phantoms.heart import LABEL_NAMES, LEFT_VENTRICLE, MYOCARDIUM, RIGHT_VENTRICLE
-from cinetrack.progress import Steps
+from cinetrack.heart import (
+    LABEL_NAMES,
+    LEFT_VENTRICLE,
+    MYOCARDIUM,
+    RIGHT_VENTRICLE,
+    Role,
+    Roles,
+    named_roles,
+    overruled,
+)
 
 SIDES = ("left", "right")
 _USUAL_LABEL: Roles = {"lv": LEFT_VENTRICLE, "wall": MYOCARDIUM, "rv": RIGHT_VENTRICLE}
@@ -23,9 +31,9 @@ class Clicked(NamedTuple):
     names: dict[int, str]
 
 
-def click_steps(
+def outline_at(
     cine: Cine, point: tuple[int, ...], side: str, drawn: Anchors, names: Mapping[int, str]
-) -> Steps[Clicked]:
+) -> Clicked:
     """Outline the ventricle at (t, z, y, x) `point`, on a layer that has `drawn` and `names`."""
     from cinetrack.tracking import click
 
@@ -34,11 +42,11 @@ def click_steps(
     volume = volume.mean(axis=-1) if cine.is_colour else volume
     number = _numbers(drawn, names)
     if side == "left":
-        cavity, wall = yield from click.left_ventricle_steps(volume, place, cine.spacing_mm)
+        cavity, wall = click.outline_left_ventricle(volume, place, cine.spacing_mm)
         masks: dict[Role, Array] = {"wall": wall, "lv": cavity}
     else:
         left = np.isin(_volume(drawn, frame), [number["lv"], number["wall"]])
-        right = yield from click.right_ventricle_steps(
+        right = click.outline_right_ventricle(
             volume, place, cine.spacing_mm, left=left if left.any() else None
         )
         masks = {"rv": right}

@@ -7,7 +7,7 @@ from typing import Any
 
 from napari.layers import Labels
 
-from cinetrack.analysis.comparison import METHOD_TITLES, Comparison, compare_steps
+from cinetrack.analysis.comparison import METHOD_TITLES, Comparison, compare
 from cinetrack.errors import CinetrackError
 from cinetrack.io.tables import write_csv
 from cinetrack.plugin.choosers import LayerChoice
@@ -100,16 +100,18 @@ class CompareWidget(TrackingPanel):
             advice = "" if truth is not None else " Choose a truth to score them."
             return f"The two differ on {share} of {len(comparison.disagreement)} frames.{advice}"
 
-        steps = compare_steps(
-            cine, anchors, truth, preset=self.preset.value, params=self.params.value
-        )
+        preset, params = self.preset.value, self.params.value
+
+        def steps(progress):
+            return compare(cine, anchors, truth, preset=preset, params=params, progress=progress)
+
         return Work(once_compiled(steps), show, [image])
 
     def explain(self) -> Job:
         """Add SRS+DP's flow, prediction and observation on the slice in view, as layers."""
 
         def prepare() -> Work:
-            from cinetrack.tracking.explain import explain_steps
+            from cinetrack.tracking.explain import explain
 
             shown = self._compared()
             run = shown.comparison.results["srs-dp"]
@@ -127,7 +129,11 @@ class CompareWidget(TrackingPanel):
                     "it observes in this one. SRS has no prediction."
                 )
 
-            steps = explain_steps(cine, run.anchors, z, preset=run.preset, params=run.params)
+            def steps(progress):
+                return explain(
+                    cine, run.anchors, z, preset=run.preset, params=run.params, progress=progress
+                )
+
             return Work(steps, show, [shown.image])
 
         return self.runner.start(prepare)

@@ -1,6 +1,7 @@
 """Compiles the kernels once, in the background, so that the first run does not seem to hang."""
 
 import time
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 from qtpy.QtCore import QTimer
 
 from cinetrack.plugin.controls import Note
-from cinetrack.progress import Progress, Steps
+from cinetrack.progress import Progress, ProgressCallback
 
 MESSAGE = "Compiling the tracker for this computer. This happens once; you can work meanwhile."
 
@@ -25,14 +26,18 @@ def start_compiling() -> tuple[Future[None], bool]:
     return future, slow
 
 
-def once_compiled(steps: Steps[Any]) -> Steps[Any]:
-    """`steps`, after a wait for the kernels that Cancel can end."""
+def once_compiled(run: Callable[[ProgressCallback], Any]) -> Callable[[ProgressCallback], Any]:
+    """`run`, after a wait for the kernels that Cancel can end."""
     future, slow = start_compiling()
-    began = time.monotonic()
-    while wait([future], timeout=0.05).not_done:
-        waited = f"Waiting for the compiler ({time.monotonic() - began:.0f} s)…"
-        yield Progress(0, 0, waited if slow else "Starting…")
-    return (yield from steps)
+
+    def wait_and_run(progress: ProgressCallback) -> Any:
+        began = time.monotonic()
+        while wait([future], timeout=0.05).not_done:
+            waited = f"Waiting for the compiler ({time.monotonic() - began:.0f} s)…"
+            progress(Progress(0, 0, waited if slow else "Starting…"))
+        return run(progress)
+
+    return wait_and_run
 
 
 class CompilingNote(Note):

@@ -2,7 +2,7 @@
 
 import napari
 
-from cinetrack.phantoms.heart import LEFT_VENTRICLE
+from cinetrack.heart import LEFT_VENTRICLE
 from cinetrack.plugin import PLUGIN_NAME, open_widget
 from cinetrack.plugin.runner import Job
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 from qtpy.QtCore import QTimer
 from qtpy.QtGui import QColor
 
-from cinetrack.analysis.measurements import Measurements
-from cinetrack.analysis.measuring import measure_steps
-from cinetrack.analysis.options import MeasureOptions
+from cinetrack.analysis.measuring import measure
+from cinetrack.analysis.measuring.measurements import Measurements
+from cinetrack.analysis.measuring.options import MeasureOptions
 from cinetrack.cine import Array, Cine
 from cinetrack.errors import CinetrackError
 from cinetrack.plugin.axes import Axes
@@ -31,7 +31,7 @@ from cinetrack.plugin.outlines import labels_on, result_on
 from cinetrack.plugin.outlines_panel import OutlinesPanel
 from cinetrack.plugin.placing import go_to, plane_in_view
 from cinetrack.plugin.plots import DOUBT_COLOUR, FramePlot, Legend, TextTable
-from cinetrack.plugin.runner import Job, Work, in_one_step
+from cinetrack.plugin.runner import Job, Work
 
 _MOST_CURVES = 12
 # Long enough for a stroke and the tracking that follows it to be measured once.
@@ -104,7 +104,10 @@ class MeasureWidget(OutlinesPanel):
         try:
             image, axes, layer = self.chosen()
             outlines, _, cine = self._gather()
-            steps = measure_steps(outlines, cine, self.form.value)
+            options = self.form.value
+
+            def steps(progress):
+                return measure(outlines, cine, options, progress=progress)
         except CinetrackError:
             self._clear()
             raise
@@ -124,7 +127,7 @@ class MeasureWidget(OutlinesPanel):
         def prepare() -> Work:
             outlines, labels, cine = self._gather()
             write = _exporter(Path(path), outlines, labels, cine, self.form.value, overwrite)
-            return Work(in_one_step(write), lambda names: f"Wrote {names}.")
+            return Work(lambda _: write(), lambda names: f"Wrote {names}.")
 
         return self.saver.start(prepare)
 
@@ -220,7 +223,7 @@ def _exporter(
 ) -> Callable[[], str]:
     def write() -> str:
         from cinetrack.analysis.measuring import measure
-        from cinetrack.io.report import write_report
+        from cinetrack.figures.report import write_report
         from cinetrack.io.tables import write_measurements
 
         measurements = measure(outlines, cine, options)

@@ -44,7 +44,7 @@ def open_buttons(viewer: Any, runner: Runner, then: Callable[[], object]) -> Wid
 
 
 def open_paths(viewer: Any, paths: list[str]) -> str:
-    from cinetrack.io.dicom.files import is_dicom_file
+    from cinetrack.io.formats.dicom.files import is_dicom_file
     from cinetrack.plugin.reader import get_reader
 
     # The files of one DICOM series are one cine, not a layer each.

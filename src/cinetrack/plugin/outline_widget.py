@@ -11,10 +11,10 @@ from magicgui.widgets import PushButton
 
 from cinetrack.anchors import AnchorPlane, Anchors
 from cinetrack.errors import CinetrackError
-from cinetrack.phantoms.heart import LABEL_NAMES
+from cinetrack.heart import LABEL_NAMES
 from cinetrack.plugin.axes import layer_shape
 from cinetrack.plugin.brush import Brush
-from cinetrack.plugin.clicks import SIDES, Clicked, click_steps
+from cinetrack.plugin.clicks import SIDES, Clicked, outline_at
 from cinetrack.plugin.compiling import CompilingNote
 from cinetrack.plugin.controls import Folded, Note, labelled, main_button, row
 from cinetrack.plugin.layers import NOTES, cine_from_layer
@@ -111,7 +111,7 @@ class OutlineWidget(OutlinesPanel):
             self.set(image=image, axes=axes.order, labels=layer)
             return self._draw(point[0], clicked, side)
 
-        return Work(click_steps(cine, point, side, drawn, names), show, [image, layer])
+        return Work(lambda _: outline_at(cine, point, side, drawn, names), show, [image, layer])
 
     def refresh(self) -> None:
         image, store = self.source.image.value, self.chosen_store()

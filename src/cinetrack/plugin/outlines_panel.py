@@ -20,7 +20,7 @@ from cinetrack.plugin.layers import cine_from_layer
 from cinetrack.plugin.outlines import image_of, labels_on, merit, result_on, store_on
 from cinetrack.plugin.panel import Panel
 from cinetrack.plugin.placing import go_to, plane_in_view
-from cinetrack.plugin.runner import Job, Runner, Work, in_one_step
+from cinetrack.plugin.runner import Job, Saver, Work
 from cinetrack.plugin.store import AnchorStore
 from cinetrack.plugin.strokes import NAMES_KEY
 
@@ -39,7 +39,7 @@ class OutlinesPanel(Panel):
         super().__init__(napari_viewer)
         self.outlines = LayerChoice(self.viewer, kinds, "Outlines", self.rank, nothing)
         # Apart from the widget's own, so that a correction cannot cancel a save.
-        self.saver = Runner(cancellable=False)
+        self.saver = Saver()
         self.inputs["labels"] = self.outlines
         self.source.image.changed.connect(self.outlines.pick_best)
         self.source.image.changed.connect(self._greet_new_image)
@@ -123,11 +123,12 @@ class OutlinesPanel(Panel):
                 names = layer.metadata.get(NAMES_KEY)
             else:
                 outlines, names = replace(result, geometry=cine.geometry), None
-            steps = in_one_step(
-                lambda: cinetrack.write(
+
+            def steps(_):
+                return cinetrack.write(
                     path, outlines, like=cine, overwrite=overwrite, label_names=names
-                ),
-            )
+                )
+
             return Work(steps, lambda _: f"Saved {Path(path).name}.")
 
         return self.saver.start(prepare)

@@ -9,9 +9,11 @@ from typing import Any
 from cinetrack import io
 from cinetrack.cine import Cine, Geometry
 from cinetrack.errors import CinetrackError
-from cinetrack.io import acdc, masks, reading, refusals
-from cinetrack.io.dicom import files as dicom_files
+from cinetrack.io import masks, reading, refusals
+from cinetrack.io.formats import acdc
+from cinetrack.io.formats.dicom import files as dicom_files
 from cinetrack.io.record import has_record
+from cinetrack.notes import warn
 from cinetrack.plugin import layers
 from cinetrack.plugin.layers import LayerData
 
@@ -91,7 +93,7 @@ def _mask_layer(mask: Cine, name: str, viewer: Any) -> LayerData:
         try:
             result = io.read_result(path)
         except CinetrackError as error:
-            refusals.warn(f"{error} The labels are opened alone.")
+            warn(f"{error} The labels are opened alone.")
         else:
             for cine in cines:
                 with suppress(CinetrackError):
@@ -111,7 +113,7 @@ def _mask_layer(mask: Cine, name: str, viewer: Any) -> LayerData:
 def _segmentation_layers(path: Path, viewer: Any) -> list[LayerData]:
     """DICOM SEG, if that is what `path` is and its cine is open."""
     if path.suffix.lower() in dicom_files.SUFFIXES:
-        from cinetrack.io.dicom import seg_reading
+        from cinetrack.io.formats.dicom import seg_reading
 
         for cine in _open_cines(viewer):
             with suppress(CinetrackError), refusals.reading(path):

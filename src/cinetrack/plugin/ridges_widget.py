@@ -35,7 +35,6 @@ from cinetrack.plugin.panel import Panel
 from cinetrack.plugin.placing import placed_like, plane_in_view
 from cinetrack.plugin.runner import Work
 from cinetrack.plugin.showcase import Showcase
-from cinetrack.progress import Steps
 from cinetrack.ridges import RidgeParams, RidgeResult
 from cinetrack.ridges.cines import Along, CineStack
 from cinetrack.ridges.params import RidgeMethod
@@ -118,11 +117,11 @@ class RidgesWidget(Panel):
         arrays: dict[RidgeMethod, Array] = {}
         summaries: list[str] = []
 
-        def steps() -> Steps[Results]:
+        def steps(progress: Any) -> Results:
             results: Results = {}
             settings = params
             for method in methods:
-                result = results[method] = yield from stack.track_steps(seed, method, settings)
+                result = results[method] = stack.track(seed, method, settings, progress=progress)
                 # The estimated width goes to the next method, so that both are tuned alike.
                 settings = dict(result.params)
                 arrays[method] = stack.on_cine(getattr(result, output))
@@ -139,7 +138,7 @@ class RidgesWidget(Panel):
                 self._showcase.side_by_side(image, [[layer] for layer in layers])
             return " ".join(summaries)
 
-        return Work(steps(), show, [image])
+        return Work(steps, show, [image])
 
     def export(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write the curves of the last run as CSV; after a comparison, the multiframe ones."""

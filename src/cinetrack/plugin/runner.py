@@ -1,25 +1,27 @@
 """Runs long work in a napari worker, with progress, Cancel and readable errors."""
 
 import logging
-import time
 from collections.abc import Callable, Sequence
-from contextlib import closing
-from dataclasses import dataclass
-from threading import Event
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from magicgui.widgets import Container, ProgressBar, Widget
-from napari.qt.threading import create_worker
-from qtpy.QtCore import QEventLoop
+from napari.qt.threading import FunctionWorker
+from qtpy.QtCore import QEventLoop, QTimer
 
 from cinetrack.errors import CinetrackError
 from cinetrack.plugin.controls import Note, button, row, still_exists
-from cinetrack.progress import Progress, Steps
+from cinetrack.progress import Progress, ProgressCallback, silent
 
 _log = logging.getLogger(__name__)
 
 # Each report repaints the window, which takes time from the work.
-_REPORT_EVERY_S = 0.1
+_REPORT_EVERY_MS = 100
+
+# One thread keeps writes in order, and Python waits for it even if a script does not.
+_writes = ThreadPoolExecutor(1, thread_name_prefix="cinetrack-write")
 
 
 class Cancelled(CinetrackError):
@@ -32,15 +34,15 @@ class Work:
 
     Attributes
     ----------
-    steps
-        Advanced in another thread, so it must not touch a layer or a widget.
+    run
+        Called in another thread with a progress callback, so it must not touch a layer or a widget.
     show
-        Called in the main thread with what `steps` returned. It returns the message to show.
+        Called in the main thread with what `run` returned. It returns the message to show.
     layers
         The layers that `show` needs; deleting one of them cancels the run.
     """
 
-    steps: Steps[Any]
+    run: Callable[[ProgressCallback], Any]
     show: Callable[[Any], str]
     layers: Sequence[Any] = ()
 
@@ -50,7 +52,9 @@ class Job:
 
     def __init__(self) -> None:
         self.done = False
-        self._stopped = Event()
+        self._progress = Progress(0, 0)
+        self._work: Work | None = None
+        self._worker: Any = None
         self._result: Any = None
         self._error: BaseException | None = None
         self._waiting: list[QEventLoop] = []
@@ -66,73 +70,86 @@ class Job:
             raise self._error
         return self._result
 
+    def _run(self, run: Callable[[ProgressCallback], Any]) -> tuple[Any, Exception | None]:
+        """In the worker. An error is returned, since napari would show it with a traceback."""
+
+        def report(progress: Progress) -> None:
+            worker = self._worker
+            # napari asks its workers to stop when the application quits.
+            if worker is None or worker.abort_requested:
+                raise Cancelled("The run was cancelled.")
+            self._progress = progress
+
+        try:
+            return run(report), None
+        except Exception as error:
+            return None, error
+
     def _end(self, result: Any = None, error: BaseException | None = None) -> None:
         self.done, self._result, self._error = True, result, error
-        self._stopped.set()
+        # They hold the images and the layers, which must be free to go.
+        self._work = self._worker = None
         for loop in self._waiting:
             loop.quit()
 
 
 class Runner(Container[Widget]):
-    """A progress bar, Cancel and a message, for one job at a time.
+    """A progress bar, Cancel and a message, for one job at a time."""
 
-    A runner of work that cannot be stopped halfway, such as a write, is not `cancellable`.
-    """
-
-    def __init__(self, *, cancellable: bool = True) -> None:
+    def __init__(self) -> None:
         self.bar = ProgressBar()
         self.cancel_button = button("Cancel", self.cancel)
         self.message = Note()
-        self._progress = row(self.bar, self.cancel_button) if cancellable else row(self.bar)
+        self._progress = row(self.bar, self.cancel_button)
         self.job: Job | None = None
         self.preparing = False
-        self._layers: Sequence[Any] = ()
         super().__init__(widgets=[self.message, self._progress], labels=False)
         self.margins = (0, 0, 0, 0)
         self.bar.native.setTextVisible(False)
         self._progress.native.hide()
+        self._reporting = QTimer(self.native)
+        self._reporting.timeout.connect(self._report)
 
     @property
     def busy(self) -> bool:
-        return self.job is not None and not self.job.done
+        return self.job is not None and self.job._work is not None
 
     def start(self, prepare: Callable[[], Work]) -> Job:
         """Start the work that `prepare` returns, in place of any that is still going."""
         self.abandon()
-        job = self.job = Job()
+        job = Job()
         self.preparing = True
         try:
             work = prepare()
         except Exception as error:
-            self._fail(job, error)
+            self.job = job
+            self._finish(job, error=error)
             return job
         finally:
             self.preparing = False
-        self._layers = work.layers
-        self._report(job, Progress(0, 0, "Working…"))
+        self.job, job._work = job, work
+        self._report()
         self._progress.native.show()
-        worker = create_worker(_guarded, work.steps, job._stopped, _start_thread=False)
-        worker.yielded.connect(lambda progress: self._report(job, progress))
-        worker.returned.connect(lambda outcome: self._deliver(job, work, outcome))
-        # napari aborts its workers when the window closes.
-        worker.aborted.connect(lambda: None if job.done else self.abandon())
+        self._reporting.start(_REPORT_EVERY_MS)
+        # Not `create_worker`: napari's list of tasks would keep the worker and its images for good.
+        job._worker = worker = FunctionWorker(job._run, work.run)
+        worker.returned.connect(partial(self._deliver, job))
         worker.start()
         return job
 
     def cancel(self, reason: str = "Cancelled. Nothing was changed.") -> None:
-        if self.busy:
+        if self.job is not None and self.busy:
             self.abandon()
-            self._progress.native.hide()
-            self.message.say(reason)
+            self._finish(self.job, reason)
 
     def abandon(self) -> None:
         """Stop the job without touching the interface, which may be gone."""
-        self._layers = ()
-        if self.job is not None and not self.job.done:
+        if self.job is not None and self.busy:
             self.job._end(error=Cancelled("The run was cancelled."))
 
     def cancel_if_it_needs(self, layer: Any) -> None:
-        if any(layer is needed for needed in self._layers):
+        work = self.job._work if self.job else None
+        if work is not None and any(layer is needed for needed in work.layers):
             self.cancel(f"Stopped, because the layer '{layer.name}' was deleted.")
 
     def attempt(self, action: Callable[[], str | None]) -> None:
@@ -145,62 +162,57 @@ class Runner(Container[Widget]):
             if message is not None:
                 self.message.say(message)
 
-    def _is_wanted(self, job: Job) -> bool:
+    def _report(self) -> None:
+        if self.job is not None and self.busy:
+            done, total, message = self.job._progress
+            # A total of 0 would animate the bar, and repaint the window all the while.
+            self.bar.native.setRange(0, max(total, 1))
+            self.bar.native.setValue(done)
+            self.message.say(message or "Working…")
+
+    def _deliver(self, job: Job, outcome: tuple[Any, Exception | None]) -> None:
         if not still_exists(self):
             self.abandon()
-        return not job.done
-
-    def _report(self, job: Job, progress: Progress) -> None:
-        if self._is_wanted(job):
-            # A total of 0 would animate the bar, and repaint the window all the while.
-            self.bar.native.setRange(0, max(progress.total, 1))
-            self.bar.native.setValue(progress.done)
-            self.message.say(progress.message or "Working…")
-
-    def _deliver(self, job: Job, work: Work, outcome: tuple[Any, Exception | None]) -> None:
-        if not self._is_wanted(job):
+        if (work := job._work) is None:
             return
-        result, error = outcome
-        self._layers = ()
-        if error is not None:
-            self._fail(job, error)
-            return
-        try:
-            message = work.show(result)
-        except Exception as fault:
-            self._fail(job, fault)
-            return
-        self._progress.native.hide()
-        self.message.say(message)
-        job._end(result)
+        (result, error), message = outcome, ""
+        # Showing may delete a layer or start another run, neither of which can stop this one now.
+        job._work = None
+        if error is None:
+            try:
+                message = work.show(result)
+            except Exception as fault:
+                error = fault
+        self._finish(job, message, result, error)
 
-    def _fail(self, job: Job, error: Exception) -> None:
-        self._progress.native.hide()
-        self.message.say(_readable(error), error=True)
-        job._end(error=error)
-
-
-def in_one_step(function: Callable[[], Any]) -> Steps[Any]:
-    """A call that reports no progress of its own, as steps."""
-    yield Progress(0, 0)
-    return function()
+    def _finish(
+        self, job: Job, message: str = "", result: Any = None, error: Exception | None = None
+    ) -> None:
+        if still_exists(self) and (job is self.job or error is not None):
+            self._reporting.stop()
+            self._progress.native.hide()
+            self.message.say(message if error is None else _readable(error), error=bool(error))
+        if not job.done:
+            job._end(result, error)
 
 
-def _guarded(steps: Steps[Any], stopped: Event) -> Steps[tuple[Any, Exception | None]]:
-    """Return (result, error), because napari's worker never finishes after a RuntimeError."""
-    reported = time.monotonic()
-    try:
-        with closing(steps):
-            while not stopped.is_set():
-                progress = next(steps)
-                if time.monotonic() - reported > _REPORT_EVERY_S:
-                    reported = time.monotonic()
-                    yield progress
-    except StopIteration as end:
-        return end.value, None
-    except Exception as error:
-        return None, error
-    return None, None
+class Saver(Runner):
+    """A runner of writes. Each one that is started is finished, in the order of starting."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.cancel_button.native.hide()
+
+    def start(self, prepare: Callable[[], Work]) -> Job:
+        def queued() -> Work:
+            work = prepare()
+            written = _writes.submit(work.run, silent)
+            return replace(work, run=lambda _: written.result())
+
+        return super().start(queued)
+
+    def abandon(self) -> None:
+        """A write is never given up."""
 
 
 def _readable(error: Exception) -> str:

@@ -1,6 +1,7 @@
 """File > Open Sample."""
 
-from cinetrack.phantoms.heart import LABEL_NAMES, beating_heart
+from cinetrack.heart import LABEL_NAMES
+from cinetrack.phantoms.heart import beating_heart
 from cinetrack.plugin.layers import LayerData, cine_layer, labels_layer
 from cinetrack.plugin.strokes import NAMES_KEY
 

@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from cinetrack.anchors import Anchors, labels_in
+from cinetrack.anchors import Anchors
 from cinetrack.cine import Array
+from cinetrack.labels import labels_in
 from cinetrack.plugin.axes import recorded_axes
 from cinetrack.plugin.layers import RESULT
 from cinetrack.tracking.result import TrackResult

@@ -20,7 +20,7 @@ from cinetrack.plugin.strokes import NAMES_KEY, differing_planes
 from cinetrack.plugin.tracking_panel import TrackingPanel
 from cinetrack.tracking.params import resolve_params
 from cinetrack.tracking.result import DOUBTFUL, TrackResult
-from cinetrack.tracking.tracker import track_steps
+from cinetrack.tracking.tracker import track
 
 _MOST_NOTES = 3
 
@@ -88,7 +88,11 @@ class TrackWidget(TrackingPanel):
                 self._show_new(result, image, axes, layer, drawn)
             return _summary(result)
 
-        steps = track_steps(cine, anchors, method, preset, params, previous=previous)
+        def steps(progress):
+            return track(
+                cine, anchors, method, preset, params, previous=previous, progress=progress
+            )
+
         return Work(once_compiled(steps), show, [image, layer])
 
     def refresh(self) -> None:

@@ -7,11 +7,11 @@ import numpy as np
 
 from cinetrack.cine import Array, Cine
 from cinetrack.errors import CinetrackError
-from cinetrack.progress import Steps
+from cinetrack.progress import ProgressCallback
 from cinetrack.ridges.params import RidgeMethod, RidgeOverrides
 from cinetrack.ridges.result import RidgeResult
-from cinetrack.ridges.tracker import track_ridges_steps
-from cinetrack.tracking.params import check_choice
+from cinetrack.ridges.tracker import track_ridges
+from cinetrack.validation import check_choice
 
 #: The axes of a cine, in order.
 Along = Literal["time", "slices", "rows", "columns"]
@@ -67,10 +67,16 @@ class CineStack:
             raise CinetrackError(f"There is no {name} {at}: they run from 0 to {count - 1}.")
         return cls(cine, axis, held, at)
 
-    def track_steps(
-        self, seed: Any, method: RidgeMethod, params: RidgeOverrides, threads: int | None = None
-    ) -> Steps[RidgeResult]:
-        """`track_ridges_steps` on this stack, with `seed` (t, z, y, x) or None."""
+    def track(
+        self,
+        seed: Any,
+        method: RidgeMethod,
+        params: RidgeOverrides,
+        threads: int | None = None,
+        *,
+        progress: ProgressCallback | None = None,
+    ) -> RidgeResult:
+        """`track_ridges` on this stack, with `seed` (t, z, y, x) or None."""
         stack = self.take(self.cine.data)
         if self.cine.is_colour:
             stack = stack.mean(axis=-1, dtype=np.float32)
@@ -81,8 +87,8 @@ class CineStack:
         if spacing is not None and spacing[0] is None and axis != 0:
             spacing = None
         seed = None if seed is None else self.take(seed)
-        return (
-            yield from track_ridges_steps(stack, seed, spacing, method, params, threads, axis=axis)
+        return track_ridges(
+            stack, seed, spacing, method, params, threads, axis=axis, progress=progress
         )
 
     def take(self, array: Any) -> Any:

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
-from cinetrack.errors import CinetrackError
+from cinetrack.validation import validated
 
 RidgeMethod = Literal["multiframe", "single-frame"]
 Polarity = Literal["ridge", "ravine"]
@@ -56,8 +56,4 @@ RidgeOverrides = RidgeParams | Mapping[str, Any] | None
 
 def resolve_ridge_params(overrides: RidgeOverrides = None) -> RidgeParams:
     """The defaults, with the values that `overrides` sets in their place."""
-    try:
-        return RidgeParams(**dict(overrides or {}))
-    except ValidationError as error:
-        faults = (f"{fault['loc'][0]}: {fault['msg']}" for fault in error.errors())
-        raise CinetrackError(f"Bad ridge parameters. {'; '.join(faults)}.") from error
+    return validated(RidgeParams, overrides, "Bad ridge parameters.")

@@ -28,7 +28,7 @@ from cinetrack.ridges.persistence import Search, carry
 from cinetrack.ridges.result import RidgeResult
 from cinetrack.ridges.seeds import Drawing, read_drawing
 from cinetrack.ridges.stack import Stack, read_ahead
-from cinetrack.tracking.params import check_choice
+from cinetrack.validation import check_choice
 
 _USUAL_MOTION_PX = 2.0
 _MOTION_RANGE_PX = (0.5, 50.0)

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from cinetrack.cine import Array, Cine
-from cinetrack.progress import Progress, Steps
-from cinetrack.tracking.cycle import is_cyclic
+from cinetrack.progress import Progress, ProgressCallback, Steps, finish, silent
 from cinetrack.tracking.drawing import draw_slice
+from cinetrack.tracking.heartbeat import is_cyclic
 from cinetrack.tracking.kernels import state
 from cinetrack.tracking.params import Method, Overrides, Preset, for_method, resolve_params
 from cinetrack.tracking.passes import Job
@@ -36,14 +36,16 @@ class Explanation:
     observation: Array
 
 
-def explain_steps(
+def explain(
     cine: Cine,
     anchors: Any,
     z: int,
     method: Method = "srs-dp",
     preset: Preset = "cardiac",
     params: Overrides = None,
-) -> Steps[Explanation]:
+    *,
+    progress: ProgressCallback | None = None,
+) -> Explanation:
     """Explain slice `z` of `track` with the same arguments."""
     anchors, chosen = checked_anchors(cine, anchors), resolve_params(preset, params)
     count, _, rows, columns = cine.shape
@@ -51,7 +53,7 @@ def explain_steps(
     drawn = []
     for row in (state.PREDICTED, state.OBSERVED):
         job = Job(for_method(chosen, method), count, cyclic, shown=row)
-        tracked = yield from _reporting(track_slice(cine, z, anchors.of_slice(z), job))
+        tracked = finish(_reporting(track_slice(cine, z, anchors.of_slice(z), job)), progress)
         labels = np.zeros((count, 1, rows, columns), anchors.dtype)
         draw_slice(tracked, {}, labels, 0)
         drawn.append(labels[:, 0])
@@ -59,7 +61,7 @@ def explain_steps(
     box, flow = (0, 0, rows, columns), np.zeros((count, rows, columns, 2), np.float32)
     view = WorkingView(cine, z, chosen.model_copy(update={"rescale": False}), 1, 0, box)
     for frame in range(count if cyclic else count - 1):
-        yield Progress(frame, count, "Finding the flow")
+        (progress or silent)(Progress(frame, count, "Finding the flow"))
         pair = view.window(frame, 1, box, 1, NO_HELPERS).motion()[0][0, :, :rows, :columns]
         flow[(frame + 1) % count] = np.moveaxis(pair, 0, -1)
     return Explanation(flow, *drawn)

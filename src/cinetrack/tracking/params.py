@@ -1,11 +1,11 @@
 """The tracker's parameters and presets."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
-from cinetrack.errors import CinetrackError
+from cinetrack.validation import check_choice, validated, values_set
 
 Method = Literal["srs-dp", "srs"]
 Preset = Literal["cardiac", "video", "paper"]
@@ -395,13 +395,8 @@ Overrides = TrackParams | Mapping[str, Any] | None
 def resolve_params(preset: Preset = "cardiac", overrides: Overrides = None) -> TrackParams:
     """The preset's values, with those that `overrides` sets in their place."""
     check_choice("preset", preset, Preset)
-    if isinstance(overrides, TrackParams):
-        overrides = overrides.model_dump(exclude_unset=True)
-    try:
-        values = TrackParams(**{**PRESETS[preset], **(overrides or {})}).model_dump()
-    except ValidationError as error:
-        faults = (f"{fault['loc'][0]}: {fault['msg']}" for fault in error.errors())
-        raise CinetrackError(f"Bad tracking parameters. {'; '.join(faults)}.") from error
+    given = PRESETS[preset] | values_set(overrides)
+    values = validated(TrackParams, given, "Bad tracking parameters.").model_dump()
     # Every field counts as set, so that these parameters mean the same under any preset.
     return TrackParams(**values)
 
@@ -412,11 +407,3 @@ def for_method(params: TrackParams, method: Method) -> TrackParams:
     if method == "srs-dp":
         return params
     return params.model_copy(update={"prior_weight": 0.0, "observation_variance": 0.0})
-
-
-def check_choice(name: str, value: object, choices: Any) -> None:
-    """Refuse a `value` that is not one of the Literal type `choices`."""
-    if value not in get_args(choices):
-        raise CinetrackError(
-            f"There is no {name} {value!r}. Choose from {', '.join(get_args(choices))}."
-        )

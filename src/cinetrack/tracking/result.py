@@ -1,11 +1,12 @@
 """What a run of the tracker gives."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Self
 
 from cinetrack.anchors import Anchors
 from cinetrack.cine import Array, Geometry
+from cinetrack.notes import Note
 from cinetrack.tracking.params import Method, Preset, TrackParams
 
 if TYPE_CHECKING:
@@ -31,6 +32,8 @@ class TrackResult:
         What the user calls each label number.
     notes
         What the user should know, such as an outline that was lost or ended at the base.
+    images_digest
+        `Cine.digest` of the images that were tracked; None if that is not known.
     slice_tracks
         The outlines behind `labels`, which spare a later run the slices that have not changed.
         They are not saved.
@@ -45,5 +48,10 @@ class TrackResult:
     params: TrackParams = field(repr=False)
     cyclic: bool
     label_names: Mapping[int, str] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
+    images_digest: str | None = None
     slice_tracks: tuple["SliceTrack", ...] = field(default=(), repr=False)
+
+    def tracked_again(self, **run: Any) -> Self:
+        """This with the fields of a new `run` on the same images, and all else kept."""
+        return replace(self, **run)

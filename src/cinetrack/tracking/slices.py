@@ -1,6 +1,5 @@
 """Tracking one slice."""
 
-import zlib
 from collections.abc import Generator
 from dataclasses import dataclass
 
@@ -22,23 +21,11 @@ class SliceTrack:
     #: The anchors with what they imply.
     known: Planes
     tracks: list[LabelTrack]
-    fingerprint: int
 
-    def is_from(self, cine: Cine, z: int, planes: Planes) -> bool:
-        return (
-            planes.keys() == self.planes.keys()
-            and all(plane.same_as(self.planes[frame]) for frame, plane in planes.items())
-            and self.fingerprint == _fingerprint(cine, z, planes)
+    def is_from(self, planes: Planes) -> bool:
+        return planes.keys() == self.planes.keys() and all(
+            plane.same_as(self.planes[frame]) for frame, plane in planes.items()
         )
-
-
-def _fingerprint(cine: Cine, z: int, planes: Planes) -> int:
-    """A checksum of some of a slice's pixels, enough to tell one cine from another."""
-    if not planes:
-        return 0
-    frames, _, rows, columns = cine.shape
-    some = cine.data[:: frames // 32 + 1, z, :: rows // 32 + 1, :: columns // 32 + 1]
-    return zlib.crc32(np.asarray(some).tobytes())
 
 
 def track_slice(cine: Cine, z: int, planes: Planes, job: Job) -> Generator[float, None, SliceTrack]:
@@ -61,4 +48,4 @@ def track_slice(cine: Cine, z: int, planes: Planes, job: Job) -> Generator[float
             with SMALL_CALLS:
                 done[structure.label] = combine(structure, own, cavities, view.scale, job)
         tracks += reversed(done.values())
-    return SliceTrack(planes, known, tracks, _fingerprint(cine, z, planes))
+    return SliceTrack(planes, known, tracks)

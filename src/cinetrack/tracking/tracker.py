@@ -11,10 +11,11 @@ import numpy as np
 from cinetrack.anchors import Anchors
 from cinetrack.cine import Array, Cine
 from cinetrack.errors import CinetrackError
+from cinetrack.notes import as_notes
 from cinetrack.progress import Progress, ProgressCallback, Steps, finish, thread_count
-from cinetrack.tracking.base import find_departures
-from cinetrack.tracking.cycle import is_cyclic
+from cinetrack.tracking.basal_slice import find_departures
 from cinetrack.tracking.drawing import Drawn, draw_slice
+from cinetrack.tracking.heartbeat import is_cyclic
 from cinetrack.tracking.params import Method, Overrides, Preset, for_method, resolve_params
 from cinetrack.tracking.passes import Job
 from cinetrack.tracking.result import TrackResult
@@ -81,17 +82,17 @@ def track_steps(
     """`track` as a generator of its progress."""
     chosen, threads = resolve_params(preset, params), thread_count(threads)
     anchors = checked_anchors(cine, anchors)
-    cyclic = is_cyclic(cine, chosen.cyclic)
+    cyclic, digest = is_cyclic(cine, chosen.cyclic), cine.digest()
     planes = [anchors.of_slice(z) for z in range(cine.shape[1])]
     reusable = previous is not None and (
         previous.params,
         previous.method,
         previous.cyclic,
-        previous.labels.shape,
+        previous.images_digest,
         previous.geometry.spacing_mm,
-    ) == (chosen, method, cyclic, cine.shape, cine.spacing_mm)
+    ) == (chosen, method, cyclic, digest, cine.spacing_mm)
     earlier = previous.slice_tracks if previous and reusable else ()
-    slices = {z: old for z, old in enumerate(earlier) if old.is_from(cine, z, planes[z])}
+    slices = {z: old for z, old in enumerate(earlier) if old.is_from(planes[z])}
     job = Job(for_method(chosen, method), cine.shape[0], cyclic)
     labels = np.zeros(cine.shape, anchors.dtype)
     ordered, drawn = yield from _track_slices(cine, planes, slices, job, threads, labels)
@@ -101,20 +102,22 @@ def track_steps(
             drawn[z] = draw_slice(ordered[z], leaving, labels, z)
     doubt = np.stack([own for own, _ in drawn], axis=1, dtype=np.float32)
     notes = [note for _, own in drawn for note in own]
-    names = {} if previous is None else previous.label_names
-    return TrackResult(
-        labels,
-        doubt,
-        cine.geometry,
-        anchors,
-        method,
-        preset,
-        chosen,
-        cyclic,
-        names,
-        tuple(notes),
-        ordered,
-    )
+    run: dict[str, Any] = {
+        "labels": labels,
+        "doubt": doubt,
+        "geometry": cine.geometry,
+        "anchors": anchors,
+        "method": method,
+        "preset": preset,
+        "params": chosen,
+        "cyclic": cyclic,
+        "notes": as_notes(notes),
+        "images_digest": digest,
+        "slice_tracks": ordered,
+    }
+    if previous is not None and previous.images_digest in (None, digest):
+        return previous.tracked_again(**run)
+    return TrackResult(**run, label_names=previous.label_names if previous else {})
 
 
 def _track_slices(

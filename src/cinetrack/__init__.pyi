@@ -1,0 +1,37 @@
+from .analysis.comparison import Comparison as Comparison
+from .analysis.comparison import compare as compare
+from .analysis.measuring import measure as measure
+from .analysis.measuring.measurements import Measurements as Measurements
+from .analysis.measuring.options import MeasureOptions as MeasureOptions
+from .analysis.scores import Scores as Scores
+from .analysis.scores import score as score
+from .analysis.tuning import Tuning as Tuning
+from .analysis.tuning import tune as tune
+from .anchors import Anchors as Anchors
+from .cine import Cine as Cine
+from .cine import Geometry as Geometry
+from .cohort.batch import BatchReport as BatchReport
+from .cohort.batch import run_batch as run_batch
+from .errors import CinetrackError as CinetrackError
+from .io.entries import CineEntry as CineEntry
+from .io.masks import read_labels as read_labels
+from .io.parameter_files import read_params as read_params
+from .io.parameter_files import write_params as write_params
+from .io.reading import list_cines as list_cines
+from .io.reading import read as read
+from .io.results import read_anchors as read_anchors
+from .io.results import read_result as read_result
+from .io.writing import write as write
+from .notes import Note as Note
+from .phantoms.heart import beating_heart as beating_heart
+from .progress import Progress as Progress
+from .ridges.params import RidgeParams as RidgeParams
+from .ridges.result import RidgeResult as RidgeResult
+from .ridges.tracker import track_ridges as track_ridges
+from .tracking.click import outline_left_ventricle as outline_left_ventricle
+from .tracking.click import outline_right_ventricle as outline_right_ventricle
+from .tracking.params import TrackParams as TrackParams
+from .tracking.result import TrackResult as TrackResult
+from .tracking.tracker import track as track
+
+__version__: str

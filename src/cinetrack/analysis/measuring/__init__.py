@@ -1,0 +1,208 @@
+"""Measure labels over time: cardiac function for a heart, sizes and places for anything."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from cinetrack.analysis.measuring.coverage import cut_off_warnings, whole_frames
+from cinetrack.analysis.measuring.heartbeat import why_no_heartbeat
+from cinetrack.analysis.measuring.measurements import Measurements
+from cinetrack.analysis.measuring.options import MeasureOptions, Options, resolve_options
+from cinetrack.analysis.measuring.phases import find_phases
+from cinetrack.analysis.measuring.regions import Regions, regions_steps
+from cinetrack.analysis.measuring.roles import find_roles, find_view
+from cinetrack.analysis.measuring.strain import strain_steps
+from cinetrack.analysis.measuring.volumes import Findings, Phases, add_function, add_indexed
+from cinetrack.cine import Array, Cine, Geometry, geometry_of
+from cinetrack.errors import CinetrackError
+from cinetrack.heart import ROLE_TITLES, Roles, named_roles, overruled
+from cinetrack.labels import label_frame, label_series
+from cinetrack.progress import ProgressCallback, Steps, finish
+from cinetrack.tracking.result import DOUBTFUL, TrackResult
+from cinetrack.wording import listed
+
+
+def measure(
+    labels: Any,
+    cine: Cine | Geometry | None = None,
+    options: Options = None,
+    *,
+    progress: ProgressCallback | None = None,
+) -> Measurements:
+    """Measure `labels`. What the input cannot support is left out, and `withheld` says why.
+
+    Parameters
+    ----------
+    labels
+        A `TrackResult`, or integers (t, z, y, x). Frames with no label count as not drawn.
+    cine
+        The images, which give the intensities, the spacing and the timing, and tell whether this
+        is one heartbeat; or their geometry alone. A result brings its own geometry.
+    options
+        A `MeasureOptions`, or a mapping of its fields.
+    """
+    return finish(measure_steps(labels, cine, options), progress)
+
+
+def measure_steps(
+    labels: Any, cine: Cine | Geometry | None = None, options: Options = None
+) -> Steps[Measurements]:
+    """`measure`, a frame at a time."""
+    options = resolve_options(options)
+    result = labels if isinstance(labels, TrackResult) else None
+    labels = label_series(result.labels if result else labels)
+    geometry = _geometry(labels, cine, result, options)
+    images = cine.data if isinstance(cine, Cine) else None
+    regions = yield from regions_steps(labels, images, geometry)
+    if not regions.records.size:
+        raise CinetrackError("There is nothing to measure: the labels are empty.")
+
+    findings = Findings()
+    anchors = result.anchors if result else None
+    given_names = result.label_names if result else {}
+    not_a_beat = why_no_heartbeat(images, regions, result, options.one_heartbeat, findings)
+    seen = find_roles(label_frame(labels, regions.fullest_frame()), regions.pixel)
+    # Anything can be round or a crescent; without a beat, only a cavity in its wall is a heart.
+    if not_a_beat is not None and not {"lv", "wall"} <= seen.keys():
+        seen = {}
+    roles = _roles(seen, regions.label_numbers, given_names, options, findings)
+    unit, curves = _curves(regions, roles, findings)
+    phases: Phases = None, None
+    if not_a_beat is not None:
+        findings.withheld.append(
+            "No ejection fraction or other cardiac figures: this is not taken as one heartbeat, "
+            f"because {not_a_beat}."
+        )
+    elif not roles:
+        findings.withheld.append(
+            "No cardiac figures: no label has the shape of a ventricle. If one is, choose it."
+        )
+    else:
+        phases = find_phases(curves, roles, regions, anchors, options, findings)
+        of_role = {role: curves[label] for role, label in roles.items()}
+        add_function(findings, of_role, unit, phases, geometry)
+
+    view, strain = options.view, None
+    if "lv" in roles and phases[0] is not None and phases[1] is not None:
+        diastole, systole = phases[0], phases[1]
+        measured = np.isfinite(curves[roles["lv"]])
+        if measured[diastole] and measured[systole]:
+            view = view or find_view(label_frame(labels, diastole), roles, regions.pixel)
+            strain = yield from strain_steps(
+                labels, regions, roles, measured, (diastole, systole), view, findings
+            )
+    add_indexed(findings, options.height_cm, options.weight_kg)
+
+    doubtful = np.flatnonzero((result.doubt > DOUBTFUL).any(axis=1)).tolist() if result else []
+    if at_phase := set(doubtful).intersection(phases):
+        findings.warnings.append(
+            f"The figures rest on {listed('frame', at_phase)}, where the tracking is doubtful. "
+            "Look at the outlines there."
+        )
+    findings.warnings.extend(cut_off_warnings(regions, roles))
+    names = {label: given_names.get(label, f"Label {label}") for label in curves}
+    # A role that was taken from a label must not live on in its name.
+    names |= {label: f"Label {label}" for label in named_roles(names).values()}
+    return Measurements(
+        geometry=geometry,
+        roles=roles,
+        label_names=names | {label: ROLE_TITLES[role] for role, label in roles.items()},
+        one_heartbeat=not_a_beat is None and geometry.shape[0] > 1,
+        view=view,
+        end_diastole=phases[0],
+        end_systole=phases[1],
+        curves=curves,
+        curve_unit=unit,
+        strain=strain,
+        doubtful_frames=tuple(doubtful),
+        drawn_frames=tuple(anchors.frames) if anchors else (),
+        figures=findings.figures,
+        warnings=tuple(findings.warnings),
+        withheld=tuple(dict.fromkeys(findings.withheld)),
+        conventions=tuple(dict.fromkeys(findings.conventions)),
+        region_records=regions,
+    )
+
+
+def _geometry(
+    labels: Any, cine: Cine | Geometry | None, result: TrackResult | None, options: MeasureOptions
+) -> Geometry:
+    shape = tuple(labels.shape)
+    geometry = geometry_of(cine)
+    if geometry is None:
+        geometry = result.geometry if result else Geometry(shape)
+    elif result:
+        # What the user typed in for the run is in the result, and not in the cine's file.
+        geometry = replace(
+            geometry,
+            spacing_mm=geometry.spacing_mm or result.geometry.spacing_mm,
+            frame_interval_ms=geometry.frame_interval_ms or result.geometry.frame_interval_ms,
+        )
+    if tuple(geometry.shape) != shape:
+        raise CinetrackError(
+            f"The labels are {shape} in (t, z, y, x), but the cine is {tuple(geometry.shape)}."
+        )
+    for frame in options.end_diastole, options.end_systole:
+        if frame is not None and frame >= shape[0]:
+            raise CinetrackError(
+                f"There is no frame {frame}: there are {shape[0]}, counted from 0."
+            )
+    return geometry
+
+
+def _roles(
+    seen: Roles,
+    numbers: list[int],
+    names: Mapping[int, str],
+    options: MeasureOptions,
+    findings: Findings,
+) -> Roles:
+    """The user's choice comes first, then the names saved with the labels, then what is `seen`."""
+    asked = {role: getattr(options, f"{role}_label") for role in ROLE_TITLES}
+    chosen = {role: label for role, label in asked.items() if label is not None}
+    for role, label in chosen.items():
+        if label and label not in numbers:
+            raise CinetrackError(
+                f"There is no label {label} to be the {ROLE_TITLES[role].lower()}, only "
+                f"{listed('label', numbers)}."
+            )
+        if label and list(chosen.values()).count(label) > 1:
+            raise CinetrackError(f"Label {label} is chosen for two parts of the heart.")
+    named = named_roles({label: names[label] for label in numbers if label in names})
+    roles = overruled(overruled(seen, named), chosen)
+    if roles:
+        parts = (
+            f"{label} is the {ROLE_TITLES[role].lower()} "
+            f"({'chosen' if role in chosen else 'by name' if role in named else 'by shape'})"
+            for role, label in roles.items()
+        )
+        findings.conventions.append(f"Label {', '.join(parts)}.")
+    return roles
+
+
+def _curves(regions: Regions, roles: Roles, findings: Findings) -> tuple[str, dict[int, Array]]:
+    """The unit that the geometry supports, and each label's size in it on every frame."""
+    spacing = regions.geometry.spacing_mm
+    if len(np.unique(regions.records["z"])) == 1:
+        unit, pixel_size = ("px", 1.0) if spacing is None else ("mm²", spacing[1] * spacing[2])
+    elif spacing is None or spacing[0] is None:
+        unit, pixel_size = "voxels", 1.0
+    else:
+        unit, pixel_size = "mL", spacing[0] * spacing[1] * spacing[2] / 1000
+    counts = {label: regions.pixels(label) for label in regions.label_numbers}
+    curves = {
+        label: np.where(pixels.any(axis=1), pixels.sum(axis=1) * pixel_size, np.nan)
+        for label, pixels in counts.items()
+    }
+    for role, label in roles.items():
+        whole, reasons = whole_frames(regions, roles, role)
+        findings.warnings.extend(reasons)
+        if unit in ("mL", "voxels") and counts[label].any(axis=0).sum() == 1:
+            whole[:] = False
+            findings.withheld.append(
+                f"No volume of the {ROLE_TITLES[role].lower()}: it is outlined on one slice only."
+            )
+        curves[label][~whole] = np.nan
+    return unit, curves

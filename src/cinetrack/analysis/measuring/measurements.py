@@ -1,0 +1,131 @@
+"""What measuring gives."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from cinetrack.analysis.measuring.options import View
+from cinetrack.analysis.measuring.regions import Regions
+from cinetrack.analysis.table import Cell, Table
+from cinetrack.cine import Array, Geometry
+from cinetrack.heart import Roles
+
+#: How each unit is spelt in the name of a figure or a column.
+UNIT_KEYS = {
+    "mL": "ml",
+    "voxels": "voxels",
+    "mm²": "mm2",
+    "px": "px",
+    "%": "percent",
+    "g": "g",
+    "mL/s": "ml_per_s",
+    "m²": "m2",
+    "mL/m²": "ml_per_m2",
+    "g/m²": "g_per_m2",
+}
+
+
+class Figure(NamedTuple):
+    """One measured value."""
+
+    title: str
+    value: float
+    unit: str
+
+    @property
+    def text(self) -> str:
+        """The value to about three digits, so that a mouse's heart is not 0.0 mL, and its unit."""
+        size = abs(self.value)
+        if self.unit in ("px", "voxels") or size >= 1000:
+            return f"{self.value:.0f} {self.unit}"
+        fine = self.unit != "%" and size < 10
+        return f"{self.value:{'#.3g' if fine else '.1f'}} {self.unit}"
+
+
+@dataclass(frozen=True, eq=False)
+class Measurements:
+    """The function of a heart, and the size and place of any label over time.
+
+    Attributes
+    ----------
+    roles
+        "lv", "wall" and "rv" to their label numbers, for those that there are.
+    label_names
+        Every label's name: its role, else what the user called it, else its number.
+    curves
+        Every label's size on each frame, in `curve_unit`; NaN where it is not drawn, or not whole.
+    strain
+        Per frame, in % of the outline's length at end diastole.
+    figures
+        By a key that ends in the unit, such as "lv_edv_ml" or "rv_ef_percent".
+    warnings
+        Reasons to distrust the figures.
+    withheld
+        What is not reported, and why.
+    conventions
+        How the figures are defined.
+    """
+
+    geometry: Geometry
+    roles: Roles
+    label_names: Mapping[int, str]
+    one_heartbeat: bool
+    view: View | None
+    end_diastole: int | None
+    end_systole: int | None
+    curves: Mapping[int, Array] = field(repr=False)
+    curve_unit: str
+    strain: Array | None = field(repr=False)
+    doubtful_frames: tuple[int, ...]
+    drawn_frames: tuple[int, ...]
+    figures: Mapping[str, Figure]
+    warnings: tuple[str, ...]
+    withheld: tuple[str, ...]
+    conventions: tuple[str, ...] = field(repr=False)
+    region_records: Regions = field(repr=False)
+
+    @property
+    def curve_title(self) -> str:
+        return "Volume" if self.curve_unit in ("mL", "voxels") else "Area"
+
+    @property
+    def regions(self) -> Table:
+        """Area, centroid and mean intensity per label, slice and frame."""
+        return self.region_records.table()
+
+    def figure_table(self) -> Table:
+        """The figures, then the choices and the remarks that belong with them."""
+        rows: list[tuple[Cell, ...]] = [
+            (key, figure.value, figure.unit, figure.title) for key, figure in self.figures.items()
+        ]
+        for key, frame in ("end_diastole", self.end_diastole), ("end_systole", self.end_systole):
+            if frame is not None:
+                rows.append((key, frame, "frame", "Counted from 0"))
+        for role, label in self.roles.items():
+            rows.append((f"{role}_label", label, "label", self.label_names[label]))
+        for kind, remarks in (
+            ("warning", self.warnings),
+            ("withheld", self.withheld),
+            ("convention", self.conventions),
+        ):
+            rows.extend((kind, None, None, remark) for remark in remarks)
+        return Table(("name", "value", "unit", "description"), rows)
+
+    def curve_table(self) -> Table:
+        """A row a frame, with the size of each label."""
+        frames = np.arange(self.geometry.shape[0])
+        columns: dict[str, Array] = {"frame": frames}
+        if self.geometry.frame_interval_ms is not None:
+            columns["time_ms"] = frames * self.geometry.frame_interval_ms
+        role_of = {label: role for role, label in self.roles.items()}
+        quantity = f"{self.curve_title.lower()}_{UNIT_KEYS[self.curve_unit]}"
+        for label, curve in self.curves.items():
+            columns[f"{role_of.get(label, f'label_{label}')}_{quantity}"] = curve
+        if self.strain is not None:
+            columns["strain_percent"] = self.strain
+        for name, marked in ("drawn", self.drawn_frames), ("doubtful", self.doubtful_frames):
+            columns[name] = np.where(np.isin(frames, marked), "yes", "")
+        rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+        return Table(tuple(columns), list(rows))

@@ -1,0 +1,134 @@
+"""Area, centroid and mean intensity of every label on every plane, in any time series."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cinetrack.analysis.table import Cell, Table
+from cinetrack.cine import Array, Geometry
+from cinetrack.labels import label_frame
+from cinetrack.progress import Progress, Steps
+
+_REGION = np.dtype(
+    [
+        ("label", np.uint64),
+        ("z", np.intp),
+        ("frame", np.intp),
+        ("pixels", np.intp),
+        ("y", float),
+        ("x", float),
+        ("intensity", float),
+        ("on_edge", bool),
+    ]
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Regions:
+    """One record for each label on each plane where it is, sorted by label, slice and frame."""
+
+    records: Array
+    geometry: Geometry
+
+    @property
+    def label_numbers(self) -> list[int]:
+        return list(np.unique(self.records["label"]).tolist())
+
+    @property
+    def pixel(self) -> tuple[float, float]:
+        """A pixel's size (y, x) in mm; square, in no unit, where there is no spacing."""
+        spacing = self.geometry.spacing_mm
+        return (1.0, 1.0) if spacing is None else spacing[1:]
+
+    def of(self, label: int) -> Array:
+        """The records of one label."""
+        start, stop = (
+            np.searchsorted(self.records["label"], np.uint64(label), side)
+            for side in ("left", "right")
+        )
+        return self.records[start:stop]
+
+    def pixels(self, label: int) -> Array:
+        """How many pixels `label` has on each plane, (t, z)."""
+        records = self.of(label)
+        counts = np.zeros(self.geometry.shape[:2], np.intp)
+        counts[records["frame"], records["z"]] = records["pixels"]
+        return counts
+
+    def fullest_frame(self) -> int:
+        """The frame with the most outlines and, of those, the most labelled pixels."""
+        frames = self.records["frame"]
+        return int(
+            np.lexsort((np.bincount(frames, self.records["pixels"]), np.bincount(frames)))[-1]
+        )
+
+    def table(self) -> Table:
+        """Columns in ms and mm are there only if the cine has a frame time or a spacing."""
+        records = self.records
+        columns = {"label": records["label"], "slice": records["z"], "frame": records["frame"]}
+        if self.geometry.frame_interval_ms is not None:
+            columns["time_ms"] = records["frame"] * self.geometry.frame_interval_ms
+        columns["area_px"] = records["pixels"]
+        columns["centroid_y_px"], columns["centroid_x_px"] = records["y"], records["x"]
+        if self.geometry.spacing_mm is not None:
+            _, row_mm, column_mm = self.geometry.spacing_mm
+            columns["area_mm2"] = records["pixels"] * row_mm * column_mm
+            columns["centroid_y_mm"] = records["y"] * row_mm
+            columns["centroid_x_mm"] = records["x"] * column_mm
+        columns["mean_intensity"] = records["intensity"]
+        rows: list[tuple[Cell, ...]] = list(
+            zip(*(column.tolist() for column in columns.values()), strict=True)
+        )
+        return Table(tuple(columns), rows)
+
+
+def regions_steps(labels: Any, images: Any, geometry: Geometry) -> Steps[Regions]:
+    """Go through (t, z, y, x) `labels` and, unless they are None, the `images` under them."""
+    found = [np.empty(0, _REGION)]
+    for frame in range(labels.shape[0]):
+        yield Progress(frame, labels.shape[0], "Measuring")
+        found.extend(_frame_records(label_frame(labels, frame), images, frame))
+    records = np.concatenate(found)
+    return Regions(
+        records[np.lexsort((records["frame"], records["z"], records["label"]))], geometry
+    )
+
+
+def _frame_records(volume: Array, images: Any, frame: int) -> Iterator[Array]:
+    drawn = np.flatnonzero(volume.any(axis=(1, 2)))
+    if not drawn.size:
+        return
+    # One read a frame: each read of a lazy array has a fixed cost.
+    first = drawn[0]
+    loaded = None if images is None else np.asarray(images[frame, first : drawn[-1] + 1])
+    for z in drawn:
+        records = _plane_records(volume[z], None if loaded is None else loaded[z - first])
+        records["frame"], records["z"] = frame, z
+        yield records
+
+
+def _plane_records(plane: Array, image: Array | None) -> Array:
+    rows, columns = plane.shape
+    y, x = np.divmod(np.flatnonzero(plane != 0), columns)
+    drawn = plane[y, x]
+    numbers = np.unique(drawn)
+    region = np.searchsorted(numbers, drawn)
+    records = np.empty(len(numbers), _REGION)
+    records["label"] = numbers
+    records["pixels"] = pixels = np.bincount(region)
+    records["y"], records["x"] = np.bincount(region, y) / pixels, np.bincount(region, x) / pixels
+    records["on_edge"] = False
+    records["on_edge"][region[(y == 0) | (y == rows - 1) | (x == 0) | (x == columns - 1)]] = True
+    records["intensity"] = np.nan if image is None else _finite_means(image[y, x], region)
+    return records
+
+
+def _finite_means(values: Array, region: Array) -> Array:
+    """The mean of each region's finite values; that of a colour pixel is its channels' mean."""
+    with np.errstate(invalid="ignore"):
+        grey = values.mean(axis=1, dtype=float) if values.ndim == 2 else values.astype(float)
+        finite = np.isfinite(grey)
+        means: Array = np.bincount(region, np.where(finite, grey, 0)) / np.bincount(region, finite)
+    return means

@@ -1,0 +1,194 @@
+"""Which label is which part of the heart.
+
+Only shapes decide, never numbers: data sets disagree on those, and a wrong guess gives a
+believable, wrong ejection fraction.
+"""
+
+from dataclasses import dataclass
+from itertools import permutations
+from typing import Self
+
+import numpy as np
+from scipy import ndimage
+from scipy.spatial import ConvexHull, QhullError
+
+from cinetrack.analysis.measuring.options import View
+from cinetrack.cine import Array
+from cinetrack.heart import Role, Roles
+from cinetrack.labels import box_round, labels_in, rim
+
+Pixel = tuple[float, float]
+
+#: More labels than a whole heart is ever given: these are cells, say, and have no roles.
+_MOST_LABELS = 10
+#: The share of a cavity that lies in its wall's convex hull. It is not 1 at an open valve.
+_CUPPED = 0.75
+#: A left ventricle is convex or at least round; a right one is a crescent.
+_CONVEX, _ROUND = 0.96, 1.35
+#: Papillary muscles leave smaller holes in a cavity than this share of its area.
+_HOLLOW = 0.25
+#: No right ventricle fills so little of its convex hull.
+_THIN = 0.4
+#: A cavity this much longer than wide is seen along its axis; so is a rounder one in an open wall.
+_LONG, _LONG_IF_OPEN = 1.6, 1.1
+#: A cavity that is twice as long as wide is in a long axis, whatever is drawn round it.
+_LONG_IF_CLOSED = 1.9
+
+
+@dataclass(frozen=True, eq=False)
+class _Shape:
+    """One label in one frame; the ratios are means over its slices, weighted by area."""
+
+    mask: Array
+    hull: Array
+    area: int
+    hollowness: float
+    elongation: float
+
+    @classmethod
+    def of(cls, mask: Array, pixel: Pixel) -> Self:
+        areas = mask.sum(axis=(1, 2))
+        holes = sum(ndimage.binary_fill_holes(plane).sum() for plane in mask) - areas.sum()
+        elongation = np.average([_elongation(plane, pixel) for plane in mask], weights=areas)
+        hull = np.array([_hull(plane) for plane in mask])
+        return cls(mask, hull, int(areas.sum()), holes / areas.sum(), float(elongation))
+
+    @property
+    def solidity(self) -> float:
+        return float(self.area * (1 + self.hollowness) / self.hull.sum())
+
+    @property
+    def like_a_wall(self) -> bool:
+        return self.hollowness > _HOLLOW or self.solidity < _THIN
+
+    @property
+    def like_a_left_ventricle(self) -> bool:
+        return not self.like_a_wall and (self.solidity > _CONVEX or self.elongation < _ROUND)
+
+    def cups(self, cavity: "_Shape") -> bool:
+        """Whether this goes round `cavity`, on the slices that have both."""
+        shared = cavity.mask[self.mask.any(axis=(1, 2))].sum()
+        return bool((self.hull & cavity.mask).sum() > _CUPPED * shared)
+
+
+def find_roles(volume: Array, pixel: Pixel = (1.0, 1.0)) -> Roles:
+    """The roles that the labels of one frame (z, y, x) are seen to have.
+
+    The myocardium is the label that goes round another, which is the left ventricle, and the right
+    ventricle lies against its outside. With no myocardium, the left ventricle is the round label
+    and the right ventricle the crescent.
+    """
+    numbers = sorted(labels_in(volume))
+    if len(numbers) > _MOST_LABELS:
+        return {}
+    volume = _cropped(volume)
+    shapes = {label: _Shape.of(volume == label, pixel) for label in numbers}
+    roles = _left_heart(shapes)
+    crescents = {
+        label: shape
+        for label, shape in shapes.items()
+        if label not in roles.values() and ("wall" in roles or not shape.like_a_left_ventricle)
+    }
+    if roles:
+        left = {role: shapes[label] for role, label in roles.items()}
+        contacts = _septal_contacts(crescents, left)
+    else:
+        contacts = {label: shape.area for label, shape in crescents.items()}
+    if any(contacts.values()):
+        roles["rv"] = max(contacts, key=contacts.__getitem__)
+    return roles
+
+
+def find_view(volume: Array, roles: Roles, pixel: Pixel) -> View:
+    """How the left ventricle is cut in one frame (z, y, x)."""
+    volume = _cropped(volume)
+    cavity = volume == roles["lv"]
+    areas = cavity.sum(axis=(1, 2))
+    elongation = np.average([_elongation(plane, pixel) for plane in cavity], weights=areas)
+    wall = volume == roles["wall"] if "wall" in roles else np.zeros_like(cavity)
+    walled = wall.any(axis=(1, 2)) & cavity.any(axis=(1, 2))
+    if not walled.any():
+        return "long-axis" if elongation > _LONG else "short-axis"
+    # The wall of a short axis is open on its basal slices too, but not on most of them.
+    opened = [
+        _open_share(*planes) > 0.1 for planes in zip(cavity[walled], wall[walled], strict=True)
+    ]
+    limit = _LONG_IF_OPEN if all(opened) else _LONG_IF_CLOSED
+    return "long-axis" if elongation > limit else "short-axis"
+
+
+def next_to(mask: Array) -> Array:
+    """Within two pixels of `mask` in its plane, since neighbouring outlines may leave a gap."""
+    near: Array = ndimage.maximum_filter(mask, 5, axes=(-2, -1))
+    return near
+
+
+def _cropped(volume: Array) -> Array:
+    rows, columns = box_round(volume.max(axis=0), margin=1)
+    return volume[:, rows, columns]
+
+
+def _left_heart(shapes: dict[int, _Shape]) -> Roles:
+    def area(label: int) -> int:
+        return shapes[label].area
+
+    pairs = [pair for pair in permutations(shapes, 2) if shapes[pair[0]].cups(shapes[pair[1]])]
+    # A cavity goes round its papillary muscles too, but they are small.
+    pairs = [(wall, cavity) for wall, cavity in pairs if area(cavity) > 0.1 * area(wall)]
+    if pairs:
+        wall, cavity = max(pairs, key=lambda pair: (area(pair[1]), area(pair[0])))
+        return {"lv": cavity, "wall": wall}
+    if walls := [label for label, shape in shapes.items() if shape.hollowness > _HOLLOW]:
+        return {"wall": max(walls, key=area)}
+    if cavities := [label for label, shape in shapes.items() if shape.like_a_left_ventricle]:
+        return {"lv": max(cavities, key=area)}
+    if walls := [label for label, shape in shapes.items() if shape.like_a_wall]:
+        return {"wall": max(walls, key=area)}
+    return {}
+
+
+def _septal_contacts(shapes: dict[int, _Shape], left: dict[Role, _Shape]) -> dict[int, int]:
+    """How much of each shape lies against the outside of the left heart."""
+    if "wall" not in left:
+        cavity = left["lv"].mask
+        # The septum is not drawn. It is thinner than the cavity is wide.
+        reach = int(np.sqrt(cavity.sum(axis=(1, 2)).max()))
+        near = ndimage.maximum_filter(cavity, 2 * reach + 1, axes=(1, 2))
+        return {label: int((shape.mask & near).sum()) for label, shape in shapes.items()}
+    outside = next_to(left["wall"].mask) & ~left["wall"].hull
+    valve = next_to(left["lv"].mask) if "lv" in left else np.zeros_like(outside)
+    # The left atrium touches the wall's ends, but the cavity more.
+    return {
+        label: max(0, int((shape.mask & outside).sum() - (shape.mask & valve).sum()))
+        for label, shape in shapes.items()
+    }
+
+
+def _open_share(cavity: Array, wall: Array) -> float:
+    """The share of a cavity's outline that has no wall beside it."""
+    return float(1 - next_to(wall)[rim(ndimage.binary_fill_holes(cavity))].mean())
+
+
+def _hull(mask: Array) -> Array:
+    """The pixels of (y, x) whose centres lie in the convex hull of those of `mask`."""
+    points = np.argwhere(rim(mask))
+    if len(points) < 3:
+        return mask
+    try:
+        sides = ConvexHull(points).equations
+    except QhullError:  # The points are on one line.
+        return mask
+    y, x = np.ogrid[: mask.shape[0], : mask.shape[1]]
+    inside = np.ones_like(mask)
+    for along_y, along_x, offset in sides:
+        inside &= along_y * y + offset <= 1e-6 - along_x * x
+    return inside
+
+
+def _elongation(mask: Array, pixel: Pixel) -> float:
+    """The long axis over the short axis of the ellipse that has the moments of `mask`."""
+    points = np.argwhere(mask) * pixel
+    if len(points) < 2:
+        return 1.0
+    short, long = np.linalg.eigvalsh(np.cov(points.T) + np.diag(np.square(pixel)) / 12)
+    return float(np.sqrt(long / short))

@@ -1,0 +1,131 @@
+"""Global strain of the left ventricle, from the length of its endocardial outline."""
+
+from typing import Any
+
+import numpy as np
+from contourpy import contour_generator
+from numpy.polynomial import chebyshev
+
+from cinetrack.analysis.measuring.options import View
+from cinetrack.analysis.measuring.regions import Regions
+from cinetrack.analysis.measuring.roles import Pixel, next_to
+from cinetrack.analysis.measuring.volumes import Findings
+from cinetrack.cine import Array
+from cinetrack.heart import Roles
+from cinetrack.labels import box_round, label_frame
+from cinetrack.progress import Progress, Steps
+from cinetrack.wording import listed
+
+# A staircase of pixels is 5% longer than the curve that it stands for, so outlines are smoothed
+# first. A fixed number of terms smooths large and small outlines alike, and shrinks neither.
+_HARMONICS = 6
+_DEGREE = 10
+_SAMPLES = 128
+
+
+def strain_steps(
+    labels: Any,
+    regions: Regions,
+    roles: Roles,
+    measured: Array,
+    phases: tuple[int, int],
+    view: View,
+    findings: Findings,
+) -> Steps[Array | None]:
+    """Add the end-systolic strain to `findings`, and give its curve over the `measured` frames."""
+    diastole, systole = phases
+    drawn = (regions.pixels(roles["lv"]) > 0) & measured[:, None]
+    wall = roles.get("wall") if view == "long-axis" else None
+    if view == "long-axis":
+        drawn &= regions.pixels(wall) > 0 if wall else False
+    slices = drawn[diastole] & drawn[systole]
+    planes = np.outer(drawn[:, slices].all(axis=1), slices)
+    lengths = yield from _lengths_steps(labels, planes, roles["lv"], wall, regions.pixel)
+    strain: Array = 100 * (lengths / lengths[diastole] - 1)
+    if np.isnan(strain[systole]):
+        needed = (
+            "cavity" if view == "short-axis" else "cavity and the wall, whose ends mark the valve,"
+        )
+        findings.withheld.append(
+            f"No strain: in a {view} view it needs the {needed} on the same slice at end diastole "
+            "and end systole."
+        )
+        return None
+    key, kind = ("gcs", "circumferential") if view == "short-axis" else ("gls", "longitudinal")
+    findings.add(f"lv_{key}", f"LV global {kind} strain", strain[systole], "%")
+    outline = "endocardial outline, less the valve," if wall else "endocardial outline"
+    findings.conventions.append(
+        f"Strain is the change in length of the {outline} from end diastole to end systole, on "
+        f"{listed('slice', np.flatnonzero(slices))}, taken as a {view} view."
+    )
+    return strain
+
+
+def outline_length(cavity: Array, pixel: Pixel = (1.0, 1.0), wall: Array | None = None) -> float:
+    """The length of the outer outline of a (y, x) mask's largest piece.
+
+    Given a `wall`, the stretch where it is open (the valve) is left out; the length is NaN if the
+    wall is not beside the outline at all.
+    """
+    box = box_round(cavity, margin=2)
+    points = _outer_outline(cavity[box])
+    if wall is not None:
+        walled = next_to(wall[box])[*np.maximum(points, 0).astype(int).T]
+        if not walled.all():
+            return _open_length(points, np.flatnonzero(walled), wall[box], pixel)
+    spectrum = np.fft.rfft(_evenly_spaced(np.vstack([points, points[:1]]) * pixel)[:-1], axis=0)
+    smooth = np.fft.irfft(spectrum[: _HARMONICS + 1], _SAMPLES, axis=0)
+    return _length(np.vstack([smooth, smooth[:1]]))
+
+
+def _lengths_steps(
+    labels: Any, planes: Array, cavity: int, wall: int | None, pixel: Pixel
+) -> Steps[Array]:
+    """The `outline_length` of label `cavity`, summed over the chosen (t, z) `planes` of each frame.
+
+    A frame with no chosen plane is NaN.
+    """
+    lengths = np.full(len(planes), np.nan)
+    for frame in np.flatnonzero(planes.any(axis=1)).tolist():
+        yield Progress(frame, len(planes), "Measuring strain")
+        lengths[frame] = sum(
+            outline_length(plane == cavity, pixel, None if wall is None else plane == wall)
+            for plane in label_frame(labels, frame)[planes[frame]]
+        )
+    return lengths
+
+
+def _outer_outline(mask: Array) -> Array:
+    """Points (y, x) on the pixels' sides, once round."""
+    padded = np.zeros((mask.shape[0] + 2, mask.shape[1] + 2))
+    padded[1:-1, 1:-1] = mask
+    outlines = contour_generator(z=padded, line_type="Separate").lines(0.5)
+    outer: Array = max(map(np.asarray, outlines), key=lambda line: np.ptp(line, axis=0).prod())
+    return outer[:-1, ::-1] - 1
+
+
+def _open_length(points: Array, walled: Array, wall: Array, pixel: Pixel) -> float:
+    if len(walled) < 2:
+        return np.nan
+    valve = np.argmax(np.diff(walled, append=walled[0] + len(points)))
+    first, last = walled[(valve + 1) % len(walled)], walled[valve]
+    stretch = np.roll(points, -first, axis=0)[: (last - first) % len(points) + 1]
+    # Nearness to the wall reaches round the corners into the valve, so end where they touch.
+    padded = np.pad(wall, 1)
+    sides = (np.floor(stretch).astype(int) + 1, np.ceil(stretch).astype(int) + 1)
+    touching = np.flatnonzero(padded[*sides[0].T] | padded[*sides[1].T])
+    if len(touching) > 0.8 * len(stretch):
+        stretch = stretch[touching[0] : touching[-1] + 1]
+    along = np.linspace(-1, 1, _SAMPLES + 1)
+    fit = chebyshev.chebfit(along, _evenly_spaced(stretch * pixel), _DEGREE)
+    return _length(chebyshev.chebval(along, fit).T)
+
+
+def _evenly_spaced(points: Array) -> Array:
+    travelled = np.concatenate([[0], np.hypot(*np.diff(points, axis=0).T).cumsum()])
+    stops = np.linspace(0, travelled[-1], _SAMPLES + 1)
+    return np.column_stack([np.interp(stops, travelled, axis) for axis in points.T])
+
+
+def _length(points: Array) -> float:
+    return float(np.hypot(*np.diff(points, axis=0).T).sum())

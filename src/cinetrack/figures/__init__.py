@@ -1,0 +1,1 @@
+"""Pictures of outlines and their measurements: the report, the contact sheet and the movie."""

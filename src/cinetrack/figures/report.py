@@ -1,0 +1,207 @@
+"""The one-page report of a measurement."""
+
+import io
+import textwrap
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from cinetrack import __version__
+from cinetrack.analysis.measuring.measurements import Measurements
+from cinetrack.cine import Cine
+from cinetrack.errors import CinetrackError
+from cinetrack.figures.tiles import DOUBTFUL_COLOUR, Tiles, label_colours, spread
+from cinetrack.io.atomic import PathLike, atomic_write
+
+REPORT_SUFFIXES = (".pdf", ".png", ".svg")
+
+# Places are in inches from the top left of an A4 page.
+_WIDTH, _HEIGHT, _MARGIN = 8.27, 11.69, 0.6
+_TEXT_WIDTH = _WIDTH - 2 * _MARGIN
+_ROW = 0.175
+_MOST_CURVES, _MOST_SLICES = 8, 7
+_GREY, _RED = "#555555", "#a33000"
+
+
+def check_report_path(path: PathLike) -> None:
+    """Refuse a name whose suffix is not that of a report."""
+    if Path(path).suffix.lower() not in REPORT_SUFFIXES:
+        raise CinetrackError(
+            f"Cannot write {path}: a report's name ends in one of {', '.join(REPORT_SUFFIXES)}."
+        )
+
+
+def write_report(
+    path: PathLike,
+    measurements: Measurements,
+    labels: Any,
+    cine: Cine | None = None,
+    *,
+    title: str = "",
+    overwrite: bool = False,
+) -> None:
+    """Write one page with the figures, the curves, pictures of `labels` on `cine`, and remarks."""
+    check_report_path(path)
+    page = Figure((_WIDTH, _HEIGHT), dpi=150)
+    _text(page, _MARGIN, 0.7, _cut(title, 48) or "Measurements", 15, weight="bold")
+    _text(page, _MARGIN, 0.92, _describe(measurements), color=_GREY)
+    top = _draw_figures(page, 1.3, measurements)
+    top = _draw_curves(page, top + 0.25, measurements)
+    top = _draw_pictures(page, top, measurements, getattr(labels, "labels", labels), cine)
+    _draw_remarks(page, top + 0.25, measurements)
+    footer = f"Made with cinetrack {__version__}. For research, not diagnosis."
+    _text(page, _MARGIN, _HEIGHT - 0.4, footer, 7, color=_GREY)
+    # Drawn in memory, because matplotlib would hide why a write to disk failed.
+    content = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        page.savefig(content, format=Path(path).suffix[1:].lower())
+    with atomic_write(path, overwrite=overwrite) as draft:
+        draft.write_bytes(content.getbuffer())
+
+
+def _text(page: Figure, x: float, y: float, words: str, size: float = 8.5, **style: Any) -> None:
+    # Left to itself, matplotlib reads a user's "$" as the start of a formula.
+    page.text(x / _WIDTH, 1 - y / _HEIGHT, words, size=size, parse_math=False, **style)
+
+
+def _cut(words: str, most: int) -> str:
+    words = " ".join(words.split())
+    return words if len(words) <= most else f"{words[: most - 1]}…"
+
+
+def _axes(page: Figure, x: float, y: float, width: float, height: float) -> Axes:
+    return page.add_axes((x / _WIDTH, 1 - (y + height) / _HEIGHT, width / _WIDTH, height / _HEIGHT))
+
+
+def _describe(measurements: Measurements) -> str:
+    geometry = measurements.geometry
+    frames, slices, rows, columns = geometry.shape
+    parts = [f"{frames} frames × {slices} slice{'s' * (slices > 1)} × {rows} × {columns} pixels"]
+    if geometry.spacing_mm is not None:
+        parts.append(" × ".join(f"{step:.3g}" for step in geometry.spacing_mm if step) + " mm")
+    if geometry.frame_interval_ms is not None:
+        parts.append(f"{geometry.frame_interval_ms:.4g} ms a frame")
+    return ", ".join(parts)
+
+
+def _draw_figures(page: Figure, top: float, measurements: Measurements) -> float:
+    """The left ventricle in one column and the rest in another, each index beside its figure."""
+    figures = measurements.figures
+    columns: tuple[list[str], list[str]] = [], []
+    for key, figure in figures.items():
+        if not figure.unit.endswith("/m²"):
+            columns[not figure.title.startswith("LV")].append(key)
+    for place, keys in enumerate(filter(None, columns)):
+        left = _MARGIN + place * (_TEXT_WIDTH / 2 + 0.1)
+        for row, key in enumerate(keys):
+            y = top + row * _ROW
+            weight = "bold" if key.endswith("_ef_percent") else "normal"
+            _text(page, left, y, figures[key].title, weight=weight)
+            _text(page, left + 2.6, y, figures[key].text, weight=weight, ha="right")
+            if indexed := figures.get(f"{key}_per_m2"):
+                _text(page, left + 3.45, y, indexed.text, ha="right", color=_GREY)
+    return top + max(map(len, columns)) * _ROW
+
+
+def _draw_curves(page: Figure, top: float, measurements: Measurements) -> float:
+    height, strain = 1.9, measurements.strain
+    width = _TEXT_WIDTH - 0.5 if strain is None else 3.9
+    sizes = _axes(page, _MARGIN + 0.5, top, width, height)
+    colours = label_colours(measurements)
+    shown = list(dict.fromkeys([*measurements.roles.values(), *measurements.curves]))[:_MOST_CURVES]
+    for label in shown:
+        name = _cut(measurements.label_names[label], 18)
+        sizes.plot(measurements.curves[label], ".-", color=colours[label], label=f" {name}", ms=4)
+    sizes.set_ylim(0, 1.08 * sizes.get_ylim()[1])
+    _finish_plot(sizes, f"{measurements.curve_title} ({measurements.curve_unit})", measurements)
+    if len(shown) < len(measurements.curves):
+        sizes.plot([], " ", label=f"and {len(measurements.curves) - len(shown)} more labels")
+    legend = sizes.legend(loc="upper left", bbox_to_anchor=(0, -0.2), ncols=5, fontsize=7.5)
+    legend.set_frame_on(False)
+    for entry in legend.get_texts():
+        entry.set_parse_math(False)
+    if strain is not None:
+        axes = _axes(page, _WIDTH - _MARGIN - 2.0, top, 2.0, height)
+        axes.plot(strain, ".-", color=colours[measurements.roles["lv"]], ms=4)
+        _finish_plot(axes, "LV strain (%)", measurements)
+    return top + height + 0.95
+
+
+def _finish_plot(axes: Axes, quantity: str, measurements: Measurements) -> None:
+    for name, frame in ("ED", measurements.end_diastole), ("ES", measurements.end_systole):
+        if frame is not None:
+            axes.axvline(frame, color=_GREY, linestyle=":", linewidth=0.8)
+            axes.text(frame, 1.02, name, transform=axes.get_xaxis_transform(), ha="center", size=8)
+    if measurements.doubtful_frames:
+        spans = [(frame - 0.5, 1.0) for frame in measurements.doubtful_frames]
+        style = {"color": DOUBTFUL_COLOUR, "alpha": 0.2, "linewidth": 0, "label": "Doubtful"}
+        axes.broken_barh(spans, (0, 1), transform=axes.get_xaxis_transform(), **style)  # type: ignore[arg-type]
+    axes.set_xlim(-0.5, measurements.geometry.shape[0] - 0.5)
+    axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+    axes.set_xlabel("Frame", size=8)
+    axes.set_ylabel(quantity, size=8)
+    axes.tick_params(labelsize=7.5)
+    axes.spines[["top", "right"]].set_visible(False)
+
+
+def _draw_pictures(
+    page: Figure, top: float, measurements: Measurements, labels: Any, cine: Cine | None
+) -> float:
+    """Two frames of a stack, slice by slice; or one slice, frame by frame."""
+    records = measurements.region_records.records
+    outlined, slices = np.unique(records["frame"]), spread(np.unique(records["z"]), _MOST_SLICES)
+    phases = {measurements.end_diastole: "End diastole", measurements.end_systole: "End systole"}
+    frames = [frame for frame in phases if frame is not None]
+    if len(slices) == 1:
+        frames = sorted({*frames, *spread(outlined, 6 - len(frames))})
+        rows = [[(frame, slices[0]) for frame in frames]]
+    else:
+        frames = frames or spread(outlined, 2)
+        rows = [[(frame, z) for z in slices] for frame in frames]
+
+    tiles = Tiles(measurements, labels, cine, frames, side=110)
+    pitch = min(_TEXT_WIDTH / len(rows[0]), 1.2)
+    width, height = (pitch - 0.04) * np.array(tiles.size) / max(tiles.size)
+    for row in rows:
+        for column, (frame, z) in enumerate(row):
+            left = _MARGIN + column * pitch
+            axes = _axes(page, left, top, width, height)
+            axes.imshow(tiles.tile(frame, z).convert("RGB"), interpolation="none")
+            axes.set_axis_off()
+            when = f"{phases[frame]} ({frame})" if frame in phases else f"Frame {frame}"
+            if len(slices) == 1 or column == 0:
+                _text(page, left, top - 0.05, when, 8)
+            if len(slices) > 1:
+                _text(page, left, top + height + 0.11, f"slice {z}", 6.5, color=_GREY)
+        top += height + 0.36
+    return top - 0.2
+
+
+def _draw_remarks(page: Figure, top: float, measurements: Measurements) -> None:
+    """The type shrinks until all remarks fit, since none may be left off the page."""
+    sections = (
+        ("Warnings", measurements.warnings, _RED),
+        ("Not reported", measurements.withheld, "black"),
+        ("Conventions", measurements.conventions, "black"),
+    )
+    for size in np.arange(8, 3, -0.5):
+        lines = []
+        for heading, remarks, colour in sections:
+            if remarks:
+                lines.append((heading, colour, "bold"))
+            for remark in remarks:
+                wrapped = textwrap.wrap(f"• {remark}", int(1000 / size), subsequent_indent="   ")
+                lines.extend((line, colour, "normal") for line in wrapped)
+        leading = 1.45 * size / 72
+        if top + (len(lines) + 1) * leading < _HEIGHT - 0.55:
+            break
+    for line, colour, weight in lines:
+        top += leading * (weight == "bold") / 3
+        _text(page, _MARGIN, top, line, float(size), color=colour, weight=weight)
+        top += leading

@@ -1,0 +1,1 @@
+"""One module a file format. Each imports its library when that format is met."""

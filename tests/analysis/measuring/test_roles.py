@@ -1,0 +1,47 @@
+from itertools import combinations, permutations
+
+import numpy as np
+import pytest
+
+import cinetrack
+from cinetrack.analysis.measuring.roles import find_roles, find_view
+
+PARTS = {"rv": 1, "wall": 2, "lv": 3}
+SUBSETS = [subset for count in (1, 2, 3) for subset in combinations(PARTS, count)]
+
+
+def only(volume, subset):
+    expected = {role: PARTS[role] for role in subset}
+    return volume * np.isin(volume, list(expected.values())), expected
+
+
+@pytest.mark.parametrize("numbers", list(permutations([1, 2, 70_000])))
+def test_roles_follow_the_shapes_whatever_their_numbers(heart, numbers):
+    renumbered = np.array([0, *numbers], np.uint32)[heart.truth[0]]
+    assert find_roles(renumbered[::-1, :, ::-1]) == dict(zip(PARTS, numbers, strict=True))
+
+
+@pytest.mark.parametrize("subset", SUBSETS)
+def test_any_part_of_a_heart_is_known_without_the_rest(heart, subset):
+    volume, expected = only(heart.truth[0], subset)
+    assert find_roles(volume, heart.cine.spacing_mm[1:]) == expected
+
+
+def test_every_acdc_heart_and_every_part_of_it_is_known(data_dir):
+    for path in sorted((data_dir / "acdc").glob("*/labels.nii.gz")):
+        diastole = cinetrack.read_labels(path)[0]
+        assert find_view(diastole, PARTS, (1, 1)) == "short-axis"
+        for subset in SUBSETS:
+            volume, expected = only(diastole, subset)
+            assert find_roles(volume) == expected, path
+
+
+def test_an_atrium_is_not_a_right_ventricle(long_axis):
+    assert find_roles(long_axis[0][0]) == {"lv": 1, "wall": 2}
+
+
+def test_papillary_muscles_with_their_own_label_are_not_a_cavity(heart):
+    volume = heart.truth[0].copy()
+    y, x = np.argwhere(volume[1] == 3).mean(axis=0).astype(int)
+    volume[:3, y : y + 5, x : x + 5] = 4
+    assert find_roles(volume) == PARTS
