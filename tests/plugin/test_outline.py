@@ -5,9 +5,9 @@ import pytest
 from napari.layers import Image
 from scipy import ndimage
 
+from cinetrack.axes import Axes
 from cinetrack.errors import CinetrackError
 from cinetrack.phantoms.heart import beating_heart
-from cinetrack.plugin.axes import Axes
 from cinetrack.plugin.opening import open_paths
 from cinetrack.plugin.outline_widget import OutlineWidget
 from cinetrack.plugin.shapes import polygons_as_labels

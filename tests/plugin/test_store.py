@@ -3,8 +3,8 @@ import pytest
 from napari.layers import Labels
 
 from cinetrack.anchors import Anchors
+from cinetrack.axes import Axes
 from cinetrack.cine import Geometry
-from cinetrack.plugin.axes import Axes
 from cinetrack.plugin.layers import RESULT
 from cinetrack.plugin.store import store_of
 from cinetrack.plugin.strokes import current_result

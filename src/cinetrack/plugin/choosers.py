@@ -6,8 +6,9 @@ from typing import Any
 from magicgui.widgets import ComboBox
 from napari.layers import Image
 
+from cinetrack.axes import Axes, likely_orders
 from cinetrack.errors import CinetrackError
-from cinetrack.plugin.axes import CHANNEL_KEY, ORDER_KEY, Axes, axes_of, layer_shape, likely_orders
+from cinetrack.plugin.axes import CHANNEL_KEY, ORDER_KEY, axes_of, layer_shape
 from cinetrack.plugin.controls import Menu
 from cinetrack.plugin.placing import face_the_plane
 

@@ -7,8 +7,8 @@ from napari.layers import Labels, Layer, Vectors
 from napari.utils.colormaps import DirectLabelColormap
 
 from cinetrack.analysis.comparison import METHOD_TITLES, Comparison
+from cinetrack.axes import Axes
 from cinetrack.cine import Array
-from cinetrack.plugin.axes import Axes
 from cinetrack.plugin.layers import RESULT, labels_layer_like
 from cinetrack.plugin.outlines import attach
 from cinetrack.plugin.placing import placed_like

@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cinetrack.axes import Axes, sliceable
 from cinetrack.cine import Array, Cine, Geometry, Spacing
 from cinetrack.io.grid import steps_of
-from cinetrack.plugin.axes import ORDER_KEY, Axes, axes_of, full_resolution, layer_shape, sliceable
+from cinetrack.plugin.axes import ORDER_KEY, axes_of, full_resolution, layer_shape
 from cinetrack.plugin.placing import placed_like
 
 if TYPE_CHECKING:

@@ -11,9 +11,9 @@ from qtpy.QtGui import QColor
 from cinetrack.analysis.measuring import measure
 from cinetrack.analysis.measuring.measurements import Measurements
 from cinetrack.analysis.measuring.options import MeasureOptions
+from cinetrack.axes import Axes
 from cinetrack.cine import Array, Cine
 from cinetrack.errors import CinetrackError
-from cinetrack.plugin.axes import Axes
 from cinetrack.plugin.calibration import Calibration
 from cinetrack.plugin.controls import (
     Folded,

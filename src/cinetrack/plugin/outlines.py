@@ -7,10 +7,11 @@ from weakref import WeakKeyDictionary, ref
 import numpy as np
 from napari.layers import Image, Labels, Layer, Shapes
 
+from cinetrack.axes import Axes
 from cinetrack.cine import Array
 from cinetrack.errors import CinetrackError
 from cinetrack.io.masks import place_labels, place_result
-from cinetrack.plugin.axes import ORDER_KEY, Axes, full_resolution, layer_shape
+from cinetrack.plugin.axes import ORDER_KEY, full_resolution, layer_shape
 from cinetrack.plugin.layers import GEOMETRY, RESULT, geometry_from_layer, labels_layer_like
 from cinetrack.plugin.shapes import polygons_as_labels
 from cinetrack.plugin.store import AnchorStore, store_of

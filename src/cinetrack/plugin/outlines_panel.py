@@ -11,9 +11,10 @@ from magicgui.widgets import PushButton
 from napari.layers import Image, Labels
 
 import cinetrack
+from cinetrack.axes import Axes
 from cinetrack.errors import CinetrackError
 from cinetrack.plugin import open_widget, store
-from cinetrack.plugin.axes import Axes, layer_shape
+from cinetrack.plugin.axes import layer_shape
 from cinetrack.plugin.choosers import LayerChoice
 from cinetrack.plugin.controls import ask_to_save, button, still_exists
 from cinetrack.plugin.layers import cine_from_layer

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from cinetrack.plugin.axes import Axes, layer_shape
+from cinetrack.axes import Axes
+from cinetrack.plugin.axes import layer_shape
 
 
 def placed_like(image: Any, axes: Axes) -> dict[str, Any]:

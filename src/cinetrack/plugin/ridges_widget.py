@@ -7,10 +7,11 @@ import numpy as np
 from napari.layers import Image, Labels, Layer
 from napari.utils.colormaps import DirectLabelColormap
 
+from cinetrack.axes import Axes
 from cinetrack.cine import Array, Cine
 from cinetrack.errors import CinetrackError
 from cinetrack.io.tables import write_csv
-from cinetrack.plugin.axes import Axes, layer_shape
+from cinetrack.plugin.axes import layer_shape
 from cinetrack.plugin.choosers import LayerChoice
 from cinetrack.plugin.controls import (
     Folded,

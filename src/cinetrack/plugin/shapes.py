@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from cinetrack.axes import Axes
 from cinetrack.cine import Array
 from cinetrack.errors import CinetrackError
-from cinetrack.plugin.axes import Axes, layer_shape
+from cinetrack.plugin.axes import layer_shape
 
 _ELLIPSE_POINTS = 96
 

@@ -13,9 +13,10 @@ from napari.utils.events import EventEmitter
 from qtpy.QtCore import QTimer
 
 from cinetrack.anchors import AnchorPlane, Anchors
+from cinetrack.axes import Axes
 from cinetrack.cine import Array
 from cinetrack.errors import CinetrackError
-from cinetrack.plugin.axes import ORDER_KEY, Axes
+from cinetrack.plugin.axes import ORDER_KEY
 from cinetrack.plugin.layers import RESULT
 from cinetrack.plugin.strokes import (
     NAMES_KEY,

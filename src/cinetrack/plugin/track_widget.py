@@ -8,7 +8,7 @@ from magicgui.widgets import CheckBox
 
 from cinetrack.analysis.comparison import METHOD_TITLES
 from cinetrack.anchors import Anchors
-from cinetrack.plugin.axes import Axes
+from cinetrack.axes import Axes
 from cinetrack.plugin.compiling import once_compiled
 from cinetrack.plugin.controls import Menu, Note, column, main_button, row
 from cinetrack.plugin.correcting import Corrections

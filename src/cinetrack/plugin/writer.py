@@ -8,11 +8,12 @@ import numpy as np
 from napari.layers import Image
 
 from cinetrack import io
+from cinetrack.axes import Axes
 from cinetrack.cine import Cine, Geometry
 from cinetrack.errors import CinetrackError
 from cinetrack.io.writing import MOVIES
 from cinetrack.plugin import layers
-from cinetrack.plugin.axes import Axes, axes_of, layer_shape, recorded_axes
+from cinetrack.plugin.axes import axes_of, layer_shape, recorded_axes
 from cinetrack.plugin.strokes import NAMES_KEY, current_result
 
 

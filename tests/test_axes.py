@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from cinetrack.axes import Axes, likely_orders
 from cinetrack.errors import CinetrackError
-from cinetrack.plugin.axes import Axes, likely_orders
 
 
 @pytest.mark.parametrize(
