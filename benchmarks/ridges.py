@@ -13,9 +13,10 @@ from scipy import ndimage
 from skimage.draw import line
 from skimage.segmentation import active_contour
 
+from cinetrack.analysis.ridge_scores import score_ridges
 from cinetrack.phantoms.ridges import SCENES, ridge_scene
-from cinetrack.ridges import labelling, persistence, track_ridges
-from cinetrack.ridges.scores import score_ridges
+from cinetrack.ridges.following import carrying, labelling
+from cinetrack.ridges.tracker import track_ridges
 
 LEVELS = ("moderate", "heavy")
 
@@ -44,12 +45,12 @@ def multiframe_unseeded(stack, _seed, spacing, _level):
 
 def multiframe_unpooled(*arguments):
     """Each point of a contour finds its own shift, as in the paper."""
-    pool = persistence._pool_along
+    pool = carrying._pool_along
 
     def each_alone(likelihood, _starts, _closed, slip, place):
         pool(likelihood, np.arange(len(place) + 1), np.zeros(len(place), bool), slip, place)
 
-    with mock.patch.object(persistence, "_pool_along", each_alone):
+    with mock.patch.object(carrying, "_pool_along", each_alone):
         return multiframe(*arguments)
 
 

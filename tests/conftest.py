@@ -12,9 +12,9 @@ from pydicom.valuerep import format_number_as_ds
 from scipy.spatial.transform import Rotation
 
 from cinetrack import Anchors, Cine, TrackResult
+from cinetrack.analysis.ridge_scores import score_ridges
 from cinetrack.phantoms.head import head
 from cinetrack.phantoms.ridges import render, ring
-from cinetrack.ridges.scores import score_ridges
 from cinetrack.tracking.params import resolve_params
 
 

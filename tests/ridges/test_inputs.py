@@ -9,11 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from cinetrack import CinetrackError, RidgeParams, track_ridges
+from cinetrack import Cine, CinetrackError, RidgeParams, track_ridges
 from cinetrack.phantoms.ridges import arc, render
 
 seeded = settings(max_examples=15, deadline=None, derandomize=True, database=None)
 METHODS = st.sampled_from(["multiframe", "single-frame"])
+CINE = Cine(np.zeros((2, 3, 9, 9)))
 MOVES = {
     "flip rows": lambda a: a[:, ::-1],
     "flip columns": lambda a: a[:, :, ::-1],
@@ -143,6 +144,12 @@ def test_a_ridge_and_its_seed_may_cross_the_border(f_of):
         ({"params": {"width_px": -1}}, "width_px"),
         ({"params": {"colour": 1}}, "colour"),
         ({"axis": 3}, "axis"),
+        ({"along": "time"}, "need a Cine"),
+        ({"stack": CINE, "axis": 1}, "with `along`"),
+        ({"stack": CINE}, "3 to choose from"),
+        ({"stack": CINE, "at": 3}, "no slice 3"),
+        ({"stack": CINE, "seed": np.ones((3, 9, 9))}, "like the cine"),
+        ({"stack": CINE, "seed": CINE.data, "at": 0}, "no contour in the stack"),
         ({"threads": 0}, "threads"),
     ],
 )

@@ -65,8 +65,8 @@ def ridges(
     from cinetrack import io
     from cinetrack.io.parameter_files import read_params
     from cinetrack.io.tables import write_csv
-    from cinetrack.ridges.cines import CineStack
     from cinetrack.ridges.params import RidgeParams, resolve_ridge_params
+    from cinetrack.ridges.tracker import track_ridges
 
     outputs = [path for path in (out, curves, probability) if path]
     if len({path.resolve() for path in outputs}) < len(outputs):
@@ -87,25 +87,26 @@ def ridges(
         shared.tell(["Single-frame relaxation takes no contour, so the seed is not used."])
     elif seed:
         drawn = io.read_labels(seed, like=cine, frame=frame)
+        if not drawn.any():
+            raise CinetrackError(f"{seed} has no contour.")
     if out.suffix.lower() != ".csv":
         io.check_output(out, overwrite=overwrite, like=cine)
     if probability:
         io.check_output(probability, overwrite=overwrite, like=cine)
-    chosen = CineStack.choose(cine, drawn, along, at)
-    if drawn is not None and not chosen.take(drawn).any():
-        raise CinetrackError(f"{seed} has no contour in the stack that is to be followed.")
     with shared.progress_bar("Following ridges") as progress:
-        result = chosen.track(drawn, method, settings, threads, progress=progress)
+        result = track_ridges(
+            cine, drawn, None, method, settings, threads, along=along, at=at, progress=progress
+        )
 
     if out.suffix.lower() == ".csv":
         write_csv(out, *result.table(), overwrite=overwrite)
     else:
-        labels = chosen.on_cine(result.identities if identities else result.labels)
+        labels = result.identities if identities else result.labels
         io.write(out, labels, like=cine, overwrite=overwrite)
     if curves:
         write_csv(curves, *result.table(), overwrite=overwrite)
     if probability:
-        image = replace(cine, data=chosen.on_cine(result.probability))
+        image = replace(cine, data=result.probability)
         io.write(probability, image, overwrite=overwrite)
     print(result.summary())
     print(f"Wrote {', '.join(map(str, outputs))}")

@@ -36,9 +36,9 @@ from cinetrack.plugin.panel import Panel
 from cinetrack.plugin.placing import placed_like, plane_in_view
 from cinetrack.plugin.runner import Work
 from cinetrack.plugin.showcase import Showcase
-from cinetrack.ridges import RidgeParams, RidgeResult
-from cinetrack.ridges.cines import Along, CineStack
-from cinetrack.ridges.params import RidgeMethod
+from cinetrack.ridges.params import RidgeMethod, RidgeParams
+from cinetrack.ridges.result import RidgeResult
+from cinetrack.ridges.tracker import Along, CineStack
 
 _OUTPUTS = {
     "labels": "labels by direction",

@@ -1,7 +1,4 @@
-"""Following ridges and ravines through a stack by dictionary relaxation."""
+"""Following ridges and ravines through a stack.
 
-from cinetrack.ridges.params import RidgeParams
-from cinetrack.ridges.result import RidgeCurve, RidgeResult
-from cinetrack.ridges.tracker import track_ridges, track_ridges_steps
-
-__all__ = ["RidgeCurve", "RidgeParams", "RidgeResult", "track_ridges", "track_ridges_steps"]
+`filters` and `relaxation` are the published method. `following` is what we added to it.
+"""

@@ -13,7 +13,7 @@ import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.compiled import kernel, subroutine
-from cinetrack.ridges.chains import COLUMNS, STRENGTH, UPRIGHT, X, Y, gaussian_taps
+from cinetrack.ridges.points import COLUMNS, STRENGTH, UPRIGHT, X, Y
 
 WIDTH_PER_SIGMA = 2 * math.sqrt(2 * math.log(2))
 USUAL_WIDTH_PX = 4.0
@@ -42,7 +42,7 @@ class Filtered:
     blurred
         The frame at the filters' scale, in standard deviations of the pixels' noise.
     crests
-        A table of points (see `chains`): the pixels that are higher than both their sides.
+        A table of points (see `points`): the pixels that are higher than both their sides.
     """
 
     blurred: Array
@@ -73,6 +73,15 @@ def filter_frame(pixels: Array, sigma: float, least_strength: float) -> Filtered
     blurred = _blur(pixels, sigma)
     blurred *= np.float32(1 / noise_level(pixels, blurred, sigma))
     return Filtered(blurred, _crests(blurred, sigma, least_strength))
+
+
+@lru_cache(maxsize=64)
+def gaussian_taps(sigma: float) -> Array:
+    """A Gaussian of unit sum, lowered to end at zero so that its second difference has no spike."""
+    radius = int(3.3 * sigma + 1)
+    bell = np.exp(-0.5 * (np.arange(-radius - 1, radius + 2) / sigma) ** 2)
+    taps = bell[1:-1] - bell[0]
+    return np.asarray(taps / taps.sum(), np.float32)
 
 
 def blurred_noise(sigma: float) -> float:

@@ -8,10 +8,12 @@ from itertools import count
 import numpy as np
 
 from cinetrack.cine import Array, Spacing
-from cinetrack.ridges import grid
-from cinetrack.ridges.chains import POSITION, Chains
-from cinetrack.ridges.labelling import Labelling
+from cinetrack.ridges.following import grid
+from cinetrack.ridges.following.chains import Chains
+from cinetrack.ridges.following.labelling import Labeller, Labelling
 from cinetrack.ridges.params import RidgeMethod, RidgeParams
+from cinetrack.ridges.points import POSITION
+from cinetrack.wording import counted
 
 # A curve that is missing for up to this many frames comes back under its old number.
 _MEMORY_FRAMES = 4
@@ -45,12 +47,13 @@ class RidgeCurve:
 
 @dataclass(frozen=True, eq=False)
 class RidgeResult:
-    """The ridges of a stack. Its arrays are shaped like the stack, and built when first used.
+    """The ridges of a stack. Its arrays are built when first used.
 
     Attributes
     ----------
     shape, axis
-        The stack's shape, and which of its axes holds the frames.
+        The shape of the arrays, which is that of the stack or the cine; and which of the stack's
+        three axes holds the frames.
     spacing_mm
         (between frames, y, x), or None.
     method, params
@@ -63,7 +66,8 @@ class RidgeResult:
     method: RidgeMethod
     params: RidgeParams
     _frames: list[Labelling] = field(repr=False)
-    _reach_px: float = field(repr=False)
+    _labeller: Labeller = field(repr=False)
+    _place: tuple[slice | int, ...] = field(default=(), repr=False)
 
     @cached_property
     def labels(self) -> Array:
@@ -107,15 +111,14 @@ class RidgeResult:
             )
         curves = max(int(numbers.max(initial=0)) for numbers in self._numbers)
         return (
-            f"Found {curves} {polarity}{'s' * (curves > 1)}, about {self.params.width_px:.1f} px "
+            f"Found {counted(curves, polarity)}, about {self.params.width_px:.1f} px "
             f"wide, on {frames} of {len(self._frames)} frames."
         )
 
     def _paint(self, values: list[Array], dtype: type) -> Array:
         painted: Array = np.zeros(self.shape, dtype)
-        for image, frame, value in zip(
-            np.moveaxis(painted, self.axis, 0), self._frames, values, strict=True
-        ):
+        images = np.moveaxis(painted[self._place], self.axis, 0)
+        for image, frame, value in zip(images, self._frames, values, strict=True):
             image[grid.pixels_of(frame.chains.points)] = value
         return painted
 
@@ -152,8 +155,8 @@ class RidgeResult:
 
     def _inherit(self, chains: Chains, own: Array, earlier: Chains, theirs: Array) -> None:
         """Give unnumbered chains the free numbers of the `earlier` ones that they overlap most."""
-        rows, columns = (size for axis, size in enumerate(self.shape) if axis != self.axis)
-        near = grid.look_around(chains.points, earlier.points, (rows, columns), self._reach_px).row
+        size, reach_px = self._labeller.size, self._labeller.search.radius
+        near = grid.look_around(chains.points, earlier.points, size, reach_px).row
         pairs = chains.owner[near >= 0] * len(earlier) + earlier.owner[near[near >= 0]]
         pairs, votes = np.unique(pairs, return_counts=True)
         taken = set(own.tolist())

@@ -1,38 +1,32 @@
 """Following ridges through a stack by multiframe relaxation."""
 
-from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import dataclass, replace
-from itertools import chain
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 
-from cinetrack.cine import Cine, Spacing
+from cinetrack.cine import Array, Cine, Spacing
 from cinetrack.errors import CinetrackError
-from cinetrack.progress import Progress, ProgressCallback, Steps, finish, thread_count
-from cinetrack.ridges import grid
-from cinetrack.ridges.chains import MOTION, NO_CHAINS, Chains
+from cinetrack.labels import label_series
+from cinetrack.progress import Progress, ProgressCallback, silent, thread_count
 from cinetrack.ridges.filters import (
-    USUAL_WIDTH_PX,
-    Filtered,
-    clearest_crests,
-    estimate_width,
-    filter_frame,
     filter_scale,
-    normalise,
 )
-from cinetrack.ridges.labelling import UNLABELLED, Labeller, Labelling
+from cinetrack.ridges.following.labelling import UNLABELLED, Labeller
+from cinetrack.ridges.following.passes import Passes
+from cinetrack.ridges.following.seeds import read_seed, ridge_width
 from cinetrack.ridges.params import RidgeMethod, RidgeOverrides, RidgeParams, resolve_ridge_params
-from cinetrack.ridges.persistence import Search, carry
+from cinetrack.ridges.relaxation.evidence import Search
 from cinetrack.ridges.result import RidgeResult
-from cinetrack.ridges.seeds import Drawing, read_drawing
-from cinetrack.ridges.stack import Stack, read_ahead
+from cinetrack.ridges.stack import Stack
 from cinetrack.validation import check_choice
 
 _USUAL_MOTION_PX = 2.0
 _MOTION_RANGE_PX = (0.5, 50.0)
-_WIDTH_FRAMES = 3
+
+#: The axes of a cine, in order.
+Along = Literal["time", "slices", "rows", "columns"]
+_TIME, _SLICES = 0, 1
 
 
 def track_ridges(
@@ -44,6 +38,8 @@ def track_ridges(
     threads: int | None = None,
     *,
     axis: int = 0,
+    along: Along | None = None,
+    at: int | None = None,
     progress: ProgressCallback | None = None,
 ) -> RidgeResult:
     """Follow ridges or ravines through the slices of a volume, or through frames in time.
@@ -51,12 +47,14 @@ def track_ridges(
     Parameters
     ----------
     stack
-        (frames, y, x). It may be lazy; it is read a frame at a time.
+        (frames, y, x), or a `Cine`. It may be lazy; it is read a frame at a time.
     seed
-        Like `stack`: non-zero on strokes along the wanted ridges, or on regions that they bound, on
-        any frames. Each is followed both ways. With none, every ridge that lasts is followed.
+        Shaped like `stack`, so (t, z, y, x) for a cine. It is non-zero on strokes along the wanted
+        ridges, or on regions that they bound, on any frames. Each is followed both ways. With
+        none, every ridge that lasts is followed.
     spacing_mm
-        One distance for each axis of `stack`, with None for an axis of time.
+        One distance for each axis of `stack`, with None for an axis of time. For a cine it is
+        (z, y, x), in place of the cine's own.
     method
         "multiframe", or "single-frame", which labels each frame by itself and ignores `seed`.
     params
@@ -64,107 +62,150 @@ def track_ridges(
     threads
         By default, one a core. The result does not depend on it.
     axis
-        The axis of `stack` that holds the frames.
+        For an array: the axis that holds the frames.
+    along
+        For a cine: "time", "slices", "rows" or "columns". Unset, it is time, or slices if the cine
+        has one frame.
+    at
+        For a cine: the slice to follow through time, or the frame to follow through space. Unset,
+        it is the one that `seed` is drawn in, or the only one.
     progress
         Called after each frame. An exception that it raises cancels the work.
+
+    Returns
+    -------
+    RidgeResult
+        Its arrays are shaped like `stack`. For a cine they are (t, z, y, x), and zero outside the
+        slice or frame that was followed.
 
     Notes
     -----
     The method extends the dictionary relaxation of Hancock and Kittler from frame to frame.
     docs/ridges.md lists where it departs from the published form.
     """
-    steps = track_ridges_steps(stack, seed, spacing_mm, method, params, threads, axis=axis)
-    return finish(steps, progress)
+    if isinstance(stack, Cine):
+        if axis != 0:
+            raise CinetrackError("A cine's axes have names: choose one with `along`, not `axis`.")
+        cine = stack if spacing_mm is None else replace(stack, spacing_mm=spacing_mm)
+        seed = None if seed is None else label_series(seed, "seed")
+        chosen = CineStack.choose(cine, seed, along, at)
+        result = chosen.track(seed, method, params, threads, progress=progress)
+        return replace(result, shape=cine.shape, _place=_index(chosen.held, chosen.at))
+    if along is not None or at is not None:
+        raise CinetrackError("`along` and `at` need a Cine. For an array, use `axis`.")
 
-
-def track_ridges_steps(
-    stack: Any,
-    seed: Any = None,
-    spacing_mm: Any = None,
-    method: RidgeMethod = "multiframe",
-    params: RidgeOverrides = None,
-    threads: int | None = None,
-    *,
-    axis: int = 0,
-) -> Steps[RidgeResult]:
-    """`track_ridges`, a frame at a time."""
     check_choice("method", method, RidgeMethod)
     params = resolve_ridge_params(params)
-    threads = thread_count(threads)
+    threads, progress = thread_count(threads), progress or silent
     frames = Stack(stack, axis)
     spacing = _frame_first(spacing_mm, frames.axis)
-    yield Progress(0, len(frames), "Preparing the line filters")
-    drawings = _read_seed(seed, frames) if method == "multiframe" else {}
-    width = params.width_px or _estimate_width(frames, drawings, params)
+    progress(Progress(0, len(frames), "Preparing the line filters"))
+    drawings = read_seed(seed, frames) if method == "multiframe" else {}
+    width = params.width_px or ridge_width(frames, drawings, params)
     params = params.model_copy(update={"width_px": width})
     search = Search.for_motion(_motion_px(params, spacing))
     labeller = Labeller(frames.size, filter_scale(width), search, bool(drawings), params)
-    job = _Job(frames, labeller, drawings, threads, [UNLABELLED] * len(frames))
-    yield from job.each_alone() if method == "single-frame" else job.both_ways()
+    passes = Passes(frames, labeller, drawings, threads, [UNLABELLED] * len(frames), progress)
+    if method == "single-frame":
+        passes.each_alone()
+    else:
+        passes.both_ways()
     return RidgeResult(
-        frames.shape, frames.axis, spacing, method, params, job.labellings, search.radius
+        frames.shape, frames.axis, spacing, method, params, passes.labellings, labeller
     )
 
 
 @dataclass(frozen=True)
-class _Job:
-    """One run over a stack, which fills in `labellings`."""
+class CineStack:
+    """The three axes of `cine` that remain at index `at` of axis `held`, followed along `axis`."""
 
-    frames: Stack
-    labeller: Labeller
-    drawings: dict[int, Drawing]
-    threads: int
-    labellings: list[Labelling]
+    cine: Cine
+    axis: int
+    held: int
+    at: int
 
-    def each_alone(self) -> Iterator[Progress]:
-        def label(frame: int) -> Labelling:
-            return self.labeller.alone(self._filtered(frame))
+    @classmethod
+    def choose(
+        cls,
+        cine: Cine,
+        seed: Any = None,
+        along: Along | None = None,
+        at: int | None = None,
+        in_view: tuple[int, int] | None = None,
+    ) -> "CineStack":
+        """The stack `along` an axis: by default time, or the slices of a single volume.
 
-        count = len(self.frames)
-        with closing(read_ahead(label, range(count), self.threads)) as labellings:
-            for frame, labelling in enumerate(labellings):
-                self.labellings[frame] = labelling
-                yield Progress(frame + 1, count, "Finding ridges")
+        Time is followed in one slice, and any other axis in one frame. That is number `at`, or else
+        the one that `seed` (t, z, y, x) is drawn in. Between several, the (frame, slice) that is
+        `in_view` decides.
+        """
+        if seed is not None and np.shape(seed) != cine.shape:
+            raise CinetrackError(
+                f"The seed must be (t, z, y, x) like the cine, {cine.shape}, not {np.shape(seed)}."
+            )
+        frames, slices = cine.shape[:2]
+        along = along or ("time" if frames > 1 else "slices")
+        check_choice("axis", along, Along)
+        axis = get_args(Along).index(along)
+        if cine.shape[axis] == 1 < frames * slices:
+            raise CinetrackError(f"The image has only one step along {along}. Choose another axis.")
+        held = _SLICES if axis == _TIME or (axis != _SLICES and slices == 1) else _TIME
+        name, count = ("frame", "slice")[held], cine.shape[held]
+        if at is None:
+            places = range(count)
+            drawn = [i for i in places if seed is not None and np.any(seed[_index(held, i)])]
+            choices = drawn or list(places)
+            if in_view is not None and in_view[held] in choices:
+                choices = [in_view[held]]
+            if len(choices) > 1:
+                raise CinetrackError(
+                    f"Ridges are followed along {along} in one {name}, and there are "
+                    f"{len(choices)} to choose from. Pick one, or draw the seed in one only."
+                )
+            at = choices[0]
+        if at not in range(count):
+            raise CinetrackError(f"There is no {name} {at}: they run from 0 to {count - 1}.")
+        return cls(cine, axis, held, at)
 
-    def both_ways(self) -> Iterator[Progress]:
-        """Run forward from the first drawing, then back from the last."""
-        forward = range(min(self.drawings, default=0), len(self.frames))
-        last = max(self.drawings, default=0)
-        backward = range(last, -1, -1) if last else range(0)
-        for done, _ in enumerate(chain(self._pass(forward), self._pass(backward)), 1):
-            yield Progress(done, len(forward) + len(backward), "Following ridges")
+    def track(
+        self,
+        seed: Any,
+        method: RidgeMethod,
+        params: RidgeOverrides,
+        threads: int | None = None,
+        *,
+        progress: ProgressCallback | None = None,
+    ) -> RidgeResult:
+        """Follow ridges from `seed` (t, z, y, x) or None. The result is shaped like this stack."""
+        stack = self.take(self.cine.data)
+        if self.cine.is_colour:
+            stack = stack.mean(axis=-1, dtype=np.float32)
+        axis = max(self.axis - 1, 0)
+        spacing = self.cine.spacing_mm
+        if spacing is not None and self.held == _SLICES:
+            spacing = (None, *spacing[1:])
+        if spacing is not None and spacing[0] is None and axis != 0:
+            spacing = None
+        seed = None if seed is None else self.take(seed)
+        if seed is not None and method == "multiframe" and not np.any(seed):
+            raise CinetrackError("The seed has no contour in the stack that is to be followed.")
+        return track_ridges(
+            stack, seed, spacing, method, params, threads, axis=axis, progress=progress
+        )
 
-    def _pass(self, order: range) -> Iterator[None]:
-        previous, before = UNLABELLED, None
-        with closing(read_ahead(self._filtered, order, self.threads)) as filtered:
-            current = next(filtered, None)
-            for frame in order:
-                assert current is not None
-                after = next(filtered, None)
-                if frame == 0 and not self.drawings:
-                    previous = self.labeller.alone(current)
-                else:
-                    first, last = self._already_found(frame, current, order.step)
-                    previous = self.labeller.follow(previous, (before, current, after), first, last)
-                self.labellings[frame] = replace(previous, unseen=NO_CHAINS, strangers=NO_CHAINS)
-                before, current = current, after
-                yield
+    def take(self, array: Any) -> Any:
+        """This stack's part of a (t, z, y, x) array."""
+        return array[_index(self.held, self.at)]
 
-    def _already_found(self, frame: int, filtered: Filtered, step: int) -> tuple[Chains, Chains]:
-        """Contours on `frame` that outrank this pass's own, and contours that give way."""
-        if step > 0:
-            drawing = self.drawings.get(frame)
-            return self.labeller.snap(drawing, filtered) if drawing else NO_CHAINS, NO_CHAINS
-        forward = self.labellings[frame].chains
-        turned = Chains(forward.points.copy(), forward.starts, forward.closed)
-        turned.points[:, MOTION] *= -1
-        nearest = min(self.drawings, key=lambda drawn: abs(drawn - frame))
-        return (turned, NO_CHAINS) if nearest <= frame else (NO_CHAINS, turned)
+    def on_cine(self, array: Array) -> Array:
+        """An array shaped like this stack as (t, z, y, x), with zeros elsewhere."""
+        whole = np.zeros(self.cine.shape, array.dtype)
+        whole[_index(self.held, self.at)] = array
+        return whole
 
-    def _filtered(self, frame: int) -> Filtered:
-        params = self.labeller.params
-        pixels = normalise(self.frames[frame], params.polarity)
-        return filter_frame(pixels, self.labeller.sigma, 0.7 * params.threshold)
+
+def _index(axis: int, at: int) -> tuple[slice | int, ...]:
+    return (*[slice(None)] * axis, at)
 
 
 def _frame_first(spacing_mm: Any, axis: int) -> Spacing | None:
@@ -181,43 +222,3 @@ def _motion_px(params: RidgeParams, spacing: Spacing | None) -> tuple[float, flo
         return (params.motion_px or _USUAL_MOTION_PX,) * 2
     rows, columns = np.clip(spacing[0] / np.array(spacing[1:]), *_MOTION_RANGE_PX)
     return float(rows), float(columns)
-
-
-def _read_seed(seed: Any, frames: Stack) -> dict[int, Drawing]:
-    if seed is None:
-        return {}
-    if np.shape(seed) != frames.shape:
-        raise CinetrackError(
-            f"The seed must be shaped like the stack, {frames.shape}, not {np.shape(seed)}."
-        )
-    drawn = Stack(seed, frames.axis, "seed")
-    drawings = {}
-    for frame in range(len(drawn)):
-        labels = drawn[frame]
-        if labels.any():
-            if not np.isfinite(labels).all():
-                raise CinetrackError(f"The seed holds NaN or infinite values on frame {frame}.")
-            drawings[frame] = read_drawing(labels != 0)
-            if not len(drawings[frame].chains) + len(drawings[frame].dabs):
-                raise CinetrackError(
-                    f"The seed fills the whole of frame {frame}, so it shows no contour. "
-                    "Draw a stroke along the ridge."
-                )
-    return drawings
-
-
-def _estimate_width(frames: Stack, drawings: dict[int, Drawing], params: RidgeParams) -> float:
-    """From the ridges under the drawings, or else the clearest on a few frames."""
-    spread = np.linspace(0, len(frames), 2 * _WIDTH_FRAMES + 1)[1::2].astype(int)
-    samples = []
-    for frame in list(drawings)[:_WIDTH_FRAMES] or sorted(set(spread.tolist())):
-        pixels = normalise(frames[frame], params.polarity)
-        if frame in drawings and len(drawings[frame].chains):
-            sigma = filter_scale(USUAL_WIDTH_PX)
-            chains, _, search = drawings[frame]
-            points = carry(chains, filter_frame(pixels, sigma, np.inf), sigma, search).points
-            points = points[grid.is_inside(points, frames.size)]
-        else:
-            points = clearest_crests(pixels)
-        samples.append((pixels, grid.pixels_of(points)))
-    return estimate_width(samples)

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from cinetrack import track_ridges
+from cinetrack import Cine, track_ridges
+from cinetrack.analysis.ridge_scores import score_ridges
 from cinetrack.phantoms.ridges import SCENES, arc, render, ridge_scene, ring, segment
-from cinetrack.ridges.scores import score_ridges
 
 
 @pytest.mark.parametrize("name", SCENES)
@@ -140,8 +140,18 @@ def test_curves_are_ordered_and_sub_pixel_with_true_lengths():
         assert curve.closed
         assert np.abs(np.hypot(*(curve.points - (64.3, 60.6)).T) - radius).mean() < 0.2
         assert curve.length_mm == pytest.approx(np.pi * radius, rel=0.01)
-    assert np.array_equal(result.probability > 0.5, result.labels > 0)
     assert track_ridges(phantom.stack, phantom.seed).curves[0].length_mm is None
+
+
+def test_the_probability_is_lower_on_a_faint_ridge_until_relaxation_settles_it():
+    def unsure_share(contrast, iterations):
+        stack = render([arc(64, 60, 40 - t) for t in range(5)], contrast=contrast).stack
+        result = track_ridges(stack, method="single-frame", params={"max_iterations": iterations})
+        return np.mean(result.probability[result.labels > 0] < 0.99)
+
+    assert unsure_share(contrast=10, iterations=1) == 0
+    assert unsure_share(contrast=1.5, iterations=1) > 0.05
+    assert unsure_share(contrast=1.5, iterations=30) < 0.02
 
 
 def test_a_split_gives_one_new_identity():
@@ -173,3 +183,34 @@ def test_ravines_other_axes_and_threads_give_the_same(rings):
     last = track_ridges(stack, seed, (1, 2, 3), axis=2)
     assert np.array_equal(np.moveaxis(last.labels, 2, 0), usual.labels)
     assert last.curves[0].length_mm == usual.curves[0].length_mm
+
+
+@pytest.mark.parametrize(
+    ("along", "order", "spacing"),
+    [
+        (None, (1, 0, 2, 3), (None, 1, 2)),
+        ("slices", (0, 1, 2, 3), (3, 1, 2)),
+        ("columns", (0, 2, 3, 1), (2, 3, 1)),
+    ],
+)
+def test_a_cine_gives_its_stacks_ridges_on_its_own_grid(rings, along, order, spacing):
+    def in_cine(stack):
+        """The stack as the second of three, with the axes in `order`."""
+        return np.stack([0 * stack, stack, 0 * stack]).transpose(order)
+
+    plain = track_ridges(rings.stack, rings.seed, spacing)
+    cine = Cine(in_cine(rings.stack), (3, 1, 2))
+    result = track_ridges(cine, in_cine(rings.seed), along=along)
+    assert plain.labels.any()
+    assert np.array_equal(result.labels, in_cine(plain.labels))
+    assert result.curves[0].length_mm == plain.curves[0].length_mm
+    unseeded = track_ridges(cine, along=along, at=1)
+    assert np.array_equal(
+        unseeded.identities, in_cine(track_ridges(rings.stack, None, spacing).identities)
+    )
+
+
+def test_a_cine_of_one_slice_takes_a_seed_without_that_axis_and_another_spacing(rings):
+    result = track_ridges(Cine(rings.stack, (None, 1, 1)), rings.seed, (None, 2, 2))
+    assert np.array_equal(result.labels[:, 0], track_ridges(rings.stack, rings.seed).labels)
+    assert result.curves[0].length_mm == pytest.approx(2 * result.curves[0].length_px)

@@ -1,18 +1,20 @@
-"""The filters, the dictionary and the relaxation, each against a known answer."""
+"""The dictionary, the evidence and the update, each against a known answer."""
 
 import numpy as np
 import pytest
-from scipy import ndimage
 
-from cinetrack.phantoms.ridges import render, ring
-from cinetrack.ridges import grid, track_ridges
-from cinetrack.ridges.chains import COLUMNS, EVIDENCE, POSITION, UPRIGHT, gaussian_taps
-from cinetrack.ridges.dictionary import EITHER, HORIZONTAL, NONE, RIM, VERTICAL, dictionary
-from cinetrack.ridges.filters import _blur, noise_level, null_covariance
-from cinetrack.ridges.relaxation import initial_probabilities, relax
-from cinetrack.ridges.scores import score_ridges
-
-NOISE = np.random.default_rng(0).normal(size=(600, 600)).astype(np.float32)
+from cinetrack.ridges.following import grid
+from cinetrack.ridges.points import COLUMNS, EVIDENCE, POSITION, UPRIGHT
+from cinetrack.ridges.relaxation.dictionary import (
+    EITHER,
+    HORIZONTAL,
+    NONE,
+    RIM,
+    VERTICAL,
+    dictionary,
+)
+from cinetrack.ridges.relaxation.evidence import Search, initial_probabilities, persistence_field
+from cinetrack.ridges.relaxation.update import relax
 
 
 def points_at(pixels, evidence=0.0, upright=0.0):
@@ -26,34 +28,6 @@ def relaxed(points, before=NONE, iterations=30):
     return relax(
         initial_probabilities(points), neighbours, np.full(len(points), before), iterations
     )
-
-
-@pytest.mark.parametrize("shape", [(37, 53), (3, 4)])
-def test_blur_is_a_mirrored_convolution(shape):
-    image = NOISE[: shape[0], : shape[1]].copy()
-    taps = gaussian_taps(2.0)
-    expected = ndimage.convolve1d(ndimage.convolve1d(image, taps, 0), taps, 1)
-    np.testing.assert_allclose(_blur(image, 2.0), expected, atol=1e-5)
-
-
-def test_null_covariance_is_that_of_filtered_noise():
-    blurred = _blur(NOISE, 2.0)
-    pair = [np.diff(blurred, 2, axis=0)[:, 1:-1].ravel(), np.diff(blurred, 2, axis=1)[1:-1].ravel()]
-    np.testing.assert_allclose(np.cov(pair), null_covariance(2.0), rtol=0.06)
-
-
-def test_noise_is_estimated_beside_ridges_and_a_masked_background():
-    image = render([ring(0)], contrast=0.5, noise=0.1).stack[0]
-    image = np.pad(image, 80)
-    assert noise_level(image, _blur(image, 1.7), 1.7) == pytest.approx(0.1, rel=0.15)
-
-
-@pytest.mark.parametrize("width", [3, 5, 10])
-@pytest.mark.parametrize("seeded", [True, False])
-def test_width_is_estimated(width, seeded):
-    phantom = render([ring(0)], width_px=width, contrast=5)
-    result = track_ridges(phantom.stack, phantom.seed if seeded else None)
-    assert result.params.width_px == pytest.approx(width, rel=0.15)
 
 
 def test_dictionary_is_symmetric_and_holds_corners_and_junctions():
@@ -104,12 +78,6 @@ def test_relaxation_mends_a_weak_pixel_and_drops_a_lone_one():
 
 def test_field_is_the_sum_of_the_persistence_kernel():
     seeds = points_at([(10, 13), (14, 10), (10, 25)])
-    near = grid.look_around(points_at([(10, 10)]), seeds, (30, 30), 8.0, motion=(2.0, 2.0))
-    assert (near.row[0], near.distance[0]) == (0, 3)
-    assert near.field[0] == pytest.approx(2 / (np.pi * (4 + 9)) + 2 / (np.pi * (4 + 16)))
-
-
-def test_score_counts_pixels_within_one_and_a_half():
-    truth, found = np.zeros((2, 1, 9, 12), bool)
-    truth[0, 2, :10] = found[0, 3, :3] = found[0, 1, 6] = found[0, 4, 8:] = True
-    assert score_ridges(found, truth) == pytest.approx((7 / 12, 0.5, 0.7, 2))
+    rows, search = grid.rows_by_pixel(seeds, (30, 30)), Search((2.0, 2.0), radius=8.0)
+    (field,) = persistence_field(points_at([(10, 10)]), seeds, rows, search)
+    assert field == pytest.approx(2 / (np.pi * (4 + 9)) + 2 / (np.pi * (4 + 16)))

@@ -4,24 +4,11 @@ import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.compiled import kernel
-from cinetrack.ridges.chains import BEFORE, EVIDENCE, UPRIGHT
-from cinetrack.ridges.dictionary import dictionary
+from cinetrack.ridges.relaxation.dictionary import dictionary
 
-# Evidence is bounded, so that context can overrule any one pixel.
-_MOST_EVIDENCE = 6.0
 _CONVERGED = 0.01
 # No label is ever quite impossible, so a window that matches no entry still has a nearest one.
 _LEAST_RATIO = 1e-3
-
-
-def initial_probabilities(points: Array) -> Array:
-    """Eq. 7: the probabilities (points, 3) of none, horizontal and vertical."""
-    odds = np.exp(points[:, EVIDENCE].clip(-_MOST_EVIDENCE, _MOST_EVIDENCE))
-    upright = 0.05 + 0.9 * points[:, UPRIGHT]
-    probabilities = dictionary().priors.take(points[:, BEFORE].astype(np.int64), axis=0)
-    probabilities[:, 1] *= 2 * odds * (1 - upright)
-    probabilities[:, 2] *= 2 * odds * upright
-    return np.asarray(probabilities / (probabilities @ np.ones((3, 1), np.float32)))
 
 
 def relax(probabilities: Array, neighbours: Array, before: Array, max_iterations: int) -> Array:

@@ -1,4 +1,4 @@
-"""How the contours of one frame become evidence on the next (section 3.2).
+"""Carrying the contours of one frame onto the next: our form of the persistence of section 3.2.
 
 Each contour point is a seed with one unit of probability, which it spreads along its normal by
 eq. 5 and the line filter weighs. Neighbouring seeds move alike, so the evidence is pooled along the
@@ -6,13 +6,14 @@ contour. That finds a ridge which no single pixel shows, and it cannot flood the
 """
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.compiled import kernel
-from cinetrack.ridges.chains import (
+from cinetrack.ridges.filters import Filtered, blurred_noise, null_covariance
+from cinetrack.ridges.following.chains import Chains, dot
+from cinetrack.ridges.points import (
     BEFORE,
     EVIDENCE,
     MISSED,
@@ -21,13 +22,11 @@ from cinetrack.ridges.chains import (
     POSITION,
     STRENGTH,
     UPRIGHT,
-    Chains,
     X,
     Y,
-    dot,
 )
-from cinetrack.ridges.dictionary import HORIZONTAL, NONE, VERTICAL
-from cinetrack.ridges.filters import Filtered, blurred_noise, null_covariance
+from cinetrack.ridges.relaxation.dictionary import HORIZONTAL, NONE, VERTICAL
+from cinetrack.ridges.relaxation.evidence import Search
 
 # Lengths along a contour, in points, over which its shape, speed and strength are averaged.
 _SHAPE_SCALE = 8.0
@@ -46,18 +45,6 @@ _SLIP = 0.07
 _SIDE_WEIGHT = 0.15
 _LONG_POINTS = 60
 _END_POINTS = 12
-
-
-@dataclass(frozen=True)
-class Search:
-    """Where a contour is looked for: t of eq. 5 in pixels (y, x), and the window's radius."""
-
-    motion: tuple[float, float]
-    radius: float
-
-    @classmethod
-    def for_motion(cls, motion: tuple[float, float]) -> "Search":
-        return cls(motion, 3 * max(motion) + 2)
 
 
 def carry(previous: Chains, frame: Filtered, sigma: float, search: Search) -> Chains:

@@ -1,31 +1,19 @@
 """Chains of sub-pixel points, the form in which contours pass from step to step.
 
 All the chains of a frame share one table with a row for each point, so that a frame of many
-contours costs no more calls than a frame of one. Kernels in other files have the column numbers
-compiled in: after changing them, delete numba's cache.
+contours costs no more calls than a frame of one.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.compiled import kernel
-
-Y, X = 0, 1  # Position, in pixels.
-DY, DX = 2, 3  # Expected motion to the next frame.
-STRENGTH = 4  # Filter response, in standard deviations of its noise.
-EVIDENCE = 5  # Log odds that the point is on a ridge.
-UPRIGHT = 6  # sin² of the line's angle: 0 horizontal, 1 vertical.
-BEFORE = 7  # The label of the point that this one came from; 0 if none, or at a bend.
-PARENT = 8  # Which chain of the frame before it came from, from 1; 0 if none.
-MISSED = 9  # For how many frames its chain has not been seen.
-COLUMNS = 10
-
-POSITION = slice(Y, X + 1)
-MOTION = slice(DY, DX + 1)
+from cinetrack.ridges.filters import gaussian_taps
+from cinetrack.ridges.points import COLUMNS, POSITION
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,15 +110,6 @@ def join(parts: Sequence[Chains]) -> Chains:
 def dot(one: Array, other: Array) -> Array:
     """Row by row, of two (points, 2) arrays; far quicker than a sum over so short an axis."""
     return np.asarray(one[:, 0] * other[:, 0] + one[:, 1] * other[:, 1])
-
-
-@lru_cache(maxsize=64)
-def gaussian_taps(sigma: float) -> Array:
-    """A Gaussian of unit sum, lowered to end at zero so that its second difference has no spike."""
-    radius = int(3.3 * sigma + 1)
-    bell = np.exp(-0.5 * (np.arange(-radius - 1, radius + 2) / sigma) ** 2)
-    taps = bell[1:-1] - bell[0]
-    return np.asarray(taps / taps.sum(), np.float32)
 
 
 @kernel

@@ -5,21 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cinetrack.cine import Array
-from cinetrack.ridges import grid
-from cinetrack.ridges.chains import (
-    BEFORE,
-    EVIDENCE,
-    MISSED,
-    NO_CHAINS,
-    STRENGTH,
-    Chains,
-    join,
-)
 from cinetrack.ridges.filters import Filtered, blurred_noise
+from cinetrack.ridges.following import grid
+from cinetrack.ridges.following.carrying import carry
+from cinetrack.ridges.following.chains import NO_CHAINS, Chains, join
+from cinetrack.ridges.following.seeds import Drawing
 from cinetrack.ridges.params import RidgeParams
-from cinetrack.ridges.persistence import Search, carry
-from cinetrack.ridges.relaxation import initial_probabilities, relax
-from cinetrack.ridges.seeds import Drawing
+from cinetrack.ridges.points import BEFORE, EVIDENCE, MISSED, STRENGTH
+from cinetrack.ridges.relaxation.evidence import Search, initial_probabilities, persistence_field
+from cinetrack.ridges.relaxation.update import relax
 
 _SHORTEST_CHAIN = 4
 _MOST_MISSED_FRAMES = 3
@@ -178,18 +172,17 @@ class Labeller:
         new = self._new_chains(crests.compress(taken.row < 0, axis=0))
         if not len(new):
             return new
-        field = self._near(new, seeds).field
+        seed_rows = grid.rows_by_pixel(seeds.points, self.size)
+        field = persistence_field(new.points, seeds.points, seed_rows, self.search)
         new.points[:, EVIDENCE] += np.log1p(_FIELD_ODDS * field)
         return new
 
-    def _near(self, new: Chains, old: Chains) -> grid.Nearby:
-        return grid.look_around(
-            new.points, old.points, self.size, self.search.radius, motion=self.search.motion
-        )
+    def _distance(self, new: Chains, old: Chains) -> Array:
+        return grid.look_around(new.points, old.points, self.size, self.search.radius).distance
 
     def _descends(self, new: Chains, known: Chains, seeds: Chains, strangers: Chains) -> Array:
         """Whether a chain branches off a known one, and lies nearer to `seeds` than `strangers`."""
-        is_heir = self._near(new, seeds).distance < self._near(new, strangers).distance
+        is_heir = self._distance(new, seeds) < self._distance(new, strangers)
         beside = grid.look_around(new.points, known.points, self.size, self._link_reach)
         return (new.mean(is_heir) > 0.5) & (new.total(beside.row >= 0) > 0)
 

@@ -7,18 +7,9 @@ import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.compiled import kernel, subroutine
-from cinetrack.ridges.chains import (
-    BEFORE,
-    COLUMNS,
-    EVIDENCE,
-    PARENT,
-    POSITION,
-    UPRIGHT,
-    Chains,
-    X,
-    Y,
-)
-from cinetrack.ridges.dictionary import RIM, redundant_centres
+from cinetrack.ridges.following.chains import Chains
+from cinetrack.ridges.points import BEFORE, COLUMNS, EVIDENCE, PARENT, POSITION, UPRIGHT, X, Y
+from cinetrack.ridges.relaxation.dictionary import RIM, redundant_centres
 
 Size = tuple[int, int]
 
@@ -30,11 +21,10 @@ _SHORTEST_LOOP = 8
 
 
 class Nearby(NamedTuple):
-    """For each point: the nearest target's row or -1, its distance, and the sum of eq. 4."""
+    """For each point: the nearest target's row or -1, and its distance."""
 
     row: Array
     distance: Array
-    field: Array
 
 
 def pixels_of(points: Array) -> tuple[Array, Array]:
@@ -55,22 +45,18 @@ def neighbours_of(points: Array, size: Size) -> Array:
     return neighbours
 
 
-def look_around(
-    points: Array,
-    targets: Array,
-    size: Size,
-    radius: float,
-    *,
-    most_turn: float = 1.0,
-    motion: tuple[float, float] = (1.0, 1.0),
-) -> Nearby:
-    """Find the `targets` within `radius` of each point, and within `most_turn` of its UPRIGHT.
+def rows_by_pixel(points: Array, size: Size) -> Array:
+    """(y, x): the row of the point on each pixel, or -1."""
+    return _map(points, size)[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
 
-    The field is the sum over them of eq. 5, for frames `motion` (y, x) pixels apart.
-    """
-    nearby = Nearby(np.full(len(points), -1), np.full(len(points), 1e6), np.zeros(len(points)))
+
+def look_around(
+    points: Array, targets: Array, size: Size, radius: float, *, most_turn: float = 1.0
+) -> Nearby:
+    """The nearest of `targets` within `radius` of each point, and `most_turn` of its UPRIGHT."""
+    nearby = Nearby(np.full(len(points), -1), np.full(len(points), 1e6))
     if len(points) and len(targets):
-        _look_around(points, targets, _map(targets, size), radius, most_turn, *motion, *nearby)
+        _look_around(points, targets, _map(targets, size), radius, most_turn, *nearby)
     return nearby
 
 
@@ -165,11 +151,8 @@ def _look_around(
     where: Array,
     radius: float,
     most_turn: float,
-    motion_y: float,
-    motion_x: float,
     nearest: Array,
     distance: Array,
-    field: Array,
 ) -> None:
     for i in range(len(points)):
         top, bottom = _span(points[i, Y], radius, where.shape[0])
@@ -181,11 +164,8 @@ def _look_around(
                     continue
                 dy, dx = targets[other, Y] - points[i, Y], targets[other, X] - points[i, X]
                 apart = math.sqrt(dy * dy + dx * dx)
-                if apart <= radius:
-                    spread = 1 + (dy / motion_y) ** 2 + (dx / motion_x) ** 2
-                    field[i] += 1 / (math.pi * math.sqrt(motion_y * motion_x) * spread)
-                    if apart < distance[i]:
-                        nearest[i], distance[i] = other, apart
+                if apart <= radius and apart < distance[i]:
+                    nearest[i], distance[i] = other, apart
 
 
 @kernel

@@ -1,0 +1,1 @@
+"""Our addition: contours pass from frame to frame as chains of sub-pixel points."""

@@ -1,0 +1,1 @@
+"""Multiframe dictionary relaxation: the evidence, the dictionary and the update."""
