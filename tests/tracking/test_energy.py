@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+from cinetrack.curves.outlines import zero_line
+from cinetrack.curves.polygons import evenly_spaced
 from cinetrack.tracking.kernels import state
 from cinetrack.tracking.kernels.dynamics import update
-from cinetrack.tracking.kernels.front import evenly_spaced, zero_line
 from cinetrack.tracking.kernels.level_set import flow_step, level_set_steps
 from cinetrack.tracking.params import WEIGHTS, resolve_params
 from cinetrack.tracking.windows import kernel_settings

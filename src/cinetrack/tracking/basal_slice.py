@@ -60,7 +60,7 @@ def find_departures(
                 departures[z] = leaving
             # Only a slice above the left ventricle has another below it that may empty too.
             if len(leaving) < len(chambers[z]) or any(
-                one.structure.is_round for one in chambers[z].values()
+                one.structure.outline.is_round for one in chambers[z].values()
             ):
                 break
     return departures
@@ -96,7 +96,7 @@ def _leaving(
         if _has_left(cine, z, one, labels, systole, below, one.structure.label in walled)
     ]
     # The right ventricle's valve lies nearer the apex than the left's, and moves farther.
-    if any(one.structure.is_round and one.structure.label in walled for one in leaving):
+    if any(one.structure.outline.is_round and one.structure.label in walled for one in leaving):
         leaving = open_to_doubt
     return {one.structure.label: presence for one in leaving}
 
@@ -136,7 +136,7 @@ def _has_left(
     ]
     if min(bloods) <= wall:
         return False
-    if structure.is_round:
+    if structure.outline.is_round:
         rings = ring, _ring(images[1], masks[1])
         first, last = (np.sort((sign * one).min(axis=1))[-RAYS // 5 :].mean() for one in rings)
         opening = (last - first) / (bloods[0] - wall)

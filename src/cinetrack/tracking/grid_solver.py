@@ -7,10 +7,11 @@ import numpy as np
 from scipy import ndimage
 
 from cinetrack.cine import Array
+from cinetrack.curves.outlines import zero_line
+from cinetrack.curves.polygons import evenly_spaced
 from cinetrack.tracking.kernels import state
 from cinetrack.tracking.kernels.colours import nearby_log_odds
 from cinetrack.tracking.kernels.dynamics import advect
-from cinetrack.tracking.kernels.front import evenly_spaced, zero_line
 from cinetrack.tracking.kernels.level_set import (
     flow_step,
     hand_over,

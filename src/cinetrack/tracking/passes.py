@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cinetrack.cine import Array
+from cinetrack.curves.polygons import evenly_spaced
 from cinetrack.tracking.kernels import state
 from cinetrack.tracking.kernels.dynamics import update
-from cinetrack.tracking.kernels.front import evenly_spaced
 from cinetrack.tracking.kernels.front_solver import calibrate
 from cinetrack.tracking.kernels.legs import is_within, record, run_leg
 from cinetrack.tracking.params import TrackParams

@@ -15,8 +15,9 @@ import numpy as np
 
 from cinetrack.anchors import AnchorPlane
 from cinetrack.cine import Array
+from cinetrack.curves.outlines import Outline, largest, outlines_of
+from cinetrack.curves.polygons import evenly_spaced
 from cinetrack.tracking.kernels import state
-from cinetrack.tracking.kernels.front import evenly_spaced, zero_line
 
 #: Top, left, bottom and right; the last two lie just outside.
 Box = tuple[int, int, int, int]
@@ -29,18 +30,15 @@ BEYOND_IMAGE = -1
 ENCLOSED = 0.9
 #: A shape with a hole of this share of its area is a wall, not a cavity with papillary muscles.
 WALL_HOLE = 0.25
-#: A short-axis left ventricle has a roundness of about 0.8, and a right one 0.3.
-ROUND = 0.55
+#: How far a label reaches under one that is drawn over it.
 TUCK_PX = 3.0
 
 
-@dataclass(frozen=True)
-class Loop:
-    """A closed line round a label or a hole in it, and the label beyond each of its points."""
+@dataclass(frozen=True, eq=False)
+class Loop(Outline):
+    """The outline of a label or of a hole in it, and the label beyond each of its points."""
 
-    points: Array
     beyond: Array
-    area: float
 
 
 @dataclass
@@ -73,15 +71,9 @@ class Structure:
         return bool(self.cavities) or any(-loop.area > WALL_HOLE * self.area for loop in self.drawn)
 
     @cached_property
-    def roundness(self) -> float:
-        """Its area over that of the circle through its farthest point: 1 for a disc."""
-        loop = max(self.drawn, key=lambda loop: loop.area)
-        offsets = loop.points - loop.points.mean(axis=1, keepdims=True)
-        return loop.area / (math.pi * float((offsets**2).sum(axis=0).max()))
-
-    @cached_property
-    def is_round(self) -> bool:
-        return self.roundness > ROUND
+    def outline(self) -> Outline:
+        """Its largest on any frame."""
+        return largest(self.drawn)
 
     @cached_property
     def box(self) -> Box:
@@ -128,9 +120,7 @@ def find_groups(planes: Planes) -> tuple[list[list[Structure]], Planes]:
     completed = {frame: _with_cavities(plane, structures) for frame, plane in planes.items()}
     if any(completed[frame] is not plane for frame, plane in planes.items()):
         structures = _structures(completed)
-    ordered = sorted(
-        structures.values(), key=lambda one: (-_layers(one, structures), one.roundness, one.area)
-    )
+    ordered = sorted(structures.values(), key=lambda one: _drawing_order(one, structures))
     groups = _grouped(ordered)
     for group in groups:
         for rank, structure in enumerate(group):
@@ -159,25 +149,15 @@ def _structures(planes: Planes) -> dict[int, Structure]:
 
 
 def _loops(pixels: Array, label: int) -> list[Loop]:
-    mask = pixels == label
-    rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
-    if not rows.size:
-        return []
-    crop = mask[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
-    points, starts = zero_line(crop - np.float32(0.5))
-    points += np.array([[rows[0]], [columns[0]]], np.float32)
-    # Each point lies between a pixel of the label and the pixel beyond.
-    low, high = np.floor(points).astype(int), np.ceil(points).astype(int)
-    last = np.array(pixels.shape)[:, None] - 1
-    one, other = pixels[tuple(np.maximum(low, 0))], pixels[tuple(np.minimum(high, last))]
-    beyond = np.where(one == label, other, one).astype(np.int64)
-    beyond[beyond == label] = BEYOND_IMAGE
-    return [_loop(points[:, first:end], beyond[first:end]) for first, end in pairwise(starts)]
-
-
-def _loop(points: Array, beyond: Array) -> Loop:
-    y, x = points - points[:, :1].astype(float)
-    return Loop(points, beyond, float(x[:-1] @ y[1:] - x[1:] @ y[:-1]) / 2)
+    loops, last = [], np.array(pixels.shape)[:, None] - 1
+    for outline in outlines_of(pixels == label):
+        # Each point lies between a pixel of the label and the pixel beyond.
+        low, high = np.floor(outline.points).astype(int), np.ceil(outline.points).astype(int)
+        one, other = pixels[*np.maximum(low, 0)], pixels[*np.minimum(high, last)]
+        beyond = np.where(one == label, other, one).astype(np.int64)
+        beyond[beyond == label] = BEYOND_IMAGE
+        loops.append(Loop(outline.points, beyond))
+    return loops
 
 
 def _with_cavities(plane: AnchorPlane, structures: Mapping[int, Structure]) -> AnchorPlane:
@@ -195,10 +175,18 @@ def _with_cavities(plane: AnchorPlane, structures: Mapping[int, Structure]) -> A
     return plane
 
 
-def _layers(structure: Structure, structures: Mapping[int, Structure]) -> int:
-    """Minus how many walls it lies within."""
-    walls = [other for other in structures.values() if structure.label in other.cavities]
-    return min((_layers(wall, structures) - 1 for wall in walls), default=0)
+def _drawing_order(structure: Structure, others: Mapping[int, Structure]) -> tuple[float, ...]:
+    """Sort key: a cavity over its wall; then the label that best fills the circle round it."""
+    outline = structure.outline
+    offsets = outline.points - outline.points.mean(axis=1, keepdims=True)
+    filled = outline.area / float((offsets**2).sum(axis=0).max())
+    return _depth(structure, others), filled, structure.area
+
+
+def _depth(structure: Structure, others: Mapping[int, Structure]) -> int:
+    """How many walls it lies within."""
+    walls = [other for other in others.values() if structure.label in other.cavities]
+    return max((_depth(wall, others) + 1 for wall in walls), default=0)
 
 
 def _grouped(structures: list[Structure]) -> list[list[Structure]]:

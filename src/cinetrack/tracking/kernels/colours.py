@@ -6,8 +6,8 @@ import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.compiled import kernel
-from cinetrack.tracking.kernels.front import X, Y
-from cinetrack.tracking.kernels.sampling import HALF, ONE, ZERO, f32, sample
+from cinetrack.curves.polygons import X, Y
+from cinetrack.curves.sampling import HALF, ONE, ZERO, f32, sample
 
 #: Nearby colours are taken from this many samples either way, this many pixels apart.
 REACH, STRIDE = 3, 3

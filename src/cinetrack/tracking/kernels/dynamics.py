@@ -4,8 +4,9 @@ import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.compiled import kernel
+from cinetrack.curves.polygons import X, Y, loop_means, measure, normals
+from cinetrack.curves.sampling import HALF, ONE, ZERO, f32, sample
 from cinetrack.tracking.kernels import state
-from cinetrack.tracking.kernels.front import X, Y, loop_means, measure, normals
 from cinetrack.tracking.kernels.profiles import (
     contrast,
     in_sight,
@@ -13,7 +14,6 @@ from cinetrack.tracking.kernels.profiles import (
     profile_fit,
     profiles,
 )
-from cinetrack.tracking.kernels.sampling import HALF, ONE, ZERO, f32, sample
 from cinetrack.tracking.kernels.state import (
     MOTION,
     OBSERVED,

@@ -8,7 +8,7 @@ import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.compiled import kernel, subroutine
-from cinetrack.tracking.kernels.sampling import HALF, ONE, ZERO, f32, sample, u64
+from cinetrack.curves.sampling import HALF, ONE, ZERO, f32, sample, u64
 
 #: Rows of a linear system (J + smoothness) u = b, one 2×2 block a pixel.
 JYY, JYX, JXX, BY, BX = range(5)

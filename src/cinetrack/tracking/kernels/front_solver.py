@@ -10,8 +10,10 @@ import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.compiled import inlined, kernel, subroutine
+from cinetrack.curves.polygons import X, Y, measure, normals, push, roundness
+from cinetrack.curves.sampling import HALF, ONE, TWO, ZERO, clip, f32, sample
+from cinetrack.curves.smoothing import smooth
 from cinetrack.tracking.kernels import state
-from cinetrack.tracking.kernels.front import X, Y, measure, normals, push, smooth
 from cinetrack.tracking.kernels.profiles import (
     PROFILE_STEP_PX,
     contrast,
@@ -20,7 +22,6 @@ from cinetrack.tracking.kernels.profiles import (
     profile_fit,
     profiles,
 )
-from cinetrack.tracking.kernels.sampling import HALF, ONE, TWO, ZERO, clip, f32, sample
 from cinetrack.tracking.kernels.state import PREDICTED, PROFILE, PROFILE_SAMPLES
 
 CENTRE = PROFILE_SAMPLES // 2
@@ -34,6 +35,8 @@ FAINT_CONTRAST = f32(0.15)
 FORCE_LIMIT = f32(0.6)
 #: A rim this much darker than the cavity's core, as a share of the contrast, is all trabeculae.
 TRABECULATED = 0.3
+#: The flow gain starts at this roundness, and is whole this much above it.
+GAIN_ROUNDNESS, GAIN_RAMP = 0.6, 0.2
 #: The updates are sized for an edge at least this wide, as those of MR images are.
 EDGE_WIDTH_PX = f32(2.5)
 #: Extra updates on the frame after one that could not be trusted at all.
@@ -121,10 +124,9 @@ def calibrate(front: Array, starts: Array, image: Array, is_wall: bool, settings
     for loop in range(len(starts) - 1):
         first, end = starts[loop], starts[loop + 1]
         area, length, _, _ = measure(front, first, end)
-        # 4πA/L² is about 0.9 for a short-axis cavity and 0.55 for the right ventricle.
-        roundness = min(max((4 * math.pi * area / (length * length + 1e-9) - 0.6) / 0.2, 0.0), 1.0)
-        roundness *= not is_wall
-        gain = s.flow_gain * roundness * _trabeculation(image, front, first, end, seen)
+        share = min(max((roundness(area, length) - GAIN_ROUNDNESS) / GAIN_RAMP, 0.0), 1.0)
+        share *= not is_wall
+        gain = s.flow_gain * share * _trabeculation(image, front, first, end, seen)
         for i in range(first, end):
             front[state.ANCHOR_AREA, i] = area
             front[state.FLOW_GAIN, i], front[state.CONTRAST, i] = gain, contrast(seen, i)
@@ -135,9 +137,9 @@ def calibrate(front: Array, starts: Array, image: Array, is_wall: bool, settings
         smooth(front[state.CONTRAST], starts, sigma),
         _bumps(front, starts, normal, s.shape_smoothing),
     )
-    share = _step_share(image, front, normal)
+    step_share = _step_share(image, front, normal)
     for i in range(front.shape[1]):
-        front[state.STEP_SHARE, i] = share
+        front[state.STEP_SHARE, i] = step_share
         front[state.VARIANCE, i], front[state.TRUST, i] = -ONE, ONE
         front[state.THRESHOLD, i] = level[i] - around[i]
         # A wall's outside meets lung, fat and blood, so no one threshold marks it.

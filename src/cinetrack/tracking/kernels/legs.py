@@ -4,8 +4,7 @@ import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.compiled import kernel, subroutine
-from cinetrack.tracking.kernels.dynamics import advect, update
-from cinetrack.tracking.kernels.front import (
+from cinetrack.curves.polygons import (
     POINT_SPACING_PX,
     X,
     Y,
@@ -15,8 +14,9 @@ from cinetrack.tracking.kernels.front import (
     lay_out,
     normals,
 )
+from cinetrack.curves.sampling import ZERO, f32
+from cinetrack.tracking.kernels.dynamics import advect, update
 from cinetrack.tracking.kernels.front_solver import keep_closing_loops, observe
-from cinetrack.tracking.kernels.sampling import ZERO, f32
 from cinetrack.tracking.kernels.state import PREDICTED, TUCK, VARIANCE
 
 #: A loop is evened out when one gap is this many times the mean, since smoothing along uneven

@@ -10,10 +10,10 @@ import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.compiled import inlined, kernel
+from cinetrack.curves.polygons import X, Y, fill, following, normals
+from cinetrack.curves.sampling import ONE, ZERO, clip, f32, sample
 from cinetrack.tracking.kernels import state
 from cinetrack.tracking.kernels.flow import BX, BY, JXX, JYX, JYY, solve
-from cinetrack.tracking.kernels.front import X, Y, fill, following, normals
-from cinetrack.tracking.kernels.sampling import ONE, ZERO, clip, f32, sample
 
 #: Half the step of the differences that give an interpolated image's slope.
 SLOPE_STEP_PX = f32(1 / 16)

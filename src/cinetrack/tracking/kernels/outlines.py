@@ -10,18 +10,9 @@ import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.compiled import kernel, subroutine
-from cinetrack.tracking.kernels.front import (
-    X,
-    Y,
-    columns_of,
-    fill,
-    measure,
-    normals,
-    offsets,
-    push,
-    smooth,
-)
-from cinetrack.tracking.kernels.sampling import HALF, ONE, ZERO, f32
+from cinetrack.curves.polygons import X, Y, columns_of, fill, measure, normals, offsets, push
+from cinetrack.curves.sampling import HALF, ONE, ZERO, f32
+from cinetrack.curves.smoothing import smooth
 
 #: Over this many points, the steps that matching to the nearest point leaves are smoothed away.
 BLEND_SMOOTHING = f32(1.5)

@@ -4,9 +4,10 @@ import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.compiled import inlined, subroutine
+from cinetrack.curves.polygons import X, Y, loop_means, measure
+from cinetrack.curves.sampling import HALF, ONE, ZERO, f32, sample
+from cinetrack.curves.smoothing import smooth
 from cinetrack.tracking.kernels import state
-from cinetrack.tracking.kernels.front import X, Y, loop_means, measure, smooth
-from cinetrack.tracking.kernels.sampling import HALF, ONE, ZERO, f32, sample
 from cinetrack.tracking.kernels.state import (
     PREDICTED,
     PROFILE,

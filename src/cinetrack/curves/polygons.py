@@ -1,8 +1,8 @@
-"""The front: a level set's zero line, held to a fraction of a pixel as closed loops of points.
+"""Closed polygons, held to a fraction of a pixel.
 
-A front is an array (rows, points) whose first two rows are y and x; the others travel with the
-points. `starts` holds each loop's first point, and then the number of points. A loop round an
-inside has a positive area, and a loop round a hole a negative one.
+A *front* is a set of loops: a float32 array (rows, points) whose first two rows are y and x; any
+others travel with the points. `starts` holds each loop's first point, and then the number of
+points. A loop round an inside has a positive area, and a loop round a hole a negative one.
 """
 
 import math
@@ -10,55 +10,20 @@ import math
 import numpy as np
 
 from cinetrack.cine import Array
-from cinetrack.compiled import inlined, kernel, subroutine
-from cinetrack.tracking.kernels.sampling import HALF, ONE, ZERO, f32
+from cinetrack.compiled import also_compiled, inlined, kernel, subroutine
+from cinetrack.curves.sampling import HALF, ONE, ZERO, f32
 
 Y, X = 0, 1
 #: The distance between points when a front is laid out.
 POINT_SPACING_PX = 1.5
 FEWEST_POINTS = 8
-
-
-@inlined
-def _inside(level_set: Array, y: int, x: int) -> bool:
-    return 0 <= y < level_set.shape[0] and 0 <= x < level_set.shape[1] and level_set[y, x] > 0
-
-
-@kernel
-def zero_line(level_set: Array) -> tuple[Array, Array]:
-    """The points where `level_set` crosses zero between two pixels, in loops, and their starts."""
-    rows, columns = level_set.shape
-    points = np.empty((2, 2 * (rows + 1) * (columns + 1)), f32)
-    starts = np.zeros(rows * columns + 2, np.int64)
-    seen = np.zeros((rows, columns), np.uint8)
-    count = loops = 0
-    for top in range(rows):
-        for left in range(columns):
-            if level_set[top, left] <= 0 or seen[top, left] or _inside(level_set, top, left - 1):
-                continue
-            # Walk the cracks between pixels; (dy, dx) points from the inside pixel outward.
-            y, x, dy, dx = top, left, 0, -1
-            while not (dx == -1 and seen[y, x]):
-                seen[y, x] |= dx == -1
-                share = HALF
-                if 0 <= y + dy < rows and 0 <= x + dx < columns:
-                    share = level_set[y, x] / (level_set[y, x] - level_set[y + dy, x + dx])
-                points[Y, count], points[X, count] = y + share * dy, x + share * dx
-                count += 1
-                ty, tx = dx, -dy
-                if _inside(level_set, y + ty + dy, x + tx + dx):
-                    y, x, dy, dx = y + ty + dy, x + tx + dx, -ty, -tx
-                elif _inside(level_set, y + ty, x + tx):
-                    y, x = y + ty, x + tx
-                else:
-                    dy, dx = ty, tx
-            loops += 1
-            starts[loops] = count
-    return columns_of(points, starts[0], starts[loops]), starts[: loops + 1].copy()
+#: In matching points, normals at right angles cost as much as this squared distance, in px².
+TURN_COST = f32(12)
 
 
 @subroutine
 def columns_of(front: Array, first: int, end: int) -> Array:
+    """A contiguous copy of `front[:, first:end]`."""
     result = np.empty((len(front), end - first), f32)
     for row in range(len(front)):
         for i in range(end - first):
@@ -91,6 +56,12 @@ def measure(front: Array, first: int, end: int) -> tuple[float, float, float, fl
     if length == 0:
         return 0.0, 0.0, float(front[Y, first]), float(front[X, first])
     return area, length, centre_y / length, centre_x / length
+
+
+@also_compiled
+def roundness(area: float, length: float) -> float:
+    """4πA/L²: 1 for a circle, about 0.9 for a short-axis left ventricle, 0.55 for a right one."""
+    return 4 * math.pi * area / (length * length + 1e-9)
 
 
 @kernel
@@ -133,33 +104,6 @@ def lay_out(
 
 
 @subroutine
-def smooth(values: Array, starts: Array, sigma: np.float32) -> Array:
-    """`values` averaged along each loop by a Gaussian of `sigma` points."""
-    result = np.zeros(len(values), f32)
-    reach = int(f32(2.5) * sigma + ONE)
-    ratio = f32(math.exp(-0.5 / max(float(sigma) ** 2, 0.01)))
-    padded = np.empty(len(values) + 2 * reach, f32)
-    for loop in range(len(starts) - 1):
-        source, out = values[starts[loop] : starts[loop + 1]], result[starts[loop] :]
-        count = len(source)
-        for i in range(count):
-            padded[reach + i] = out[i] = source[i]
-        for i in range(reach):
-            padded[reach + count + i] = padded[reach + i]
-            padded[reach - 1 - i] = padded[reach + count - 1 - i]
-        weight, factor, total = ONE, ratio, ONE
-        for offset in range(1, reach + 1):
-            weight, factor = weight * factor, factor * ratio * ratio
-            total += weight + weight
-            behind, ahead = padded[reach - offset :], padded[reach + offset :]
-            for i in range(count):
-                out[i] += weight * (behind[i] + ahead[i])
-        for i in range(count):
-            out[i] /= total
-    return result
-
-
-@subroutine
 def normals(front: Array, starts: Array) -> Array:
     """Outward unit normals (2, points), over two points either way to pass over pixel steps."""
     result = np.empty((2, front.shape[1]), f32)
@@ -195,7 +139,7 @@ def nearest(front: Array, normal: Array, other: Array, other_normal: Array) -> A
         best = np.int64(1) << 62
         for j in range(len(oy)):
             turn = ONE - ny * ony[j] - nx * onx[j]
-            cost = (oy[j] - y) * (oy[j] - y) + (ox[j] - x) * (ox[j] - x) + f32(12) * turn
+            cost = (oy[j] - y) * (oy[j] - y) + (ox[j] - x) * (ox[j] - x) + TURN_COST * turn
             best = min(best, (np.int64(max(cost, ZERO) * f32(1024)) << 24) + j)
         result[i] = best & 0xFFFFFF
     return result

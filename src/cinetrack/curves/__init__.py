@@ -1,0 +1,1 @@
+"""Curves in an image, compiled: sampling, outlines of masks, polygons and smoothing."""
