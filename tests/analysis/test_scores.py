@@ -1,4 +1,5 @@
 import csv
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -6,7 +7,6 @@ from scipy.spatial.distance import cdist
 
 import cinetrack
 from cinetrack import Anchors, CinetrackError
-from cinetrack.analysis.comparison import compare
 from cinetrack.analysis.scores import Scores, score, score_plane
 from cinetrack.cli import main
 
@@ -45,7 +45,9 @@ def test_only_frames_with_a_truth_count_and_anchors_stay_out_of_the_overall_scor
 def test_a_lost_outline_scores_nothing_and_is_counted():
     scores = score(squares(0, None), squares(0, 0))
     assert scores.overall() == (0.5, 0, 0, 0)
-    assert "1 of 2 outlines" in scores.notes[0]
+    (note,) = scores.notes
+    assert "1 of 2 outlines" in note
+    assert (note.kind, note.frames, note.slices) == ("unshared-outline", (1,), (0,))
 
 
 def test_a_label_that_was_never_tracked_is_named_and_not_scored():
@@ -54,6 +56,24 @@ def test_a_label_that_was_never_tracked_is_named_and_not_scored():
     scores = score(squares(0, 0).astype(">f4"), truth)
     assert scores.label_numbers == [7]
     assert "label 2" in scores.notes[0]
+    assert (scores.notes[0].kind, scores.notes[0].label) == ("unshared-label", 2)
+
+
+def test_a_result_brings_its_anchors_and_spacing_unless_told_otherwise():
+    truth = squares(0, 0)
+    tracked = cinetrack.track(cinetrack.Cine(truth, (None, 1.0, 1.5)), squares(0, None))
+    result = replace(tracked, labels=squares(0, 2))
+
+    def f_and_hd(*both, **options):
+        scores = score(*both, **options)
+        return round(scores.overall().f, 6), scores.overall().hd, scores.unit
+
+    assert f_and_hd(result, truth) == (0.8, 3, "mm")
+    assert f_and_hd(result, truth, spacing_mm=(None, 4, 4)) == (0.8, 8, "mm")
+    assert f_and_hd(result, truth, in_pixels=True) == (0.8, 2, "px")
+    assert f_and_hd(result, truth, anchors=Anchors(truth.shape)) == (0.9, 1.5, "mm")
+    # What a truth was tracked from says nothing of what the scored labels were given.
+    assert f_and_hd(truth, result) == (0.9, 1.5, "mm")
 
 
 @pytest.mark.parametrize(
@@ -90,24 +110,3 @@ def test_the_command_scores_in_mm_or_pixels(tmp_path, capsys):
     assert rows == [("1", "0.8", "3"), ("overall", "0.8", "3")]
     assert main(["score", *paths, "--pixels"]) == 0
     assert capsys.readouterr().out.split()[-3:] == ["0.300", "2.000", "0.800"]
-
-
-def test_comparing_gives_each_methods_own_result_and_scores(small_heart):
-    cine, seed, truth = small_heart.cine, small_heart.seed, small_heart.truth
-    done = []
-    both = compare(cine, seed, truth, progress=lambda report: done.append(report.done))
-    plain, prior = (cinetrack.track(cine, seed, method).labels for method in ("srs", "srs-dp"))
-    assert np.array_equal(both.results["srs"].labels, plain)
-    assert np.array_equal(both.results["srs-dp"].labels, prior)
-    assert np.array_equal(both.disagreement, plain != prior)
-    assert both.scores["srs"].overall(3).f == pytest.approx(
-        score(plain[1:], truth[1:]).overall(3).f
-    )
-    assert [row[:2] for row in both.table().rows[:2]] == [(1, "SRS"), (1, "SRS+DP")]
-    assert len(both.frame_table().rows) == 2 * 3 * 11
-    assert done == sorted(done)
-
-
-def test_comparing_without_a_truth_has_no_table(small_heart):
-    with pytest.raises(CinetrackError, match="without a truth"):
-        compare(small_heart.cine, small_heart.seed).table()

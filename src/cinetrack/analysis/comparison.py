@@ -1,24 +1,22 @@
 """SRS and SRS+DP on the same input, side by side."""
 
 from collections.abc import Mapping
-from contextlib import closing
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any
 
 import numpy as np
 
-from cinetrack.analysis.scores import Scores, checked_truth, score_steps
+from cinetrack.analysis.scores import Scores, checked_truth, score
 from cinetrack.analysis.table import Cell, Table
 from cinetrack.cine import Array, Cine
 from cinetrack.errors import CinetrackError
-from cinetrack.progress import Progress, ProgressCallback, Result, Steps, finish
+from cinetrack.progress import ProgressCallback, stage
 from cinetrack.tracking.params import Method, Overrides, Preset
 from cinetrack.tracking.result import TrackResult
-from cinetrack.tracking.tracker import track_steps
+from cinetrack.tracking.tracker import track
 
 METHOD_TITLES: dict[Method, str] = {"srs": "SRS", "srs-dp": "SRS+DP"}
-
-_TICKS_A_STAGE = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,51 +72,22 @@ def compare(
 ) -> Comparison:
     """Track with both methods and, given a (t, z, y, x) `truth`, score each.
 
-    The other arguments are those of `cinetrack.track`. Distances are in mm if the cine has a
-    spacing, and in pixels if not.
+    A `TrackResult` stands for its anchors as `anchors`, and for its labels as `truth`. The other
+    arguments are those of `cinetrack.track`. Distances are in mm if there is a spacing, and in
+    pixels if not.
     """
-    steps = compare_steps(cine, anchors, truth, preset=preset, params=params, threads=threads)
-    return finish(steps, progress)
-
-
-def compare_steps(
-    cine: Cine,
-    anchors: Any,
-    truth: Any = None,
-    *,
-    preset: Preset = "cardiac",
-    params: Overrides = None,
-    threads: int | None = None,
-) -> Steps[Comparison]:
-    """`compare`, step by step."""
+    if isinstance(anchors, TrackResult):
+        anchors = anchors.anchors
     if truth is not None:
         truth = checked_truth(truth, cine.shape)
-    stages = len(METHOD_TITLES) * (1 if truth is None else 2)
+    stages, done = len(METHOD_TITLES) * (1 if truth is None else 2), count()
     results: dict[Method, TrackResult] = {}
     scores: dict[Method, Scores] = {}
     for method, title in METHOD_TITLES.items():
-        tracking = track_steps(cine, anchors, method, preset, params, threads)
-        result = yield from _as_stage(tracking, len(results) + len(scores), stages, title)
-        results[method] = result
+        tracking = stage(progress, next(done), stages, title)
+        results[method] = track(cine, anchors, method, preset, params, threads, progress=tracking)
         if truth is not None:
-            scoring = score_steps(
-                result.labels, truth, spacing_mm=cine.spacing_mm, anchors=result.anchors
-            )
-            scores[method] = yield from _as_stage(
-                scoring, len(results) + len(scores), stages, title
-            )
+            scoring = stage(progress, next(done), stages, title)
+            scores[method] = score(results[method], truth, progress=scoring)
     differs = results["srs"].labels != results["srs-dp"].labels
     return Comparison(results, differs.view(np.uint8), scores)
-
-
-def _as_stage(steps: Steps[Result], stage: int, stages: int, title: str) -> Steps[Result]:
-    """Pass `steps` on as one part of a progress bar that only moves forward."""
-    with closing(steps):
-        while True:
-            try:
-                done, total, message = next(steps)
-            except StopIteration as end:
-                result: Result = end.value
-                return result
-            ticks = _TICKS_A_STAGE * stage + _TICKS_A_STAGE * done // max(total, 1)
-            yield Progress(ticks, _TICKS_A_STAGE * stages, f"{title}: {message}")

@@ -14,7 +14,9 @@ from cinetrack.anchors import Anchors
 from cinetrack.cine import Array, Spacing
 from cinetrack.errors import CinetrackError
 from cinetrack.labels import box_round, label_frame, label_series, labels_in, rim
-from cinetrack.progress import Progress, ProgressCallback, Steps, finish
+from cinetrack.notes import Note
+from cinetrack.progress import Progress, ProgressCallback, silent
+from cinetrack.tracking.result import TrackResult
 from cinetrack.wording import listed
 
 SCORE_TITLES = {"f": "F", "mad": "MAD outlines", "region_mad": "MAD regions", "hd": "HD"}
@@ -60,7 +62,7 @@ class Scores:
 
     planes: tuple[PlaneScore, ...] = field(repr=False)
     unit: str
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
 
     @property
     def label_numbers(self) -> list[int]:
@@ -137,6 +139,7 @@ def score(
     *,
     spacing_mm: Spacing | None = None,
     anchors: Anchors | None = None,
+    in_pixels: bool = False,
     progress: ProgressCallback | None = None,
 ) -> Scores:
     """Score `labels` against `truth`, slice by slice.
@@ -144,20 +147,24 @@ def score(
     Parameters
     ----------
     labels, truth
-        (t, z, y, x). The label numbers that both have are scored, on the frames and the slices
-        where the truth has anything. There, a label that only one of them has scores F 0.
+        Each a `TrackResult`, or integers (t, z, y, x). The label numbers that both have are scored,
+        on the frames and the slices where the truth has anything. There, a label that only one of
+        them has scores F 0.
     spacing_mm
-        With it the distances are in mm, and without it in pixels.
+        Unset, it is a result's. With a spacing the distances are in mm, and without one in pixels.
     anchors
         What the tracker was given. It is right by definition, so it stays out of the overall score.
+        Unset, they are those of `labels`, if that is a result.
+    in_pixels
+        Give the distances in pixels even if there is a spacing.
     """
-    return finish(score_steps(labels, truth, spacing_mm=spacing_mm, anchors=anchors), progress)
-
-
-def score_steps(
-    labels: Any, truth: Any, *, spacing_mm: Spacing | None = None, anchors: Anchors | None = None
-) -> Steps[Scores]:
-    """`score`, a frame at a time."""
+    for given in labels, truth:
+        if spacing_mm is None and isinstance(given, TrackResult):
+            spacing_mm = given.geometry.spacing_mm
+    if in_pixels:
+        spacing_mm = None
+    if isinstance(labels, TrackResult):
+        labels, anchors = labels.labels, anchors or labels.anchors
     labels = label_series(labels)
     truth = checked_truth(truth, tuple(labels.shape))
     pixel = (1.0, 1.0) if spacing_mm is None else spacing_mm[1:]
@@ -166,7 +173,7 @@ def score_steps(
     in_truth: set[int] = set()
     true_slices: set[int] = set()
     for frame in range(labels.shape[0]):
-        yield Progress(frame, labels.shape[0], "Scoring")
+        (progress or silent)(Progress(frame, labels.shape[0], "Scoring"))
         volume, true_volume = label_frame(labels, frame), label_frame(truth, frame)
         in_labels |= labels_in(volume)
         if not true_volume.any():
@@ -185,8 +192,8 @@ def score_steps(
 
 
 def checked_truth(truth: Any, shape: tuple[int, ...]) -> Any:
-    """`truth` as (t, z, y, x), refused unless it has that `shape`."""
-    truth = label_series(truth, "truth")
+    """A result or an array as labels (t, z, y, x), refused unless they have that `shape`."""
+    truth = label_series(truth.labels if isinstance(truth, TrackResult) else truth, "truth")
     if tuple(truth.shape) != shape:
         raise CinetrackError(
             f"The truth is {tuple(truth.shape)} in (t, z, y, x), but must be {shape} like the "
@@ -222,20 +229,27 @@ def _shared_labels(in_labels: set[int], in_truth: set[int]) -> set[int]:
 
 def _notes(
     planes: tuple[PlaneScore, ...], unshared: set[int], undrawn_slices: set[int]
-) -> Iterator[str]:
+) -> Iterator[Note]:
     if unshared:
-        yield f"Not scored, as only one of the two has it: {listed('label', unshared)}."
+        text = f"Not scored, as only one of the two has it: {listed('label', unshared)}."
+        yield Note(text, "unshared-label", None if len(unshared) > 1 else min(unshared))
     if undrawn_slices:
-        yield f"Not scored, as the truth is never drawn there: {listed('slice', undrawn_slices)}."
-    if one_sided := sum(math.isnan(plane.score.mad) for plane in planes):
-        yield (
-            f"{one_sided} of {len(planes)} outlines are in only one of the two. They count as F 0 "
-            "and have no distances."
+        text = f"Not scored, as the truth is never drawn there: {listed('slice', undrawn_slices)}."
+        yield Note(text, "no-truth", slices=sorted(undrawn_slices))
+    if one_sided := [plane for plane in planes if math.isnan(plane.score.mad)]:
+        yield Note(
+            f"{len(one_sided)} of {len(planes)} outlines are in only one of the two. They count as "
+            "F 0 and have no distances.",
+            "unshared-outline",
+            frames=sorted({plane.frame for plane in one_sided}),
+            slices=sorted({plane.z for plane in one_sided}),
         )
+    anchored = sorted({plane.frame for plane in planes if plane.anchored})
     if all(plane.anchored for plane in planes):
-        yield "The truth is drawn only where the tracker was given it, so this tests no tracking."
-    elif any(plane.anchored for plane in planes):
-        yield "The anchors are left out of the overall scores."
+        text = "The truth is drawn only where the tracker was given it, so this tests no tracking."
+        yield Note(text, "only-anchors", frames=anchored)
+    elif anchored:
+        yield Note("The anchors are left out of the overall scores.", "anchors", frames=anchored)
 
 
 def _mean(planes: Iterable[PlaneScore]) -> Score:

@@ -16,7 +16,7 @@ from cinetrack.analysis.scores import checked_truth, score
 from cinetrack.anchors import Anchors
 from cinetrack.cine import Array, Cine
 from cinetrack.errors import CinetrackError
-from cinetrack.progress import Progress, ProgressCallback, Steps, finish
+from cinetrack.progress import Progress, ProgressCallback, silent
 from cinetrack.tracking.params import (
     WEIGHTS,
     Method,
@@ -93,22 +93,6 @@ def tune(
     random_seed
         Chooses the held-out sequences and the trials.
     """
-    options: dict[str, Any] = {"trials": trials, "held_out": held_out, "random_seed": random_seed}
-    return finish(tune_steps(examples, method, preset, params, threads, **options), progress)
-
-
-def tune_steps(
-    examples: Sequence[Example | tuple[Cine, Any]],
-    method: Method = "srs-dp",
-    preset: Preset = "cardiac",
-    params: Overrides = None,
-    threads: int | None = None,
-    *,
-    trials: int = 100,
-    held_out: float = 1 / 3,
-    random_seed: int = 0,
-) -> Steps[Tuning]:
-    """`tune`, a tracked sequence at a time."""
     if trials < 1:
         raise CinetrackError(f"The number of trials must be 1 or more, not {trials}.")
     start = resolve_params(preset, params)
@@ -118,16 +102,16 @@ def tune_steps(
     )
     total, done = (trials + 1) * len(fitted) + 2 * len(unseen), count()
 
-    def mean_f(tasks: list[_Task], trial: TrackParams, message: str) -> Steps[float]:
+    def mean_f(tasks: list[_Task], trial: TrackParams, message: str) -> float:
         scores = []
         for task in tasks:
-            yield Progress(next(done), total, message)
+            (progress or silent)(Progress(next(done), total, message))
             result = track(task.cine, task.anchors, method, preset, trial, threads)
-            scores.append(task.f_of(result.labels))
+            scores.append(score(result, task.truth).overall().f)
         return float(np.mean(scores))
 
-    unseen_before = yield from mean_f(unseen, start, "Scoring the starting weights")
-    first_f = yield from mean_f(fitted, start, "Scoring the starting weights")
+    unseen_before = mean_f(unseen, start, "Scoring the starting weights")
+    first_f = mean_f(fitted, start, "Scoring the starting weights")
     best, best_f = start, first_f
     names = [name for name in WEIGHTS if getattr(for_method(start, method), name) > 0]
     search = _search(len(names), rng)
@@ -135,13 +119,13 @@ def tune_steps(
         steps, losses = search.ask(), []
         for step in steps[:remaining]:
             trial = _scaled(start, names, step)
-            f = yield from mean_f(fitted, trial, f"Tuning: F {first_f:.4f} to {best_f:.4f}")
+            f = mean_f(fitted, trial, f"Tuning: F {first_f:.4f} to {best_f:.4f}")
             losses.append(-f)
             if f > best_f:
                 best, best_f = trial, f
         if remaining > search.popsize:
             search.tell(steps, losses)
-    unseen_after = yield from mean_f(unseen, best, "Scoring the held-out sequences")
+    unseen_after = mean_f(unseen, best, "Scoring the held-out sequences")
     return Tuning(
         start,
         best,
@@ -172,9 +156,6 @@ class _Task(NamedTuple):
         first = drawn.frames[0]
         planes = {(t, z): plane for (t, z), plane in drawn.planes.items() if t == first}
         return cls(name, example.cine, truth, Anchors(drawn.shape, planes))
-
-    def f_of(self, labels: Array) -> float:
-        return score(labels, self.truth, anchors=self.anchors).overall().f
 
 
 def _split(
@@ -209,5 +190,6 @@ def _scaled(start: TrackParams, names: list[str], powers: Array) -> TrackParams:
 
 
 def _limit(name: str, side: str) -> float | None:
+    """A parameter's least ("ge") or greatest ("le") value, if it has one."""
     limits = TrackParams.model_fields[name].metadata
     return next((getattr(limit, side) for limit in limits if hasattr(limit, side)), None)

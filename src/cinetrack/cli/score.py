@@ -47,10 +47,10 @@ def score(
     try:
         with shared.progress_bar("Scoring") as progress:
             scores = score(
-                saved.labels,
+                saved.result or saved.labels,
                 true_labels,
-                spacing_mm=None if pixels else saved.geometry.spacing_mm,
-                anchors=saved.result.anchors if saved.result else None,
+                spacing_mm=saved.geometry.spacing_mm,
+                in_pixels=pixels,
                 progress=progress,
             )
     except CinetrackError as error:

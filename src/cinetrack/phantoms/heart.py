@@ -32,8 +32,8 @@ class Phantom:
         Label to (t, z), from the shapes' formulas and not from their pixels.
     volumes_ml
         Label to (t,): each slice's area times the slice step, summed. Empty for a lone slice.
-    cavity_radii_mm, wall_radii_mm
-        (t, z): the radii of the left ventricle's endocardium and epicardium, which are circles.
+    cavity_radii_mm
+        (t, z): the radius of the left ventricle's endocardium, which is a circle.
     """
 
     cine: Cine
@@ -42,7 +42,6 @@ class Phantom:
     areas_mm2: dict[int, Array] = field(repr=False)
     volumes_ml: dict[int, Array] = field(repr=False)
     cavity_radii_mm: Array = field(repr=False)
-    wall_radii_mm: Array = field(repr=False)
     end_systole: int
 
 
@@ -147,7 +146,6 @@ def beating_heart(
             label: area.sum(axis=1) * step_mm / 1000 for label, area in areas.items() if step_mm
         },
         cavity_radii_mm=np.array([[section.cavity_radius for section in row] for row in sections]),
-        wall_radii_mm=np.array([[section.wall_radius for section in row] for row in sections]),
         end_systole=end_systole,
     )
 

@@ -169,3 +169,21 @@ def test_a_left_click_in_the_right_ventricle_is_refused(data_dir, patient):
     truth = cinetrack.read_labels(data_dir / "acdc" / patient / "labels.nii.gz", like=cine)[0]
     with pytest.raises(CinetrackError, match="looks like the right ventricle"):
         outline_left_ventricle(cine.data[0], middle_of(truth, RIGHT_VENTRICLE, 3), cine.spacing_mm)
+
+
+@pytest.mark.parametrize(
+    ("outline", "label"),
+    [(outline_left_ventricle, LEFT_VENTRICLE), (outline_right_ventricle, RIGHT_VENTRICLE)],
+)
+def test_progress_counts_the_slices_and_can_cancel(outline, label):
+    volume, truth, spacing = first_frame()
+    reports = []
+
+    def stop_at_three(report):
+        reports.append(report[:2])
+        if report.done == 3:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        outline(volume, middle_of(truth, label, 2), spacing, progress=stop_at_three)
+    assert reports == [(0, 6), (2, 6), (3, 6)]
