@@ -13,6 +13,7 @@ from scipy.spatial.transform import Rotation
 
 from cinetrack import Anchors, Cine, TrackResult
 from cinetrack.analysis.ridge_scores import score_ridges
+from cinetrack.notes import Note
 from cinetrack.phantoms.head import head
 from cinetrack.phantoms.ridges import render, ring
 from cinetrack.tracking.params import resolve_params
@@ -170,7 +171,8 @@ def result(oblique, labels):
         params=resolve_params("video", {"prior_weight": 0.125}),
         cyclic=True,
         label_names={3: "Ventricule gauche ♥", 7: '=HYPERLINK("x")'},
-        notes=("Label 7 ends at the base.",),
+        notes=(Note("Label 7 ends at the base.", "base", 7, slices=[0]),),
+        images_digest=oblique.digest(),
     )
 
 

@@ -10,6 +10,9 @@ from cinetrack.cine import Array, Shape
 from cinetrack.errors import CinetrackError
 from cinetrack.labels import as_label_numbers, labels_in
 
+#: (frame, slice)
+Place = tuple[int, int]
+
 
 @dataclass(frozen=True, eq=False)
 class AnchorPlane:
@@ -22,7 +25,9 @@ class AnchorPlane:
     known: frozenset[int]
 
     def same_as(self, other: "AnchorPlane") -> bool:
-        return self.known == other.known and np.array_equal(self.pixels, other.pixels)
+        return self is other or (
+            self.known == other.known and np.array_equal(self.pixels, other.pixels)
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +46,7 @@ class Anchors:
     """
 
     shape: Shape
-    planes: Mapping[tuple[int, int], AnchorPlane] = field(default_factory=dict)
+    planes: Mapping[Place, AnchorPlane] = field(default_factory=dict)
 
     @classmethod
     def from_labels(cls, labels: Any) -> Self:
@@ -109,6 +114,17 @@ class Anchors:
     def of_slice(self, z: int) -> dict[int, AnchorPlane]:
         """The planes of one slice by frame, in rising order."""
         return {frame: self.planes[frame, z] for frame, at in sorted(self.planes) if at == z}
+
+    def of_frame(self, frame: int) -> Self:
+        """These anchors on one frame alone."""
+        planes = {place: plane for place, plane in self.planes.items() if place[0] == frame}
+        return type(self)(self.shape, planes)
+
+    def differences(self, other: "Anchors") -> list[Place]:
+        """Where these and the `other` anchors say different things."""
+        both = self.planes.keys() & other.planes.keys()
+        same = {place for place in both if self.planes[place].same_as(other.planes[place])}
+        return sorted((self.planes.keys() | other.planes.keys()) - same)
 
     def with_drawn(self, frame: int, z: int, pixels: Any, labels: Iterable[int]) -> Self:
         """Take `labels` on this plane as they are in `pixels` (y, x); those not there are absent.

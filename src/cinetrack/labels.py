@@ -63,3 +63,12 @@ def as_label_numbers(pixels: Array) -> Array:
     if float(pixels.max()) >= 2**63:
         raise CinetrackError(f"Labels must be below 2⁶³; these go up to {pixels.max()}.")
     return pixels.astype(np.min_scalar_type(int(pixels.max())), order="C")
+
+
+def changed_planes(before: Array, after: Array) -> list[tuple[int, int]]:
+    """Each (frame, slice) where two (t, z, y, x) arrays differ."""
+    return [
+        (frame, int(z))
+        for frame in range(len(before))
+        for z in np.flatnonzero((before[frame] != after[frame]).any(axis=(1, 2)))
+    ]

@@ -39,6 +39,7 @@ def test_everything_comes_back(tmp_path, scanner, result, name):
     assert same_anchors(back.anchors, result.anchors) and back.anchors.known(2, 3) == {3}
     for field in ("method", "preset", "params", "cyclic", "label_names", "notes"):
         assert getattr(back, field) == getattr(result, field)
+    assert vars(back.notes[0]) == vars(result.notes[0])
     assert np.array_equal(back.geometry.affine, cine.affine)
     assert back.geometry.frame_interval_ms == 120
     assert same_anchors(io.read_anchors(tmp_path / name, like=cine), result.anchors)
@@ -92,8 +93,8 @@ def test_a_record_without_its_labels_is_in_nobody_s_way(saved, result):
 
 
 def test_a_future_version_is_refused(saved):
-    record_path(saved).write_text('{"version": 2, "software": "napari-cinetrack 3.0", "new": 1}')
-    with pytest.raises(CinetrackError, match=r"version 2, from napari-cinetrack 3.0.*update"):
+    record_path(saved).write_text('{"version": 3, "software": "napari-cinetrack 3.0", "new": 1}')
+    with pytest.raises(CinetrackError, match=r"version 3, from napari-cinetrack 3.0.*update"):
         io.read_result(saved)
 
 

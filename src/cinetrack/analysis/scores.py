@@ -164,7 +164,7 @@ def score(
     if in_pixels:
         spacing_mm = None
     if isinstance(labels, TrackResult):
-        labels, anchors = labels.labels, anchors or labels.anchors
+        labels, anchors = labels.labels, anchors or (labels.anchors if labels.tracked else None)
     labels = label_series(labels)
     truth = checked_truth(truth, tuple(labels.shape))
     pixel = (1.0, 1.0) if spacing_mm is None else spacing_mm[1:]

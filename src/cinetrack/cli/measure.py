@@ -71,7 +71,6 @@ def measure(
     from cinetrack import io
     from cinetrack.analysis.measuring import measure
     from cinetrack.cine import Cine
-    from cinetrack.io.saved_labels import read_saved_labels
     from cinetrack.io.tables import measurement_paths, write_measurements
 
     options = resolve_options(
@@ -98,8 +97,8 @@ def measure(
 
     images = None if cine is None else io.read(cine, series=series)
     shared.tell(images.notes if images else ())
-    saved = read_saved_labels(labels, like=images)
-    shared.tell(saved.result.notes if saved.result else ())
+    saved = io.read_case(labels, like=images)
+    shared.tell(saved.notes)
     known = images or saved.geometry
     typed = Cine(saved.labels, spacing_mm, frame_interval_ms)
     known = replace(
@@ -109,7 +108,7 @@ def measure(
     )
     try:
         with shared.progress_bar("Measuring") as progress:
-            found = measure(saved.result or saved.labels, known, options, progress=progress)
+            found = measure(saved, known, options, progress=progress)
     except CinetrackError as error:
         raise CinetrackError(f"{labels}: {error}") from error
 

@@ -37,17 +37,16 @@ def score(
     """
     from cinetrack import io
     from cinetrack.analysis.scores import SCORE_TITLES, score
-    from cinetrack.io.saved_labels import read_saved_labels
     from cinetrack.io.tables import write_csv
 
     if out is not None:
         shared.check_output(out, overwrite, inputs=[labels, truth])
-    saved = read_saved_labels(labels)
+    saved = io.read_case(labels)
     true_labels = io.read_labels(truth, like=saved.geometry, frame=frame)
     try:
         with shared.progress_bar("Scoring") as progress:
             scores = score(
-                saved.result or saved.labels,
+                saved,
                 true_labels,
                 spacing_mm=saved.geometry.spacing_mm,
                 in_pixels=pixels,

@@ -18,7 +18,6 @@ from cinetrack.errors import CinetrackError
 from cinetrack.figures.contact_sheet import write_contact_sheet
 from cinetrack.io.atomic import atomic_files, writing
 from cinetrack.io.record import has_record, record_path
-from cinetrack.io.saved_labels import SavedLabels, read_saved_labels
 from cinetrack.io.tables import measurement_paths, write_measurements
 from cinetrack.tracking.result import TrackResult
 from cinetrack.tracking.tracker import track
@@ -78,8 +77,7 @@ def _update(case: Case, settings: Settings, folder: Path) -> Outcome:
     measured = hashlib.sha256(repr((inputs, found, case.options)).encode()).hexdigest()
     if ledger.measured == measured and all(output.exists() for output in outputs):
         return Outcome("kept", ledger.row)
-    saved = SavedLabels(result.labels, result.geometry, result) if result else None
-    row = _measure(case, cine, saved or read_saved_labels(path, cine), folder)
+    row = _measure(case, cine, result or io.read_case(path, cine), folder)
     row["origin"] = "corrected" if corrected else "tracked"
     if corrected and ledger.inputs not in (None, inputs):
         stale = f"The input or parameters have changed. Delete {LABELS} to track it again."
@@ -144,8 +142,8 @@ def _save_labels(path: Path, result: TrackResult, inputs: str, replaced: Digests
     return ledger
 
 
-def _measure(case: Case, cine: Cine, saved: SavedLabels, folder: Path) -> Row:
-    labels, _, result = saved
+def _measure(case: Case, cine: Cine, saved: TrackResult, folder: Path) -> Row:
+    labels, result = saved.labels, saved if saved.tracked else None
     measurements = measure(result or labels, cine, case.options)
     doubt, notes = (result.doubt, cine.notes + result.notes) if result else (None, cine.notes)
     write_measurements(folder / FIGURES, measurements, overwrite=True)

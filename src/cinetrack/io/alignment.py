@@ -2,9 +2,11 @@
 
 import itertools
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from cinetrack.axes import sliceable
 from cinetrack.cine import Array, Cine, Geometry, Spacing
 from cinetrack.io import grid
 
@@ -32,6 +34,14 @@ class Alignment:
             return np.ascontiguousarray(turned)
         after = np.subtract(shape, self.start) - turned.shape[1:]
         return np.pad(turned, [(0, 0), *zip(self.start, after, strict=True)])
+
+    def undo(self, images: Any) -> Any:
+        """The cine's (t, z, y, x[, colour]) `images` in the mask's order, as a view."""
+        if self == Alignment():
+            return images
+        ways = (slice(None, None, -1 if flipped else 1) for flipped in self.flipped)
+        order = (np.argsort(self.axes) + 1).tolist()
+        return sliceable(images)[:, *ways].transpose(0, *order, *range(4, len(images.shape)))
 
     def spacing(self, of_mask: Spacing | None) -> Spacing | None:
         """The mask's spacing along the cine's axes, where z stays z."""

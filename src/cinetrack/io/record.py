@@ -1,29 +1,35 @@
-"""The record of a run: a JSON file beside the labels, from which the run can be taken up again.
+"""The record: a case on disk, as a JSON file beside its labels.
 
-It holds no file name and nothing of the patient.
+It holds no file name and nothing that identifies the patient.
 """
 
+import json
 import zlib
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, field_validator
 
 from cinetrack import __version__
-from cinetrack.anchors import AnchorPlane, Anchors
+from cinetrack.analysis.belonging import MISFIT
+from cinetrack.analysis.measuring.calibration import Calibration
+from cinetrack.analysis.measuring.options import MeasureOptions
+from cinetrack.anchors import AnchorPlane, Anchors, Place
+from cinetrack.case import Case, Review
 from cinetrack.cine import Array, Geometry
 from cinetrack.errors import CinetrackError
 from cinetrack.io import grid
 from cinetrack.io.atomic import PathLike
 from cinetrack.io.refusals import Unreadable, check_size, reading
 from cinetrack.labels import labels_in
+from cinetrack.notes import Note, as_notes
 from cinetrack.tracking.params import Method, Preset, resolve_params
-from cinetrack.tracking.result import TrackResult
+from cinetrack.validation import validated
 from cinetrack.wording import counted
 
-VERSION = 1
+VERSION = 2
 
 Index = Annotated[int, Field(ge=0)]
 Label = Annotated[int, Field(ge=0, lt=2**64)]
@@ -36,32 +42,74 @@ class _Versioned(BaseModel, frozen=True, allow_inf_nan=False):
     software: str = "unknown software"
 
 
-class _Anchor(BaseModel, frozen=True):
-    """One plane, as runs of equal pixels in reading order."""
+class _Note(BaseModel, frozen=True):
+    text: str
+    kind: str = "remark"
+    label: Label | None = None
+    frames: tuple[Index, ...] = ()
+    slices: tuple[Index, ...] = ()
+
+
+class _Plane(BaseModel, frozen=True):
+    """What is known on one plane, with its pixels as runs in reading order."""
 
     frame: Index
     slice: Index
-    known: Annotated[list[Annotated[Label, Field(gt=0)]], Field(min_length=1)]
+    known: list[Annotated[Label, Field(gt=0)]]
     values: list[Label]
     lengths: list[Index]
 
+    @classmethod
+    def of(cls, anchors: Anchors, place: Place) -> Self:
+        pixels = anchors.pixels(*place).ravel()
+        starts = np.flatnonzero(np.r_[True, pixels[1:] != pixels[:-1]])
+        return cls(
+            frame=place[0],
+            slice=place[1],
+            known=sorted(anchors.known(*place)),
+            values=pixels[starts].tolist(),
+            lengths=np.diff(starts, append=pixels.size).tolist(),
+        )
+
 
 class Record(_Versioned, frozen=True):
-    """`checksums` has one for each [t][z] of the labels, to tell where they were edited since."""
+    """The fields of a `Case`. Those after `anchors` are not in version 1.
+
+    Attributes
+    ----------
+    checksums
+        One for each [t][z] of the labels, to tell where they were edited since.
+    untracked
+        The planes that were corrected after the last run, as that run had them.
+    """
 
     method: Method
     preset: Preset
     params: dict[str, Any] = {}
     cyclic: bool
     label_names: dict[int, str] = {}
-    notes: tuple[str, ...] = ()
+    notes: tuple[_Note, ...] = ()
     shape: tuple[Index, Index, Index, Index]
     spacing_mm: tuple[Positive | None, Positive, Positive] | None
     frame_interval_ms: Positive | None
     affine: tuple[Row, Row, Row, Row] | None
     doubt: list[list[Annotated[float, Field(ge=0)]]]
     checksums: list[list[int]]
-    anchors: list[_Anchor]
+    anchors: list[_Plane]
+    images_digest: str | None = None
+    tracked: bool = True
+    untracked: list[_Plane] = []
+    calibration: Calibration = Calibration()
+    options: MeasureOptions = MeasureOptions()
+    review: Review = Review()
+
+    @field_validator("notes", mode="before")
+    @classmethod
+    def _migrate_notes(cls, notes: Any) -> Any:
+        """In version 1 a note is its text alone."""
+        if not isinstance(notes, list):
+            return notes
+        return [{"text": note} if isinstance(note, str) else note for note in notes]
 
     @property
     def geometry(self) -> Geometry:
@@ -80,58 +128,58 @@ def has_record(labels: PathLike) -> bool:
         return record_path(labels).is_file()
 
 
-def write_record(path: Path, result: TrackResult) -> None:
-    geometry = result.geometry
-    record = Record.model_validate(
-        {
-            "version": VERSION,
-            "software": f"napari-cinetrack {__version__}",
-            "method": result.method,
-            "preset": result.preset,
-            "params": result.params.model_dump(mode="json"),
-            "cyclic": result.cyclic,
-            "label_names": dict(result.label_names),
-            "notes": result.notes,
-            "shape": geometry.shape,
-            "spacing_mm": geometry.spacing_mm,
-            "frame_interval_ms": geometry.frame_interval_ms,
-            "affine": None if geometry.affine is None else np.asarray(geometry.affine).tolist(),
-            "doubt": np.asarray(result.doubt).tolist(),
-            "checksums": _checksums(result.labels).tolist(),
-            "anchors": [_encoded(*place) for place in sorted(result.anchors.planes.items())],
-        }
-    )
+def write_record(path: Path, case: Case) -> None:
+    geometry, run = case.geometry, case.run_anchors
+    # A drawing's anchors are its labels, and a misfit is judged anew on each opening.
+    anchored = sorted(case.anchors.planes) if run else []
+    notes = [note for note in as_notes(case.notes) if note.kind != MISFIT.kind]
+    values = {
+        **{name: getattr(case, name) for name in ("method", "preset", "cyclic", "images_digest")},
+        **{name: getattr(case, name) for name in ("tracked", "calibration", "options", "review")},
+        "version": VERSION,
+        "software": f"napari-cinetrack {__version__}",
+        "params": case.params.model_dump(mode="json"),
+        "label_names": dict(case.label_names),
+        "notes": [{"text": str(note), **vars(note)} for note in notes],
+        "shape": geometry.shape,
+        "spacing_mm": geometry.spacing_mm,
+        "frame_interval_ms": geometry.frame_interval_ms,
+        "affine": None if geometry.affine is None else np.asarray(geometry.affine).tolist(),
+        "doubt": np.asarray(case.doubt).tolist(),
+        "checksums": _checksums(case.labels).tolist(),
+        "anchors": [_Plane.of(case.anchors, place) for place in anchored],
+        "untracked": [_Plane.of(run, place) for place in case.untracked] if run else [],
+    }
+    record = validated(Record, values, "Cannot save this case.")
     path.write_text(record.model_dump_json() + "\n", encoding="utf-8")
 
 
 def read_record(path: Path) -> Record:
     """A record that is whole and of a version that we know."""
     with reading(path):
-        text = path.read_text(encoding="utf-8-sig")
+        content = path.read_bytes()
         try:
-            head = _Versioned.model_validate_json(text)
+            values = json.loads(content)
+            head = validated(_Versioned, values)
             if head.version > VERSION:
                 raise Unreadable(
                     f"it is a record of version {head.version}, from {head.software}, and this "
                     f"napari-cinetrack reads up to version {VERSION}; update it"
                 )
-            record = Record.model_validate_json(text)
-        except ValidationError as error:
-            fault = error.errors()[0]
-            where = ".".join(map(str, fault["loc"]))
-            raise _damaged(f"{where}: {fault['msg']}" if where else fault["msg"]) from error
-        _check(record)
+            record = validated(Record, values)
+            _check(record)
+        except ValueError as error:
+            raise Unreadable(
+                f"it is damaged ({str(error).rstrip('.')}); move it away to use the labels "
+                "without their record"
+            ) from error
     return record
 
 
-def restore(record: Record, labels: Array) -> TrackResult:
-    """The run, with `labels` (on its grid) as they are now.
-
-    Planes that were edited since become anchors, so that tracking again keeps them.
-    """
-    planes = {(each.frame, each.slice): _decoded(each, record) for each in record.anchors}
-    anchors = Anchors(record.shape, planes)
-    result = TrackResult(
+def restore(record: Record, labels: Array) -> Case:
+    """The case, with `labels` (on its grid) as they are now."""
+    anchors = _decoded(record, record.anchors) if record.tracked else Anchors.from_labels(labels)
+    case = Case(
         labels=labels.astype(np.promote_types(labels.dtype, anchors.dtype), copy=False),
         doubt=np.array(record.doubt, np.float32),
         geometry=record.geometry,
@@ -141,35 +189,41 @@ def restore(record: Record, labels: Array) -> TrackResult:
         params=resolve_params(record.preset, record.params),
         cyclic=record.cyclic,
         label_names=record.label_names,
-        notes=record.notes,
+        notes=tuple(Note(**dict(note)) for note in record.notes),
+        images_digest=record.images_digest,
+        run_anchors=_decoded(record, record.anchors + record.untracked) if record.tracked else None,
+        calibration=record.calibration,
+        options=record.options,
+        review=record.review,
     )
     edited = _checksums(labels) != record.checksums
-    if not edited.any():
-        return result
-    numbers = frozenset(anchors.label_numbers)
+    return _with_edits(case, edited) if edited.any() else case
+
+
+def _with_edits(case: Case, edited: Array) -> Case:
+    """Make anchors of the (t, z) planes that another program `edited`, so that a run keeps them."""
+    labels = case.labels
+    if not case.tracked:
+        return case.with_outlines(labels, case.anchors)
     emptied = edited.any(axis=1) & ~labels.any(axis=(1, 2, 3))
     if emptied.mean() > 0.5:
         # A new seed was saved under the result's name. Its empty frames are not absences.
-        note = "The labels were replaced by a new drawing since they were saved. It is the anchor."
-        drawing = Anchors.from_labels(labels)
-        return replace(result, anchors=drawing, doubt=0 * result.doubt, notes=(*result.notes, note))
-    for frame, z in np.argwhere(edited).tolist():
-        pixels = labels[frame, z].copy()
-        planes[frame, z] = AnchorPlane(pixels, numbers | labels_in(pixels))
-    note = (
-        f"The labels were edited elsewhere on {counted(int(edited.sum()), 'plane')} since they "
-        "were saved. The edits are kept, as anchors."
-    )
-    return replace(
-        result,
-        anchors=Anchors(record.shape, planes),
-        doubt=np.where(edited, 0, result.doubt),
-        notes=(*result.notes, note),
-    )
-
-
-def _damaged(how: str) -> Unreadable:
-    return Unreadable(f"it is damaged ({how}); move it away to use the labels without their record")
+        anchors, edited = Anchors.from_labels(labels), np.ones_like(edited)
+        text = "The labels were replaced by a new drawing since they were saved. It is the anchor."
+    else:
+        planes, numbers = dict(case.anchors.planes), frozenset(case.anchors.label_numbers)
+        for frame, z in np.argwhere(edited).tolist():
+            pixels = labels[frame, z].copy()
+            planes[frame, z] = AnchorPlane(pixels, numbers | labels_in(pixels))
+        anchors = Anchors(case.anchors.shape, planes)
+        text = (
+            f"The labels were edited elsewhere on {counted(int(edited.sum()), 'plane')} since they "
+            "were saved. The edits are kept, as anchors."
+        )
+    frames, slices = (np.flatnonzero(edited.any(axis=axis)) for axis in (1, 0))
+    note = Note(text, "edited-elsewhere", frames=frames, slices=slices)
+    case = replace(case, doubt=np.where(edited, 0, case.doubt), notes=(*case.notes, note))
+    return case.with_outlines(labels, anchors)
 
 
 def _check(record: Record) -> None:
@@ -177,22 +231,21 @@ def _check(record: Record) -> None:
     check_size(record.shape, 1, (rows, columns))
     for name, table in (("doubt", record.doubt), ("checksums", record.checksums)):
         if len(table) != frames or any(len(row) != slices for row in table):
-            raise _damaged(f"{name} is not {frames} × {slices}")
+            raise CinetrackError(f"{name} is not {frames} × {slices}")
     if record.affine is not None and not grid.is_usable(np.array(record.affine)):
-        raise _damaged("its affine does not span space")
-    for anchor in record.anchors:
+        raise CinetrackError("its affine does not span space")
+    for plane in record.anchors + record.untracked:
         if not (
-            anchor.frame < frames
-            and anchor.slice < slices
-            and len(anchor.values) == len(anchor.lengths)
-            and sum(anchor.lengths) == rows * columns
-            and set(anchor.values) <= {0, *anchor.known}
+            plane.frame < frames
+            and plane.slice < slices
+            and len(plane.values) == len(plane.lengths)
+            and sum(plane.lengths) == rows * columns
+            and set(plane.values) <= {0, *plane.known}
         ):
-            raise _damaged(f"the anchor of frame {anchor.frame}, slice {anchor.slice} does not fit")
-    try:
-        resolve_params(record.preset, record.params)
-    except CinetrackError as error:
-        raise _damaged(str(error).rstrip(".")) from error
+            raise CinetrackError(
+                f"the anchor of frame {plane.frame}, slice {plane.slice} does not fit"
+            )
+    resolve_params(record.preset, record.params)
 
 
 def _checksums(labels: Array) -> Array:
@@ -205,19 +258,12 @@ def _checksums(labels: Array) -> Array:
     return sums
 
 
-def _encoded(place: tuple[int, int], plane: AnchorPlane) -> _Anchor:
-    pixels = plane.pixels.ravel()
-    starts = np.flatnonzero(np.r_[True, pixels[1:] != pixels[:-1]])
-    return _Anchor(
-        frame=place[0],
-        slice=place[1],
-        known=sorted(plane.known),
-        values=pixels[starts].tolist(),
-        lengths=np.diff(starts, append=pixels.size).tolist(),
-    )
-
-
-def _decoded(anchor: _Anchor, record: Record) -> AnchorPlane:
-    values = np.array(anchor.values, np.min_scalar_type(max(anchor.values)))
-    pixels = values.repeat(anchor.lengths).reshape(record.shape[2:])
-    return AnchorPlane(pixels, frozenset(anchor.known))
+def _decoded(record: Record, stored: list[_Plane]) -> Anchors:
+    """Of two planes at one place the later counts, and one where nothing is known is no anchor."""
+    planes = {}
+    for place, plane in {(plane.frame, plane.slice): plane for plane in stored}.items():
+        if plane.known:
+            values = np.array(plane.values, np.min_scalar_type(max(plane.values)))
+            pixels = values.repeat(plane.lengths).reshape(record.shape[2:])
+            planes[place] = AnchorPlane(pixels, frozenset(plane.known))
+    return Anchors(record.shape, planes)

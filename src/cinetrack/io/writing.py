@@ -8,12 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from cinetrack.analysis.belonging import check_images
+from cinetrack.case import Case
 from cinetrack.cine import Array, Cine, Geometry, geometry_of
 from cinetrack.errors import CinetrackError
 from cinetrack.io.alignment import has_position
 from cinetrack.io.atomic import PathLike, atomic_files, atomic_write, check_writable, writing
 from cinetrack.io.formats import itk, nifti, numbered, tiff
-from cinetrack.io.masks import place_result, whole_labels
+from cinetrack.io.masks import whole_labels
+from cinetrack.io.placing import place_case
 from cinetrack.io.reading import read
 from cinetrack.io.record import record_path, write_record
 from cinetrack.labels import label_series
@@ -49,10 +52,10 @@ def write(
         file a frame; in .dcm for a folder of DICOM SEG; in .csv for outlines; or in .mp4 or .gif
         for a movie.
     labels
-        A result, whose record is saved beside the labels; integers (t, z, y, x); or a `Cine`,
-        which is saved as images.
+        A result or a case, whose record is saved beside the labels; integers (t, z, y, x); or a
+        `Cine`, which is saved as images.
     like
-        The cine that they lie on. A result knows its own.
+        The cine that they lie on. A result knows its own, and is refused on other images.
     overwrite
         Whether to replace a file that exists.
     label_names
@@ -61,12 +64,10 @@ def write(
     path = Path(path).expanduser()
     if isinstance(labels, Cine):
         return _write_cine(path, labels, overwrite)
-    result = labels if isinstance(labels, TrackResult) else None
+    result = Case.of(labels) if isinstance(labels, TrackResult) else None
     geometry = geometry_of(like)
-    if result and geometry and has_position(geometry) and has_position(result.geometry):
-        # The same scan may be stored flipped. On any other grid, `like` has the last word.
-        with suppress(CinetrackError):
-            result = place_result(result, geometry, name=str(path))
+    if result and like:
+        result = _on_images(result, like, name=f"The result for {path}")
     data = whole_labels(np.asarray(label_series(result.labels if result else labels)), "The array")
     geometry = geometry or (result.geometry if result else Geometry(data.shape))
     if geometry.shape != data.shape:
@@ -115,6 +116,16 @@ def check_output(
         check_writable(target, overwrite=overwrite)
 
 
+def _on_images(case: Case, like: Cine | Geometry, name: str) -> Case:
+    """The same scan may be stored flipped. On any other grid, `like` has the last word."""
+    if has_position(like) and has_position(case.geometry):
+        with suppress(CinetrackError):
+            return place_case(case, like, name=name)
+    if isinstance(like, Cine) and case.images_digest is not None:
+        check_images(case, like, name)
+    return case
+
+
 def _suffix(path: Path) -> str:
     for suffix in SUFFIXES:
         if path.name.lower().endswith(suffix):
@@ -152,9 +163,7 @@ def _write_cine(path: Path, cine: Cine, overwrite: bool) -> list[Path]:
     return _write_volumes(path, data.astype(dtype, copy=False), cine.geometry, None)
 
 
-def _write_volumes(
-    path: Path, data: Array, geometry: Geometry, result: TrackResult | None
-) -> list[Path]:
+def _write_volumes(path: Path, data: Array, geometry: Geometry, result: Case | None) -> list[Path]:
     if numbered.FRAME in path.name:
         volumes = dict(zip(numbered.frame_paths(path, len(data)), data, strict=True))
     else:
@@ -170,7 +179,7 @@ def _write_volumes(
 
 
 def _write_seg(
-    path: Path, data: Array, geometry: Geometry, names: dict[int, str], result: TrackResult | None
+    path: Path, data: Array, geometry: Geometry, names: dict[int, str], result: Case | None
 ) -> list[Path]:
     from cinetrack.io.formats.dicom.seg_writing import segmentations
 

@@ -1,6 +1,7 @@
 """The "Measure" widget: the volume curve, cardiac function, and the exports."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,12 +10,12 @@ from qtpy.QtCore import QTimer
 from qtpy.QtGui import QColor
 
 from cinetrack.analysis.measuring import measure
+from cinetrack.analysis.measuring.calibration import Calibration
 from cinetrack.analysis.measuring.measurements import Measurements
 from cinetrack.analysis.measuring.options import MeasureOptions
 from cinetrack.axes import Axes
 from cinetrack.cine import Array, Cine
 from cinetrack.errors import CinetrackError
-from cinetrack.plugin.calibration import Calibration
 from cinetrack.plugin.controls import (
     Folded,
     Note,
@@ -150,8 +151,12 @@ class MeasureWidget(OutlinesPanel):
         result = result_on(layer, image, axes)
         labels = labels_on(layer, image, axes) if result is None else result.labels
         cine = cine_from_layer(image, axes)
-        self.calibration.show_defaults(Calibration.of(cine).model_dump(), unknown="not given")
-        return result or labels, labels, Calibration(**self.calibration.value).applied_to(cine)
+        self.calibration.show_defaults(
+            Calibration.of(cine.geometry).model_dump(), unknown="not given"
+        )
+        typed = Calibration(**self.calibration.value).applied_to(cine.geometry)
+        cine = replace(cine, spacing_mm=typed.spacing_mm, frame_interval_ms=typed.frame_interval_ms)
+        return result or labels, labels, cine
 
     def _clear(self) -> None:
         self._shown = None

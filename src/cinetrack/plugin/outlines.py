@@ -8,9 +8,10 @@ import numpy as np
 from napari.layers import Image, Labels, Layer, Shapes
 
 from cinetrack.axes import Axes
+from cinetrack.case import Case
 from cinetrack.cine import Array
 from cinetrack.errors import CinetrackError
-from cinetrack.io.masks import place_labels, place_result
+from cinetrack.io.placing import place_case, place_labels
 from cinetrack.plugin.axes import ORDER_KEY, full_resolution, layer_shape
 from cinetrack.plugin.layers import GEOMETRY, RESULT, geometry_from_layer, labels_layer_like
 from cinetrack.plugin.shapes import polygons_as_labels
@@ -100,7 +101,7 @@ def result_on(layer: Any, image: Any, axes: Axes) -> TrackResult | None:
     result = current_result(full_resolution(layer), layer.metadata)
     if result is None or lies_on(layer, image, axes):
         return result
-    return place_result(result, geometry_from_layer(image, axes), name=f"'{layer.name}'")
+    return place_case(Case.of(result), geometry_from_layer(image, axes), name=f"'{layer.name}'")
 
 
 def is_one_frame(layer: Any, image: Any, axes: Axes) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 from cinetrack import io
 from cinetrack.cine import Cine, Geometry
 from cinetrack.errors import CinetrackError
-from cinetrack.io import masks, reading, refusals
+from cinetrack.io import masks, placing, reading, refusals
 from cinetrack.io.formats import acdc
 from cinetrack.io.formats.dicom import files as dicom_files
 from cinetrack.io.record import has_record
@@ -97,7 +97,7 @@ def _mask_layer(mask: Cine, name: str, viewer: Any) -> LayerData:
         else:
             for cine in cines:
                 with suppress(CinetrackError):
-                    return layers.result_layer(masks.place_result(result, cine, name=name), name)
+                    return layers.result_layer(placing.place_case(result, cine, name=name), name)
             return layers.result_layer(result, name)
     labels = masks.whole_labels(mask.data, str(path))
     for cine in cines:
@@ -105,7 +105,7 @@ def _mask_layer(mask: Cine, name: str, viewer: Any) -> LayerData:
         lone = mask.shape[0] == 1 and acdc.frame_of(path) is None
         like = replace(cine, shape=(1, *cine.shape[1:]), frame_interval_ms=None) if lone else cine
         with suppress(CinetrackError):
-            placed = masks.place_labels(labels, mask.geometry, like, name=name)
+            placed = placing.place_labels(labels, mask.geometry, like, name=name)
             return layers.labels_layer(placed, like, name)
     return layers.labels_layer(labels, mask.geometry, name)
 

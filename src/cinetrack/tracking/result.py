@@ -52,6 +52,11 @@ class TrackResult:
     images_digest: str | None = None
     slice_tracks: tuple["SliceTrack", ...] = field(default=(), repr=False)
 
+    @property
+    def tracked(self) -> bool:
+        """Whether the labels come from a run; those of a `Case` may only have been drawn."""
+        return True
+
     def tracked_again(self, **run: Any) -> Self:
         """This with the fields of a new `run` on the same images, and all else kept."""
         return replace(self, **run)

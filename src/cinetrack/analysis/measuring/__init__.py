@@ -1,11 +1,13 @@
 """Measure labels over time: cardiac function for a heart, sizes and places for anything."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
+from cinetrack.analysis.belonging import check_images
+from cinetrack.analysis.measuring.calibration import Calibration
 from cinetrack.analysis.measuring.coverage import cut_off_warnings, whole_frames
 from cinetrack.analysis.measuring.heartbeat import why_no_heartbeat
 from cinetrack.analysis.measuring.measurements import Measurements
@@ -15,13 +17,25 @@ from cinetrack.analysis.measuring.regions import Regions, regions_steps
 from cinetrack.analysis.measuring.roles import find_roles, find_view
 from cinetrack.analysis.measuring.strain import strain_steps
 from cinetrack.analysis.measuring.volumes import Findings, Phases, add_function, add_indexed
+from cinetrack.anchors import Place
 from cinetrack.cine import Array, Cine, Geometry, geometry_of
 from cinetrack.errors import CinetrackError
 from cinetrack.heart import ROLE_TITLES, Roles, named_roles, overruled
 from cinetrack.labels import label_frame, label_series
+from cinetrack.notes import Note
 from cinetrack.progress import ProgressCallback, Steps, finish
 from cinetrack.tracking.result import DOUBTFUL, TrackResult
+from cinetrack.validation import values_set
 from cinetrack.wording import listed
+
+
+@runtime_checkable
+class _Case(Protocol):
+    """What `cinetrack.Case`, which is built on this package, adds to a result."""
+
+    options: MeasureOptions
+    calibration: Calibration
+    untracked: list[Place]
 
 
 def measure(
@@ -36,12 +50,13 @@ def measure(
     Parameters
     ----------
     labels
-        A `TrackResult`, or integers (t, z, y, x). Frames with no label count as not drawn.
+        A `TrackResult`, a `Case` or integers (t, z, y, x). Frames with no label count as not drawn.
     cine
         The images, which give the intensities, the spacing and the timing, and tell whether this
-        is one heartbeat; or their geometry alone. A result brings its own geometry.
+        is one heartbeat; or their geometry alone. A result brings its own geometry, and is
+        refused with other images. A case's typed spacing and frame time win over both.
     options
-        A `MeasureOptions`, or a mapping of its fields.
+        A `MeasureOptions`, or a mapping of its fields. They are laid over a case's own.
     """
     return finish(measure_steps(labels, cine, options), progress)
 
@@ -50,18 +65,25 @@ def measure_steps(
     labels: Any, cine: Cine | Geometry | None = None, options: Options = None
 ) -> Steps[Measurements]:
     """`measure`, a frame at a time."""
-    options = resolve_options(options)
-    result = labels if isinstance(labels, TrackResult) else None
-    labels = label_series(result.labels if result else labels)
-    geometry = _geometry(labels, cine, result, options)
-    images = cine.data if isinstance(cine, Cine) else None
+    given = labels if isinstance(labels, TrackResult) else None
+    case = labels if isinstance(labels, _Case) else None
+    result = given if given and given.tracked else None
+    options = resolve_options(values_set(case.options if case else None) | values_set(options))
+    labels = label_series(given.labels if given else labels)
+    geometry = _geometry(labels, cine, given, options)
+    findings, images = Findings(), None
+    if isinstance(cine, Cine):
+        images = cine.data
+        findings.warnings.extend(check_images(given, cine) if given else ())
+    if case is not None:
+        geometry = case.calibration.applied_to(geometry)
+        findings.warnings.extend(_untracked(case.untracked))
     regions = yield from regions_steps(labels, images, geometry)
     if not regions.records.size:
         raise CinetrackError("There is nothing to measure: the labels are empty.")
 
-    findings = Findings()
     anchors = result.anchors if result else None
-    given_names = result.label_names if result else {}
+    given_names = given.label_names if given else {}
     not_a_beat = why_no_heartbeat(images, regions, result, options.one_heartbeat, findings)
     seen = find_roles(label_frame(labels, regions.fullest_frame()), regions.pixel)
     # Anything can be round or a crescent; without a beat, only a cavity in its wall is a heart.
@@ -124,6 +146,16 @@ def measure_steps(
         conventions=tuple(dict.fromkeys(findings.conventions)),
         region_records=regions,
     )
+
+
+def _untracked(places: list[Place]) -> Iterator[Note]:
+    if places:
+        frames, slices = (sorted(set(axis)) for axis in zip(*places, strict=True))
+        text = (
+            f"The corrections on {listed('frame', frames)} of {listed('slice', slices)} are not "
+            "tracked yet, so the other frames do not follow them. Track again."
+        )
+        yield Note(text, "untracked", frames=frames, slices=slices)
 
 
 def _geometry(

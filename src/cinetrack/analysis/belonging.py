@@ -1,0 +1,79 @@
+"""Whether outlines belong to the images that they are put with."""
+
+from itertools import product
+from typing import Any
+
+import numpy as np
+from scipy import ndimage
+
+from cinetrack.cine import Array, Cine
+from cinetrack.errors import CinetrackError
+from cinetrack.labels import box_round, label_frame, labels_in
+from cinetrack.notes import Note
+from cinetrack.tracking.result import TrackResult
+
+#: Outlines that fit lie on edges this many times as strong as those beside them. On ACDC and York
+#: a subject's own images give 1.25 or more, and another subject's 1.17 or less.
+LEAST_FIT = 1.2
+_BESIDE_PX = 3
+_SHIFTS = np.array(list(product((0, -_BESIDE_PX, _BESIDE_PX), repeat=2)))
+_MOST_FRAMES, _MOST_SLICES, _MOST_LABELS = 4, 6, 8
+
+MISFIT = Note(
+    "The outlines do not follow the edges of these images, and nothing records which images they "
+    "were made on. Check that the two belong together.",
+    "misfit",
+)
+
+
+def other_images(name: str) -> CinetrackError:
+    """The refusal of outlines, called `name`, that are put with images not their own."""
+    return CinetrackError(
+        f"{name} was made on other images: their pixels differ from this cine's. Give it its own "
+        "images. To use it as a mere drawing on these, take its labels without their record."
+    )
+
+
+def check_images(result: TrackResult, cine: Cine, name: str = "The result") -> tuple[Note, ...]:
+    """Refuse images that are not the result's. Where it does not know its own, judge by the fit."""
+    if result.images_digest is None:
+        return (MISFIT,) if edge_fit(result.labels, cine) < LEAST_FIT else ()
+    if result.images_digest != cine.digest():
+        raise other_images(name)
+    return ()
+
+
+def edge_fit(labels: Any, cine: Cine) -> float:
+    """The strength of the edges along the outlines, over that of the edges a few pixels away.
+
+    It is about 1 on unrelated images, and NaN where there are no outlines or no edges.
+    """
+    strengths = np.zeros(len(_SHIFTS))
+    for frame in _spread(np.flatnonzero([np.any(volume) for volume in labels]), _MOST_FRAMES):
+        volume = label_frame(labels, frame)
+        for z in _spread(np.flatnonzero(volume.any(axis=(1, 2))), _MOST_SLICES):
+            box = box_round(volume[z], margin=2 * _BESIDE_PX)
+            image = np.asarray(cine.data[frame, z, *box], float)
+            if min(image.shape[:2]) > 1:
+                grey = image.mean(axis=-1) if cine.is_colour else image
+                strengths += _edge_strengths(volume[z][box], np.where(np.isfinite(grey), grey, 0))
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return float(strengths[0] / strengths[1:].mean())
+
+
+def _spread(indices: Array, most: int) -> list[int]:
+    return [int(part[len(part) // 2]) for part in np.array_split(indices, most) if part.size]
+
+
+def _edge_strengths(plane: Array, image: Array) -> Array:
+    """The image's slope across the outlines, summed, with the outlines moved by each shift."""
+    slopes = np.array(np.gradient(ndimage.gaussian_filter(image, 0.7)))
+    strengths = np.zeros(len(_SHIFTS))
+    for label in sorted(labels_in(plane))[:_MOST_LABELS]:
+        normals = np.array(np.gradient(ndimage.gaussian_filter((plane == label) * 1.0, 1)))
+        # The slope of a blurred step peaks at 0.4, so this is a band about two pixels wide.
+        on_outline = np.argwhere(np.hypot(*normals) > 0.2)
+        y, x = np.clip(on_outline + _SHIFTS[:, None], 0, np.subtract(plane.shape, 1)).T
+        across = (slopes[:, y, x] * normals[:, *on_outline.T, None]).sum(axis=0)
+        strengths += np.abs(across).sum(axis=0)
+    return strengths

@@ -1,0 +1,158 @@
+"""One subject's work: all that its figures rest on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal, Self
+
+import numpy as np
+from pydantic import BaseModel
+
+from cinetrack.analysis.belonging import other_images
+from cinetrack.analysis.measuring.calibration import Calibration
+from cinetrack.analysis.measuring.options import MeasureOptions, Options
+from cinetrack.anchors import Anchors, Place
+from cinetrack.cine import Array, Cine, Geometry
+from cinetrack.labels import changed_planes, labels_in
+from cinetrack.progress import ProgressCallback
+from cinetrack.tracking.params import Method, Overrides, Preset, resolve_params
+from cinetrack.tracking.result import TrackResult
+from cinetrack.validation import validated, values_set
+
+
+class Review(BaseModel, frozen=True, extra="forbid"):
+    """A reader's verdict on the outlines. It lapses when they change."""
+
+    status: Literal["unreviewed", "accepted", "rejected"] = "unreviewed"
+    remark: str = ""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Case(TrackResult):
+    """Outlines, the images that they belong to, and all that the user has said of the subject.
+
+    A case is a result, so `measure`, `score` and `write` take it, and nothing that the user chose
+    is lost on the way through them. Before its first run, its labels are its anchors. It never
+    changes: each method returns a new one. Its record is this object on disk.
+
+    Attributes
+    ----------
+    run_anchors
+        The anchors that the last run had; None for outlines that were only drawn.
+    calibration
+        The spacing and frame time that the user typed, in place of the file's.
+    options
+        The user's choices for measuring.
+    """
+
+    run_anchors: Anchors | None = field(repr=False)
+    calibration: Calibration = field(default_factory=Calibration)
+    options: MeasureOptions = field(default_factory=MeasureOptions)
+    review: Review = field(default_factory=Review)
+
+    @classmethod
+    def of(cls, result: TrackResult) -> Self:
+        """A run of the tracker as a case."""
+        if isinstance(result, cls):
+            return result
+        run = {each.name: getattr(result, each.name) for each in fields(result)}
+        return cls(**run, run_anchors=result.anchors)
+
+    @classmethod
+    def drawn(cls, labels: Array, geometry: Geometry, **more: Any) -> Self:
+        """(t, z, y, x) `labels` that were not tracked, with the values of any `more` fields."""
+        return cls(
+            labels=labels,
+            doubt=np.zeros(geometry.shape[:2], np.float32),
+            geometry=geometry,
+            anchors=Anchors.from_labels(labels),
+            method="srs-dp",
+            preset="cardiac",
+            params=resolve_params(),
+            cyclic=False,
+            run_anchors=None,
+            **more,
+        )
+
+    @property
+    def tracked(self) -> bool:
+        return self.run_anchors is not None
+
+    @property
+    def untracked(self) -> list[Place]:
+        """The planes that were corrected since the last run."""
+        return [] if self.run_anchors is None else self.anchors.differences(self.run_anchors)
+
+    @property
+    def own_params(self) -> dict[str, Any]:
+        """The parameters that are not the preset's."""
+        usual = resolve_params(self.preset)
+        return {name: value for name, value in self.params if value != getattr(usual, name)}
+
+    def with_choices(
+        self, options: Options = None, calibration: Calibration | Mapping[str, Any] | None = None
+    ) -> Self:
+        """Lay these choices over the case's own. A value of None takes a choice back."""
+        return replace(
+            self,
+            options=validated(MeasureOptions, values_set(self.options) | values_set(options)),
+            calibration=validated(
+                Calibration, values_set(self.calibration) | values_set(calibration)
+            ),
+        )
+
+    def with_outlines(self, labels: Array, anchors: Anchors) -> Self:
+        """Take corrected `labels`, and the `anchors` that account for them."""
+        return replace(self, labels=labels, anchors=anchors, review=Review())
+
+    def with_strokes(self, pixels: Array) -> Self:
+        """Take in whatever was painted on `pixels`, a copy of the labels.
+
+        The labels that gained or lost pixels on a plane become anchors there. Erasing all of a
+        tracked outline says that it is absent; erasing one that was only drawn takes it back.
+        """
+        painted = changed_planes(self.labels, pixels)
+        if not painted:
+            return self
+        shape, planes = self.anchors.shape, dict(self.anchors.planes)
+        for place in painted:
+            before, after = self.labels[place], pixels[place]
+            touched = labels_in(before[before != after]) | labels_in(after[before != after])
+            # One plane at a time, so that the cost does not grow with the number of anchors.
+            here = Anchors(shape, {place: planes.pop(place)} if place in planes else {})
+            here = here.with_drawn(*place, after, touched)
+            if not self.tracked:
+                here = here.without(*place, touched - labels_in(after))
+            planes.update(here.planes)
+        return self.with_outlines(np.array(pixels, order="C"), Anchors(shape, planes))
+
+    def with_whole_frames(self) -> Self:
+        """Take each frame that has an anchor drawn as complete: what it lacks is absent."""
+        complete = Anchors.whole_frames(self.anchors.labels).planes
+        return replace(
+            self, anchors=Anchors(self.anchors.shape, {**self.anchors.planes, **complete})
+        )
+
+    def track(
+        self,
+        cine: Cine,
+        method: Method | None = None,
+        preset: Preset | None = None,
+        params: Overrides = None,
+        threads: int | None = None,
+        *,
+        progress: ProgressCallback | None = None,
+    ) -> Self:
+        """Track from the anchors, as `cinetrack.track` does. What is not given stays the case's."""
+        from cinetrack.tracking.tracker import track
+
+        params = self.own_params | values_set(params)
+        settings = method or self.method, preset or self.preset, params
+        result = track(cine, self.anchors, *settings, threads, previous=self, progress=progress)
+        if not isinstance(result, type(self)):
+            raise other_images("The case")
+        return result
+
+    def tracked_again(self, **run: Any) -> Self:
+        kept = self.review != Review() and np.array_equal(self.labels, run["labels"])
+        review = self.review if kept else Review()
+        return replace(self, **run, run_anchors=run["anchors"], review=review)

@@ -1,0 +1,85 @@
+"""Taking up saved work: a label file, with its record if it has one, as a case."""
+
+from dataclasses import replace
+
+from cinetrack.anchors import Anchors
+from cinetrack.case import Case
+from cinetrack.cine import Cine, Geometry, geometry_of
+from cinetrack.errors import CinetrackError
+from cinetrack.io.atomic import PathLike
+from cinetrack.io.masks import read_labels
+from cinetrack.io.placing import place_case
+from cinetrack.io.reading import read
+from cinetrack.io.record import has_record, read_record, record_path, restore
+from cinetrack.notes import warn
+
+
+def read_case(
+    path: PathLike, like: Cine | Geometry | None = None, frame: int | None = None
+) -> Case:
+    """Open labels with all that was saved with them; labels with no record are a drawing.
+
+    Planes that another program has edited since are kept as anchors, with a note.
+
+    Parameters
+    ----------
+    like
+        The cine to lay the case on. It is refused if the record says that the case was made on
+        other images. A record of version 1 does not say, and a note tells if its outlines misfit.
+    frame
+        As in `read_labels`.
+    """
+    cine = geometry_of(like)
+    if not has_record(path):
+        return Case.drawn(read_labels(path, cine, frame), cine or read(path).geometry)
+    record = read_record(record_path(path))
+    # DICOM SEG finds its place through the cine's source images.
+    saved = replace(record.geometry, source=cine.source if cine else None)
+    case = replace(restore(record, read_labels(path, saved)), geometry=saved)
+    return case if like is None else place_case(case, like, name=str(path))
+
+
+def read_seed(
+    path: PathLike, like: Cine | Geometry, frame: int | None = None, whole_frames: bool = False
+) -> Case:
+    """`read_case` of outlines to track from. With `whole_frames`, see `Case.with_whole_frames`."""
+    case = read_case(path, like, frame)
+    if not case.anchors.planes:
+        raise CinetrackError(f"{path} is empty: it has no outline to start from.")
+    _warn_of(case, path, "misfit", "edited-elsewhere")
+    return case.with_whole_frames() if whole_frames else case
+
+
+def read_anchors(
+    path: PathLike, like: Cine | Geometry, frame: int | None = None, whole_frames: bool = False
+) -> Anchors:
+    """Read a seed: one volume, labels on any frames, or a saved result, whose anchors return.
+
+    Parameters
+    ----------
+    like, frame
+        As in `read_case`.
+    whole_frames
+        Every frame with any label is complete: what is not drawn on it is absent.
+    """
+    return read_seed(path, like, frame, whole_frames).anchors
+
+
+def read_result(path: PathLike, like: Cine | Geometry | None = None) -> Case:
+    """`read_case` of labels that were tracked; any others are refused."""
+    if not has_record(path):
+        raise CinetrackError(
+            f"{path} has no record of a run: {record_path(path).name} is not beside it. "
+            "`read_case` and `read_labels` read labels alone."
+        )
+    case = read_case(path, like)
+    if not case.tracked:
+        raise CinetrackError(f"{path} was drawn and never tracked. `read_case` reads it.")
+    _warn_of(case, path, "misfit")
+    return case
+
+
+def _warn_of(case: Case, path: PathLike, *kinds: str) -> None:
+    for note in case.notes:
+        if note.kind in kinds:
+            warn(f"{path}: {note}")

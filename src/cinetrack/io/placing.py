@@ -1,0 +1,135 @@
+"""Laying labels, or a whole case, on their cine."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from cinetrack.analysis.belonging import MISFIT, check_images, other_images
+from cinetrack.anchors import AnchorPlane, Anchors
+from cinetrack.case import Case
+from cinetrack.cine import Array, Cine, Geometry
+from cinetrack.errors import CinetrackError
+from cinetrack.io.alignment import Alignment, OtherGrid, by_index, find_alignment, has_position
+from cinetrack.io.formats import acdc
+from cinetrack.notes import as_notes, warn
+
+
+def place_labels(
+    labels: Array, geometry: Geometry, like: Geometry, *, name: str, frame: int | None = None
+) -> Array:
+    """(t, z, y, x) `labels` of this `geometry` on the grid of `like`; `name` is for refusals."""
+    frames = like.shape[0]
+    if _is_plain_stack(geometry, like):
+        labels = labels.swapaxes(0, 1)
+        geometry = Geometry((labels.shape[0], labels.shape[1], *geometry.shape[2:]))
+    labels = _alignment(geometry, like, name).apply(labels, like.shape[1:])
+    if len(labels) > 1:
+        if len(labels) != frames:
+            raise CinetrackError(f"{name} has {len(labels)} frames, but the cine has {frames}.")
+        if frame:
+            warn(f"{name} has labels for every frame, so frame {frame} is not singled out.")
+        return labels
+    if frame is None:
+        frame = (frames > 1 and _acdc_frame(geometry)) or 0
+    if not 0 <= frame < frames:
+        raise CinetrackError(
+            f"{name} cannot go on frame {frame}: the cine has {frames}, counted from 0."
+        )
+    placed = np.zeros(like.shape, labels.dtype)
+    placed[frame] = labels[0]
+    return placed
+
+
+def place_case(case: Case, like: Cine | Geometry, *, name: str) -> Case:
+    """`case` on the grid of `like`, which may be its own images stored flipped or turned.
+
+    Other images are refused. A case that does not know its own takes these, unless it misfits.
+    """
+    geometry = like.geometry if isinstance(like, Cine) else like
+    alignment = _alignment(case.geometry, geometry, name)
+    if len(case.labels) != like.shape[0]:
+        raise CinetrackError(
+            f"{name} has {len(case.labels)} frames, but the cine has {like.shape[0]}."
+        )
+    if alignment.axes[0] != 0 and case.tracked:
+        raise CinetrackError(
+            f"{name} was tracked on slices that run across the cine's, so its anchors do not fit."
+        )
+    placed = case if alignment == Alignment() else _turned(case, alignment, geometry)
+    # A spacing or a time that was given for the run is not lost to a cine without.
+    geometry = replace(
+        geometry,
+        spacing_mm=like.spacing_mm or alignment.spacing(case.geometry.spacing_mm),
+        frame_interval_ms=like.frame_interval_ms or case.geometry.frame_interval_ms,
+    )
+    placed = replace(placed, geometry=geometry)
+    if not isinstance(like, Cine):
+        return placed
+    if case.images_digest is None:
+        misfit = check_images(placed, like)
+        notes = (*(note for note in as_notes(case.notes) if note.kind != MISFIT.kind), *misfit)
+        return replace(placed, notes=notes, images_digest=None if misfit else like.digest())
+    if Cine(alignment.undo(like.data)).digest() != case.images_digest:
+        raise other_images(name)
+    return replace(placed, images_digest=placed.images_digest or like.digest())
+
+
+def _turned(case: Case, alignment: Alignment, like: Geometry) -> Case:
+    """The digest is of the pixels in their order, so a turned case has to be given a new one."""
+    labels = alignment.apply(case.labels, like.shape[1:])
+    slices = np.arange(like.shape[1])[:: -1 if alignment.flipped[0] else 1]
+
+    def turned(anchors: Anchors) -> Anchors:
+        planes = {
+            (frame, int(slices[z])): AnchorPlane(
+                alignment.apply(plane.pixels[None, None], (1, *like.shape[2:]))[0, 0], plane.known
+            )
+            for (frame, z), plane in anchors.planes.items()
+        }
+        return Anchors(like.shape, planes)
+
+    return replace(
+        case,
+        labels=labels,
+        doubt=case.doubt[:, slices] if case.tracked else np.zeros(like.shape[:2], np.float32),
+        anchors=turned(case.anchors) if case.tracked else Anchors.from_labels(labels),
+        run_anchors=case.run_anchors and turned(case.run_anchors),
+        calibration=case.calibration.turned(alignment.axes),
+        images_digest=None,
+        slice_tracks=(),
+    )
+
+
+def _alignment(mask: Geometry, cine: Geometry, name: str) -> Alignment:
+    try:
+        try:
+            alignment = find_alignment(mask, cine)
+        except OtherGrid:
+            # Within an ACDC patient the files share a grid, whatever their affines say.
+            if not _same_acdc_patient(mask, cine):
+                raise
+            return by_index(mask, cine)
+    except OtherGrid as error:
+        raise CinetrackError(f"{name} is on another grid than the cine: {error}.") from None
+    if mask.affine is not None and has_position(cine) and not has_position(mask):
+        warn(f"{name} has no position in space, so it is laid on the cine pixel for pixel.")
+    return alignment
+
+
+def _is_plain_stack(mask: Geometry, cine: Geometry) -> bool:
+    """A 3D file does not say whether its planes are frames or slices; the cine does."""
+    frames, slices = mask.shape[:2]
+    if slices == 1 and mask.affine is None:
+        return 1 < frames == cine.shape[1]
+    return frames == 1 == cine.shape[1] and 1 < slices == cine.shape[0]
+
+
+def _acdc_frame(mask: Geometry) -> int | None:
+    return acdc.frame_of(mask.source.path) if mask.source else None
+
+
+def _same_acdc_patient(mask: Geometry, cine: Geometry) -> bool:
+    if _acdc_frame(mask) is None or cine.source is None:
+        return False
+    folder = mask.source.path.parent
+    return cine.source.path in (folder, acdc.cine_in(folder))
