@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cinetrack.cli import shared
+from cinetrack.notes import as_notes
 
 if TYPE_CHECKING:
     from cinetrack.cine import Cine
@@ -35,9 +36,9 @@ def info(path: Path, /, *, series: shared.Series = None) -> None:
     )
     for title, value in (*_facts(cine), *_label_facts(path, cine)):
         print(f"  {title:<20}{value}")
-    # The first note says which of several opened, as the list above has.
-    for note in cine.notes[len(entries) > 1 :]:
-        print(f"  {'Note':<20}{note}")
+    for note in as_notes(cine.notes):
+        if note.kind != "series-chosen":
+            print(f"  {'Note':<20}{note}")
 
 
 def _facts(cine: "Cine") -> Iterator[tuple[str, str]]:

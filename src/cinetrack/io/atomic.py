@@ -2,7 +2,6 @@
 
 import errno
 import os
-import re
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -13,7 +12,7 @@ from cinetrack.errors import CinetrackError
 
 PathLike = str | os.PathLike[str]
 
-_SCRATCH = ".cinetrack-"
+_HIDDEN = ".cinetrack-"
 
 
 def check_writable(path: PathLike, *, overwrite: bool = False) -> None:
@@ -57,19 +56,20 @@ def atomic_files(
     with writing(name or folder):
         folder.mkdir(parents=True, exist_ok=True)
         # Drafts get their real names, which tell libraries the format, and the usual permissions.
-        with tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=folder) as scratch:
-            drafts = Path(scratch, "new")
-            drafts.mkdir()
+        with _hidden_folder(folder) as drafts, _hidden_folder(folder) as backups:
             yield drafts
-            moves = {
-                draft: folder / draft.relative_to(drafts)
-                for draft in sorted(drafts.rglob("*"))
-                if draft.is_file()
-            }
-            _move_in(moves, Path(scratch), overwrite)
+            files = sorted(draft for draft in drafts.rglob("*") if draft.is_file())
+            moves = {draft: folder / draft.relative_to(drafts) for draft in files}
+            _move_in(moves, backups, overwrite)
 
 
-def _move_in(moves: dict[Path, Path], scratch: Path, overwrite: bool) -> None:
+@contextmanager
+def _hidden_folder(parent: Path) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix=_HIDDEN, dir=parent) as name:
+        yield Path(name)
+
+
+def _move_in(moves: dict[Path, Path], backups: Path, overwrite: bool) -> None:
     """All that can fail for want of space comes first; a later failure puts the old files back."""
     copies: dict[Path, Path] = {}
     for draft, target in moves.items():
@@ -80,7 +80,7 @@ def _move_in(moves: dict[Path, Path], scratch: Path, overwrite: bool) -> None:
         if target.exists():
             shutil.copymode(target, draft)
             if len(moves) > 1:
-                copies[target] = Path(shutil.copy2(target, scratch / str(len(copies))))
+                copies[target] = Path(shutil.copy2(target, backups / str(len(copies))))
     try:
         for draft, target in moves.items():
             draft.replace(target)
@@ -100,8 +100,6 @@ def writing(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         cause = "the disk is full" if error.errno == errno.ENOSPC else error.strerror or error
-        raise CinetrackError(f"Cannot write {path}: {cause}.") from error
-    except CinetrackError as error:
-        # A write inside this one's draft folder must name the place that the user asked for.
-        error.args = (re.sub(rf"{re.escape(_SCRATCH)}\w+[\\/]new[\\/]?", "", str(error)),)
-        raise
+        # A write into another's draft folder names the place that the user asked for.
+        final = Path(*(part for part in path.parts if not part.startswith(_HIDDEN)))
+        raise CinetrackError(f"Cannot write {final}: {cause}.") from error

@@ -12,6 +12,7 @@ from cinetrack.io.entries import CineEntry
 from cinetrack.io.formats import acdc, itk, nifti, numbered, pictures, tiff, york
 from cinetrack.io.formats.dicom import files as dicom_files
 from cinetrack.io.refusals import Unreadable, reading
+from cinetrack.notes import Note
 from cinetrack.wording import first_few
 
 _READERS: dict[tuple[str, ...], tuple[str, Callable[[Path], Cine]]] = {
@@ -67,7 +68,8 @@ def open_entry(path: Paths, entries: list[CineEntry], series: int | str | None =
         cine = entry.load()
     notes = cine.notes
     if others:
-        notes = (f"Of {len(entries)} cines, opened {entry}. `cinetrack info` lists all.", *notes)
+        chosen = f"Of {len(entries)} cines, opened {entry}. `cinetrack info` lists all."
+        notes = (Note(chosen, "series-chosen"), *notes)
     return replace(cine, notes=notes, source=replace(cine.source, path=root, series=entry.number))
 
 

@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+from cinetrack.notes import Note
+
 INFO = "Info.cfg"
 
 
@@ -26,7 +28,7 @@ def labels_of(cine: Path) -> dict[int, Path]:
     return {frame: path for frame, path in frames if frame is not None}
 
 
-def notes_of(cine: Path) -> tuple[str, ...]:
+def notes_of(cine: Path) -> tuple[Note, ...]:
     """What `Info.cfg` says of the phases."""
     info = cine.with_name(INFO)
     if "_4d.nii" not in cine.name or not info.is_file():
@@ -35,7 +37,6 @@ def notes_of(cine: Path) -> tuple[str, ...]:
     phases = dict(re.findall(r"^\W*(ED|ES)\W+(\d+)", text.upper(), re.MULTILINE))
     if len(phases) < 2:
         return ()
-    return (
-        f"{INFO} puts end diastole on frame {int(phases['ED']) - 1} and end systole on frame "
-        f"{int(phases['ES']) - 1}, counted from 0.",
-    )
+    diastole, systole = (int(phases[name]) - 1 for name in ("ED", "ES"))
+    text = f"{INFO} puts end diastole on frame {diastole} and end systole on frame {systole}"
+    return (Note(f"{text}, counted from 0.", "stated-phases", frames=(diastole, systole)),)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from cinetrack.axes import Axes
 from cinetrack.cine import Array, Cine, Geometry
 from cinetrack.io import grid
 from cinetrack.io.refusals import Unreadable, check_size
@@ -40,7 +41,7 @@ def read(path: Path) -> Cine:
     elif _is_colour(data, fields):
         data = data[..., :3]
     elif len(data) == 1:
-        data = np.ascontiguousarray(np.moveaxis(data[0], -1, 0))
+        data = np.ascontiguousarray(Axes("ZYXT").to_cine(data[0]))
     else:
         raise Unreadable(f"it has {components} values a voxel as well as a time axis")
 

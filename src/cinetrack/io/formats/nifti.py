@@ -1,6 +1,7 @@
 """NIfTI-1 and NIfTI-2, plain or gzipped."""
 
 import gzip
+import math
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +10,17 @@ import numpy as np
 from cinetrack.cine import Array, Cine, Geometry
 from cinetrack.io import grid
 from cinetrack.io.refusals import Unreadable, check_size
+from cinetrack.notes import Note
 
+#: By the codes in the header's `xyzt_units`.
 _MM_PER_UNIT = {1: 1000.0, 2: 1.0, 3: 0.001}
 _MS_PER_UNIT = {8: 1000.0, 16: 1.0, 24: 0.001}
 _SPACE_BITS, _TIME_BITS = 0b000111, 0b111000
-_CHUNK_BYTES = 2**22
-#: A header has one unit for all three axes, so this goes in its description.
+#: The most that gzip can shrink anything.
+_BEST_GZIP_RATIO = 1032
+#: A header has one unit for all three axes, so a missing slice step is told in its description.
 _NO_STEP = "slice step unknown"
+_MENDED = Note("The affine has unit scale, so the spacing is taken from pixdim.", "mended-affine")
 
 
 def read(path: Path) -> Cine:
@@ -25,7 +30,8 @@ def read(path: Path) -> Cine:
         file.seek(0)
         stream = gzip.GzipFile(fileobj=file) if gzipped else file
         header = _read_header(stream)
-        data = _read_pixels(stream, header)
+        most_bytes = path.stat().st_size * (_BEST_GZIP_RATIO if gzipped else 1)
+        data = _read_pixels(stream, header, most_bytes)
         # gzip checks its sum only on reaching the end.
         stream.read(1)
     frames, slices = data.shape[:2]
@@ -40,14 +46,13 @@ def read(path: Path) -> Cine:
         spacing = grid.spacing_of(measured, slices > 1 and _NO_STEP not in description)
     ms = _MS_PER_UNIT.get(units & _TIME_BITS)
     step_ms = None if ms is None else float(f"{header['pixdim'][4] * ms:.7g}")
-    notes = ["The affine has unit scale, so the spacing is taken from pixdim."] if mended else []
     return Cine(
         data,
         spacing,
         grid.believable_interval(step_ms, frames, description),
         affine=affine,
         source=grid.Source(path, scale_mended=mended),
-        notes=tuple(notes),
+        notes=(_MENDED,) if mended else (),
     )
 
 
@@ -94,7 +99,9 @@ def _read_header(stream: Any) -> Any:
     raise Unreadable("it has no NIfTI header: it is empty, cut off or of another format")
 
 
-def _read_pixels(stream: Any, header: Any) -> Array:
+def _read_pixels(stream: Any, header: Any, most_bytes: int) -> Array:
+    from nibabel.volumeutils import array_from_file
+
     sizes = [*header.get_data_shape(), 1, 1, 1]
     later = [size for size in sizes[3:] if size != 1]
     if len(later) > 1:
@@ -104,13 +111,11 @@ def _read_pixels(stream: Any, header: Any) -> Array:
         raise Unreadable("its pixels are complex numbers; save their magnitude")
     shape = (*(later or [1]), *sizes[2::-1])
     check_size(shape, dtype.itemsize, shape[2:])
-    data = np.empty(shape, dtype)
-    stream.seek(max(header.get_data_offset(), header.single_vox_offset))
-    buffer = data.reshape(-1).view(np.uint8)
-    for start in range(0, buffer.size, _CHUNK_BYTES):
-        chunk = buffer[start : start + _CHUNK_BYTES]
-        if stream.readinto(chunk) != chunk.size:
-            raise Unreadable("it is cut off before its last pixel")
+    offset = max(header.get_data_offset(), header.single_vox_offset)
+    # nibabel would first take all the memory that a damaged header asks for.
+    if offset + math.prod(shape) * dtype.itemsize > most_bytes:
+        raise Unreadable("it is cut off before its last pixel")
+    data: Array = array_from_file(shape, dtype, stream, offset, order="C", mmap=False)
     if dtype.names:
         return np.stack([data[channel] for channel in "RGB"], axis=-1)
     data = data.astype(dtype.newbyteorder("="), copy=False)
@@ -125,9 +130,11 @@ def _placement(header: Any) -> tuple[Array | None, Array | None, bool]:
     """The affine; the steps, if they are a measurement; and whether the affine was mended."""
     pixdim = np.abs(header["pixdim"][1:4]).astype(float)
     given = np.isfinite(pixdim) & (pixdim > 0)
-    has_pixdim = given[:2].all() and (given[2] or header["dim"][0] < 3 or header["dim"][3] == 1)
+    one_slice = header["dim"][0] < 3 or header["dim"][3] == 1
+    has_pixdim = given[:2].all() and (given[2] or one_slice)
     pixdim[~given] = 1
     has_unit = int(header["xyzt_units"]) & _SPACE_BITS in _MM_PER_UNIT
+    # All ones with no unit is what programs write when they have no spacing.
     steps = pixdim if has_pixdim and (has_unit or (pixdim != 1).any()) else None
 
     if header["sform_code"] > 0 and grid.is_usable(sform := header.get_sform()):

@@ -5,43 +5,46 @@ from typing import Any
 
 import numpy as np
 
+from cinetrack.axes import MOST_CHANNELS, Axes
 from cinetrack.cine import Array, Cine, Geometry, Spacing
 from cinetrack.errors import CinetrackError
 from cinetrack.io import grid
 from cinetrack.io.entries import CineEntry
 from cinetrack.io.refusals import Unreadable, check_size
 
-#: ImageJ's word for a stack that was never given axes is channels; no image has more than these.
-_MOST_CHANNELS = 4
-
 
 def find(path: Path) -> list[CineEntry]:
     """One cine a channel. A stack with one unnamed or uncalibrated axis is a time series."""
-    import tifffile
+    from tifffile import PHOTOMETRIC, TIFF, TiffFile
 
-    with tifffile.TiffFile(path) as file:
+    with TiffFile(path) as file:
         if not file.series:
             raise Unreadable("it is cut off before its first image")
         series = max(file.series, key=lambda series: series.size)
         plane = (series.keyframe.imagelength, series.keyframe.imagewidth)
         check_size(series.shape, series.dtype.itemsize, plane)
         _check_whole(file, series)
-        if series.keyframe.compression in tifffile.TIFF.DECOMPRESSORS:
+        if series.keyframe.compression in TIFF.DECOMPRESSORS:
             data = series.asarray()
         else:
             data = _decoded_by_pillow(path, series)
         spacing, interval = _calibration(file, series)
-        is_rgb = series.keyframe.photometric in (2, 6)
-    channels = _in_order(data, series.axes, is_rgb, has_step=bool(spacing and spacing[0]))
-    if spacing and channels.shape[2] == 1:
+        is_rgb = series.keyframe.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR)
+    names = series.axes
+    if is_rgb and "S" in names:
+        data, names = np.moveaxis(data, names.index("S"), -1)[..., :3], names.replace("S", "")
+    order = _axis_order(names, data.shape, has_step=bool(spacing and spacing[0]))
+    frames, slices, _, _ = Axes(order).cine_shape(data.shape)
+    if spacing and slices == 1:
         spacing = (None, *spacing[1:])
-    interval = interval if channels.shape[1] > 1 else None
+    interval = interval if frames > 1 else None
+    channels = data.shape[order.index("C")] if "C" in order else 1
     return [
         CineEntry.of(
-            Cine(channel, spacing, interval, source=grid.Source(path)),
-            f"channel {index}" if len(channels) > 1 else "TIFF",
+            Cine(Axes(order, channel).to_cine(data), spacing, interval, source=grid.Source(path)),
+            f"channel {channel}" if channels > 1 else "TIFF",
         )
-        for index, channel in enumerate(channels)
+        for channel in range(channels)
     ]
 
 
@@ -105,26 +108,21 @@ def _decoded_by_pillow(path: Path, series: Any) -> Array:
     return np.reshape(planes, series.shape).astype(series.dtype)
 
 
-def _in_order(data: Array, axes: str, is_rgb: bool, has_step: bool) -> Array:
-    """(channel, t, z, y, x), and the colour last."""
-    colour = is_rgb and "S" in axes
-    if colour:
-        data, axes = np.moveaxis(data, axes.index("S"), -1)[..., :3], axes.replace("S", "")
-    leading = [axis for axis, name in enumerate(axes) if name not in "YX"]
-    roles = {axes[axis]: axis for axis in leading if axes[axis] in "CTZ"}
-    if len(leading) == 1:
-        few = data.shape[leading[0]] <= _MOST_CHANNELS
-        if not (("Z" in roles and has_step) or ("C" in roles and few)):
-            roles = {}
-    for axis in leading:
-        if axis not in roles.values():
-            free = [role for role in "TZC" if role not in roles]
-            if not free:
-                raise Unreadable(f"it has more axes than time, slice and channel: {axes}")
-            roles[free[0]] = axis
-    order = [roles[role] for role in "CTZ" if role in roles]
-    data = np.moveaxis(data, order, range(len(order)))
-    return np.expand_dims(data, [at for at, role in enumerate("CTZ") if role not in roles])
+def _axis_order(names: str, shape: tuple[int, ...], has_step: bool) -> str:
+    """tifffile's `names` as an order of `Axes`. Unnamed axes are time, then slice, then channel."""
+    if len(names) > 5:
+        raise Unreadable(f"it has more axes than time, slice and channel: {names}")
+    if len(names) == 3:
+        # ImageJ calls the axis of a plain stack slices or channels, whatever it really is.
+        if not has_step:
+            names = names.replace("Z", "T")
+        if "C" in names and shape[names.index("C")] > MOST_CHANNELS:
+            names = names.replace("C", "T")
+    unused = (letter for letter in "TZC" if letter not in names)
+    return "".join(
+        name if name in "TZCYX" and name not in names[axis + 1 :] else next(unused)
+        for axis, name in enumerate(names)
+    )
 
 
 def _calibration(file: Any, series: Any) -> tuple[Spacing | None, float | None]:
@@ -135,23 +133,22 @@ def _calibration(file: Any, series: Any) -> tuple[Spacing | None, float | None]:
         images = ElementTree.fromstring(file.ome_metadata).findall("{*}Image/{*}Pixels")
         pixels = images[min(file.series.index(series), len(images) - 1)].attrib
         step, row, column = (
-            _measure(pixels.get(name), pixels.get(f"{name}Unit", "um"), grid.MM_PER_UNIT)
+            _converted(pixels.get(name), pixels.get(f"{name}Unit", "um"), grid.MM_PER_UNIT)
             for name in ("PhysicalSizeZ", "PhysicalSizeY", "PhysicalSizeX")
         )
         time, time_unit = pixels.get("TimeIncrement"), pixels.get("TimeIncrementUnit", "s")
     else:
         imagej = file.imagej_metadata or {}
         unit = imagej.get("unit")
-        step = _measure(imagej.get("spacing"), imagej.get("zunit", unit), grid.MM_PER_UNIT)
+        step = _converted(imagej.get("spacing"), imagej.get("zunit", unit), grid.MM_PER_UNIT)
         across, down = (series.keyframe.tags.valueof(f"{axis}Resolution") for axis in "XY")
-        column = _measure(across and across[1] / across[0], unit, grid.MM_PER_UNIT)
-        row = _measure(down and down[1] / down[0], imagej.get("yunit", unit), grid.MM_PER_UNIT)
+        column = _converted(across and across[1] / across[0], unit, grid.MM_PER_UNIT)
+        row = _converted(down and down[1] / down[0], imagej.get("yunit", unit), grid.MM_PER_UNIT)
         time, time_unit = imagej.get("finterval"), imagej.get("tunit", "s")
-    return (step, row, column) if row and column else None, _measure(
-        time, time_unit, grid.MS_PER_UNIT
-    )
+    spacing = (step, row, column) if row and column else None
+    return spacing, _converted(time, time_unit, grid.MS_PER_UNIT)
 
 
-def _measure(value: Any, unit: Any, factors: dict[str, float]) -> float | None:
+def _converted(value: Any, unit: Any, factors: dict[str, float]) -> float | None:
     factor = factors.get(str(unit).lower())
     return float(value) * factor if factor and value and 0 < float(value) < np.inf else None

@@ -4,14 +4,15 @@ from pathlib import Path
 
 import numpy as np
 
+from cinetrack.axes import Axes
 from cinetrack.cine import Array, Cine
+from cinetrack.heart import LEFT_VENTRICLE, MYOCARDIUM
 from cinetrack.io import grid
 from cinetrack.io.refusals import Unreadable, check_size
 
 IMAGES, OUTLINES = "sol_yxzt", "manual_seg_32points"
-#: The numbers that ACDC gives the same structures.
-MYOCARDIUM, CAVITY = 2, 3
 
+#: A plane has this many points on the endocardium, a row of zeros, and as many on the epicardium.
 _POINTS = 32
 _PUBLISHED_PLANE = (256, 256)
 
@@ -24,8 +25,7 @@ def read(path: Path) -> Cine:
     if IMAGES in shapes:
         check_size(shapes[IMAGES], 8, shapes[IMAGES][:2])
         images = loadmat(path, variable_names=[IMAGES])[IMAGES]
-        images = images.reshape((*images.shape, 1, 1)[:4])
-        data = np.ascontiguousarray(images.transpose(3, 2, 0, 1))
+        data = np.ascontiguousarray(Axes("YXZT"[: images.ndim]).to_cine(images))
     elif OUTLINES in shapes:
         beside = _twin(path, OUTLINES, IMAGES)
         plane = _variables(beside)[IMAGES][:2] if beside else _PUBLISHED_PLANE
@@ -61,7 +61,8 @@ def _filled(cells: Array, plane: tuple[int, ...]) -> Array:
     labels = np.zeros((*cells.shape, *plane), np.uint8)
     for place, points in np.ndenumerate(cells):
         if np.shape(points) == (2 * _POINTS + 1, 2):
-            for label, outline in ((MYOCARDIUM, points[-_POINTS:]), (CAVITY, points[:_POINTS])):
+            outer, inner = points[-_POINTS:], points[:_POINTS]
+            for label, outline in (MYOCARDIUM, outer), (LEFT_VENTRICLE, inner):
                 x, y = outline.T - 1.0
                 labels[place][polygon(y, x, plane)] = label  # type: ignore[no-untyped-call]
     return labels

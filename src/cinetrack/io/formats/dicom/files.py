@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING
 
 from cinetrack.io.refusals import MAX_BYTES, MAX_FILES, Unreadable, check_file_count
 
@@ -17,16 +17,15 @@ if TYPE_CHECKING:
 
 SUFFIXES = (".dcm", ".dicom", ".ima")
 
-#: Takes a file's name; gives None for a file that is not DICOM.
+#: Takes a file's name; gives None for a file that neither is DICOM nor is named as if it were.
 Parser = Callable[[str], "Dataset | None"]
 
 _MAGIC_END = 132
-_META_GROUP = 0x0002
 #: A smaller file is parsed in memory, which is quicker; a larger one keeps its pixels on disk.
 _LARGE_BYTES = 2**20
 
 
-def is_dicom(start: bytes) -> bool:
+def _is_dicom(start: bytes) -> bool:
     """Whether a file with these first 132 bytes is DICOM; old ones have no preamble."""
     headless = start[:2] in (b"\x02\x00", b"\x08\x00") and start[2:3] < b"\x20"
     return start[128:_MAGIC_END] == b"DICM" or (headless and start[3:4] == b"\x00")
@@ -34,7 +33,7 @@ def is_dicom(start: bytes) -> bool:
 
 def is_dicom_file(path: Path) -> bool:
     with path.open("rb") as file:
-        return is_dicom(file.read(_MAGIC_END))
+        return _is_dicom(file.read(_MAGIC_END))
 
 
 def is_zip(path: Path) -> bool:
@@ -93,53 +92,25 @@ def parsing(root: Path) -> Iterator[Parser]:
         warnings.filterwarnings("ignore", module="pydicom")
         if is_zip(root):
             with zipfile.ZipFile(root) as archive:
-                yield lambda name: _parse_member(archive, name)
+                yield lambda name: _parse(archive.open(name), in_memory=True)
         else:
             folder = root if root.is_dir() else root.parent
-            yield lambda name: _parse_file(folder / name)
+            yield lambda name: _parse((folder / name).open("rb"))
 
 
-def _parse_file(path: Path) -> "Dataset | None":
-    with path.open("rb") as file:
-        if not is_dicom(file.read(_MAGIC_END)):
-            return None
-        file.seek(0)
-        if os.fstat(file.fileno()).st_size < _LARGE_BYTES:
-            return _parse_in_memory(file.read())
-        return _parse(file, _LARGE_BYTES // 2)
-
-
-def _parse_member(archive: zipfile.ZipFile, name: str) -> "Dataset | None":
-    with archive.open(name) as file:
-        if not is_dicom(start := file.read(_MAGIC_END)):
-            return None
-        return _parse_in_memory(start + file.read())
-
-
-def _parse_in_memory(content: bytes) -> "Dataset":
-    """`dcmread` spends a third of its time on allowances that the usual file does not need."""
-    from pydicom import dataset, filereader, uid
-
-    buffer = io.BytesIO(content)
-    if content[128:_MAGIC_END] == b"DICM":
-        buffer.seek(_MAGIC_END)
-        elements = filereader.data_element_generator(
-            buffer, False, True, stop_when=lambda tag, *_: tag >> 16 != _META_GROUP
-        )
-        meta = dataset.FileMetaDataset({element.tag: element for element in elements})
-        syntax = meta.get("TransferSyntaxUID")
-        if syntax in (uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian):
-            parsed = filereader.read_dataset(buffer, syntax == uid.ImplicitVRLittleEndian, True)
-            parsed.file_meta = meta
-            return parsed
-        buffer.seek(0)
-    return _parse(buffer, None)
-
-
-def _parse(file: Any, defer_size: int | None) -> "Dataset":
+def _parse(file: IO[bytes], in_memory: bool = False) -> "Dataset | None":
     from pydicom import dcmread, uid
 
-    dataset = dcmread(file, defer_size=defer_size, force=True)
+    with file:
+        if not _is_dicom(file.read(_MAGIC_END)):
+            if file.name.lower().endswith(SUFFIXES):
+                raise Unreadable("it is empty, cut off or not DICOM")
+            return None
+        file.seek(0)
+        if in_memory or os.fstat(file.fileno()).st_size < _LARGE_BYTES:
+            dataset = dcmread(io.BytesIO(file.read()), force=True)
+        else:
+            dataset = dcmread(file, defer_size=_LARGE_BYTES // 2, force=True)
     if "TransferSyntaxUID" not in dataset.file_meta:
         implicit, _ = dataset.original_encoding
         syntax = uid.ImplicitVRLittleEndian if implicit else uid.ExplicitVRLittleEndian

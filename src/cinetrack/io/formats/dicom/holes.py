@@ -3,11 +3,19 @@
 Slices and phases are counted from 0, as in the viewer.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from cinetrack.io.formats.dicom.phases import Acquisition
+from cinetrack.cine import Array
+from cinetrack.io.formats.dicom.phases import PHASE_TOLERANCE, Acquisition
 from cinetrack.io.formats.dicom.stacks import STEP_TOLERANCE, Stack, normal_of
+from cinetrack.notes import Note
 from cinetrack.wording import counted, first_few
+
+_NOTICED_SHIFT_PX = 0.25
+#: A damaged header may claim billions of phases.
+_MOST_PHASES = 10_000
 
 
 def faults_of(stack: Stack) -> list[str]:
@@ -50,11 +58,11 @@ def _lacks(acquisition: Acquisition, frames: int, start_ms: float) -> str:
     first_ms, interval_ms = acquisition.times_ms[0], acquisition.interval_ms
     frames = frames or int(acquisition.images[0].stated_phases or 0)
     spare = max(frames - 1 - acquisition.phases[-1], 0)
-    late_by = int(np.clip((first_ms - start_ms) / interval_ms + 0.25, 0, spare))
+    late_by = int(np.clip((first_ms - start_ms) / interval_ms + PHASE_TOLERANCE, 0, spare))
     present = {phase + late_by for phase in acquisition.phases}
     missing = [
         f"{phase} (about {first_ms + (phase - late_by) * interval_ms:.0f} ms)"
-        for phase in range(min(max(frames, max(present) + 1), 10_000))
+        for phase in range(min(max(frames, max(present) + 1), _MOST_PHASES))
         if phase not in present
     ]
     return f"lacks phase{'s' if missing[1:] else ''} {first_few(missing)}"
@@ -75,45 +83,50 @@ def _gaps(stack: Stack) -> list[str]:
     return faults
 
 
-def notes_of(stack: Stack) -> list[str]:
-    """Sentences on what was left out or looks odd in a stack with no faults."""
-    first, (frames, slices, _, _) = stack.first, stack.shape
-    kept = stack.slices[0].kept
-    notes = [
-        f"Slice {z} was acquired {len(each.acquisitions)} times; the latest is used "
-        f"(series {each.kept.images[0].series_number})."
-        for z, each in enumerate(stack.slices)
-        if len(each.acquisitions) > 1
-    ]
-    stated = int(first.stated_phases or 0)
+def notes_of(stack: Stack) -> Iterator[Note]:
+    """What was left out or looks odd in a stack with no faults."""
+    for z, each in enumerate(stack.slices):
+        if (times := len(each.acquisitions)) > 1:
+            series = each.kept.images[0].series_number
+            text = f"Slice {z} was acquired {times} times; the latest is used (series {series})."
+            yield Note(text, "repeated-slice", slices=[z])
+    yield from _notes_on_time(stack.slices[0].kept)
+    if (normal := normal_of(stack.first)) is not None and len(stack.slices) > 1:
+        yield from _notes_on_positions(stack, normal)
+
+
+def _notes_on_time(kept: Acquisition) -> Iterator[Note]:
+    frames, stated = len(kept.images), int(kept.images[0].stated_phases or 0)
     if frames == 1 < stated:
-        notes.append(f"This is one phase of a cine of {stated}. Open its folder to get them all.")
+        text = f"This is one phase of a cine of {stated}. Open its folder to get them all."
+        yield Note(text, "missing-phases")
     elif frames < stated and kept.phases:
-        notes.append(f"The files speak of {stated} phases, so the cine {_lacks(kept, stated, 0)}.")
+        text = f"The files speak of {stated} phases, so the cine {_lacks(kept, stated, 0)}."
+        yield Note(text, "missing-phases")
     if kept.times_ms and not kept.within_a_beat:
         seconds = (kept.times_ms[-1] - kept.times_ms[0]) / 1000
-        notes.append(f"The frames span {seconds:.1f} s, so they are not one heartbeat.")
+        text = f"The frames span {seconds:.1f} s, so they are not one heartbeat."
+        yield Note(text, "several-beats")
     if frames > 1 and not kept.times_ms:
-        notes.append("The files give no times, so the frames are in the order of their numbers.")
-    normal = normal_of(first)
-    if normal is not None and slices > 1:
-        notes += _notes_on_positions(stack, normal)
-    return notes
+        text = "The files give no times, so the frames are in the order of their numbers."
+        yield Note(text, "no-times")
 
 
-def _notes_on_positions(stack: Stack, normal: np.ndarray) -> list[str]:
-    notes = []
+def _notes_on_positions(stack: Stack, normal: Array) -> Iterator[Note]:
     first, step = stack.first, stack.steps.mean()
     offsets = np.array([each.kept.images[0].position for each in stack.slices]) - first.position
-    shift = np.linalg.norm(offsets - np.outer(offsets @ normal, normal), axis=1).max()
-    if shift > 0.25 * min(first.pixel_spacing or (1,)):
-        notes.append(
-            f"The slices are shifted in plane by up to {shift:.1f} mm. Volumes are right, but "
-            "NIfTI and NRRD files will stack them straight; DICOM SEG keeps each position."
+    shifts = np.linalg.norm(offsets - np.outer(offsets @ normal, normal), axis=1)
+    shifted = shifts > _NOTICED_SHIFT_PX * min(first.pixel_spacing or (1,))
+    if shifted.any():
+        yield Note(
+            f"The slices are shifted in plane by up to {shifts.max():.1f} mm. Volumes are right, "
+            "but NIfTI and NRRD files will stack them straight; DICOM SEG keeps each position.",
+            "shifted-slices",
+            slices=np.flatnonzero(shifted),
         )
-    if first.stated_step and step > 1.9 * first.stated_step:
-        notes.append(
+    if first.stated_step and step > 2 * (1 - STEP_TOLERANCE) * first.stated_step:
+        yield Note(
             f"The slices are {step:.2f} mm apart, but the files speak of "
-            f"{first.stated_step:.2f} mm: slices between them may be missing."
+            f"{first.stated_step:.2f} mm: slices between them may be missing.",
+            "missing-slices",
         )
-    return notes

@@ -1,5 +1,6 @@
 """What sorting needs to know of each image, be it a file or one frame of a file."""
 
+import math
 import re
 from contextlib import suppress
 from datetime import date
@@ -14,7 +15,7 @@ from pydicom.uid import UID
 from cinetrack.io.formats.dicom.attributes import Attributes, frame_attributes
 from cinetrack.io.refusals import MAX_FILES, Unreadable, check_size
 
-PIXEL_KEYWORDS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
+_PIXEL_KEYWORDS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
 #: GE tells magnitude, phase, real and imaginary apart only here.
 _GE_IMAGE_KIND = 0x0043102F
 #: Words of an image type that mark another picture of the same place and time.
@@ -34,6 +35,16 @@ _COMPONENTS = {
 _GE_COMPONENTS = {1: "phase", 2: "real", 3: "imaginary"}
 
 
+class Contrast(NamedTuple):
+    """What differs between a cine and, say, a map or a flow series of the same slice."""
+
+    modality: str
+    scanning_sequence: str
+    sequence_name: str
+    echo_number: float
+    velocity_direction: tuple[float, ...]
+
+
 class Image(NamedTuple):
     """One plane of pixels. Positions are LPS in mm and times in ms; what is not given is None.
 
@@ -43,8 +54,6 @@ class Image(NamedTuple):
         Its place among the file's frames, from 0, and their number.
     component
         Empty for a plain magnitude image.
-    contrast
-        What differs between a cine and, say, a map or a flow series of the same slice.
     trigger_ms
         The time since the heartbeat began, or since the file's first frame.
     clock_ms
@@ -66,7 +75,7 @@ class Image(NamedTuple):
     colour: bool
     bytes_per_value: int
     component: str
-    contrast: tuple[object, ...]
+    contrast: Contrast
     echo_ms: float | None
     orientation: tuple[float, ...] | None
     position: tuple[float, ...] | None
@@ -88,7 +97,7 @@ def images_of(dataset: Dataset, file: str) -> list[Image]:
     top = Attributes.of(dataset)
     if top.text("Modality") == "SEG":
         return []
-    if not any(map(top.has, PIXEL_KEYWORDS)):
+    if not any(map(top.has, _PIXEL_KEYWORDS)):
         kind = dataset.file_meta.get("MediaStorageSOPClassUID") or top.text("SOPClassUID")
         if not len(dataset) or "Image Storage" in UID(kind).name:
             raise Unreadable("it is cut off before its pixels")
@@ -99,7 +108,7 @@ def images_of(dataset: Dataset, file: str) -> list[Image]:
         top.number("SamplesPerPixel") == 3
         or top.text("PhotometricInterpretation") == "PALETTE COLOR"
     )
-    bytes_per_value = -(-int(top.number("BitsAllocated") or 8) // 8)
+    bytes_per_value = math.ceil((top.number("BitsAllocated") or 8) / 8)
     check_size((frames, *matrix), bytes_per_value * (3 if colour else 1), matrix)
     if frames > MAX_FILES:
         raise Unreadable(f"it has {frames:,} frames, and the limit is {MAX_FILES:,}")
@@ -154,11 +163,11 @@ def _component(own: Attributes) -> str:
     return ", ".join(sorted(filter(None, found)))
 
 
-def _contrast(own: Attributes) -> tuple[object, ...]:
+def _contrast(own: Attributes) -> Contrast:
     # A sequence's name ends in its number of segments, which follows the heart rate.
     sequence = re.sub(r"_?\d+$", "", own.text("SequenceName") or own.text("PulseSequenceName"))
     direction = own.numbers("VelocityEncodingDirection", 3) or ()
-    return (
+    return Contrast(
         own.text("Modality"),
         own.text("ScanningSequence"),
         sequence,
@@ -172,8 +181,8 @@ def _orientation(cosines: tuple[float, ...] | None) -> tuple[float, ...] | None:
     if cosines is None:
         return None
     across, down = np.reshape(cosines, (2, 3))
-    square = max(abs(across @ across - 1), abs(down @ down - 1), abs(across @ down)) < 0.02
-    return cosines if square else None
+    orthonormal = max(abs(across @ across - 1), abs(down @ down - 1), abs(across @ down)) < 0.02
+    return cosines if orthonormal else None
 
 
 def _pixel_spacing(own: Attributes) -> tuple[float, ...] | None:

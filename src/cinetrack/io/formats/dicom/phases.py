@@ -16,6 +16,8 @@ Item = TypeVar("Item")
 LONGEST_BEAT_MS = HEARTBEAT_MS[1]
 #: Trigger times that vary less than this are one moment of the beat, as in perfusion.
 _JITTER_MS = 150.0
+#: How far an image's time may be from an even beat, as a share of the frame interval.
+PHASE_TOLERANCE = 0.25
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,8 @@ class Acquisition:
     ambiguous: tuple[Image, ...] = ()
 
     @property
-    def lateness(self) -> tuple[float, ...]:
+    def recency(self) -> tuple[float, ...]:
+        """Sort key, the latest last: the clock, then the scanner's numbers."""
         first = self.images[0]
         clock = max(image.clock_ms or 0 for image in self.images)
         return (clock, first.series_number, first.acquisition or 0, *first.order)
@@ -51,7 +54,7 @@ class Acquisition:
             return None
         gaps = np.diff(self.times_ms)
         steps = gaps / np.quantile(gaps, 0.5, method="lower")
-        if (np.abs(steps - np.maximum(np.rint(steps), 1)) > 0.25).any():
+        if (np.abs(steps - np.maximum(np.rint(steps), 1)) > PHASE_TOLERANCE).any():
             return None
         return [0, *np.cumsum(np.rint(steps)).astype(int).tolist()]
 
@@ -96,6 +99,7 @@ def acquisitions_of(images: list[Image]) -> list[Acquisition]:
 
 
 def _in_order(images: list[Image]) -> Acquisition:
+    """By the first that tells the images apart: trigger time, temporal position, clock, number."""
     triggers = [image.trigger_ms for image in images]
     if _distinct(triggers) and (_advances(images) or not _spans_beats(images)):
         images = sorted(images, key=lambda image: image.trigger_ms or 0)
@@ -154,7 +158,7 @@ def _is_real_time(images: list[Image]) -> bool:
     ordered = _in_clock_order(images)
     gaps = np.diff([image.clock_ms or 0 for image in ordered])
     steps = np.diff([image.trigger_ms or 0 for image in ordered])
-    in_step = np.abs(steps - gaps) < gaps / 4
+    in_step = np.abs(steps - gaps) < PHASE_TOLERANCE * gaps
     return bool(
         (steps < 0).any()
         and in_step[steps >= 0].all()

@@ -29,8 +29,6 @@ def read(root: Path, cine: Geometry) -> Array | None:
         for name in files.names_in(root):
             try:
                 dataset = parse(name)
-                if dataset is None and name.lower().endswith(files.SUFFIXES):
-                    raise Unreadable("it is empty, cut off or not DICOM")
                 kind = dataset and dataset.file_meta.get("MediaStorageSOPClassUID")
                 if dataset is not None and kind and kind.name.endswith("Segmentation Storage"):
                     blank = np.zeros(cine.shape, np.uint8) if labels is None else labels

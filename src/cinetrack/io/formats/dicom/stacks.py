@@ -17,7 +17,7 @@ _COSINE_TOLERANCE = 0.002
 _SPACING_TOLERANCE = 0.002
 #: The echo time drifts a little between the slices of a stack; a second echo is further off.
 _ECHO_TOLERANCE_MS = 0.3
-#: Of the slice step.
+#: How far a slice may be from an even stack, as a share of the slice step.
 STEP_TOLERANCE = 0.05
 
 
@@ -51,6 +51,11 @@ class Stack:
         return (frames, len(self.slices), *self.first.matrix)
 
     @property
+    def by_phase(self) -> list[tuple[Image, ...]]:
+        """The image at each [t][z] of a stack with no holes."""
+        return list(zip(*(each.kept.images for each in self.slices), strict=True))
+
+    @property
     def steps(self) -> Array:
         return np.diff([each.depth for each in self.slices])
 
@@ -63,7 +68,7 @@ class Stack:
     def description(self) -> str:
         numbers = sorted({each.kept.images[0].series_number for each in self.slices})
         series = f"series {numbers[0]}" + (f" to {numbers[-1]}" if numbers[1:] else "")
-        echo = self.first.contrast[3]
+        echo = self.first.contrast.echo_number
         parts = (
             self.first.description,
             series if numbers[-1] else "",
@@ -90,7 +95,7 @@ def stacks_of(images: list[Image]) -> Iterator[Stack]:
     for alike in grouped((same[0] for same in copies), _exact_kind):
         for view in _views(alike):
             normal = normal_of(view[0])
-            series = [_series(part, normal) for part in grouped(view, _series_of)]
+            series = [_stack_of_series(part, normal) for part in grouped(view, _series_of)]
             # A still, a cine and a perfusion run of one slice are not repeats of each other.
             for same_timing in grouped(series, _timing):
                 for stack in _merge(same_timing):
@@ -99,6 +104,7 @@ def stacks_of(images: list[Image]) -> Iterator[Stack]:
 
 
 def _exact_kind(image: Image) -> tuple[object, ...]:
+    """What the images of one cine share exactly; `_same_view` has what they share nearly."""
     placed = image.orientation is not None and image.position is not None
     # Without a position, nothing shows that two series, or two clips, belong together.
     owner = None if placed else (_series_of(image), image.file if image.frames > 1 else None)
@@ -134,10 +140,11 @@ def _same_view(one: Image, other: Image) -> bool:
 
 
 def _same_place_mm(image: Image) -> float:
+    """Depths closer than this are one slice: a tenth of its thickness, from 0.02 to 1 mm."""
     return max(0.1 * min(image.thickness or 0, 10), 0.02)
 
 
-def _series(images: list[Image], normal: Array | None) -> Stack:
+def _stack_of_series(images: list[Image], normal: Array | None) -> Stack:
     if normal is None:
         depths = np.array([image.location or 0 for image in images])
     else:
@@ -154,8 +161,8 @@ def _series(images: list[Image], normal: Array | None) -> Stack:
 
 def _slice(depth: float, acquisitions: list[Acquisition]) -> Slice:
     # A time that only some acquisitions have would rank them above the rest.
-    clocked = all(each.lateness[0] for each in acquisitions)
-    return Slice(depth, sorted(acquisitions, key=lambda each: each.lateness[0 if clocked else 1 :]))
+    clocked = all(each.recency[0] for each in acquisitions)
+    return Slice(depth, sorted(acquisitions, key=lambda each: each.recency[0 if clocked else 1 :]))
 
 
 def _timing(series: Stack) -> tuple[bool, bool, bool]:
@@ -180,7 +187,7 @@ def _joined(series: list[Stack]) -> Stack:
 def _merge(series: list[Stack]) -> Iterator[Stack]:
     """Join series that hold a slice or a few each; keep stacks that were planned apart, apart."""
     while series:
-        largest = max(series, key=lambda one: (len(one.slices), one.slices[0].kept.lateness))
+        largest = max(series, key=lambda one: (len(one.slices), one.slices[0].kept.recency))
         if len(largest.slices) > 2:
             members = [one for one in series if one is largest or _completes(largest, one)]
         else:

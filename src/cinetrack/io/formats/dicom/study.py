@@ -1,4 +1,4 @@
-"""The cines in a folder, a zip or a file of DICOM, and their pixels."""
+"""The cines in a folder, a zip or a file of DICOM."""
 
 from dataclasses import dataclass, field
 from functools import partial
@@ -8,19 +8,18 @@ import numpy as np
 from pydicom import Dataset
 
 from cinetrack.cine import Array, Cine, Spacing
-from cinetrack.errors import CinetrackError
 from cinetrack.io import grid
 from cinetrack.io.entries import CineEntry
 from cinetrack.io.formats.dicom import files, holes
-from cinetrack.io.formats.dicom.decoding import decode
 from cinetrack.io.formats.dicom.images import Image, images_of
-from cinetrack.io.formats.dicom.phases import grouped
+from cinetrack.io.formats.dicom.pixels import read_pixels
 from cinetrack.io.formats.dicom.stacks import Stack, normal_of, stacks_of, whole_parts
-from cinetrack.io.refusals import Unreadable, cause_of, check_size
+from cinetrack.io.refusals import Unreadable, cause_of
+from cinetrack.notes import Note
 from cinetrack.wording import counted, first_few
 
 #: Enough for any one cine, without holding all of a large study's pixels in memory.
-_MOST_KEPT = 1000
+_MOST_FILES_KEPT = 1000
 
 
 @dataclass
@@ -65,7 +64,7 @@ def _entry(study: _Study, stack: Stack, fault: str | None) -> CineEntry:
 
 
 def _rank(stack: Stack) -> tuple[object, ...]:
-    """A moving image before a still one, then the largest, a magnitude, the first echo."""
+    """Sort key: prefer moving images, the whole stack, size, magnitude, first echo, the latest."""
     frames, slices, rows, columns = stack.shape
     first = stack.first
     return (
@@ -74,7 +73,7 @@ def _rank(stack: Stack) -> tuple[object, ...]:
         frames * slices * rows * columns,
         -len(first.component),
         -round(first.echo_ms or 0),
-        max(each.kept.lateness for each in stack.slices),
+        max(each.kept.recency for each in stack.slices),
     )
 
 
@@ -86,8 +85,6 @@ def _scan(root: Path, names: list[str]) -> _Study:
             try:
                 dataset = parse(name)
                 if dataset is None:
-                    if name.lower().endswith(files.SUFFIXES):
-                        raise Unreadable("it is empty, cut off or not DICOM")
                     continue
                 images = images_of(dataset, name)
             except Exception as error:
@@ -95,24 +92,23 @@ def _scan(root: Path, names: list[str]) -> _Study:
                 continue
             study.images += images
             study.segmentations += not images and "SegmentSequence" in dataset
-            if images and len(study.datasets) < _MOST_KEPT and not (in_zip and images[1:]):
+            if images and len(study.datasets) < _MOST_FILES_KEPT and not (in_zip and images[1:]):
                 study.datasets[name] = dataset
     return study
 
 
 def _load(study: _Study, stack: Stack) -> Cine:
-    by_phase = list(zip(*(each.kept.images for each in stack.slices), strict=True))
     intervals = [each.kept.interval_ms for each in stack.slices if each.kept.interval_ms]
-    notes = holes.notes_of(stack)
+    notes = list(holes.notes_of(stack))
     if study.unreadable:
-        notes.append(f"{study.damage}.")
+        notes.append(Note(f"{study.damage}.", "unreadable-files"))
     spacing, affine = _placement(stack)
     return Cine(
-        _pixels(study, stack, by_phase),
+        read_pixels(study.root, stack, study.datasets),
         spacing,
         float(np.median(intervals)) if intervals else None,
         affine=affine,
-        source=grid.Source(study.root, images=by_phase),
+        source=grid.Source(study.root, images=stack.by_phase),
         notes=tuple(notes),
     )
 
@@ -131,33 +127,3 @@ def _placement(stack: Stack) -> tuple[Spacing | None, Array | None]:
     )
     affine = grid.with_steps(affine, (column, row, step or first.thickness or 1))
     return (step, row, column), grid.LPS_TO_RAS @ affine
-
-
-def _pixels(study: _Study, stack: Stack, by_phase: list[tuple[Image, ...]]) -> Array:
-    places = [(image, (t, z)) for t, phase in enumerate(by_phase) for z, image in enumerate(phase)]
-    rescaled = any(image.rescale != (1, 0) for image, _ in places)
-    shape = (*stack.shape, 3) if stack.first.colour else stack.shape
-    check_size(shape, 4 if rescaled else stack.first.bytes_per_value, stack.first.matrix)
-    data = None
-    with files.parsing(study.root) as parse:
-        for of_file in grouped(places, lambda place: place[0].file):
-            name, frames = of_file[0][0].file, of_file[0][0].frames
-            try:
-                # Popped, so that the undecoded pixels are freed with the dataset.
-                dataset = study.datasets.pop(name, None) or parse(name)
-                planes = decode(dataset).reshape(frames, *shape[2:])
-            except Exception as error:
-                image, (t, z) = of_file[0]
-                where = f"{name} in {study.root}" if name != study.root.name else study.root
-                which = f" (slice {z}, phase {t})" if frames == 1 < len(places) else ""
-                raise CinetrackError(f"Cannot read {where}{which}: {cause_of(error)}.") from error
-            if data is None:
-                data = np.empty(shape, np.float32 if rescaled else planes.dtype.newbyteorder("="))
-            elif not np.can_cast(planes.dtype, data.dtype):
-                data = data.astype(np.result_type(planes.dtype, data.dtype))
-            for image, place in of_file:
-                slope, intercept = image.rescale
-                plane = planes[image.frame]
-                data[place] = plane * slope + intercept if rescaled else plane
-    assert data is not None
-    return data
