@@ -15,6 +15,8 @@ ROLE_TITLES: dict[Role, str] = {
     "wall": "Myocardium",
     "rv": "Right ventricle",
 }
+#: Vermilion, green and blue from Okabe and Ito's palette, which suits common colour blindness.
+ROLE_COLOURS: dict[Role, str] = {"lv": "#d55e00", "wall": "#009e73", "rv": "#0072b2"}
 LABEL_NAMES = {USUAL_LABELS[role]: title.lower() for role, title in reversed(ROLE_TITLES.items())}
 
 
