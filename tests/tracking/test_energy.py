@@ -8,10 +8,11 @@ from scipy import ndimage
 
 from cinetrack.curves.outlines import zero_line
 from cinetrack.curves.polygons import evenly_spaced
-from cinetrack.tracking.kernels import state
-from cinetrack.tracking.kernels.dynamics import update
-from cinetrack.tracking.kernels.level_set import flow_step, level_set_steps
+from cinetrack.motion.coupled import flow_step
+from cinetrack.tracking import state
+from cinetrack.tracking.level_set.descent import level_set_steps
 from cinetrack.tracking.params import WEIGHTS, resolve_params
+from cinetrack.tracking.step import update
 from cinetrack.tracking.windows import kernel_settings
 
 GRID = np.indices((40, 44)).astype(float)

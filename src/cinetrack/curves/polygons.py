@@ -205,3 +205,21 @@ def loop_means(values: Array, starts: Array) -> Array:
         for i in range(len(source)):
             out[i] = total / f32(len(source))
     return result
+
+
+@kernel
+def is_within(front: Array, bounds: Array) -> bool:
+    """Whether every point lies within (top, left, bottom, right)."""
+    for i in range(front.shape[1]):
+        if not (bounds[0] <= front[Y, i] <= bounds[2] and bounds[1] <= front[X, i] <= bounds[3]):
+            return False
+    return True
+
+
+@subroutine
+def mean_of(values: Array) -> np.float32:
+    """Quicker to compile than numba's own mean."""
+    total = ZERO
+    for value in values:
+        total += value
+    return total / f32(len(values))

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from cinetrack.cine import Array
-from cinetrack.tracking.kernels import state
-from cinetrack.tracking.kernels.outlines import blend
-from cinetrack.tracking.passes import Job, Pass
+from cinetrack.tracking import state
+from cinetrack.tracking.packs import blend
+from cinetrack.tracking.passes import Pass
+from cinetrack.tracking.solver import Setup
 from cinetrack.tracking.structures import Structure
 
 # What a step adds to the variance of its pass, in px²: in any case, for each pixel of
@@ -30,7 +31,7 @@ class LabelTrack:
     Attributes
     ----------
     pack
-        Points, starts and loops, as `kernels.outlines` describes.
+        Points, starts and loops, as `packs` describes.
     chosen
         (t,) the outline of each frame in the pack; -1 where it is known, absent or lost.
     presence
@@ -57,10 +58,14 @@ class LabelTrack:
 
 
 def combine(
-    structure: Structure, passes: list[Pass], cavities: list[LabelTrack], scale: Array, job: Job
+    structure: Structure, passes: list[Pass], cavities: list[LabelTrack], scale: Array, setup: Setup
 ) -> LabelTrack:
-    """`cavities` are those inside it, if it is a wall: it is not lost while any of them is not."""
-    count, frames = job.frame_count, np.arange(job.frame_count)
+    """Take on each frame the pass with the lower variance, moved toward the other by their odds.
+
+    `cavities` are those inside a wall, which counts as found wherever one of them is.
+    """
+    count, frames = setup.frame_count, np.arange(setup.frame_count)
+    # Each of these has a row for the forward passes, and one for the backward.
     outline, variance = np.full((2, count), -1), np.full((2, count), np.inf)
     reports = np.zeros((2, count, state.COLUMNS), np.float32)
     trouble = np.zeros((2, count))
@@ -69,11 +74,11 @@ def combine(
         side = int(one.direction < 0)
         route = (one.anchor + one.direction * np.arange(1, one.steps + 1)) % count
         report = np.concatenate([leg.reports for leg in one.legs])
-        spread, found = np.cumsum(_step_variances(report)), ~_lost(report, one, job)
+        spread, found = np.cumsum(_step_variances(report)), ~_lost(report, one, setup)
         if cavities:
             found |= ~np.all([cavity.lost[route[: one.done]] for cavity in cavities], axis=0)
         if one.goal is not None and not structure.loops[one.goal]:
-            presence[route[: one.done]] = _fade(report, spread, job)
+            presence[route[: one.done]] = _fade(report, spread, setup)
             route, found[one.steps - 1 :] = route[:-1], False
         wanted[route] = True
         steps = np.flatnonzero(found)
@@ -84,29 +89,19 @@ def combine(
     best = variance.argmin(axis=0)
     chosen, partner = outline[best, frames], outline[1 - best, frames]
     least = np.where(chosen < 0, 0, variance[best, frames])
-    odds = (least / variance[1 - best, frames]) ** job.params.blend_power
+    odds = (least / variance[1 - best, frames]) ** setup.params.blend_power
     pack = _pack(passes)
     apart = blend(*pack, chosen, partner, (odds / (1 + odds)).astype(np.float32))
-    area, length = (
-        np.maximum(reports[best, frames, k], 0) * (chosen >= 0) for k in (state.AREA, state.LENGTH)
-    )
+    report = reports[best, frames]
+    area, length = (np.maximum(report[:, k], 0) * (chosen >= 0) for k in (state.AREA, state.LENGTH))
     trabeculae = max((float(one.front[state.FLOW_GAIN].max()) for one in passes), default=0)
     error = _expected_error(least, variance[1 - best, frames], apart, trabeculae)
     error = np.sqrt(error**2 + DRIFT_VARIANCE * trouble[best, frames])
-    error *= 1 + MISMATCH_ERROR * reports[best, frames, state.MISMATCH] ** 2
-    # A part that is not the object is as wrong as an outline off by that share of the radius.
-    error += reports[best, frames, state.STRANGENESS] ** 2 * area / np.maximum(length, 1)
-    return LabelTrack(
-        structure,
-        pack,
-        chosen,
-        presence,
-        area,
-        length,
-        error,
-        wanted & (chosen < 0),
-        scale,
-    )
+    error *= 1 + MISMATCH_ERROR * report[:, state.MISMATCH] ** 2
+    # A share of the inside that is not the object counts as an error in proportion to the radius.
+    error += report[:, state.STRANGENESS] ** 2 * area / np.maximum(length, 1)
+    lost = wanted & (chosen < 0)
+    return LabelTrack(structure, pack, chosen, presence, area, length, error, lost, scale)
 
 
 def _expected_error(
@@ -133,26 +128,26 @@ def _step_variances(report: Array) -> Array:
     return variances
 
 
-def _fade(report: Array, spread: Array, job: Job) -> Array:
+def _fade(report: Array, spread: Array, setup: Setup) -> Array:
     """The share of a label to draw on each step toward a frame where it is absent."""
-    seen = report[:, state.SUPPORT] >= job.params.least_support
+    seen = report[:, state.SUPPORT] >= setup.params.least_support
     if not seen[-1]:
         # The images show when it goes.
         return np.logical_or.accumulate(seen[::-1])[::-1]
-    # By variance, a still diastole is no part of the way; by frames, a bad match is not all.
+    # Progress is the larger of the variance and the frames so far: variance stalls in diastole.
     way = np.maximum(spread / spread[-1], np.arange(1, len(spread) + 1) / len(spread))
     fading: Array = np.interp(way, FADE, (1, 0))
     return fading
 
 
-def _lost(report: Array, one: Pass, job: Job) -> Array:
-    """The steps in runs without support that are too long, or that nothing comes after."""
+def _lost(report: Array, one: Pass, setup: Setup) -> Array:
+    """The steps where the object is unseen for too long, or is never seen again."""
     lost = np.zeros(len(report), bool)
-    unseen = report[:, state.SUPPORT] < job.params.least_support
+    unseen = report[:, state.SUPPORT] < setup.params.least_support
     if unseen.any():
         for start, end in runs_of(unseen):
             never_seen_again = end == len(report) and one.goal is None and end - start > 1
-            lost[start:end] = never_seen_again or end - start > job.params.patience_frames
+            lost[start:end] = never_seen_again or end - start > setup.params.patience_frames
     return lost
 
 

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from cinetrack.cine import Array
+from cinetrack.curves.sampling import f32, u64
 from cinetrack.tracking.combining import LabelTrack, runs_of
-from cinetrack.tracking.kernels.outlines import draw
+from cinetrack.tracking.packs import draw
 from cinetrack.tracking.slices import SliceTrack
 
 #: A slice's doubt (t,) and its notes.
@@ -73,17 +74,7 @@ def _draw(
     sizes = np.sqrt(presence, dtype=np.float32)
     # The centre matters only on frames where the label is fading.
     centre = _centre(track) if (sizes % 1).any() else track.scale
-    draw(
-        *track.pack,
-        track.chosen,
-        sizes,
-        centre,
-        track.scale,
-        np.float32(rim),
-        np.uint64(label),
-        labels,
-        z,
-    )
+    draw(*track.pack, track.chosen, sizes, centre, track.scale, f32(rim), u64(label), labels, z)
 
 
 def _presences(tracks: Mapping[int, LabelTrack], at_base: Mapping[int, Array]) -> dict[int, Array]:

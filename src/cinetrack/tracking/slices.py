@@ -1,15 +1,16 @@
 """Tracking one slice."""
 
-from collections.abc import Generator
 from dataclasses import dataclass
 
 import numpy as np
 
 from cinetrack.cine import Cine
+from cinetrack.threads import SMALL_CALLS, ShareCallback
 from cinetrack.tracking.combining import LabelTrack, combine
-from cinetrack.tracking.passes import Job, plan_passes, run_passes
-from cinetrack.tracking.structures import Planes, find_groups
-from cinetrack.tracking.threads import SMALL_CALLS
+from cinetrack.tracking.contour.solver import ContourSolver
+from cinetrack.tracking.passes import plan_passes, run_passes
+from cinetrack.tracking.solver import Setup, Solver
+from cinetrack.tracking.structures import Planes, Structure, find_groups
 from cinetrack.tracking.windows import WorkingView
 
 
@@ -28,8 +29,10 @@ class SliceTrack:
         )
 
 
-def track_slice(cine: Cine, z: int, planes: Planes, job: Job) -> Generator[float, None, SliceTrack]:
-    """Yields the share of the slice just done."""
+def track_slice(
+    cine: Cine, z: int, planes: Planes, setup: Setup, report: ShareCallback
+) -> SliceTrack:
+    """Track every label that is drawn in `planes`, the anchors of slice `z`."""
     with SMALL_CALLS:
         groups, known = find_groups(planes)
     tracks: list[LabelTrack] = []
@@ -37,15 +40,24 @@ def track_slice(cine: Cine, z: int, planes: Planes, job: Job) -> Generator[float
         boxes = np.array([structure.box for structure in group])
         box = (*boxes[:, :2].min(axis=0), *boxes[:, 2:].max(axis=0))
         frame = min(frame for one in group for frame, loops in one.loops.items() if loops)
-        view = WorkingView(cine, z, job.params, max(one.area for one in group), frame, box)
+        view = WorkingView(cine, z, setup.params, max(one.area for one in group), frame, box)
         with SMALL_CALLS:
-            passes = [plan_passes(structure, view.scale, job) for structure in group]
-        for share in run_passes([one for own in passes for one in own], view, job):
-            yield share / len(groups)
+            passes = [plan_passes(structure, view.scale, setup, _solver_for) for structure in group]
+        together = [one for own in passes for one in own]
+        run_passes(together, view, setup, lambda share: report(share / len(groups)))
         done: dict[int, LabelTrack] = {}
         for structure, own in zip(group[::-1], passes[::-1], strict=True):
             cavities = [done[label] for label in structure.cavities]
             with SMALL_CALLS:
-                done[structure.label] = combine(structure, own, cavities, view.scale, job)
+                done[structure.label] = combine(structure, own, cavities, view.scale, setup)
         tracks += reversed(done.values())
     return SliceTrack(planes, known, tracks)
+
+
+def _solver_for(structure: Structure, setup: Setup) -> Solver:
+    if setup.params.solver == "front":
+        return ContourSolver(setup, structure.is_wall)
+    # It needs scipy, which is slow to import.
+    from cinetrack.tracking.level_set.solver import LevelSetSolver
+
+    return LevelSetSolver(setup)

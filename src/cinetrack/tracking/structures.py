@@ -17,7 +17,7 @@ from cinetrack.anchors import AnchorPlane
 from cinetrack.cine import Array
 from cinetrack.curves.outlines import Outline, largest, outlines_of
 from cinetrack.curves.polygons import evenly_spaced
-from cinetrack.tracking.kernels import state
+from cinetrack.tracking import state
 
 #: Top, left, bottom and right; the last two lie just outside.
 Box = tuple[int, int, int, int]

@@ -1,7 +1,6 @@
 """The tracker: anchors on some frames to labels on all."""
 
 import math
-from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -12,16 +11,23 @@ from cinetrack.anchors import Anchors
 from cinetrack.cine import Array, Cine
 from cinetrack.errors import CinetrackError
 from cinetrack.notes import as_notes
-from cinetrack.progress import Progress, ProgressCallback, Steps, finish, thread_count
+from cinetrack.progress import ProgressCallback, thread_count
+from cinetrack.threads import (
+    NO_SPARE,
+    SMALL_CALLS,
+    ShareCallback,
+    SpareThreads,
+    as_progress,
+    run_all,
+)
 from cinetrack.tracking.basal_slice import find_departures
 from cinetrack.tracking.drawing import Drawn, draw_slice
 from cinetrack.tracking.heartbeat import is_cyclic
 from cinetrack.tracking.params import Method, Overrides, Preset, for_method, resolve_params
-from cinetrack.tracking.passes import Job
 from cinetrack.tracking.result import TrackResult
 from cinetrack.tracking.slices import SliceTrack, track_slice
+from cinetrack.tracking.solver import Setup
 from cinetrack.tracking.structures import Planes
-from cinetrack.tracking.threads import NO_HELPERS, SMALL_CALLS, Helpers, Work, run_all
 
 #: The labels are held in memory, at a byte or more a voxel.
 MOST_VOXELS = 2**33
@@ -65,21 +71,6 @@ def track(
     registration and segmentation in a variational framework: a Bayesian approach".
     docs/methods.md lists the departures from it.
     """
-    steps = track_steps(cine, anchors, method, preset, params, threads, previous=previous)
-    return finish(steps, progress)
-
-
-def track_steps(
-    cine: Cine,
-    anchors: Any,
-    method: Method = "srs-dp",
-    preset: Preset = "cardiac",
-    params: Overrides = None,
-    threads: int | None = None,
-    *,
-    previous: TrackResult | None = None,
-) -> Steps[TrackResult]:
-    """`track` as a generator of its progress."""
     chosen, threads = resolve_params(preset, params), thread_count(threads)
     anchors = checked_anchors(cine, anchors)
     cyclic, digest = is_cyclic(cine, chosen.cyclic), cine.digest()
@@ -93,9 +84,9 @@ def track_steps(
     ) == (chosen, method, cyclic, digest, cine.spacing_mm)
     earlier = previous.slice_tracks if previous and reusable else ()
     slices = {z: old for z, old in enumerate(earlier) if old.is_from(planes[z])}
-    job = Job(for_method(chosen, method), cine.shape[0], cyclic)
+    setup = Setup(for_method(chosen, method), cine.shape[0], cyclic)
     labels = np.zeros(cine.shape, anchors.dtype)
-    ordered, drawn = yield from _track_slices(cine, planes, slices, job, threads, labels)
+    ordered, drawn = _track_slices(cine, planes, slices, setup, threads, labels, progress)
     if cyclic and chosen.end_at_base:
         for z, leaving in find_departures(cine, ordered, labels).items():
             labels[:, z] = 0
@@ -124,16 +115,17 @@ def _track_slices(
     cine: Cine,
     planes: list[Planes],
     done: dict[int, SliceTrack],
-    job: Job,
+    setup: Setup,
     threads: int,
     labels: Array,
-) -> Steps[tuple[tuple[SliceTrack, ...], list[Drawn]]]:
+    progress: ProgressCallback | None,
+) -> tuple[tuple[SliceTrack, ...], list[Drawn]]:
     """Track the slices that are not `done`, and draw them all into `labels`."""
     tracked, drawn = dict(done), {}
 
-    def work(z: int, helpers: Helpers) -> Work:
+    def work(z: int, spare: SpareThreads, report: ShareCallback) -> None:
         if z not in done:
-            tracked[z] = yield from track_slice(cine, z, planes[z], replace(job, helpers=helpers))
+            tracked[z] = track_slice(cine, z, planes[z], replace(setup, spare=spare), report)
         with SMALL_CALLS:
             drawn[z] = draw_slice(tracked[z], {}, labels, z)
 
@@ -143,15 +135,11 @@ def _track_slices(
     ]
     # The largest go first, so that the threads finish together.
     busy = sorted((z for z, size in enumerate(sizes) if size), key=lambda z: -sizes[z])
-    count, total = 0.0, max(len(busy), 1) * job.frame_count
-    yield Progress(0, total, "Tracking")
+    report = as_progress(progress, len(busy), setup.frame_count, "Tracking")
     for z, size in enumerate(sizes):
         if not size:
-            list(work(z, NO_HELPERS))
-    with closing(run_all([partial(work, z) for z in busy], threads)) as shares:
-        for share in shares:
-            count += share * job.frame_count
-            yield Progress(min(round(count), total), total, "Tracking")
+            work(z, NO_SPARE, report)
+    run_all([partial(work, z) for z in busy], threads, report)
     return tuple(tracked[z] for z in sorted(tracked)), [drawn[z] for z in sorted(drawn)]
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from cinetrack.cine import Cine
 from cinetrack.compiled import is_compiled
-from cinetrack.tracking.kernels.outlines import draw
+from cinetrack.tracking.packs import draw
 from cinetrack.tracking.tracker import track
 
 

@@ -10,10 +10,10 @@ from functools import lru_cache
 import numpy as np
 
 from cinetrack.cine import Array, Cine
-from cinetrack.tracking.kernels.flow import first_guess
+from cinetrack.motion.flow import flows_between
+from cinetrack.threads import SpareThreads
 from cinetrack.tracking.params import TrackParams
 from cinetrack.tracking.structures import Box
-from cinetrack.tracking.threads import NO_HELPERS, Helpers
 
 #: A window holds at most this many pixels, over all its frames: about 16 MB with its flows.
 WINDOW_PIXELS = 1_000_000
@@ -56,7 +56,7 @@ class Window:
     zoom: Array
     bounds: Array
     settings: Array
-    helpers: Helpers
+    spare: SpareThreads
     _motion: list[tuple[Array, float]] = field(default_factory=list)
 
     def grey(self, frames: int | slice = slice(None)) -> Array:
@@ -67,7 +67,7 @@ class Window:
     def motion(self) -> tuple[Array, float]:
         """The flows between its frames, and the mismatch that they usually leave; found once."""
         if not self._motion:
-            self._motion.append(register(self.grey(), self.settings, helpers=self.helpers))
+            self._motion.append(flows_between(self.grey(), self.settings, spare=self.spare))
         return self._motion[0]
 
     def steps_from(self, frame: int, direction: int) -> int:
@@ -76,27 +76,6 @@ class Window:
         if not 0 <= index < len(self.images):
             return 0
         return index if direction < 0 else len(self.images) - 1 - index
-
-
-def register(
-    images: Array, settings: Array, mask: Array | None = None, helpers: Helpers = NO_HELPERS
-) -> tuple[Array, float]:
-    """Flows (n, 2, y, x) between `images` (n + 1, y, x), and their usual mismatch."""
-    steps, shape = len(images) - 1, images.shape[1:]
-    flows, residuals = np.empty((steps, 2, *shape), np.float32), np.empty(steps, np.float32)
-    masks = np.empty((0, 0), np.float32) if mask is None else mask.astype(np.float32)
-
-    parts = min(helpers.count + 1, steps)
-
-    def fill(part: int) -> None:
-        start, end = part * steps // parts, (part + 1) * steps // parts
-        first_guess(
-            images[start : end + 1], masks, settings, flows[start:end], residuals[start:end]
-        )
-
-    helpers.map(fill, range(parts))
-    # A low quantile stays clear of spoiled frames, each of which spoils two pairs.
-    return flows, float(np.sort(residuals)[steps // 3])
 
 
 class WorkingView:
@@ -134,7 +113,7 @@ class WorkingView:
         bottom = min(max(box[2], top + SMALLEST_SIDE_PX), rows)
         return top, left, bottom, min(max(box[3], left + SMALLEST_SIDE_PX), columns)
 
-    def window(self, frame: int, steps: int, box: Box, zoom: float, helpers: Helpers) -> Window:
+    def window(self, frame: int, steps: int, box: Box, zoom: float, spare: SpareThreads) -> Window:
         """As many as fit of `steps` frames after `frame`, or before it if `steps` is negative."""
         top, left, bottom, right = box = self._clipped(box)
         size = np.array([bottom - top, right - left])
@@ -153,7 +132,7 @@ class WorkingView:
         ]
         images = self._images(first, count + 1, box, (int(rows), int(columns)))
         return Window(
-            first, images, origin, zooms, np.array(bounds, np.float32), self.settings, helpers
+            first, images, origin, zooms, np.array(bounds, np.float32), self.settings, spare
         )
 
     def _images(self, first: int, count: int, box: Box, shape: tuple[int, int]) -> Array:

@@ -1,7 +1,7 @@
-"""Eq. 16 minimised on the front alone, with its terms calibrated on the anchor.
+"""The moves that fit a front to the image, once the flow has carried it.
 
-For a level set that is a signed distance, every term but the flow's is a sum along the outline,
-and the only unknown is how far each point moves along its normal.
+Each stands for a term of eq. 16 and takes its weight, but moves the points along their normals
+only. They are applied in turn: no energy is minimised, and the flow is not changed.
 """
 
 import math
@@ -9,50 +9,44 @@ import math
 import numpy as np
 
 from cinetrack.cine import Array
-from cinetrack.compiled import inlined, kernel, subroutine
-from cinetrack.curves.polygons import X, Y, measure, normals, push, roundness
-from cinetrack.curves.sampling import HALF, ONE, TWO, ZERO, clip, f32, sample
+from cinetrack.compiled import inlined, subroutine
+from cinetrack.curves.polygons import (
+    X,
+    Y,
+    mean_of,
+    measure,
+    normals,
+    push,
+)
+from cinetrack.curves.sampling import HALF, ONE, TWO, clip, f32, sample
 from cinetrack.curves.smoothing import smooth
-from cinetrack.tracking.kernels import state
-from cinetrack.tracking.kernels.profiles import (
+from cinetrack.tracking import state
+from cinetrack.tracking.profiles import (
     PROFILE_STEP_PX,
-    contrast,
     in_sight,
     outside,
     profile_fit,
     profiles,
 )
-from cinetrack.tracking.kernels.state import PREDICTED, PROFILE, PROFILE_SAMPLES
+from cinetrack.tracking.state import (
+    PREDICTED,
+    PROFILE,
+    PROFILE_SAMPLES,
+)
 
 CENTRE = PROFILE_SAMPLES // 2
 #: Weights of the profile's inner five samples in a match.
 MATCH_WINDOW = (f32(0.14), f32(0.23), f32(0.27), f32(0.22), f32(0.14))
-#: The flow's damping along the front, as a share of its smoothness weight.
+#: The damping of that match, as a share of the flow's smoothness weight.
 DAMPING = f32(0.1)
 #: Contrasts below this, on the scale of 0 to 1, give a weaker region force.
 FAINT_CONTRAST = f32(0.15)
 #: The region force stops growing at this share of the contrast.
 FORCE_LIMIT = f32(0.6)
-#: A rim this much darker than the cavity's core, as a share of the contrast, is all trabeculae.
-TRABECULATED = 0.3
-#: The flow gain starts at this roundness, and is whole this much above it.
-GAIN_ROUNDNESS, GAIN_RAMP = 0.6, 0.2
 #: The updates are sized for an edge at least this wide, as those of MR images are.
 EDGE_WIDTH_PX = f32(2.5)
 #: Extra updates on the frame after one that could not be trusted at all.
 CATCHING_UP = f32(2)
-#: The radius of a closed cavity, which seldom covers a pixel.
-CLOSED_PX = 0.3
-#: Below this area and length, a loop is too small to keep from tangling.
-CLOSING_AREA, CLOSING_LENGTH = 16.0, 40.0
-
-
-@subroutine
-def _mean(values: Array) -> np.float32:
-    total = ZERO
-    for value in values:
-        total += value
-    return total / f32(len(values))
 
 
 @subroutine
@@ -82,28 +76,6 @@ def _region_force(front: Array, i: int, level: np.float32) -> np.float32:
 
 
 @subroutine
-def _trabeculation(image: Array, front: Array, first: int, end: int, seen: Array) -> float:
-    """From 0 to 1, how much the rim of a cavity looks like its wall."""
-    _, _, centre_y, centre_x = measure(front, first, end)
-    core, rim, wall = np.empty(end - first, f32), 0.0, 0.0
-    for i in range(first, end):
-        core[i - first] = sample(
-            image,
-            f32(0.55 * centre_y + 0.45 * front[Y, i]),
-            f32(0.55 * centre_x + 0.45 * front[X, i]),
-        )
-        rim += float(contrast(seen, i) + outside(seen, i)) / len(core)
-        wall += float(outside(seen, i)) / len(core)
-    # Blood is the half of the core that is least like the wall, bright or dark.
-    mean, blood, count = _mean(core), 0.0, 1e-9
-    for level in core:
-        if (level - mean) * (mean - wall) >= 0:
-            blood, count = blood + float(level), count + 1
-    span = blood / count - wall
-    return min(max((blood / count - rim) * span / (span * span + 0.0025) / TRABECULATED, 0.0), 1.0)
-
-
-@subroutine
 def _step_share(image: Array, front: Array, normal: Array) -> np.float32:
     """The outline's edge width over `EDGE_WIDTH_PX`, and 1 at most."""
     along = total = f32(1e-6)
@@ -116,31 +88,21 @@ def _step_share(image: Array, front: Array, normal: Array) -> np.float32:
     return ONE / clip(EDGE_WIDTH_PX * along / total, ONE, EDGE_WIDTH_PX)
 
 
-@kernel
-def calibrate(front: Array, starts: Array, image: Array, is_wall: bool, settings: Array) -> None:
+@subroutine
+def calibrate_terms(
+    front: Array, starts: Array, image: Array, is_wall: bool, settings: Array
+) -> None:
     """Measure on the anchor all that keeps the user's own outline at rest."""
     s, normal = settings[0], normals(front, starts)
-    seen = profiles(image, front, normal)
-    for loop in range(len(starts) - 1):
-        first, end = starts[loop], starts[loop + 1]
-        area, length, _, _ = measure(front, first, end)
-        share = min(max((roundness(area, length) - GAIN_ROUNDNESS) / GAIN_RAMP, 0.0), 1.0)
-        share *= not is_wall
-        gain = s.flow_gain * share * _trabeculation(image, front, first, end, seen)
-        for i in range(first, end):
-            front[state.ANCHOR_AREA, i] = area
-            front[state.FLOW_GAIN, i], front[state.CONTRAST, i] = gain, contrast(seen, i)
-            front[state.INSET, i] = ZERO if is_wall else s.flow_inset_px
-    sigma = s.threshold_smoothing
+    seen, sigma = profiles(image, front, normal), s.threshold_smoothing
     level, around = smooth(seen[CENTRE], starts, sigma), _surroundings(seen, starts, sigma)
-    step, bump = (
-        smooth(front[state.CONTRAST], starts, sigma),
+    step = smooth(front[state.CONTRAST], starts, sigma)
+    bump, share = (
         _bumps(front, starts, normal, s.shape_smoothing),
+        _step_share(image, front, normal),
     )
-    step_share = _step_share(image, front, normal)
     for i in range(front.shape[1]):
-        front[state.STEP_SHARE, i] = step_share
-        front[state.VARIANCE, i], front[state.TRUST, i] = -ONE, ONE
+        front[state.STEP_SHARE, i] = share
         front[state.THRESHOLD, i] = level[i] - around[i]
         # A wall's outside meets lung, fat and blood, so no one threshold marks it.
         if not (is_wall and front[state.ANCHOR_AREA, i] > 0):
@@ -149,26 +111,19 @@ def calibrate(front: Array, starts: Array, image: Array, is_wall: bool, settings
             )
         front[state.REST_FORCE, i] = _region_force(front, i, seen[CENTRE, i] - around[i])
         front[state.REST_BUMP, i] = bump[i]
-        for k in range(PROFILE_SAMPLES):
-            front[PROFILE + k, i] = seen[k, i]
 
 
 @subroutine
-def _flow_update(front: Array, starts: Array, seen: Array, settings: Array) -> Array:
-    """Eq. 17 along the normals: one Gauss-Newton step that matches the expected profiles."""
+def _profile_match(front: Array, starts: Array, seen: Array, settings: Array) -> Array:
+    """One Gauss-Newton step along the normals, toward where the expected profiles lie."""
     s, count = settings[0], front.shape[1]
     pull, stiffness = np.zeros(count, f32), np.zeros(count, f32)
     mean_slope, mean_error = np.zeros(count, f32), np.zeros(count, f32)
     for k in range(1, PROFILE_SAMPLES - 1):
         weight = MATCH_WINDOW[k - 1]
         for i in range(count):
-            slope = (
-                front[PROFILE + k + 1, i]
-                - front[PROFILE + k - 1, i]
-                + seen[k + 1, i]
-                - seen[k - 1, i]
-            )
-            slope *= f32(0.25) / PROFILE_STEP_PX
+            expected = front[PROFILE + k + 1, i] - front[PROFILE + k - 1, i]
+            slope = (expected + seen[k + 1, i] - seen[k - 1, i]) * (f32(0.25) / PROFILE_STEP_PX)
             error = front[PROFILE + k, i] - seen[k, i]
             pull[i] += weight * slope * error
             stiffness[i] += weight * slope * slope
@@ -178,10 +133,8 @@ def _flow_update(front: Array, starts: Array, seen: Array, settings: Array) -> A
         # Taking the means out makes the match blind to a change of brightness.
         pull[i] -= mean_slope[i] * mean_error[i]
         stiffness[i] -= mean_slope[i] * mean_slope[i]
-    pull, stiffness = (
-        smooth(pull, starts, s.match_smoothing),
-        smooth(stiffness, starts, s.match_smoothing),
-    )
+    pull = smooth(pull, starts, s.match_smoothing)
+    stiffness = smooth(stiffness, starts, s.match_smoothing)
     fit = profile_fit(front, starts)
     damping = DAMPING * s.smoothness_weight / s.match_weight
     for i in range(count):
@@ -205,7 +158,7 @@ def _rest_share(front: Array, starts: Array, release: np.float32) -> Array:
 
 @subroutine
 def observe(front: Array, starts: Array, image: Array, settings: Array) -> None:
-    """Take a front that the flow has carried to the minimum of eq. 16, a term at a time."""
+    """Move the front toward its prediction, by its profiles and regions, and then smooth it."""
     s = settings[0]
     for i in range(front.shape[1]):
         # The coupling to the last frame counts for as much as that frame could be trusted.
@@ -213,19 +166,15 @@ def observe(front: Array, starts: Array, image: Array, settings: Array) -> None:
         for axis in range(2):
             front[axis, i] += prior * (front[PREDICTED + axis, i] - front[axis, i])
     # After frames that could not be trusted, the outline has farther to go.
-    for _ in range(1 + int(CATCHING_UP * (ONE - _mean(front[state.TRUST])) + HALF)):
+    for _ in range(1 + int(CATCHING_UP * (ONE - mean_of(front[state.TRUST])) + HALF)):
         normal, rest = normals(front, starts), _rest_share(front, starts, s.shape_release)
         seen = profiles(image, front, normal)
-        move, around = (
-            _flow_update(front, starts, seen, settings),
-            _surroundings(seen, starts, s.threshold_smoothing),
-        )
+        move = _profile_match(front, starts, seen, settings)
+        around = _surroundings(seen, starts, s.threshold_smoothing)
         stiffness = s.coupling_weight + s.prior_weight
         for i in range(len(move)):
-            force = (
-                _region_force(front, i, seen[CENTRE, i] - around[i])
-                - rest[i] * front[state.REST_FORCE, i]
-            )
+            force = _region_force(front, i, seen[CENTRE, i] - around[i])
+            force -= rest[i] * front[state.REST_FORCE, i]
             move[i] += s.region_weight / stiffness * force
             move[i] *= front[state.STEP_SHARE, i] * in_sight(image, front[Y, i], front[X, i])
         push(front, normal, move, ONE)
@@ -233,19 +182,3 @@ def observe(front: Array, starts: Array, image: Array, settings: Array) -> None:
         for i in range(len(bump)):
             bump[i] -= rest[i] * front[state.REST_BUMP, i]
         push(front, normal, bump, s.length_weight / (s.length_weight + stiffness))
-
-
-@subroutine
-def keep_closing_loops(front: Array, starts: Array) -> None:
-    """Make a loop that is closing a circle at rest, so that it cannot pass through itself."""
-    for loop in range(len(starts) - 1):
-        first, end = starts[loop], starts[loop + 1]
-        area, length, centre_y, centre_x = measure(front, first, end)
-        if area < CLOSING_AREA < front[state.ANCHOR_AREA, first] / 2 and length < CLOSING_LENGTH:
-            radius = max(math.sqrt(max(area, 0.0) / math.pi), CLOSED_PX)
-            start = math.atan2(front[Y, first] - centre_y, front[X, first] - centre_x)
-            for i in range(first, end):
-                angle = start + 2 * math.pi * (i - first) / (end - first)
-                front[Y, i] = centre_y + radius * math.sin(angle)
-                front[X, i] = centre_x + radius * math.cos(angle)
-                front[state.VELOCITY, i] = front[state.VELOCITY + 1, i] = ZERO

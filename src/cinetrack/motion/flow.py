@@ -1,4 +1,4 @@
-"""Registration, eq. 1: the multi-resolution first guess of the flow, and its implicit solver.
+"""Registration by eq. 1, coarse to fine: the first guess of the flow.
 
 Every operation is symmetric, so a flipped image gives the flipped flow, and the flow's negative
 leads back in time.
@@ -9,13 +9,35 @@ import numpy as np
 from cinetrack.cine import Array
 from cinetrack.compiled import kernel, subroutine
 from cinetrack.curves.sampling import HALF, ONE, ZERO, f32, sample, u64
+from cinetrack.motion.diffusion import BX, BY, JXX, JYX, JYY, copy, solve
+from cinetrack.threads import NO_SPARE, SpareThreads
 
-#: Rows of a linear system (J + smoothness) u = b, one 2×2 block a pixel.
-JYY, JYX, JXX, BY, BX = range(5)
 #: A pyramid stops before either side falls below this.
 COARSEST_PX = 6
-#: Acceleration leaves a ripple where the image has strong edges, which plain sweeps settle.
-PLAIN_SWEEPS = 2
+
+
+def flows_between(
+    images: Array, settings: Array, mask: Array | None = None, spare: SpareThreads = NO_SPARE
+) -> tuple[Array, float]:
+    """Flows (n, 2, y, x) between `images` (n + 1, y, x), and their usual mismatch.
+
+    `mask` (y, x) picks the pixels of the earlier frame whose motion is wanted. The mismatch is the
+    mean squared difference that a flow leaves.
+    """
+    steps, shape = len(images) - 1, images.shape[1:]
+    flows, residuals = np.empty((steps, 2, *shape), np.float32), np.empty(steps, np.float32)
+    masks = np.empty((0, 0), np.float32) if mask is None else mask.astype(np.float32)
+    parts = min(spare.count + 1, steps)
+
+    def fill(part: int) -> None:
+        start, end = part * steps // parts, (part + 1) * steps // parts
+        _register_pairs(
+            images[start : end + 1], masks, settings, flows[start:end], residuals[start:end]
+        )
+
+    spare.map(fill, range(parts))
+    # A low quantile stays clear of spoiled frames, each of which spoils two pairs.
+    return flows, float(np.sort(residuals)[steps // 3])
 
 
 @subroutine
@@ -65,14 +87,6 @@ def _pyramid(image: Array, levels: int) -> list[Array]:
 
 
 @subroutine
-def copy(source: Array, target: Array) -> None:
-    """Far quicker, to compile and to run, than numba's assignment to a slice."""
-    values, out = source.reshape(-1), target.reshape(-1)
-    for i in range(len(out)):
-        out[i] = values[i]
-
-
-@subroutine
 def _warp(image: Array, flow: Array, share: np.float32) -> Array:
     """`image` read at p + share·u(p)."""
     result = np.empty(image.shape, f32)
@@ -99,54 +113,6 @@ def _match(before: Array, after: Array, weights: Array, flow: Array) -> Array:
         jyy[i], jyx[i], jxx[i] = weight[i] * gy * gy, weight[i] * gy * gx, weight[i] * gx * gx
         by[i], bx[i] = gy * rest, gx * rest
     return system
-
-
-@subroutine
-def _copy_to_border(flow: Array) -> None:
-    """The outermost pixels repeat their neighbours, so that nothing diffuses through the edge."""
-    _, rows, columns = flow.shape
-    for axis in range(2):
-        for y in range(1, rows - 1):
-            flow[axis, y, 0] = flow[axis, y, 1]
-            flow[axis, y, columns - 1] = flow[axis, y, columns - 2]
-        for x in range(columns):
-            flow[axis, 0, x] = flow[axis, 1, x]
-            flow[axis, rows - 1, x] = flow[axis, rows - 2, x]
-
-
-@subroutine
-def solve(system: Array, smoothness: np.float32, sweeps: int, flow: Array) -> None:
-    """Solve J u - smoothness·Δu = b in place from `flow`, using up `system`.
-
-    Jacobi sweeps with Chebyshev acceleration: unlike SOR they vectorise and favour no direction.
-    """
-    size, row, one = u64(flow[0].size), u64(flow.shape[2]), u64(1)
-    s = system.reshape(5, -1)
-    jyy, jyx, jxx, by, bx = s[JYY], s[JYX], s[JXX], s[BY], s[BX]
-    for i in range(size):
-        yy, yx, xx = jyy[i] + f32(4) * smoothness, jyx[i], jxx[i] + f32(4) * smoothness
-        scale = ONE / max(yy * xx - yx * yx, f32(16) * smoothness * smoothness)
-        by[i], bx[i] = scale * (xx * by[i] - yx * bx[i]), scale * (yy * bx[i] - yx * by[i])
-        scale *= smoothness
-        jyy[i], jyx[i], jxx[i] = scale * xx, -scale * yx, scale * yy
-    newer, older = flow, np.empty(flow.shape, f32)
-    copy(flow, older)
-    # The square of the slowest rate of decay that this many sweeps can do much about.
-    decay, momentum = f32(1 - 6 / max(sweeps, 4) ** 2), ONE
-    sweeps += sweeps % 2
-    for sweep in range(sweeps):
-        if sweep >= sweeps - PLAIN_SWEEPS:
-            momentum = ONE
-        uy, ux = newer[0].reshape(-1), newer[1].reshape(-1)
-        vy, vx = older[0].reshape(-1), older[1].reshape(-1)
-        for i in range(row, size - row):
-            sy = uy[i - row] + uy[i + row] + uy[i - one] + uy[i + one]
-            sx = ux[i - row] + ux[i + row] + ux[i - one] + ux[i + one]
-            vy[i] += momentum * (jyy[i] * sy + jyx[i] * sx + by[i] - vy[i])
-            vx[i] += momentum * (jyx[i] * sy + jxx[i] * sx + bx[i] - vx[i])
-        _copy_to_border(older)
-        newer, older = older, newer
-        momentum = ONE / (ONE - decay * (HALF if sweep == 0 else f32(0.25) * momentum))
 
 
 @subroutine
@@ -201,13 +167,10 @@ def _residual(before: Array, after: Array, flow: Array) -> np.float32:
 
 
 @kernel
-def first_guess(
+def _register_pairs(
     images: Array, mask: Array, settings: Array, flows: Array, residuals: Array
 ) -> None:
-    """Fill `flows` (n, 2, y, x) and `residuals` (n) between `images` (n + 1, y, x).
-
-    `mask` (y, x) picks the pixels of the earlier frame whose motion is wanted; empty, it picks all.
-    """
+    """Fill `flows` and `residuals` between successive `images`. An empty `mask` picks all."""
     levels = int(settings[0].flow_levels)
     before, masks = _pyramid(images[0], levels), _pyramid(mask, levels)
     for pair in range(len(flows)):

@@ -1,8 +1,9 @@
 """What travels with each point of a front, and what a step reports."""
 
-# Rows of a front, after Y and X. A name that takes several rows is the first of them.
+# Rows of a front. A name that takes several rows is the first of them.
+ESTIMATE = 0  # y, x of the point
 PREDICTED = 2  # y, x of the dynamic prior's prediction, eq. 13
-OBSERVED = 4  # y, x of the minimum of eq. 16
+OBSERVED = 4  # y, x where the solver found it, before the Kalman update
 MOTION = 6  # y, x of this step's flow
 VELOCITY = 8  # y, x of the last flow that could be trusted
 VARIANCE = 10  # of the Kalman filter, in px²; negative before the first step
@@ -11,12 +12,12 @@ DISTRUSTED = 12  # for how many frames it has not
 TUCK = 13  # how far the label reaches under a neighbour, so that no gap can open
 # The rest is measured on the anchor.
 ANCHOR_AREA = 14
-FLOW_GAIN = 15
+FLOW_GAIN = 15  # the share by which the flow's contraction is raised
 CONTRAST = 16  # inside minus outside
 THRESHOLD = 17  # the grey level of the outline, above that outside it
 REGION_SLOPE = 18  # the region force per grey level
-REST_FORCE = 19
-REST_BUMP = 20
+REST_FORCE = 19  # the region force that the user's own outline feels
+REST_BUMP = 20  # and its own detail, which the length term spares
 INSET = 21  # how far inside the flow is read
 STEP_SHARE = 22  # of each update; less on an edge so sharp that a whole one would overshoot
 PROFILE = 23  # the grey levels expected across the outline, from inside to outside
@@ -29,5 +30,5 @@ MISMATCH = 1  # mean of 1 - trust
 SUPPORT = 2  # 1 where the object stands out as it did on the anchor, 0 where it is gone
 AREA = 3
 LENGTH = 4
-STRANGENESS = 5  # the share of the inside whose colours are new; the grid solver alone knows
+STRANGENESS = 5  # the share of the inside whose colours are new, if the solver can tell
 COLUMNS = 6

@@ -4,7 +4,8 @@ import numpy as np
 from scipy import ndimage
 
 from cinetrack.cine import Array
-from cinetrack.tracking.kernels.colours import colour_bins, unexplained
+from cinetrack.compiled import kernel
+from cinetrack.curves.sampling import f32
 
 GREY_BINS, COLOUR_BINS = 48, 16
 BIN_SMOOTHING = 0.6
@@ -16,8 +17,6 @@ SURE = 3.0
 SUDDEN_DROP = 0.3
 #: A colour this many times commoner than it was on the anchor is not the object's.
 STRANGE = 20.0
-#: Differences between frames below this are noise, and they are pooled over this many pixels.
-FRAME_NOISE, POOLING_PX = 0.02, 1.5
 
 
 class RegionModel:
@@ -26,7 +25,9 @@ class RegionModel:
     def __init__(self, image: Array, inside: Array, anchor_memory: float) -> None:
         self._sides = (GREY_BINS,) if len(image) == 1 else (COLOUR_BINS,) * len(image)
         self._memory, self._last_support = anchor_memory, 1.0
-        self._anchor = self._last_seen = self._densities(colour_bins(image, self._sides[0]), inside)
+        self._anchor = self._last_seen = self._densities(
+            _colour_bins(image, self._sides[0]), inside
+        )
         self._anchor_separation = _separation(self._anchor, self._anchor)
 
     def judge(self, image: Array, inside: Array, band: Array) -> tuple[Array, float, float]:
@@ -34,7 +35,7 @@ class RegionModel:
 
         Also the share of `inside` whose colours the object did not have on the anchor.
         """
-        bins = colour_bins(image, self._sides[0])
+        bins = _colour_bins(image, self._sides[0])
         present = self._densities(bins, inside)
         support = (_separation(self._last_seen, present) + 1e-3) / (self._anchor_separation + 1e-3)
         if support < SUDDEN_DROP * self._last_support:
@@ -66,14 +67,13 @@ def _separation(model: Array, present: Array) -> float:
     return float(_log_odds(model) @ (present[0] - present[1]))
 
 
-def motion_log_odds(images: Array, own_flow: Array, background_flow: Array, band: Array) -> Array:
-    """At `band`, how much better the object's flow explains the pixel than the background's."""
-    own, background = (
-        ndimage.gaussian_filter(
-            unexplained(images[0], images[1], flow, band), POOLING_PX, truncate=2
-        )[*band]
-        + FRAME_NOISE**2
-        for flow in (own_flow, background_flow)
-    )
-    log_odds: Array = np.log(background / own).clip(-SURE, SURE)
-    return log_odds
+@kernel
+def _colour_bins(image: Array, count: int) -> Array:
+    """Each pixel's place in a histogram of `count` bins a channel."""
+    bins = np.zeros(image.shape[1:], np.int64)
+    out = bins.reshape(-1)
+    for channel in range(len(image)):
+        levels = image[channel].reshape(-1)
+        for i in range(len(out)):
+            out[i] = out[i] * count + min(max(int(levels[i] * f32(count)), 0), count - 1)
+    return bins

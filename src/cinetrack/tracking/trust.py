@@ -1,14 +1,24 @@
-"""Grey levels across the outline, and how far they can be trusted to show it."""
+"""How far an image can be trusted to show the outline. This is our addition to the prior."""
+
+import math
 
 import numpy as np
 
 from cinetrack.cine import Array
-from cinetrack.compiled import inlined, subroutine
-from cinetrack.curves.polygons import X, Y, loop_means, measure
-from cinetrack.curves.sampling import HALF, ONE, ZERO, f32, sample
+from cinetrack.compiled import subroutine
+from cinetrack.curves.polygons import (
+    X,
+    Y,
+    loop_means,
+)
+from cinetrack.curves.sampling import ONE, ZERO, f32
 from cinetrack.curves.smoothing import smooth
-from cinetrack.tracking.kernels import state
-from cinetrack.tracking.kernels.state import (
+from cinetrack.tracking import state
+from cinetrack.tracking.profiles import (
+    in_sight,
+    profile_fit,
+)
+from cinetrack.tracking.state import (
     PREDICTED,
     PROFILE,
     PROFILE_SAMPLES,
@@ -16,58 +26,32 @@ from cinetrack.tracking.kernels.state import (
     VELOCITY,
 )
 
-PROFILE_STEP_PX = f32(1.2)
 #: Averaging the mismatch over this many points keeps noise from passing for an artefact.
 MISMATCH_SMOOTHING = f32(7)
 #: A small error of place changes a profile's shape, and an artefact its brightness too.
 BRIGHTNESS_WEIGHT = f32(1.4)
 #: A heart changes pace all round at once, so that surprises far less than a local jump.
 GROWTH_WEIGHT = f32(0.07)
-#: Profiles reach right across a shorter loop, and change as it opens or closes with no artefact.
-SHORT_LOOP_PX = 24.0
 #: Even with no noise, pixels change the profile of a sharp edge by this share of its contrast.
 PIXEL_STEPS = f32(0.17)
 #: An artefact anywhere on a loop disturbs the flow all round it.
 OVERALL_WEIGHT = f32(0.25)
+#: Frames that differ by less than this, on the scale of 0 to 1, always match.
+LEAST_MISMATCH = 0.03
+#: The usual mismatch may rise by this factor from one window to the next.
+MISMATCH_GROWTH = 1.3
 
 
-@subroutine
-def profiles(image: Array, front: Array, normal: Array) -> Array:
-    """`image` across the outline at each point, from inside to outside: (samples, points)."""
-    result = np.empty((PROFILE_SAMPLES, front.shape[1]), f32)
-    for k in range(PROFILE_SAMPLES):
-        distance = f32(k - PROFILE_SAMPLES // 2) * PROFILE_STEP_PX
-        for i in range(front.shape[1]):
-            y, x = front[Y, i] + distance * normal[Y, i], front[X, i] + distance * normal[X, i]
-            result[k, i] = sample(image, y, x)
-    return result
+class Tolerance:
+    """The squared difference from the expected image at which a pass's trust is a half."""
 
+    def __init__(self, times_usual: float | None) -> None:
+        self._factor, self._usual = (times_usual or 1e12) ** 2, math.inf
 
-@subroutine
-def profile_fit(front: Array, starts: Array) -> Array:
-    """For each point, 1 on a loop that is wide enough for profiles, falling to 0 as it closes."""
-    fit = np.empty(front.shape[1], f32)
-    for loop in range(len(starts) - 1):
-        share = min(measure(front, starts[loop], starts[loop + 1])[1] / SHORT_LOOP_PX, 1.0)
-        for i in range(starts[loop], starts[loop + 1]):
-            fit[i] = share * share * share * share
-    return fit
-
-
-@inlined
-def in_sight(image: Array, y: np.float32, x: np.float32) -> bool:
-    """Whether a point is on the image, which otherwise has nothing to say of it."""
-    return bool(0 <= y <= image.shape[0] - 1 and 0 <= x <= image.shape[1] - 1)
-
-
-@inlined
-def outside(seen: Array, i: int) -> np.float32:
-    return f32(HALF * (seen[PROFILE_SAMPLES - 2, i] + seen[PROFILE_SAMPLES - 1, i]))
-
-
-@inlined
-def contrast(seen: Array, i: int) -> np.float32:
-    return f32(HALF * (seen[0, i] + seen[1, i]) - outside(seen, i))
+    def given(self, mismatch: float) -> np.float32:
+        """For frames between which the flow leaves `mismatch`."""
+        self._usual = max(min(mismatch, MISMATCH_GROWTH * self._usual), LEAST_MISMATCH**2)
+        return f32(self._usual * self._factor)
 
 
 @subroutine

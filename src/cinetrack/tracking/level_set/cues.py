@@ -1,13 +1,18 @@
-"""Evidence, pixel by pixel, of what belongs to the object."""
+"""What we add to the paper's terms for video: nearby colours, two motions, and edges."""
 
 import math
 
 import numpy as np
+from scipy import ndimage
 
 from cinetrack.cine import Array
 from cinetrack.compiled import kernel
-from cinetrack.curves.polygons import X, Y
+from cinetrack.curves.polygons import (
+    X,
+    Y,
+)
 from cinetrack.curves.sampling import HALF, ONE, ZERO, f32, sample
+from cinetrack.tracking.level_set.regions import SURE
 
 #: Nearby colours are taken from this many samples either way, this many pixels apart.
 REACH, STRIDE = 3, 3
@@ -16,18 +21,8 @@ COLOUR_WIDTH = f32(0.06)
 #: How fast a sample's weight falls with its squared distance in strides.
 FALL = f32(0.3)
 LEAST_LIKELIHOOD = f32(0.01)
-
-
-@kernel
-def colour_bins(image: Array, count: int) -> Array:
-    """Each pixel's place in a histogram of `count` bins a channel."""
-    bins = np.zeros(image.shape[1:], np.int64)
-    out = bins.reshape(-1)
-    for channel in range(len(image)):
-        levels = image[channel].reshape(-1)
-        for i in range(len(out)):
-            out[i] = out[i] * count + min(max(int(levels[i] * f32(count)), 0), count - 1)
-    return bins
+#: Differences between frames below this are noise, and they are pooled over this many pixels.
+FRAME_NOISE, POOLING_PX = 0.02, 1.5
 
 
 @kernel
@@ -40,23 +35,17 @@ def nearby_log_odds(
     # Grey stands in for all three channels, which keeps the inner loop free of another.
     second, third = min(1, channels - 1), channels - 1
     for i in range(len(result)):
-        red, green, blue = (
-            after[0, band[Y, i], band[X, i]],
-            after[second, band[Y, i], band[X, i]],
-            after[third, band[Y, i], band[X, i]],
-        )
-        from_y, from_x = round(band[Y, i] - motion[Y, i]), round(band[X, i] - motion[X, i])
+        to_y, to_x = band[Y, i], band[X, i]
+        red, green, blue = after[0, to_y, to_x], after[second, to_y, to_x], after[third, to_y, to_x]
+        from_y, from_x = round(to_y - motion[Y, i]), round(to_x - motion[X, i])
         like_inside = like_outside = ZERO
         of_inside = of_outside = HALF
         for dy in range(-REACH, REACH + 1):
             y = np.uint64(min(max(from_y + STRIDE * dy, 0), rows - 1))
             for dx in range(-REACH, REACH + 1):
                 x = np.uint64(min(max(from_x + STRIDE * dx, 0), columns - 1))
-                a, b, c = (
-                    red - before[0, y, x],
-                    green - before[second, y, x],
-                    blue - before[third, y, x],
-                )
+                a, b = red - before[0, y, x], green - before[second, y, x]
+                c = blue - before[third, y, x]
                 likeness = ONE / (ONE + scale * (a * a + b * b + c * c))
                 weight = ONE / (ONE + FALL * f32(dy * dy + dx * dx))
                 share = weight * f32(inside[y, x])
@@ -71,18 +60,44 @@ def nearby_log_odds(
     return result
 
 
+def motion_log_odds(images: Array, own_flow: Array, background_flow: Array, band: Array) -> Array:
+    """At `band`, how much better the object's flow explains the pixel than the background's."""
+    own, background = (
+        ndimage.gaussian_filter(
+            _unexplained(images[0], images[1], flow, band), POOLING_PX, truncate=2
+        )[*band]
+        + FRAME_NOISE**2
+        for flow in (own_flow, background_flow)
+    )
+    log_odds: Array = np.log(background / own).clip(-SURE, SURE)
+    return log_odds
+
+
 @kernel
-def unexplained(before: Array, after: Array, flow: Array, band: Array) -> Array:
+def _unexplained(before: Array, after: Array, flow: Array, band: Array) -> Array:
     """(y, x): in `band`, the squared difference of `after` from `before` carried by `flow`."""
     result = np.zeros(after.shape[1:], f32)
     for i in range(band.shape[1]):
         y, x = band[Y, i], band[X, i]
         mid_y, mid_x = f32(y) - HALF * flow[0, y, x], f32(x) - HALF * flow[1, y, x]
-        from_y, from_x = (
-            f32(y) - sample(flow[0], mid_y, mid_x),
-            f32(x) - sample(flow[1], mid_y, mid_x),
-        )
+        from_y = f32(y) - sample(flow[0], mid_y, mid_x)
+        from_x = f32(x) - sample(flow[1], mid_y, mid_x)
         for channel in range(len(after)):
             difference = sample(before[channel], from_y, from_x) - after[channel, y, x]
             result[y, x] += difference * difference / f32(len(after))
     return result
+
+
+def edge_stiffness(image: Array, band: Array, contrast: float | None) -> Array:
+    """The length term's weight toward each pixel's neighbours above, below, left and right."""
+    if contrast is None:
+        return np.ones((4, band.shape[1]), np.float32)
+    channels, rows, columns = image.shape
+    (y, x), flat = band, image.reshape(channels, -1)
+    here = y * columns + x
+    beside = here + np.array(
+        [-columns * (y > 0), columns * (y < rows - 1), -1 * (x > 0), x < columns - 1]
+    )
+    steps = ((flat.take(beside, axis=1) - flat.take(here, axis=1)[:, None]) ** 2).mean(axis=0)
+    stiffness: Array = 1 / (1 + steps / contrast**2)
+    return stiffness

@@ -1,4 +1,4 @@
-"""What carries an outline to the next frame: the flow, the prediction and the Kalman update."""
+"""What both solvers do in a step: carry the front along the flow, update it, and record it."""
 
 import numpy as np
 
@@ -6,24 +6,20 @@ from cinetrack.cine import Array
 from cinetrack.compiled import kernel
 from cinetrack.curves.polygons import X, Y, loop_means, measure, normals
 from cinetrack.curves.sampling import HALF, ONE, ZERO, f32, sample
-from cinetrack.tracking.kernels import state
-from cinetrack.tracking.kernels.profiles import (
-    contrast,
-    in_sight,
-    judge_trust,
-    profile_fit,
-    profiles,
-)
-from cinetrack.tracking.kernels.state import (
+from cinetrack.tracking import state
+from cinetrack.tracking.prior import kalman_update, predict
+from cinetrack.tracking.profiles import contrast, in_sight, profile_fit, profiles
+from cinetrack.tracking.state import (
     MOTION,
-    OBSERVED,
     PREDICTED,
     PROFILE,
     PROFILE_SAMPLES,
     TRUST,
+    TUCK,
     VARIANCE,
     VELOCITY,
 )
+from cinetrack.tracking.trust import judge_trust
 
 #: A change in much of the outline that outlasts this many frames is no artefact, and is learnt.
 LASTING = f32(4.5)
@@ -38,10 +34,9 @@ def advect(front: Array, starts: Array, flow: Array, direction: np.float32, repo
         # The flow is read a little inside, where the background's own motion matters less.
         inset = front[state.INSET, i]
         y, x = front[Y, i] - inset * normal[Y, i], front[X, i] - inset * normal[X, i]
-        y, x = (
-            y + HALF * direction * sample(flow_y, y, x),
-            x + HALF * direction * sample(flow_x, y, x),
-        )
+        # A flow belongs to the moment midway between its frames.
+        dy, dx = sample(flow_y, y, x), sample(flow_x, y, x)
+        y, x = y + HALF * direction * dy, x + HALF * direction * dx
         front[MOTION, i] = direction * sample(flow_y, y, x)
         front[MOTION + 1, i] = direction * sample(flow_x, y, x)
     shift_y, shift_x = loop_means(front[MOTION], starts), loop_means(front[MOTION + 1], starts)
@@ -54,7 +49,8 @@ def advect(front: Array, starts: Array, flow: Array, direction: np.float32, repo
             front[MOTION + axis, i] += front[state.FLOW_GAIN, i] * outward * normal[axis, i]
             if front[VARIANCE, i] < 0:
                 front[VELOCITY + axis, i] = front[MOTION + axis, i]
-            front[PREDICTED + axis, i] = front[axis, i] + front[VELOCITY + axis, i]
+        predict(front, i)
+        for axis in range(2):
             front[axis, i] += front[MOTION + axis, i]
     report[state.DEFORMATION] = deformation / f32(front.shape[1])
 
@@ -63,7 +59,7 @@ def advect(front: Array, starts: Array, flow: Array, direction: np.float32, repo
 def update(
     front: Array, starts: Array, image: Array, tolerance: np.float32, settings: Array, report: Array
 ) -> None:
-    """The Kalman update (eq. 19) of an observed front, with R rising where trust falls."""
+    """Update an observed front, with R rising where trust falls, and learn its new look."""
     s, normal = settings[0], normals(front, starts)
     seen = profiles(image, front, normal)
     trust = judge_trust(front, starts, normal, image, seen, tolerance, s.surprise_px)
@@ -74,19 +70,15 @@ def update(
     for i in range(count):
         # A flow is only as good as the worse of its two frames.
         flow_trust = min(trust[i], front[TRUST, i])
-        first = front[VARIANCE, i] < 0
-        variance = max(front[VARIANCE, i], ZERO) + s.prediction_variance
-        gain = variance / (variance + s.observation_variance / trust[i])
         for axis in range(2):
-            if first:
+            if front[VARIANCE, i] < 0:
                 # With no earlier flow, this one stood in for it; a bad one predicts nothing.
                 front[PREDICTED + axis, i] -= (ONE - flow_trust) * front[VELOCITY + axis, i]
                 front[VELOCITY + axis, i] = ZERO
-            front[OBSERVED + axis, i] = front[axis, i]
-            front[axis, i] += (ONE - gain) * (front[PREDICTED + axis, i] - front[axis, i])
             coasting = (ONE - flow_trust) * s.momentum * front[VELOCITY + axis, i]
             front[VELOCITY + axis, i] = flow_trust * front[MOTION + axis, i] + coasting
-        front[VARIANCE, i], front[TRUST, i] = (ONE - gain) * variance, trust[i]
+        kalman_update(front, i, s.prediction_variance, s.observation_variance / trust[i])
+        front[TRUST, i] = trust[i]
         front[state.DISTRUSTED, i] = (front[state.DISTRUSTED, i] + ONE) * (ONE - trust[i])
         lasting = front[state.DISTRUSTED, i] > LASTING and overall[i] > HALF * LASTING
         learning = ONE if lasting else s.adaptation * trust[i]
@@ -103,3 +95,12 @@ def update(
         area, length, _, _ = measure(front, starts[loop], starts[loop + 1])
         report[state.AREA] += area
         report[state.LENGTH] += length
+
+
+@kernel
+def record(front: Array, starts: Array, row: int, outline: Array) -> None:
+    """Write the points in rows `row` and `row + 1` to `outline`, tucked under their neighbours."""
+    normal = normals(front, starts)
+    for axis in range(2):
+        for i in range(front.shape[1]):
+            outline[axis, i] = front[row + axis, i] + front[TUCK, i] * normal[axis, i]

@@ -1,0 +1,100 @@
+"""Sharing work among threads. The kernels release the GIL, so they run side by side."""
+
+import math
+import queue
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from typing import TypeVar
+
+from cinetrack.progress import Progress, ProgressCallback, silent
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+#: Is told what share of a piece of work has just been done.
+ShareCallback = Callable[[float], object]
+
+
+@dataclass(frozen=True)
+class SpareThreads:
+    """Threads that have no work of their own, and so take on parts of another's."""
+
+    pool: ThreadPoolExecutor | None = None
+    count: int = 0
+
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        if self.pool is None or len(items) < 2:
+            return [function(item) for item in items]
+        futures = [self.pool.submit(function, item) for item in items[:0:-1]][::-1]
+        # The caller does what no other thread has started, so calls may nest without a deadlock.
+        first = function(items[0])
+        rest = zip(items[1:], futures, strict=True)
+        return [
+            first,
+            *(function(item) if future.cancel() else future.result() for item, future in rest),
+        ]
+
+
+NO_SPARE = SpareThreads()
+
+#: Held through stages of many small NumPy calls. Each call lets go of the GIL, so two threads in
+#: such stages would wake each other dozens of times, which costs more than taking turns.
+SMALL_CALLS = threading.Lock()
+
+
+def run_all(
+    works: Sequence[Callable[[SpareThreads, ShareCallback], None]],
+    threads: int,
+    report: ShareCallback,
+) -> None:
+    """Run `works`, and pass what they report to `report` on the caller's thread.
+
+    An exception that it raises stops each work at its next report.
+    """
+    if threads == 1 or not works:
+        for work in works:
+            work(NO_SPARE, report)
+        return
+    shares: queue.SimpleQueue[float | None] = queue.SimpleQueue()
+    stopped = threading.Event()
+
+    def relay(share: float) -> None:
+        if stopped.is_set():
+            raise CancelledError
+        shares.put(share)
+
+    # The last round has too few works for the threads, so those that are left over are spare.
+    last_round = len(works) % threads
+    with ThreadPoolExecutor(threads) as pool:
+        spare = SpareThreads(pool, math.ceil(threads / max(last_round, 1)) - 1)
+        futures = [
+            pool.submit(work, spare if index >= len(works) - last_round else NO_SPARE, relay)
+            for index, work in enumerate(works)
+        ]
+        try:
+            for future in futures:
+                future.add_done_callback(lambda _: shares.put(None))
+            for _ in futures:
+                for share in iter(shares.get, None):
+                    report(share)
+        finally:
+            stopped.set()
+            wait([future for future in futures if not future.cancel()])
+    for future in futures:
+        future.result()
+
+
+def as_progress(
+    progress: ProgressCallback | None, works: int, ticks: int, message: str
+) -> ShareCallback:
+    """Start a bar of `ticks` for each of several `works`; their shares then add up on it."""
+    done, total, show = 0.0, max(works, 1) * ticks, progress or silent
+
+    def report(share: float) -> None:
+        nonlocal done
+        done += share * ticks
+        show(Progress(min(round(done), total), total, message))
+
+    report(0)
+    return report

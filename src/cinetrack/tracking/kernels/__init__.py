@@ -1,1 +1,0 @@
-"""The tracker's compiled loops: float32, without the GIL."""

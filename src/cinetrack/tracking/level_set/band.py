@@ -1,0 +1,74 @@
+"""From a front to a level set on a band of pixels, and back."""
+
+import math
+
+import numpy as np
+
+from cinetrack.cine import Array
+from cinetrack.compiled import kernel
+from cinetrack.curves.polygons import (
+    X,
+    Y,
+    fill,
+    following,
+    normals,
+)
+from cinetrack.curves.sampling import ONE, ZERO, clip, f32, sample
+from cinetrack.tracking import state
+
+
+@kernel
+def signed_distance(
+    front: Array, starts: Array, rows: int, columns: int, band: np.float32
+) -> tuple[Array, Array]:
+    """The front's level set, level at ±`band`, and within the band each pixel's nearest point."""
+    level_set = np.full((rows, columns), band * band, f32)
+    nearest, inside = np.zeros((rows, columns), np.int64), np.zeros((rows, columns), np.uint8)
+    fill(front, starts, np.uint64(1), inside)
+    for loop in range(len(starts) - 1):
+        for i in range(starts[loop], starts[loop + 1]):
+            j = following(i, starts[loop], starts[loop + 1])
+            ay, ax = front[Y, i], front[X, i]
+            ty, tx = front[Y, j] - ay, front[X, j] - ax
+            reach, inverse = band + max(abs(ty), abs(tx)), ONE / (ty * ty + tx * tx + f32(1e-9))
+            left = max(int(ax - reach), 0)
+            for y in range(max(int(ay - reach), 0), min(int(ay + reach) + 2, rows)):
+                squares, owners = (
+                    level_set[y, left : max(int(ax + reach) + 2, 0)],
+                    nearest[y, left:],
+                )
+                for x in range(len(squares)):
+                    dy, dx = f32(y) - ay, f32(left + x) - ax
+                    along = clip((dy * ty + dx * tx) * inverse, ZERO, ONE)
+                    dy, dx = dy - along * ty, dx - along * tx
+                    if dy * dy + dx * dx < squares[x]:
+                        squares[x], owners[x] = dy * dy + dx * dx, i
+    for y in range(rows):
+        for x in range(columns):
+            distance = f32(math.sqrt(level_set[y, x]))
+            level_set[y, x] = distance if inside[y, x] else -distance
+    return level_set, nearest
+
+
+@kernel
+def hand_over(
+    old: Array, points: Array, starts: Array, nearest: Array, predicted: Array, change: Array
+) -> Array:
+    """A front at `points` that carries what the nearest points of `old` did.
+
+    `predicted` is the prior's level set, and `change` what eq. 17 added to the flow.
+    """
+    front, normal = np.empty((len(old), points.shape[1]), f32), normals(points, starts)
+    rows, columns = nearest.shape
+    for i in range(points.shape[1]):
+        y, x = points[Y, i], points[X, i]
+        owner = nearest[min(max(round(y), 0), rows - 1), min(max(round(x), 0), columns - 1)]
+        for row in range(len(old)):
+            front[row, i] = old[row, owner]
+        for axis in range(2):
+            front[axis, i] = points[axis, i]
+            front[state.PREDICTED + axis, i] = (
+                points[axis, i] + sample(predicted, y, x) * normal[axis, i]
+            )
+            front[state.MOTION + axis, i] += sample(change[axis], y, x)
+    return front
