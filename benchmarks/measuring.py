@@ -52,7 +52,8 @@ def _phantom() -> None:
             f"{role}_pfr_ml_per_s": slope.max(),
         }
     print(f"{'Phantom, true outlines':34} {'measured':>9} {'exact':>9} {'error':>7}")
-    for key, (title, value, _) in measure(heart.truth, heart.cine).figures.items():
+    for key, figure in measure(heart.truth, heart.cine).figures.items():
+        title, value = figure.title, figure.value
         print(f"{title:34} {value:9.1f} {exact[key]:9.1f} {value / exact[key] - 1:7.1%}")
 
 

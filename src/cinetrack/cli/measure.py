@@ -126,8 +126,7 @@ def _show(found: "Measurements") -> None:
 
     width = max((len(figure.title) for figure in found.figures.values()), default=0)
     for figure in found.figures.values():
-        number, unit = figure.text.split()
-        print(f"{figure.title:{width}}  {number:>7} {unit}")
+        print(f"{figure.title:{width}}  {figure.number:>7} {figure.unit}")
     if not found.figures:
         print(
             f"Measured {listed('label', found.curves)}; -o saves areas, centroids and intensities."

@@ -41,8 +41,8 @@ def write_contact_sheet(
     font = ImageFont.truetype(font_file, 12)
     headline = (
         f"{figure.title} {figure.text}"
-        for key, figure in measurements.figures.items()
-        if key.endswith(("_ef_percent", "_fac_percent"))
+        for figure in measurements.figures.values()
+        if figure.quantity in ("ef", "fac")
     )
     pen.text((_LEFT, 4), "   ".join([" ".join(title.split()), *headline]), "black", font)
     key = "Frames across, slices down. Orange boxes are doubtful."

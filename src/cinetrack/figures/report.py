@@ -93,18 +93,19 @@ def _describe(measurements: Measurements) -> str:
 def _draw_figures(page: Figure, top: float, measurements: Measurements) -> float:
     """The left ventricle in one column and the rest in another, each index beside its figure."""
     figures = measurements.figures
+    indices = {figure.index_of: figure for figure in figures.values()}
     columns: tuple[list[str], list[str]] = [], []
     for key, figure in figures.items():
-        if not figure.unit.endswith("/m²"):
-            columns[not figure.title.startswith("LV")].append(key)
+        if figure.index_of is None:
+            columns[figure.role not in ("lv", "wall")].append(key)
     for place, keys in enumerate(filter(None, columns)):
         left = _MARGIN + place * (_TEXT_WIDTH / 2 + 0.1)
         for row, key in enumerate(keys):
             y = top + row * _ROW
-            weight = "bold" if key.endswith("_ef_percent") else "normal"
+            weight = "bold" if figures[key].quantity == "ef" else "normal"
             _text(page, left, y, figures[key].title, weight=weight)
             _text(page, left + 2.6, y, figures[key].text, weight=weight, ha="right")
-            if indexed := figures.get(f"{key}_per_m2"):
+            if indexed := indices.get(key):
                 _text(page, left + 3.45, y, indexed.text, ha="right", color=_GREY)
     return top + max(map(len, columns)) * _ROW
 

@@ -137,6 +137,36 @@ def test_a_cavity_that_closes_inside_its_wall_is_measured_with_a_warning(heart):
     assert "absent from slice 3 on frame 7" in found.warnings[0]
 
 
+@pytest.mark.parametrize("inner", [1, 2, 3])
+def test_a_cavity_marked_absent_on_inner_slices_at_end_systole_gives_figures(heart, inner):
+    labels, systole = heart.truth.copy(), heart.end_systole
+    closed = list(range(1, inner + 1))
+    labels[systole, closed] *= labels[systole, closed] != 3
+    # The base leaves the stack on a later frame, which must be told apart from the closed slices.
+    labels[systole + 2, :2] = 0
+    found = measure(labels, heart.cine, {"end_systole": systole})
+    step_mm, areas = heart.cine.spacing_mm[0], heart.areas_mm2[3][systole]
+    edv, esv = heart.volumes_ml[3][0], np.delete(areas, closed).sum() * step_mm / 1000
+    assert values(found)["lv_esv_ml"] == pytest.approx(esv, rel=0.02)
+    assert values(found)["lv_ef_percent"] == pytest.approx(100 * (1 - esv / edv), abs=0.5)
+    absent, few = (note for note in found.warnings if note.label == 3)
+    assert (absent.kind, absent.frames, absent.slices) == ("absent-inner-slice", (7,), (*closed,))
+    assert (few.kind, few.frames) == ("few-slices", (9,))
+    assert "as few as 3 of its 5 slices" in few
+
+
+def test_a_figure_says_what_it_is_and_a_remark_where_it_applies(heart):
+    found = measure(heart.seed, heart.cine, {"height_cm": 180, "weight_kg": 80})
+    index, surface = found.figures["wall_mass_g_per_m2"], found.figures["bsa_m2"]
+    assert (index.role, index.quantity, index.index_of) == ("wall", "mass", "wall_mass_g")
+    assert (surface.role, surface.number, surface.text) == (None, "2.00", "2.00 m²")
+    remarks = found.withheld + found.warnings + found.conventions
+    places = {note.kind: (note.label, note.frames, note.slices) for note in remarks}
+    assert places["not-tracked"] == (3, (0,), ())
+    assert places["cut-by-stack"] == (None, (), (0, 4))
+    assert places["mass"] == (2, (0,), ())
+
+
 def test_mass_comes_from_the_frame_that_has_the_wall(heart):
     labels = np.where(heart.truth == 2, 0, heart.truth)
     labels[1] = heart.truth[1]

@@ -1,6 +1,6 @@
 """Measure labels over time: cardiac function for a heart, sizes and places for anything."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Protocol, runtime_checkable
 
@@ -8,22 +8,22 @@ import numpy as np
 
 from cinetrack.analysis.belonging import check_images
 from cinetrack.analysis.measuring.calibration import Calibration
-from cinetrack.analysis.measuring.coverage import cut_off_warnings, whole_frames
+from cinetrack.analysis.measuring.coverage import warn_if_cut_off, whole_frames
+from cinetrack.analysis.measuring.findings import Findings
 from cinetrack.analysis.measuring.heartbeat import why_no_heartbeat
 from cinetrack.analysis.measuring.measurements import Measurements
 from cinetrack.analysis.measuring.options import MeasureOptions, Options, resolve_options
 from cinetrack.analysis.measuring.phases import find_phases
-from cinetrack.analysis.measuring.regions import Regions, regions_steps
+from cinetrack.analysis.measuring.regions import Regions, find_regions
 from cinetrack.analysis.measuring.roles import find_roles, find_view
-from cinetrack.analysis.measuring.strain import strain_steps
-from cinetrack.analysis.measuring.volumes import Findings, Phases, add_function, add_indexed
+from cinetrack.analysis.measuring.strain import add_strain
+from cinetrack.analysis.measuring.volumes import Phases, add_function, add_indexed
 from cinetrack.anchors import Place
 from cinetrack.cine import Array, Cine, Geometry, geometry_of
 from cinetrack.errors import CinetrackError
 from cinetrack.heart import ROLE_TITLES, Roles, named_roles, overruled
 from cinetrack.labels import label_frame, label_series
-from cinetrack.notes import Note
-from cinetrack.progress import ProgressCallback, Steps, finish
+from cinetrack.progress import ProgressCallback, silent
 from cinetrack.tracking.result import DOUBTFUL, TrackResult
 from cinetrack.validation import values_set
 from cinetrack.wording import listed
@@ -58,13 +58,7 @@ def measure(
     options
         A `MeasureOptions`, or a mapping of its fields. They are laid over a case's own.
     """
-    return finish(measure_steps(labels, cine, options), progress)
-
-
-def measure_steps(
-    labels: Any, cine: Cine | Geometry | None = None, options: Options = None
-) -> Steps[Measurements]:
-    """`measure`, a frame at a time."""
+    progress = progress or silent
     given = labels if isinstance(labels, TrackResult) else None
     case = labels if isinstance(labels, _Case) else None
     result = given if given and given.tracked else None
@@ -77,8 +71,8 @@ def measure_steps(
         findings.warnings.extend(check_images(given, cine) if given else ())
     if case is not None:
         geometry = case.calibration.applied_to(geometry)
-        findings.warnings.extend(_untracked(case.untracked))
-    regions = yield from regions_steps(labels, images, geometry)
+        _warn_if_untracked(case.untracked, findings)
+    regions = find_regions(labels, images, geometry, progress)
     if not regions.records.size:
         raise CinetrackError("There is nothing to measure: the labels are empty.")
 
@@ -93,18 +87,19 @@ def measure_steps(
     unit, curves = _curves(regions, roles, findings)
     phases: Phases = None, None
     if not_a_beat is not None:
-        findings.withheld.append(
+        findings.withhold(
+            "not-a-heartbeat",
             "No ejection fraction or other cardiac figures: this is not taken as one heartbeat, "
-            f"because {not_a_beat}."
+            f"because {not_a_beat}.",
         )
     elif not roles:
-        findings.withheld.append(
-            "No cardiac figures: no label has the shape of a ventricle. If one is, choose it."
+        findings.withhold(
+            "no-ventricle",
+            "No cardiac figures: no label has the shape of a ventricle. If one is, choose it.",
         )
     else:
         phases = find_phases(curves, roles, regions, anchors, options, findings)
-        of_role = {role: curves[label] for role, label in roles.items()}
-        add_function(findings, of_role, unit, phases, geometry)
+        add_function(findings, curves, roles, unit, phases, geometry)
 
     view, strain = options.view, None
     if "lv" in roles and phases[0] is not None and phases[1] is not None:
@@ -112,18 +107,20 @@ def measure_steps(
         measured = np.isfinite(curves[roles["lv"]])
         if measured[diastole] and measured[systole]:
             view = view or find_view(label_frame(labels, diastole), roles, regions.pixel)
-            strain = yield from strain_steps(
-                labels, regions, roles, measured, (diastole, systole), view, findings
+            strain = add_strain(
+                labels, regions, roles, measured, (diastole, systole), view, findings, progress
             )
     add_indexed(findings, options.height_cm, options.weight_kg)
 
     doubtful = np.flatnonzero((result.doubt > DOUBTFUL).any(axis=1)).tolist() if result else []
     if at_phase := set(doubtful).intersection(phases):
-        findings.warnings.append(
+        findings.warn(
+            "doubtful-phase",
             f"The figures rest on {listed('frame', at_phase)}, where the tracking is doubtful. "
-            "Look at the outlines there."
+            "Look at the outlines there.",
+            frames=sorted(at_phase),
         )
-    findings.warnings.extend(cut_off_warnings(regions, roles))
+    warn_if_cut_off(regions, roles, findings)
     names = {label: given_names.get(label, f"Label {label}") for label in curves}
     # A role that was taken from a label must not live on in its name.
     names |= {label: f"Label {label}" for label in named_roles(names).values()}
@@ -148,14 +145,14 @@ def measure_steps(
     )
 
 
-def _untracked(places: list[Place]) -> Iterator[Note]:
+def _warn_if_untracked(places: list[Place], findings: Findings) -> None:
     if places:
         frames, slices = (sorted(set(axis)) for axis in zip(*places, strict=True))
         text = (
             f"The corrections on {listed('frame', frames)} of {listed('slice', slices)} are not "
             "tracked yet, so the other frames do not follow them. Track again."
         )
-        yield Note(text, "untracked", frames=frames, slices=slices)
+        findings.warn("untracked", text, frames=frames, slices=slices)
 
 
 def _geometry(
@@ -210,7 +207,7 @@ def _roles(
             f"({'chosen' if role in chosen else 'by name' if role in named else 'by shape'})"
             for role, label in roles.items()
         )
-        findings.conventions.append(f"Label {', '.join(parts)}.")
+        findings.define("roles", f"Label {', '.join(parts)}.")
     return roles
 
 
@@ -229,12 +226,13 @@ def _curves(regions: Regions, roles: Roles, findings: Findings) -> tuple[str, di
         for label, pixels in counts.items()
     }
     for role, label in roles.items():
-        whole, reasons = whole_frames(regions, roles, role)
-        findings.warnings.extend(reasons)
+        whole = whole_frames(regions, roles, role, findings)
         if unit in ("mL", "voxels") and counts[label].any(axis=0).sum() == 1:
             whole[:] = False
-            findings.withheld.append(
-                f"No volume of the {ROLE_TITLES[role].lower()}: it is outlined on one slice only."
+            findings.withhold(
+                "one-slice",
+                f"No volume of the {ROLE_TITLES[role].lower()}: it is outlined on one slice only.",
+                label=label,
             )
         curves[label][~whole] = np.nan
     return unit, curves

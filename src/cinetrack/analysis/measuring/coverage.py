@@ -1,9 +1,8 @@
 """Whether the labels hold the whole of a chamber: frames drawn in part, holes and cut edges."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
+from cinetrack.analysis.measuring.findings import Findings
 from cinetrack.analysis.measuring.regions import Regions
 from cinetrack.cine import Array
 from cinetrack.heart import ROLE_TITLES, Role, Roles
@@ -15,24 +14,26 @@ _TIP = 0.15
 _MIDDLE = 0.75
 
 
-def whole_frames(regions: Regions, roles: Roles, role: Role) -> tuple[Array, list[str]]:
-    """The frames (t, bool) on which a part of the heart can be measured, and why others cannot.
+def whole_frames(regions: Regions, roles: Roles, role: Role, findings: Findings) -> Array:
+    """The frames (t, bool) on which a part of the heart can be measured; others get a warning.
 
     A frame that was only touched up, or that skips a slice, would pass for end systole.
     """
-    drawn = regions.pixels(roles[role]) > 0
+    label, name = roles[role], ROLE_TITLES[role].lower()
+    drawn = regions.pixels(label) > 0
     # The left heart is judged by itself: a right ventricle on a slice says nothing of it.
-    parts = [label for other, label in roles.items() if role == "rv" or other != "rv"]
-    heart = np.any([regions.pixels(label) > 0 for label in parts], axis=0)
+    parts = [roles[other] for other in roles if role == "rv" or other != "rv"]
+    heart = np.any([regions.pixels(part) > 0 for part in parts], axis=0)
     between = np.maximum.accumulate(drawn, 1) & np.maximum.accumulate(drawn[:, ::-1], 1)[:, ::-1]
     # A cavity can close inside its wall for a few frames, and that is no hole in the labels.
     holes = between & ~(heart & drawn.any(axis=0))
-    slices = heart.sum(axis=1)
+    slice_counts = heart.sum(axis=1)
+    most = slice_counts.max()
     faults = {
         f"it has no outline on {listed('slice', np.flatnonzero(holes.any(axis=0)))}, between "
         "slices that have one": holes.any(axis=1),
         # A chamber does leave slices in systole, but the heart never leaves half of them.
-        "fewer than half of the heart's slices are outlined": 2 * slices < slices.max(),
+        "fewer than half of the heart's slices are outlined": 2 * slice_counts < most,
     }
     if role == "rv":
         own = drawn.sum(axis=1)
@@ -42,27 +43,29 @@ def whole_frames(regions: Regions, roles: Roles, role: Role) -> tuple[Array, lis
         # The basal slice may have no wall to draw.
         faults["the cavity has no wall on two or more slices"] = bare.sum(axis=1) > 1
 
-    name = ROLE_TITLES[role].lower()
-    whole, reasons = np.asarray(drawn.any(axis=1)), []
-    for fault, frames in faults.items():
-        if spoilt := np.flatnonzero(whole & frames).tolist():
-            reasons.append(f"The {name} is not measured on {listed('frame', spoilt)}: {fault}.")
+    whole = np.asarray(drawn.any(axis=1))
+    for fault, is_faulty in faults.items():
+        if spoilt := np.flatnonzero(whole & is_faulty).tolist():
+            text = f"The {name} is not measured on {listed('frame', spoilt)}: {fault}."
+            findings.warn("incomplete-frame", text, label=label, frames=spoilt)
             whole[spoilt] = False
     if (closed := between & ~drawn & whole[:, None]).any():
-        frames, slices = np.nonzero(closed)
-        reasons.append(
+        frames, slices = map(np.unique, np.nonzero(closed))
+        text = (
             f"The {name} counts as absent from {listed('slice', slices)} on "
             f"{listed('frame', frames)}, though it is on the slices either side."
         )
-    if role == "lv" and (short := whole & (3 * slices < 2 * slices.max())).any():
-        reasons.append(
-            f"On {listed('frame', np.flatnonzero(short))} the {name} is outlined on as few as "
-            f"{slices[short].min()} of its {slices.max()} slices. The others count as empty."
+        findings.warn("absent-inner-slice", text, label=label, frames=frames, slices=slices)
+    if role == "lv" and (short := np.flatnonzero(whole & (3 * slice_counts < 2 * most))).size:
+        text = (
+            f"On {listed('frame', short)} the {name} is outlined on as few as "
+            f"{slice_counts[short].min()} of its {most} slices. The others count as empty."
         )
-    return whole, reasons
+        findings.warn("few-slices", text, label=label, frames=short)
+    return whole
 
 
-def cut_off_warnings(regions: Regions, roles: Roles) -> Iterator[str]:
+def warn_if_cut_off(regions: Regions, roles: Roles, findings: Findings) -> None:
     """Say where the field of view, the stack or the drawing ends before a chamber does."""
     last = regions.geometry.shape[1] - 1
     by_stack = []
@@ -70,11 +73,12 @@ def cut_off_warnings(regions: Regions, roles: Roles) -> Iterator[str]:
     for role, label in roles.items():
         name = ROLE_TITLES[role].lower()
         records = regions.of(label)
-        if records["on_edge"].any():
-            yield (
+        if (on_edge := np.unique(records["z"][records["on_edge"]])).size:
+            text = (
                 f"The field of view cuts off the {name}: it touches the image's edge on "
-                f"{listed('slice', records['z'][records['on_edge']])}."
+                f"{listed('slice', on_edge)}."
             )
+            findings.warn("cut-by-image", text, label=label, slices=on_edge)
         largest = regions.pixels(label).max(axis=0)
         reached = {z for z in (0, last) if largest[z] > _TIP * largest.max()}
         outlined = np.flatnonzero(largest)
@@ -83,18 +87,17 @@ def cut_off_warnings(regions: Regions, roles: Roles) -> Iterator[str]:
         if reached:
             by_stack.append(f"the {name}")
             ends |= reached
-        if (
-            role != "wall"
-            and len(reached) < 2
-            and min(largest[outlined[[0, -1]]]) > _MIDDLE * largest.max()
-        ):
-            yield (
+        has_apex = min(largest[outlined[[0, -1]]]) <= _MIDDLE * largest.max()
+        if role != "wall" and len(reached) < 2 and not has_apex:
+            text = (
                 f"The {name} does not narrow toward an apex on {listed('slice', outlined)}. Its "
                 "volumes are those of these slices alone."
             )
+            findings.warn("no-apex", text, label=label, slices=outlined)
     if by_stack:
         names = " and ".join(filter(None, [", ".join(by_stack[:-1]), by_stack[-1]]))
-        yield (
+        text = (
             f"The stack may cut off {names}: the outlines reach its end on "
             f"{listed('slice', ends)}, so the true size may be larger."
         )
+        findings.warn("cut-by-stack", text, slices=sorted(ends))

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from cinetrack.analysis.measuring.findings import Findings
 from cinetrack.analysis.measuring.regions import Regions
-from cinetrack.analysis.measuring.volumes import Findings
 from cinetrack.cine import Cine
 from cinetrack.tracking.heartbeat import judge_cycle
 from cinetrack.tracking.params import PRESETS
@@ -49,8 +49,9 @@ def why_no_heartbeat(
         # Each label's size stands in for a pixel, so that label numbers carry no weight.
         images = np.transpose(totals)[:, None, None]
     if images is None and interval_ms is None:
-        findings.warnings.append(
-            "With no images and no timing, it is taken on trust that this is one heartbeat."
+        findings.warn(
+            "heartbeat-assumed",
+            "With no images and no timing, it is taken on trust that this is one heartbeat.",
         )
     # Blank images leave the verdict to the timing and the number of frames.
     pixels = np.zeros((frames, 1, 1, 1)) if images is None else images

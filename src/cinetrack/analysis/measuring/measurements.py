@@ -2,46 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 
+from cinetrack.analysis.measuring.findings import UNIT_KEYS, Figure
 from cinetrack.analysis.measuring.options import View
 from cinetrack.analysis.measuring.regions import Regions
 from cinetrack.analysis.table import Cell, Table
 from cinetrack.cine import Array, Geometry
 from cinetrack.heart import Roles
-
-#: How each unit is spelt in the name of a figure or a column.
-UNIT_KEYS = {
-    "mL": "ml",
-    "voxels": "voxels",
-    "mm²": "mm2",
-    "px": "px",
-    "%": "percent",
-    "g": "g",
-    "mL/s": "ml_per_s",
-    "m²": "m2",
-    "mL/m²": "ml_per_m2",
-    "g/m²": "g_per_m2",
-}
-
-
-class Figure(NamedTuple):
-    """One measured value."""
-
-    title: str
-    value: float
-    unit: str
-
-    @property
-    def text(self) -> str:
-        """The value to about three digits, so that a mouse's heart is not 0.0 mL, and its unit."""
-        size = abs(self.value)
-        if self.unit in ("px", "voxels") or size >= 1000:
-            return f"{self.value:.0f} {self.unit}"
-        fine = self.unit != "%" and size < 10
-        return f"{self.value:{'#.3g' if fine else '.1f'}} {self.unit}"
+from cinetrack.notes import Note
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,9 +51,9 @@ class Measurements:
     doubtful_frames: tuple[int, ...]
     drawn_frames: tuple[int, ...]
     figures: Mapping[str, Figure]
-    warnings: tuple[str, ...]
-    withheld: tuple[str, ...]
-    conventions: tuple[str, ...] = field(repr=False)
+    warnings: tuple[Note, ...]
+    withheld: tuple[Note, ...]
+    conventions: tuple[Note, ...] = field(repr=False)
     region_records: Regions = field(repr=False)
 
     @property

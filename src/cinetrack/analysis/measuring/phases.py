@@ -4,19 +4,20 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from cinetrack.analysis.measuring.findings import Findings
 from cinetrack.analysis.measuring.options import MeasureOptions
 from cinetrack.analysis.measuring.regions import Regions
-from cinetrack.analysis.measuring.volumes import Findings, Phases
+from cinetrack.analysis.measuring.volumes import Phases
 from cinetrack.anchors import Anchors
 from cinetrack.cine import Array
 from cinetrack.errors import CinetrackError
 from cinetrack.heart import ROLE_TITLES, Role, Roles
 from cinetrack.wording import listed
 
-# The extreme of many tracked frames is partly their error, so a drawn frame wins if it is this
-# near: as a share of the largest size, which is points of ejection fraction, and of the range.
+# The extreme of many tracked frames is partly their error, so a drawn frame near it is preferred.
+# Near is within both of these: a share of the largest size, and a share of the range of sizes.
 _NEAR = 0.04, 0.25
-# Gating puts end diastole on frame 0, where data sets draw it along with end systole.
+# Gating puts end diastole on frame 0, so that frame may be further off if end systole is drawn too.
 _NEAR_AT_THE_TRIGGER = 0.2, 0.5
 #: As a share of the beat. Systole lasts a quarter of it even in a slow heart.
 _SHORTEST_SYSTOLE = 0.15
@@ -36,18 +37,24 @@ def find_phases(
     leader = next((role for role in ventricles if np.isfinite(curves[roles[role]]).any()), None)
     if leader is None:
         return chosen
-    curve, name = curves[roles[leader]], ROLE_TITLES[leader].lower()
+    label = roles[leader]
+    curve, name = curves[label], ROLE_TITLES[leader].lower()
     measured = np.flatnonzero(np.isfinite(curve)).tolist()
     _check_chosen(chosen, measured, name)
 
     extremes = _extremes(curve, measured, chosen)
     if extremes[0] is None or extremes[1] is None:
-        findings.withheld.append(
+        findings.withhold(
+            "not-tracked",
             f"No ejection fraction: the {name} is outlined on frame {measured[0]} alone. Track it "
-            "first."
+            "first.",
+            label=label,
+            frames=measured,
         )
         phase = "systole" if extremes[0] is None else "diastole"
-        findings.conventions.append(f"The one outlined frame is taken as end {phase}.")
+        findings.define(
+            "phases", f"The one outlined frame is taken as end {phase}.", frames=measured
+        )
         return extremes
 
     apart = abs(extremes[0] - extremes[1]) / len(curve)
@@ -56,15 +63,20 @@ def find_phases(
         and chosen[1] is None
         and min(apart, 1 - apart) < _SHORTEST_SYSTOLE
     ):
-        findings.withheld.append(
+        findings.withhold(
+            "not-tracked",
             f"No ejection fraction: the {name} is outlined in full only on "
             f"{listed('frame', measured)}, and its largest and smallest are too close in time to "
-            "be end diastole and end systole. Track it first."
+            "be end diastole and end systole. Track it first.",
+            label=label,
+            frames=measured,
         )
-        findings.conventions.append(f"Frame {extremes[0]} is taken as end diastole.")
+        findings.define(
+            "phases", f"Frame {extremes[0]} is taken as end diastole.", frames=extremes[:1]
+        )
         return extremes[0], None
 
-    drawn = _drawn_in_full(anchors, regions, roles[leader], measured)
+    drawn = _drawn_in_full(anchors, regions, label, measured)
     near = _near_extremes(curve, drawn)
     among = "" if len(measured) == len(curve) else f" of {listed('frame', measured)}"
     phases, reasons = [], []
@@ -78,16 +90,26 @@ def find_phases(
             phases.append(sure)
             reasons.append(f"drawn, with the {name} nearly at its {word}")
             if not _is_near(curve, sure, extreme, _NEAR):
-                findings.warnings.append(
+                findings.warn(
+                    "drawn-phase",
                     f"The drawn frame {sure} is measured, but the {name} is {word} on the "
-                    f"tracked frame {extreme}, by {abs(curve[extreme] / curve[sure] - 1):.0%}."
+                    f"tracked frame {extreme}, by {abs(curve[extreme] / curve[sure] - 1):.0%}.",
+                    label=label,
+                    frames=(sure, extreme),
                 )
     diastole, systole = phases
     if curve[systole] > curve[diastole]:
-        findings.warnings.append(f"The {name} is larger at end systole than at end diastole.")
-    findings.conventions.append(
+        findings.warn(
+            "reversed-phases",
+            f"The {name} is larger at end systole than at end diastole.",
+            label=label,
+            frames=phases,
+        )
+    findings.define(
+        "phases",
         f"End diastole is frame {diastole} ({reasons[0]}) and end systole frame {systole} "
-        f"({reasons[1]}), counted from 0{', for both ventricles' if len(ventricles) > 1 else ''}."
+        f"({reasons[1]}), counted from 0{', for both ventricles' if len(ventricles) > 1 else ''}.",
+        frames=phases,
     )
     return diastole, systole
 

@@ -6,14 +6,14 @@ import numpy as np
 from contourpy import contour_generator
 from numpy.polynomial import chebyshev
 
+from cinetrack.analysis.measuring.findings import Findings
 from cinetrack.analysis.measuring.options import View
 from cinetrack.analysis.measuring.regions import Regions
 from cinetrack.analysis.measuring.roles import Pixel, next_to
-from cinetrack.analysis.measuring.volumes import Findings
 from cinetrack.cine import Array
 from cinetrack.heart import Roles
 from cinetrack.labels import box_round, label_frame
-from cinetrack.progress import Progress, Steps
+from cinetrack.progress import Progress, ProgressCallback
 from cinetrack.wording import listed
 
 # A staircase of pixels is 5% longer than the curve that it stands for, so outlines are smoothed
@@ -23,7 +23,7 @@ _DEGREE = 10
 _SAMPLES = 128
 
 
-def strain_steps(
+def add_strain(
     labels: Any,
     regions: Regions,
     roles: Roles,
@@ -31,7 +31,8 @@ def strain_steps(
     phases: tuple[int, int],
     view: View,
     findings: Findings,
-) -> Steps[Array | None]:
+    progress: ProgressCallback,
+) -> Array | None:
     """Add the end-systolic strain to `findings`, and give its curve over the `measured` frames."""
     diastole, systole = phases
     drawn = (regions.pixels(roles["lv"]) > 0) & measured[:, None]
@@ -40,23 +41,35 @@ def strain_steps(
         drawn &= regions.pixels(wall) > 0 if wall else False
     slices = drawn[diastole] & drawn[systole]
     planes = np.outer(drawn[:, slices].all(axis=1), slices)
-    lengths = yield from _lengths_steps(labels, planes, roles["lv"], wall, regions.pixel)
+    lengths = np.full(len(planes), np.nan)
+    for frame in np.flatnonzero(planes.any(axis=1)).tolist():
+        progress(Progress(frame, len(planes), "Measuring strain"))
+        lengths[frame] = sum(
+            outline_length(plane == roles["lv"], regions.pixel, plane == wall if wall else None)
+            for plane in label_frame(labels, frame)[planes[frame]]
+        )
     strain: Array = 100 * (lengths / lengths[diastole] - 1)
     if np.isnan(strain[systole]):
         needed = (
             "cavity" if view == "short-axis" else "cavity and the wall, whose ends mark the valve,"
         )
-        findings.withheld.append(
+        findings.withhold(
+            "no-strain",
             f"No strain: in a {view} view it needs the {needed} on the same slice at end diastole "
-            "and end systole."
+            "and end systole.",
+            label=roles["lv"],
+            frames=phases,
         )
         return None
     key, kind = ("gcs", "circumferential") if view == "short-axis" else ("gls", "longitudinal")
-    findings.add(f"lv_{key}", f"LV global {kind} strain", strain[systole], "%")
+    findings.add("lv", key, f"LV global {kind} strain", strain[systole], "%")
     outline = "endocardial outline, less the valve," if wall else "endocardial outline"
-    findings.conventions.append(
+    findings.define(
+        "strain",
         f"Strain is the change in length of the {outline} from end diastole to end systole, on "
-        f"{listed('slice', np.flatnonzero(slices))}, taken as a {view} view."
+        f"{listed('slice', np.flatnonzero(slices))}, taken as a {view} view.",
+        label=roles["lv"],
+        slices=np.flatnonzero(slices),
     )
     return strain
 
@@ -76,23 +89,6 @@ def outline_length(cavity: Array, pixel: Pixel = (1.0, 1.0), wall: Array | None 
     spectrum = np.fft.rfft(_evenly_spaced(np.vstack([points, points[:1]]) * pixel)[:-1], axis=0)
     smooth = np.fft.irfft(spectrum[: _HARMONICS + 1], _SAMPLES, axis=0)
     return _length(np.vstack([smooth, smooth[:1]]))
-
-
-def _lengths_steps(
-    labels: Any, planes: Array, cavity: int, wall: int | None, pixel: Pixel
-) -> Steps[Array]:
-    """The `outline_length` of label `cavity`, summed over the chosen (t, z) `planes` of each frame.
-
-    A frame with no chosen plane is NaN.
-    """
-    lengths = np.full(len(planes), np.nan)
-    for frame in np.flatnonzero(planes.any(axis=1)).tolist():
-        yield Progress(frame, len(planes), "Measuring strain")
-        lengths[frame] = sum(
-            outline_length(plane == cavity, pixel, None if wall is None else plane == wall)
-            for plane in label_frame(labels, frame)[planes[frame]]
-        )
-    return lengths
 
 
 def _outer_outline(mask: Array) -> Array:

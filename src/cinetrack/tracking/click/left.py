@@ -20,12 +20,11 @@ from cinetrack.tracking.click.rays import (
     cheapest_loop,
     joined_to_centre,
     shifted,
-    smoothed,
 )
 
 _USUAL_WALL_MM = 7.0
-#: Readers draw a cavity a little outside its steepest edge, and the wall a little inside.
-POOL_MARGIN_MM, _WALL_MARGIN_MM = 0.5, 0.8
+#: Readers draw the wall a little inside its steepest edge.
+_WALL_MARGIN_MM = 0.8
 
 _SEARCH_RADII_MM = np.geomspace(3, 56, 36, dtype=np.float32)
 _SEARCH_DIRECTIONS = DIRECTIONS[:, ::2].astype(np.float32)
@@ -136,7 +135,9 @@ def fit_ring(picture: Picture, guess: Outline, wall_mm: float = _USUAL_WALL_MM) 
     beyond = picture.at(along_rays(cavity.centre, cavity.radii[:, None] + _WALL_DEPTHS_MM))
     shades = (beyond - muscle) / (blood - muscle)
     thickness = _fit_wall(shades, wall_mm) - _WALL_MARGIN_MM
-    outer = Outline(cavity.centre, smoothed(cavity.radii + thickness, 2))
+    outer = Outline(
+        cavity.centre, ndimage.gaussian_filter1d(cavity.radii + thickness, 2, mode="wrap")
+    )
     walled = float(np.mean(abs(shades[:, 2:6]).mean(axis=1) < 0.25))
     return Ring(cavity, outer, blood, float(np.median(muscle)), walled)
 
@@ -146,7 +147,7 @@ def _brightness(picture: Picture, cavity: Outline) -> tuple[float, Array]:
     radii = cavity.radii[:, None]
     pool = picture.at(along_rays(cavity.centre, radii * np.linspace(0.2, 0.8, 7)))
     wall = np.sort(picture.at(along_rays(cavity.centre, radii + np.arange(1, 7))), axis=1)[:, 2]
-    local = smoothed(ndimage.median_filter(wall, 9, mode="wrap"), 4)
+    local = ndimage.gaussian_filter1d(ndimage.median_filter(wall, 9, mode="wrap"), 4, mode="wrap")
     return float(np.percentile(pool, 70)), (local[:, None] + np.median(wall)) / 2
 
 
@@ -161,8 +162,7 @@ def _fit_cavity(picture: Picture, guess: Outline, blood: float, muscle: Array) -
     fat_inside = np.cumsum(bright - pool, axis=1)
     costs = 0.6 * left_outside + 0.2 * fat_inside + 0.8 * np.log(radii / guess.radius) ** 2 - edge
     found = Outline(centre, radii[cheapest_loop(costs, 70 * np.log(radii[:, None] / radii) ** 2)])
-    # The hull takes in the papillary muscles and trabeculae, as readers do.
-    return Outline(centre, smoothed(found.convex().radii, 1) + POOL_MARGIN_MM)
+    return found.as_cavity(blur_rays=1)
 
 
 def _fit_wall(shades: Array, expected_mm: float) -> Array:

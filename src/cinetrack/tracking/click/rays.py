@@ -18,6 +18,8 @@ DIRECTIONS = np.array([np.sin(ANGLES), np.cos(ANGLES)])
 
 #: Finer pixels are blurred to about this size, so that samples a millimetre apart miss nothing.
 _FINEST_MM = 1.2
+#: Readers draw a cavity a little outside its steepest edge.
+_POOL_MARGIN_MM = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,17 +72,15 @@ class Outline:
     def depth(self, points: Array) -> Array:
         """How far inside each of `points`, (2, ...), lies along its ray; negative outside."""
         y, x = points[0] - self.centre[0], points[1] - self.centre[1]
-        reach = np.interp(np.arctan2(y, x) % (2 * np.pi), [*ANGLES, 2 * np.pi], self._closed_radii)
+        reach = np.interp(np.arctan2(y, x), ANGLES, self.radii, period=2 * np.pi)
         return np.asarray(reach - np.hypot(y, x))
 
-    @property
-    def _closed_radii(self) -> Array:
-        return np.append(self.radii, self.radii[0])
-
-    def convex(self) -> "Outline":
-        """The convex hull."""
+    def as_cavity(self, blur_rays: float) -> "Outline":
+        """As readers draw a pool: smooth, and convex, which takes in the papillary muscles."""
         sides = ConvexHull((DIRECTIONS * self.radii).T).equations
-        return Outline(self.centre, 1 / (sides[:, :2] @ DIRECTIONS / -sides[:, 2:]).max(axis=0))
+        hull = 1 / (sides[:, :2] @ DIRECTIONS / -sides[:, 2:]).max(axis=0)
+        radii = ndimage.gaussian_filter1d(hull, blur_rays, mode="wrap")
+        return Outline(self.centre, radii + _POOL_MARGIN_MM)
 
     def mask(self, picture: Picture) -> Array:
         """The pixels of `picture` that lie inside."""
@@ -102,11 +102,6 @@ def shifted(profiles: Array, samples: int) -> Array:
     """Each profile's value `samples` further out along the last axis, held at the ends."""
     length = profiles.shape[-1]
     return profiles[..., np.clip(np.arange(length) + samples, 0, length - 1)]
-
-
-def smoothed(values: Array, rays: float) -> Array:
-    """A value per ray, blurred round the circle."""
-    return np.asarray(ndimage.gaussian_filter1d(values, rays, mode="wrap"))
 
 
 def cheapest_loop(costs: Array, turn_costs: Array) -> Array:

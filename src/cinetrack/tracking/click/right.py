@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from cinetrack.cine import Array
-from cinetrack.tracking.click.left import POOL_MARGIN_MM, Ring
+from cinetrack.tracking.click.left import Ring
 from cinetrack.tracking.click.rays import (
     RAYS,
     Outline,
@@ -17,7 +17,6 @@ from cinetrack.tracking.click.rays import (
     cheapest_loop,
     joined_to_centre,
     shifted,
-    smoothed,
 )
 
 _GRID_STEP_MM = 1.5
@@ -103,4 +102,4 @@ def _fit_pool(
 
     scale = np.log(_RADII_MM + 3)
     found = Outline(centre, _RADII_MM[cheapest_loop(costs, 2.5 * (scale[:, None] - scale) ** 2)])
-    return Outline(centre, smoothed(found.convex().radii, 0.6) + POOL_MARGIN_MM)
+    return found.as_cavity(blur_rays=0.6)

@@ -1,0 +1,94 @@
+"""The figures and the remarks of a measurement, as they are gathered."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from cinetrack.heart import Role
+from cinetrack.notes import Note
+
+#: How each unit is spelt in the name of a figure or a column.
+UNIT_KEYS = {
+    "mL": "ml",
+    "voxels": "voxels",
+    "mm²": "mm2",
+    "px": "px",
+    "%": "percent",
+    "g": "g",
+    "mL/s": "ml_per_s",
+    "m²": "m2",
+    "mL/m²": "ml_per_m2",
+    "g/m²": "g_per_m2",
+}
+
+
+@dataclass(frozen=True)
+class Figure:
+    """One measured value.
+
+    Attributes
+    ----------
+    role
+        The part of the heart that it is of, if any.
+    quantity
+        Its usual short name, such as "edv", "ef" or "mass".
+    index_of
+        For a figure per m² of body surface, the key of the one that it is made from.
+    """
+
+    role: Role | None
+    quantity: str
+    title: str
+    value: float
+    unit: str
+    index_of: str | None = None
+
+    @property
+    def key(self) -> str:
+        """Its name among the figures, such as "lv_edv_ml"."""
+        return "_".join(filter(None, (self.role, self.quantity, UNIT_KEYS[self.unit])))
+
+    @property
+    def number(self) -> str:
+        """The value to about three digits, so that a mouse's heart is not 0.0 mL."""
+        size = abs(self.value)
+        if self.unit in ("px", "voxels") or size >= 1000:
+            return f"{self.value:.0f}"
+        return f"{self.value:{'#.3g' if self.unit != '%' and size < 10 else '.1f'}}"
+
+    @property
+    def text(self) -> str:
+        return f"{self.number} {self.unit}"
+
+
+@dataclass
+class Findings:
+    """What `Measurements` will hold. A `place` is the label, frames and slices of a `Note`."""
+
+    figures: dict[str, Figure] = field(default_factory=dict)
+    warnings: list[Note] = field(default_factory=list)
+    withheld: list[Note] = field(default_factory=list)
+    conventions: list[Note] = field(default_factory=list)
+
+    def add(
+        self,
+        role: Role | None,
+        quantity: str,
+        title: str,
+        value: float,
+        unit: str,
+        index_of: str | None = None,
+    ) -> None:
+        figure = Figure(role, quantity, title, float(value), unit, index_of)
+        self.figures[figure.key] = figure
+
+    def warn(self, kind: str, text: str, **place: Any) -> None:
+        """Give a reason to distrust the figures."""
+        self.warnings.append(Note(text, kind, **place))
+
+    def withhold(self, kind: str, text: str, **place: Any) -> None:
+        """Say what is not reported, and why."""
+        self.withheld.append(Note(text, kind, **place))
+
+    def define(self, kind: str, text: str, **place: Any) -> None:
+        """Say how a figure is defined."""
+        self.conventions.append(Note(text, kind, **place))
