@@ -15,6 +15,7 @@ from cinetrack import Anchors, Cine, TrackResult
 from cinetrack.analysis.ridge_scores import score_ridges
 from cinetrack.notes import Note
 from cinetrack.phantoms.head import head
+from cinetrack.phantoms.heart import beating_heart
 from cinetrack.phantoms.ridges import render, ring
 from cinetrack.tracking.params import resolve_params
 
@@ -201,6 +202,11 @@ def data_dir():
     if not folder or not Path(folder).is_dir():
         pytest.skip("needs the real data: set CINETRACK_DATA to its folder")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def small_heart():
+    return beating_heart(size=64, frames=10, slices=3)
 
 
 @pytest.fixture(scope="session")

@@ -11,11 +11,6 @@ def heart():
 
 
 @pytest.fixture(scope="session")
-def small_heart():
-    return beating_heart(size=64, frames=10, slices=3)
-
-
-@pytest.fixture(scope="session")
 def long_axis():
     """Two frames of half an ellipse (1) in a U of wall (2), under an atrium (3), and the exact
     lengths of the endocardium."""

@@ -79,9 +79,7 @@ def _write_demo(folder: Path, overwrite: bool) -> None:
         io.write(drafts / seed, heart.seed, like=heart.cine)
         io.write(drafts / truth, heart.truth, like=heart.cine)
         io.write(drafts / labels, result)
-        write_contact_sheet(
-            drafts / picture, measured, result.labels, heart.cine, doubt=result.doubt
-        )
+        write_contact_sheet(drafts / picture, measured, result, heart.cine)
         receipt = "".join(_receipt_line(path) for path in sorted(drafts.iterdir()))
         (drafts / RECEIPT).write_text(receipt, encoding="utf-8")
 

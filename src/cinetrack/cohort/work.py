@@ -148,7 +148,7 @@ def _measure(case: Case, cine: Cine, saved: TrackResult, folder: Path) -> Row:
     doubt, notes = (result.doubt, cine.notes + result.notes) if result else (None, cine.notes)
     write_measurements(folder / FIGURES, measurements, overwrite=True)
     write_contact_sheet(
-        folder / SHEET, measurements, labels, cine, doubt=doubt, title=case.name, overwrite=True
+        folder / SHEET, measurements, result or labels, cine, title=case.name, overwrite=True
     )
     return _row(measurements, doubt) | {"notes": " ".join(notes)}
 

@@ -4,16 +4,17 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
-import numpy as np
-from PIL import ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont
 
 from cinetrack.analysis.measuring.measurements import Measurements
 from cinetrack.cine import Array, Cine
-from cinetrack.figures.tiles import DOUBTFUL_COLOUR, DRAWN_COLOUR, Tiles, blank_picture, spread
+from cinetrack.figures.colours import DOUBTFUL_COLOUR, DRAWN_COLOUR
+from cinetrack.figures.tiles import Tiles, outlined_slices, spread, with_palette
 from cinetrack.io.atomic import PathLike, atomic_write
-from cinetrack.tracking.result import DOUBTFUL
+from cinetrack.tracking.result import DOUBTFUL, TrackResult
 
 _MOST_FRAMES, _MOST_SLICES = 30, 20
+# Sizes and places are in pixels.
 _TILE, _GAP = 84, 4
 _LEFT, _TOP, _LEAST_WIDTH = 28, 78, 640
 
@@ -24,18 +25,17 @@ def write_contact_sheet(
     labels: Any,
     cine: Cine | None = None,
     *,
-    doubt: Array | None = None,
     title: str = "",
     overwrite: bool = False,
 ) -> None:
-    """Write a PNG of the outlines, marking drawn frames and planes of high `doubt` (t, z)."""
+    """Write a PNG of `labels`, a result or an array, marking drawn frames and doubtful planes."""
+    doubt = labels.doubt if isinstance(labels, TrackResult) else None
     frames = _frames_to_show(measurements, doubt)
-    slices = spread(np.unique(measurements.region_records.records["z"]), _MOST_SLICES)
-    tiles = Tiles(measurements, labels, cine, frames, _TILE)
+    slices = outlined_slices(measurements, _MOST_SLICES)
+    tiles = Tiles(measurements, labels, cine, frames, slices, (_TILE, _TILE))
     across, down = (side + _GAP for side in tiles.size)
-    sheet = blank_picture(
-        (max(_LEFT + across * len(frames), _LEAST_WIDTH), _TOP + down * len(slices))
-    )
+    width, height = max(_LEFT + across * len(frames), _LEAST_WIDTH), _TOP + down * len(slices)
+    sheet = Image.new("RGB", (width, height), "white")
     pen = ImageDraw.Draw(sheet)
     font_file = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
     font = ImageFont.truetype(font_file, 12)
@@ -54,17 +54,17 @@ def write_contact_sheet(
         pen.text((left, _TOP - 18), f"{frame}{phases.get(frame, '')}", "black", font)
         if frame in measurements.drawn_frames:
             pen.text((left, _TOP - 32), "drawn", DRAWN_COLOUR, font)
-        for row, z in enumerate(slices):
+        for row, tile in enumerate(tiles.of_frame(frame)):
             top = _TOP + down * row
-            if doubt is not None and doubt[frame, z] > DOUBTFUL:
+            if doubt is not None and doubt[frame, slices[row]] > DOUBTFUL:
                 pen.rectangle(
                     (left - 2, top - 2, left + across - 3, top + down - 3), DOUBTFUL_COLOUR
                 )
-            sheet.paste(tiles.tile(frame, z), (left, top))
+            sheet.paste(tile, (left, top))
     for row, z in enumerate(slices):
         pen.text((_LEFT - 6, _TOP + down * (row + 0.5)), str(z), "black", font, anchor="rm")
     with atomic_write(path, overwrite=overwrite) as draft:
-        sheet.save(draft, "PNG", compress_level=1)
+        with_palette(sheet, cine).save(draft, "PNG", compress_level=1)
 
 
 def _frames_to_show(measurements: Measurements, doubt: Array | None) -> list[int]:

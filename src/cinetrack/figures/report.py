@@ -10,20 +10,24 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import Bbox
 
 from cinetrack import __version__
 from cinetrack.analysis.measuring.measurements import Measurements
 from cinetrack.cine import Cine
 from cinetrack.errors import CinetrackError
-from cinetrack.figures.tiles import DOUBTFUL_COLOUR, Tiles, label_colours, spread
+from cinetrack.figures.colours import DOUBTFUL_COLOUR, label_colours
+from cinetrack.figures.tiles import Tiles, outlined_slices, spread
 from cinetrack.io.atomic import PathLike, atomic_write
+from cinetrack.wording import counted
 
 REPORT_SUFFIXES = (".pdf", ".png", ".svg")
 
 # Places are in inches from the top left of an A4 page.
 _WIDTH, _HEIGHT, _MARGIN = 8.27, 11.69, 0.6
 _TEXT_WIDTH = _WIDTH - 2 * _MARGIN
-_ROW = 0.175
+_ROW, _FOOTER = 0.175, 0.55
+_TILE_PX = 110
 _MOST_CURVES, _MOST_SLICES = 8, 7
 _GREY, _RED = "#555555", "#a33000"
 
@@ -45,22 +49,26 @@ def write_report(
     title: str = "",
     overwrite: bool = False,
 ) -> None:
-    """Write one page with the figures, the curves, pictures of `labels` on `cine`, and remarks."""
+    """Write one page with the figures, the curves, pictures of `labels` on `cine`, and remarks.
+
+    `labels` is a result or an array. The page is A4, or longer if the remarks need it.
+    """
     check_report_path(path)
     page = Figure((_WIDTH, _HEIGHT), dpi=150)
     _text(page, _MARGIN, 0.7, _cut(title, 48) or "Measurements", 15, weight="bold")
     _text(page, _MARGIN, 0.92, _describe(measurements), color=_GREY)
     top = _draw_figures(page, 1.3, measurements)
     top = _draw_curves(page, top + 0.25, measurements)
-    top = _draw_pictures(page, top, measurements, getattr(labels, "labels", labels), cine)
-    _draw_remarks(page, top + 0.25, measurements)
+    top = _draw_pictures(page, top, measurements, labels, cine)
+    bottom = max(_draw_remarks(page, top + 0.25, measurements) + _FOOTER, _HEIGHT)
     footer = f"Made with cinetrack {__version__}. For research, not diagnosis."
-    _text(page, _MARGIN, _HEIGHT - 0.4, footer, 7, color=_GREY)
+    _text(page, _MARGIN, bottom - 0.4, footer, 7, color=_GREY)
     # Drawn in memory, because matplotlib would hide why a write to disk failed.
     content = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        page.savefig(content, format=Path(path).suffix[1:].lower())
+        paper = Bbox.from_extents(0, _HEIGHT - bottom, _WIDTH, _HEIGHT)
+        page.savefig(content, format=Path(path).suffix[1:].lower(), bbox_inches=paper)
     with atomic_write(path, overwrite=overwrite) as draft:
         draft.write_bytes(content.getbuffer())
 
@@ -82,7 +90,7 @@ def _axes(page: Figure, x: float, y: float, width: float, height: float) -> Axes
 def _describe(measurements: Measurements) -> str:
     geometry = measurements.geometry
     frames, slices, rows, columns = geometry.shape
-    parts = [f"{frames} frames × {slices} slice{'s' * (slices > 1)} × {rows} × {columns} pixels"]
+    parts = [f"{counted(frames, 'frame')} × {counted(slices, 'slice')} × {rows} × {columns} pixels"]
     if geometry.spacing_mm is not None:
         parts.append(" × ".join(f"{step:.3g}" for step in geometry.spacing_mm if step) + " mm")
     if geometry.frame_interval_ms is not None:
@@ -155,43 +163,42 @@ def _draw_pictures(
     page: Figure, top: float, measurements: Measurements, labels: Any, cine: Cine | None
 ) -> float:
     """Two frames of a stack, slice by slice; or one slice, frame by frame."""
-    records = measurements.region_records.records
-    outlined, slices = np.unique(records["frame"]), spread(np.unique(records["z"]), _MOST_SLICES)
+    outlined = np.unique(measurements.region_records.records["frame"])
+    slices = outlined_slices(measurements, _MOST_SLICES)
     phases = {measurements.end_diastole: "End diastole", measurements.end_systole: "End systole"}
     frames = [frame for frame in phases if frame is not None]
     if len(slices) == 1:
         frames = sorted({*frames, *spread(outlined, 6 - len(frames))})
-        rows = [[(frame, slices[0]) for frame in frames]]
-    else:
-        frames = frames or spread(outlined, 2)
-        rows = [[(frame, z) for z in slices] for frame in frames]
-
-    tiles = Tiles(measurements, labels, cine, frames, side=110)
+    frames = frames or spread(outlined, 2)
+    tiles = Tiles(measurements, labels, cine, frames, slices, (_TILE_PX, _TILE_PX))
+    rows = [[(frame, tile) for tile in tiles.of_frame(frame)] for frame in frames]
+    if len(slices) == 1:
+        rows = [[row[0] for row in rows]]
     pitch = min(_TEXT_WIDTH / len(rows[0]), 1.2)
     width, height = (pitch - 0.04) * np.array(tiles.size) / max(tiles.size)
     for row in rows:
-        for column, (frame, z) in enumerate(row):
+        for column, (frame, tile) in enumerate(row):
             left = _MARGIN + column * pitch
             axes = _axes(page, left, top, width, height)
-            axes.imshow(tiles.tile(frame, z).convert("RGB"), interpolation="none")
+            axes.imshow(tile, interpolation="none")
             axes.set_axis_off()
             when = f"{phases[frame]} ({frame})" if frame in phases else f"Frame {frame}"
             if len(slices) == 1 or column == 0:
                 _text(page, left, top - 0.05, when, 8)
             if len(slices) > 1:
-                _text(page, left, top + height + 0.11, f"slice {z}", 6.5, color=_GREY)
+                _text(page, left, top + height + 0.11, f"slice {slices[column]}", 6.5, color=_GREY)
         top += height + 0.36
     return top - 0.2
 
 
-def _draw_remarks(page: Figure, top: float, measurements: Measurements) -> None:
-    """The type shrinks until all remarks fit, since none may be left off the page."""
+def _draw_remarks(page: Figure, top: float, measurements: Measurements) -> float:
+    """Every remark, in the largest type that fits on A4, or else in the smallest legible."""
     sections = (
         ("Warnings", measurements.warnings, _RED),
         ("Not reported", measurements.withheld, "black"),
         ("Conventions", measurements.conventions, "black"),
     )
-    for size in np.arange(8, 3, -0.5):
+    for size in 8, 7, 6:
         lines = []
         for heading, remarks, colour in sections:
             if remarks:
@@ -200,9 +207,10 @@ def _draw_remarks(page: Figure, top: float, measurements: Measurements) -> None:
                 wrapped = textwrap.wrap(f"• {remark}", int(1000 / size), subsequent_indent="   ")
                 lines.extend((line, colour, "normal") for line in wrapped)
         leading = 1.45 * size / 72
-        if top + (len(lines) + 1) * leading < _HEIGHT - 0.55:
+        if top + (len(lines) + 1) * leading < _HEIGHT - _FOOTER:
             break
     for line, colour, weight in lines:
         top += leading * (weight == "bold") / 3
-        _text(page, _MARGIN, top, line, float(size), color=colour, weight=weight)
+        _text(page, _MARGIN, top, line, size, color=colour, weight=weight)
         top += leading
+    return top

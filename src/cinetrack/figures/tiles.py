@@ -1,44 +1,99 @@
-"""Small pictures of outlines on their images, for the report and the contact sheet."""
+"""Small pictures of outlines on their images, for the report, the contact sheet and the movie."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageColor
 
 from cinetrack.analysis.measuring.measurements import Measurements
 from cinetrack.cine import Array, Cine
-from cinetrack.figures.shading import (
-    BLUE,
-    GREEN,
-    ORANGE,
-    PINK,
-    RED,
-    SKY,
-    YELLOW,
-    grey_window,
-    shaded,
-)
+from cinetrack.figures.colours import COLOURS, label_colours
 from cinetrack.labels import box_round, label_frame, label_series, rim
 
-_ROLE_COLOURS = {"lv": RED, "wall": GREEN, "rv": BLUE}
-_OTHER_COLOURS = (ORANGE, PINK, SKY, YELLOW)
-DRAWN_COLOUR, DOUBTFUL_COLOUR = BLUE, ORANGE
-
-_GREYS = 64
-_COLOURS = (*_ROLE_COLOURS.values(), *_OTHER_COLOURS)
-_PALETTE = np.linspace(0, 255, _GREYS).astype(np.uint8).repeat(3).tobytes() + bytes.fromhex(
-    "".join(_COLOURS).replace("#", "")
-)
-_MARGIN = 0.12
+#: The crop's margin on each side, as a share of the outlines' extent.
+_MARGIN = 0.15
+#: The grey scale runs between these percentiles of a few frames.
+_BLACK_AND_WHITE, _SAMPLED_FRAMES = (0.5, 99.5), 4
 
 
-def label_colours(measurements: Measurements) -> dict[int, str]:
-    """A colour for each label; a part of the heart has the same one whatever its number."""
-    others = {
-        label: _OTHER_COLOURS[index % len(_OTHER_COLOURS)]
-        for index, label in enumerate(measurements.curves)
-    }
-    return others | {label: _ROLE_COLOURS[role] for role, label in measurements.roles.items()}
+class Tiles:
+    """Pictures of some planes, all of one crop, grey scale and `size` (width, height).
+
+    Parameters
+    ----------
+    measurements, labels
+        The outlines, as a result or an array (t, z, y, x); both None for the images alone.
+    cine
+        Without it, the outlines lie on black.
+    frames, slices
+        The planes to show. The crop holds the outlines of these frames.
+    fit, line
+        The most width and height of a tile, and the width of an outline, in pixels.
+    """
+
+    def __init__(
+        self,
+        measurements: Measurements | None,
+        labels: Any,
+        cine: Cine | None,
+        frames: Sequence[int],
+        slices: list[int],
+        fit: tuple[float, float],
+        line: int = 1,
+    ) -> None:
+        geometry = measurements.geometry if measurements else cine
+        assert geometry is not None
+        blank = np.broadcast_to(np.uint8(0), geometry.shape)
+        self._labels = blank if labels is None else label_series(getattr(labels, "labels", labels))
+        self._images = cine.data if cine else blank
+        self._slices, self._line = slices, line
+        self._roles = measurements.roles if measurements else {}
+        colours = label_colours(measurements) if measurements else {}
+        self._numbers = np.array([0, *colours], np.uint64)
+        self._inks = np.array([ImageColor.getrgb(each) for each in ["black", *colours.values()]])
+
+        covered = np.zeros(geometry.shape[2:], bool)
+        for frame in frames:
+            covered |= label_frame(self._labels, frame).any(axis=0)
+        extent = max(part.stop - part.start for part in box_round(covered))
+        box = box_round(covered, margin=int(_MARGIN * extent) + 2)
+        # A crop far larger than its tile is thinned out, which saves time on a video.
+        step = max(1, extent // int(2 * max(fit)))
+        self._rows, self._columns = (slice(part.start, part.stop, step) for part in box)
+
+        size_mm = np.multiply(covered[box].shape, (geometry.spacing_mm or (None, 1, 1))[1:])[::-1]
+        # H.264 needs even sides.
+        width, height = (2 * max(1, round(side / 2)) for side in size_mm * min(fit / size_mm))
+        self.size = width, height
+        sample = np.array([self._planes(frame) for frame in spread(frames, _SAMPLED_FRAMES)])
+        is_rgb = sample.ndim == 5 and sample.dtype == np.uint8
+        self._window = (0.0, 255.0) if is_rgb else _grey_window(sample)
+
+    def of_frame(self, frame: int) -> Iterator[Image.Image]:
+        """An RGB picture of each slice."""
+        black, white = self._window
+        planes = np.nan_to_num(self._planes(frame).astype(float), nan=black).clip(black, white)
+        levels = ((planes - black) * (255 / (white - black))).astype(np.uint8)
+        volume = label_frame(self._labels, frame)
+        for z, plane in zip(self._slices, levels, strict=True):
+            picture = Image.fromarray(plane).resize(self.size, Image.Resampling.BICUBIC)
+            tile = np.array(picture.convert("RGB"))
+            labels = _resized(volume[z, self._rows, self._columns], tile.shape[:2])
+            outline = self._outline(labels)
+            tile[outline] = self._inks[np.searchsorted(self._numbers, labels[outline])]
+            yield Image.fromarray(tile)
+
+    def _planes(self, frame: int) -> Array:
+        return np.asarray(self._images[frame, :, self._rows, self._columns])[self._slices]
+
+    def _outline(self, labels: Array) -> Array:
+        if not {"lv", "wall"} <= self._roles.keys():
+            return _thick_rim(labels, self._line)
+        # The wall's inner edge is the cavity's outline, and drawn twice it would hide the image.
+        cavity = labels == self._roles["lv"]
+        filled = np.where(cavity, self._roles["wall"], labels)
+        return _thick_rim(filled, self._line) | _thick_rim(cavity, self._line)
 
 
 def spread(items: Any, most: int) -> list[int]:
@@ -47,68 +102,39 @@ def spread(items: Any, most: int) -> list[int]:
     return [int(items[index]) for index in picks]
 
 
-def blank_picture(size: tuple[int, int]) -> Image.Image:
-    """A white picture that tiles can be pasted into. A palette keeps its file small."""
-    picture = Image.new("P", size, _GREYS - 1)
-    picture.putpalette(_PALETTE)
-    return picture
+def outlined_slices(measurements: Measurements, most: int) -> list[int]:
+    """At most `most` of the slices that have outlines."""
+    return spread(np.unique(measurements.region_records.records["z"]), most)
 
 
-class Tiles:
-    """Pictures of some frames, all of one crop, grey scale and `size`, the longer side `side`."""
-
-    def __init__(
-        self,
-        measurements: Measurements,
-        labels: Any,
-        cine: Cine | None,
-        frames: list[int],
-        side: int,
-    ) -> None:
-        labels = label_series(labels)
-        covered = np.any([label_frame(labels, frame).any(axis=0) for frame in frames], axis=0)
-        extent = max(part.stop - part.start for part in box_round(covered))
-        box = box_round(covered, margin=int(_MARGIN * extent) + 2)
-        # A crop far larger than its tile is thinned out, so that a video takes little memory.
-        step = max(1, extent // (2 * side))
-        crop = (slice(None), *(slice(part.start, part.stop, step) for part in box))
-        self._labels = {frame: label_frame(labels, frame)[crop].copy() for frame in frames}
-        self._greys = {} if cine is None else _grey_levels(cine, frames, crop)
-
-        _, row_mm, column_mm = measurements.geometry.spacing_mm or (None, 1.0, 1.0)
-        height, width = covered[box].shape * np.array([row_mm, column_mm])
-        scale = side / max(height, width)
-        self.size = max(1, round(width * scale)), max(1, round(height * scale))
-        colours = label_colours(measurements)
-        self._numbers = np.array([0, *colours], np.uint64)
-        self._inks = np.array([0, *(_GREYS + _COLOURS.index(each) for each in colours.values())])
-        self._cavity_ink = _GREYS + _COLOURS.index(_ROLE_COLOURS["lv"])
-        self._wall_ink = _GREYS + _COLOURS.index(_ROLE_COLOURS["wall"])
-
-    def tile(self, frame: int, z: int) -> Image.Image:
-        """One plane with its outlines."""
-        inks = self._inks[np.searchsorted(self._numbers, self._labels[frame][z])].astype(np.uint8)
-        inks = np.asarray(Image.fromarray(inks).resize(self.size, Image.Resampling.NEAREST))
-        if self._greys:
-            grey = Image.fromarray(self._greys[frame][z])
-            pixels = np.array(grey.resize(self.size, Image.Resampling.BILINEAR))
-        else:
-            pixels = np.zeros_like(inks)
-        # The wall's inner edge is the cavity's outline, and drawn twice it would hide the image.
-        merged = np.where(inks == self._cavity_ink, self._wall_ink, inks)
-        outline = rim(merged) | rim(inks == self._cavity_ink)
-        pixels[outline] = inks[outline]
-        picture = blank_picture(self.size)
-        picture.frombytes(pixels.tobytes())
+def with_palette(picture: Image.Image, cine: Cine | None) -> Image.Image:
+    """A picture of a grey cine in one fixed palette, so that files are small and do not flicker."""
+    if cine and cine.is_colour:
         return picture
+    inks = [level for colour in COLOURS for level in ImageColor.getrgb(colour)]
+    palette = Image.new("P", (1, 1))
+    palette.putpalette(inks + np.repeat([*range(0, 252, 4), 255], 3).tolist())
+    return picture.quantize(palette=palette, dither=Image.Dither.NONE)
 
 
-def _grey_levels(cine: Cine, frames: list[int], crop: tuple[slice, ...]) -> dict[int, Array]:
-    crops = {frame: np.asarray(cine.data[frame, *crop]) for frame in frames}
-    window = grey_window(part.flat[:: 1 + 2 * (part.size // 4000)] for part in crops.values())
-    for frame, part in crops.items():
-        with np.errstate(invalid="ignore", over="ignore"):
-            crops[frame] = shaded(
-                part.mean(axis=-1) if cine.is_colour else part, window, _GREYS - 1
-            )
-    return crops
+def _grey_window(sample: Array) -> tuple[float, float]:
+    """The levels to show as black and as white, which always differ."""
+    finite = sample[np.isfinite(sample)].astype(float)
+    black, white = np.percentile(finite, _BLACK_AND_WHITE) if finite.size else (0, 0)
+    return float(black), float(white if white > black else black + max(1, abs(black)))
+
+
+def _resized(labels: Array, shape: tuple[int, ...]) -> Array:
+    """Nearest neighbour; Pillow cannot hold 64-bit labels."""
+    rows, columns = (
+        ((np.arange(new) + 0.5) * old / new).astype(int)
+        for new, old in zip(shape, labels.shape, strict=True)
+    )
+    return labels.take(rows, axis=0).take(columns, axis=1)
+
+
+def _thick_rim(labels: Array, width: int) -> Array:
+    outline = rim(labels)
+    for _ in range(width - 1):
+        outline |= rim(np.where(outline, 0, labels))
+    return outline

@@ -20,16 +20,16 @@ def check_writable(path: PathLike, *, overwrite: bool = False) -> None:
     path = Path(path).expanduser()
     with writing(path):
         if path.is_dir():
-            raise CinetrackError(f"Cannot write {path}: it is a folder.")
+            raise OSError("it is a folder")
         if path.exists() and not overwrite:
             raise CinetrackError(f"{path} exists already. Choose another name, or overwrite it.")
         if path.exists() and not os.access(path, os.W_OK):
-            raise CinetrackError(f"Cannot write {path}: it is read-only.")
+            raise OSError("it is read-only")
         folder = next(parent for parent in path.absolute().parents if parent.exists())
         if not folder.is_dir():
-            raise CinetrackError(f"Cannot write {path}: {folder} is not a folder.")
+            raise OSError(f"{_final_place(folder)} is not a folder")
         if not os.access(folder, os.W_OK | os.X_OK):
-            raise CinetrackError(f"Cannot write {path}: no permission to write in {folder}.")
+            raise OSError(f"no permission to write in {_final_place(folder)}")
 
 
 @contextmanager
@@ -100,6 +100,9 @@ def writing(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         cause = "the disk is full" if error.errno == errno.ENOSPC else error.strerror or error
-        # A write into another's draft folder names the place that the user asked for.
-        final = Path(*(part for part in path.parts if not part.startswith(_HIDDEN)))
-        raise CinetrackError(f"Cannot write {final}: {cause}.") from error
+        raise CinetrackError(f"Cannot write {_final_place(path)}: {cause}.") from error
+
+
+def _final_place(path: Path) -> Path:
+    """Where `path` will end up, if it lies in another write's draft folder."""
+    return Path(*(part for part in path.parts if not part.startswith(_HIDDEN)))

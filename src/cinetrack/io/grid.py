@@ -13,7 +13,7 @@ LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
 
 #: From 240 down to 24 beats a minute.
 HEARTBEAT_MS = (250.0, 2500.0)
-#: In the header of a file that we write, says that its time step is no placeholder.
+#: Written in a header of ours to say that its time step is no placeholder.
 TIMED = "frame interval known"
 
 MM_PER_UNIT = {
@@ -62,6 +62,7 @@ def with_steps(affine: Array, steps: Any) -> Array:
 
 
 def is_usable(affine: Array) -> bool:
+    """Whether its axes are finite and span space."""
     return bool(np.isfinite(affine).all() and abs(np.linalg.det(affine[:3, :3])) > 1e-18)
 
 

@@ -56,7 +56,7 @@ def list_cines(path: Paths) -> list[CineEntry]:
 
 
 def open_entry(path: Paths, entries: list[CineEntry], series: int | str | None = None) -> Cine:
-    """`read`, for one who has the path's `entries` already."""
+    """`read`, for a caller that has listed the path's `entries` already."""
     root, _ = _root_of(path)
     entry = _choose(root, entries, series)
     others = [other for other in entries if other is not entry]

@@ -86,7 +86,7 @@ def write(
         return [path]
     if suffix in MOVIES:
         cine = like if isinstance(like, Cine) else _cine_of(geometry, path)
-        return _write_movie(path, cine, data, overwrite)
+        return _write_movie(path, cine, result or data, overwrite)
     if suffix == _SEG:
         return _write_seg(path, data, geometry, names, result)
     return _write_volumes(path, data, geometry, result)
@@ -202,7 +202,7 @@ def _without_stale(written: list[Path], earlier: list[Path]) -> list[Path]:
     return written
 
 
-def _write_movie(path: Path, cine: Cine, labels: Array | None, overwrite: bool) -> list[Path]:
+def _write_movie(path: Path, cine: Cine, labels: Any, overwrite: bool) -> list[Path]:
     from cinetrack.figures.movie import write_movie
 
     with atomic_write(path, overwrite=overwrite) as draft:

@@ -50,6 +50,7 @@ def read(path: Path) -> Cine:
     # ITK and Slicer write a spacing of 1 where they have none, and never give a unit.
     axis_aligned = np.count_nonzero(affine[:3, :3].round(6)) == 3
     calibrated = unit or not axis_aligned or not np.allclose(grid.steps_of(affine), 1)
+    # That is how `write_nrrd` says that the slice step is unknown.
     no_step = fields.get("space units", "").startswith('"mm" "mm" ""')
     affine[:3] *= grid.MM_PER_UNIT[unit or "mm"]
     return Cine(
@@ -127,6 +128,7 @@ def _words(fields: dict[str, str], name: str) -> list[str]:
 
 
 def _is_colour(data: Array, fields: dict[str, str]) -> bool:
+    """Whether the header says so, or a voxel has three or four bytes that are no sequence."""
     kinds = " ".join(_words(fields, "kinds"))
     could_be = data.shape[-1] in (3, 4) and data.dtype == np.uint8 and "list" not in kinds
     return "color" in kinds or could_be

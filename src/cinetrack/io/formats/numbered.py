@@ -45,7 +45,7 @@ def sequences(paths: Iterable[Path]) -> dict[str, dict[int, Path]]:
     for names in alike.values():
         if len(names) < 2:
             continue
-        at = _place_of_frame(list(names.values()))
+        at = _part_with_frame_number(list(names.values()))
         for path, parts in names.items():
             files, number = found["".join([*parts[:at], FRAME, *parts[at + 1 :]])], int(parts[at])
             if files.setdefault(number, path) != path:
@@ -54,14 +54,14 @@ def sequences(paths: Iterable[Path]) -> dict[str, dict[int, Path]]:
     return dict(sorted(several, key=lambda item: -len(item[1])))
 
 
-def _place_of_frame(names: list[list[str]]) -> int:
+def _part_with_frame_number(names: list[list[str]]) -> int:
     """Of the parts in which names differ, the last that is called a time, or else the last."""
     varying = [at for at, parts in enumerate(zip(*names, strict=True)) if len(set(parts)) > 1]
     return max(varying, key=lambda at: (bool(_TIME_WORD.search(names[0][at - 1])), at))
 
 
 def fault_of(files: dict[int, Path]) -> str | None:
-    """Names the numbers that are missing."""
+    """A clause that names the gaps in the numbers; None if there are none."""
     pairs = list(pairwise(sorted(files)))
     step = min((after - before for before, after in pairs), default=1)
     gaps = [

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
-from skimage.measure import find_contours
 
 from cinetrack.cine import Array, Geometry
+from cinetrack.curves.outlines import outlines_of
 from cinetrack.io import grid
 from cinetrack.io.tables import write_csv
 from cinetrack.labels import box_round, labels_in
@@ -43,6 +43,9 @@ def _rows(
 def _outlines(mask: Array) -> list[Array]:
     """(x, y) points of each outline; a ring has two."""
     rows, columns = box_round(mask)
-    contours = find_contours(np.pad(mask[rows, columns], 1), 0.5)  # type: ignore[no-untyped-call]
+    # Tracing the background keeps pieces apart that only meet at a corner. The first outline is
+    # then that of the padding.
+    _, *outlines = outlines_of(~np.pad(mask[rows, columns], 1))
     corner = np.array([columns.start - 1, rows.start - 1])
-    return [contour[:, ::-1] + corner for contour in contours]
+    loops = (outline.points[::-1, ::-1].T + corner for outline in outlines)
+    return [np.vstack([loop, loop[0]]) for loop in loops]

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import numpy as np
 from pydicom import Dataset
-from pydicom.pixels import apply_color_lut, get_decoder
+from pydicom.pixels.decoders.base import get_decoder
+from pydicom.pixels.processing import apply_color_lut
 
 from cinetrack.cine import Array
 from cinetrack.errors import CinetrackError
@@ -58,7 +59,7 @@ def _decode(dataset: Dataset | None) -> Array:
     if not decoder.is_available:
         needed = "; or ".join(decoder.missing_dependencies)
         raise Unreadable(f"its compression, {syntax.name}, needs a decoder: {needed}")
-    pixels, properties = decoder.as_array(dataset, allow_excess_frames=False)
+    pixels, properties = decoder.as_array(dataset, allow_excess_frames=False)  # type: ignore[arg-type]
     if properties["photometric_interpretation"] == "PALETTE COLOR":
         return apply_color_lut(pixels, dataset)[..., :3]
     return pixels

@@ -14,6 +14,7 @@ from cinetrack.io.refusals import Unreadable, cause_of, check_size
 #: A binary segmentation numbers its segments from 1; this TrackingID keeps the label's own number.
 TRACKING_PREFIX = "cinetrack label "
 
+#: The (t, z) of each of the cine's images, by its instance UID and its frame number from 1.
 _Places = dict[tuple[str, int], tuple[tuple[int, int], Image]]
 
 

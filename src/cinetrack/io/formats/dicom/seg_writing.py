@@ -44,8 +44,9 @@ _COPIED = (
     "FrameOfReferenceUID",
     "Modality",
 )
+#: Of the first phase; high, so that viewers list the outlines after the scanner's own series.
 _SERIES_NUMBER = 9000
-_LONGEST_NAME = 64
+_LONGEST_NAME_BYTES = 64
 
 
 def segmentations(
@@ -100,7 +101,7 @@ def _segment(number: int, label: int, names: Mapping[int, str]) -> Any:
     name = re.sub(r"[\\\x00-\x1f]", " ", names.get(label, "")).strip() or f"Label {label}"
     return highdicom.seg.SegmentDescription(
         segment_number=number,
-        segment_label=name.encode()[:_LONGEST_NAME].decode(errors="ignore"),
+        segment_label=name.encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore"),
         segmented_property_category=_STRUCTURE,
         segmented_property_type=_TISSUE,
         algorithm_type="SEMIAUTOMATIC",

@@ -247,3 +247,8 @@ def test_no_spacing_or_step_is_invented(scanner, missing, spacing):
     cine = io.read(scanner.save(scanner.stack(changes=lambda t, z: {missing: None})))
     assert cine.shape == scanner.data.shape
     assert cine.spacing_mm == spacing and cine.affine is None
+
+
+def test_notes_say_what_they_are_about_and_where(scanner):
+    chosen, repeat = io.read(scanner.save([*scanner.stack(), *later(scanner, 2, series=2)])).notes
+    assert (chosen.kind, repeat.kind, repeat.slices) == ("series-chosen", "repeated-slice", (2,))
