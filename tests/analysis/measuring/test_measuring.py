@@ -1,4 +1,6 @@
 import csv
+import subprocess
+import sys
 from dataclasses import replace
 
 import dask.array
@@ -409,3 +411,9 @@ def test_labels_that_cannot_be_measured_are_refused(small_heart):
     ):
         with pytest.raises(CinetrackError, match=message):
             measure(labels, small_heart.cine)
+
+
+def test_the_options_load_without_the_libraries_that_measure():
+    code = "import sys, cinetrack.analysis.measuring.options; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"skimage", "scipy.spatial", "matplotlib"}.intersection(loaded)

@@ -45,3 +45,28 @@ def test_papillary_muscles_with_their_own_label_are_not_a_cavity(heart):
     y, x = np.argwhere(volume[1] == 3).mean(axis=0).astype(int)
     volume[:3, y : y + 5, x : x + 5] = 4
     assert find_roles(volume) == PARTS
+
+
+@pytest.mark.parametrize("size", [0.4, 1])
+def test_a_long_cavity_with_no_wall_is_a_left_ventricle_in_a_long_axis(size):
+    y, x = np.mgrid[-50:50, -50:50] / size
+    cavity = (np.hypot((y + x) / 55, (y - x) / 22) < 1)[None].astype(np.uint8)
+    assert find_roles(cavity) == {"lv": 1}
+    assert find_view(cavity, {"lv": 1}, (1, 1)) == "long-axis"
+
+
+def test_shapes_are_judged_in_millimetres():
+    y, x = np.mgrid[-50:50, -50:50]
+    disc = (np.hypot(2.5 * y, x) < 40)[None].astype(np.uint8)
+    assert find_view(disc, {"lv": 1}, (2.5, 1)) == "short-axis"
+    assert find_view(disc, {"lv": 1}, (1, 1)) == "long-axis"
+
+
+@pytest.mark.parametrize("pixels", [np.s_[2, 2], np.s_[2, :], np.s_[[0, 4], [0, 4]]])
+def test_a_dot_or_a_line_has_a_shape_too(pixels):
+    volume = np.zeros((1, 5, 5), np.uint8)
+    volume[0][pixels] = 1
+    assert list(find_roles(volume).values()) == [1]
+    assert find_view(volume, {"lv": 1}, (1, 1)) == (
+        "long-axis" if volume.sum() > 1 else "short-axis"
+    )

@@ -6,14 +6,14 @@ believable, wrong ejection fraction.
 
 from dataclasses import dataclass
 from itertools import permutations
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import ndimage
-from scipy.spatial import ConvexHull, QhullError
 
 from cinetrack.analysis.measuring.options import View
 from cinetrack.cine import Array
+from cinetrack.curves.outlines import ROUND, Outline, largest, outlines_of
 from cinetrack.heart import Role, Roles
 from cinetrack.labels import box_round, labels_in, rim
 
@@ -23,10 +23,14 @@ Pixel = tuple[float, float]
 _MOST_LABELS = 10
 #: The share of a cavity that lies in its wall's convex hull. It is not 1 at an open valve.
 _CUPPED = 0.75
-#: A left ventricle is convex or at least round; a right one is a crescent.
-_CONVEX, _ROUND = 0.96, 1.35
+#: A left ventricle is round, or in a long axis fills this share of its convex hull.
+_CONVEX = 0.93
 #: Papillary muscles leave smaller holes in a cavity than this share of its area.
 _HOLLOW = 0.25
+#: A cavity goes round its papillary muscles as a wall would, but they are under this share of it.
+_PAPILLARY = 0.1
+#: A wall is open where it leaves this share of the cavity's outline bare.
+_OPEN = 0.1
 #: No right ventricle fills so little of its convex hull.
 _THIN = 0.4
 #: A cavity this much longer than wide is seen along its axis; so is a rounder one in an open wall.
@@ -37,21 +41,25 @@ _LONG_IF_CLOSED = 1.9
 
 @dataclass(frozen=True, eq=False)
 class _Shape:
-    """One label in one frame; the ratios are means over its slices, weighted by area."""
+    """One label in one frame. Its `roundness` is a mean over the slices, weighted by area."""
 
     mask: Array
     hull: Array
     area: int
     hollowness: float
-    elongation: float
+    roundness: float
 
     @classmethod
     def of(cls, mask: Array, pixel: Pixel) -> Self:
-        areas = mask.sum(axis=(1, 2))
-        holes = sum(ndimage.binary_fill_holes(plane).sum() for plane in mask) - areas.sum()
-        elongation = np.average([_elongation(plane, pixel) for plane in mask], weights=areas)
-        hull = np.array([_hull(plane) for plane in mask])
-        return cls(mask, hull, int(areas.sum()), holes / areas.sum(), float(elongation))
+        hull, holes, roundness = np.zeros_like(mask), 0.0, 0.0
+        for z, region in _regions(mask, pixel).items():
+            hull[z][region.slice] = region.image_convex
+            outlines = outlines_of(mask[z])
+            holes -= sum(min(outline.area, 0) for outline in outlines)
+            in_mm = Outline((largest(outlines).points.T * pixel).T)
+            roundness += in_mm.roundness * region.num_pixels
+        area = int(mask.sum())
+        return cls(mask, hull, area, holes / area, roundness / area)
 
     @property
     def solidity(self) -> float:
@@ -63,7 +71,7 @@ class _Shape:
 
     @property
     def like_a_left_ventricle(self) -> bool:
-        return not self.like_a_wall and (self.solidity > _CONVEX or self.elongation < _ROUND)
+        return not self.like_a_wall and (self.solidity > _CONVEX or self.roundness > ROUND)
 
     def cups(self, cavity: "_Shape") -> bool:
         """Whether this goes round `cavity`, on the slices that have both."""
@@ -103,15 +111,14 @@ def find_view(volume: Array, roles: Roles, pixel: Pixel) -> View:
     """How the left ventricle is cut in one frame (z, y, x)."""
     volume = _cropped(volume)
     cavity = volume == roles["lv"]
-    areas = cavity.sum(axis=(1, 2))
-    elongation = np.average([_elongation(plane, pixel) for plane in cavity], weights=areas)
+    elongation = _elongation(cavity, pixel)
     wall = volume == roles["wall"] if "wall" in roles else np.zeros_like(cavity)
     walled = wall.any(axis=(1, 2)) & cavity.any(axis=(1, 2))
     if not walled.any():
         return "long-axis" if elongation > _LONG else "short-axis"
     # The wall of a short axis is open on its basal slices too, but not on most of them.
     opened = [
-        _open_share(*planes) > 0.1 for planes in zip(cavity[walled], wall[walled], strict=True)
+        _open_share(*planes) > _OPEN for planes in zip(cavity[walled], wall[walled], strict=True)
     ]
     limit = _LONG_IF_OPEN if all(opened) else _LONG_IF_CLOSED
     return "long-axis" if elongation > limit else "short-axis"
@@ -133,8 +140,7 @@ def _left_heart(shapes: dict[int, _Shape]) -> Roles:
         return shapes[label].area
 
     pairs = [pair for pair in permutations(shapes, 2) if shapes[pair[0]].cups(shapes[pair[1]])]
-    # A cavity goes round its papillary muscles too, but they are small.
-    pairs = [(wall, cavity) for wall, cavity in pairs if area(cavity) > 0.1 * area(wall)]
+    pairs = [(wall, cavity) for wall, cavity in pairs if area(cavity) > _PAPILLARY * area(wall)]
     if pairs:
         wall, cavity = max(pairs, key=lambda pair: (area(pair[1]), area(pair[0])))
         return {"lv": cavity, "wall": wall}
@@ -169,26 +175,19 @@ def _open_share(cavity: Array, wall: Array) -> float:
     return float(1 - next_to(wall)[rim(ndimage.binary_fill_holes(cavity))].mean())
 
 
-def _hull(mask: Array) -> Array:
-    """The pixels of (y, x) whose centres lie in the convex hull of those of `mask`."""
-    points = np.argwhere(rim(mask))
-    if len(points) < 3:
-        return mask
-    try:
-        sides = ConvexHull(points).equations
-    except QhullError:  # The points are on one line.
-        return mask
-    y, x = np.ogrid[: mask.shape[0], : mask.shape[1]]
-    inside = np.ones_like(mask)
-    for along_y, along_x, offset in sides:
-        inside &= along_y * y + offset <= 1e-6 - along_x * x
-    return inside
-
-
 def _elongation(mask: Array, pixel: Pixel) -> float:
-    """The long axis over the short axis of the ellipse that has the moments of `mask`."""
-    points = np.argwhere(mask) * pixel
-    if len(points) < 2:
-        return 1.0
-    short, long = np.linalg.eigvalsh(np.cov(points.T) + np.diag(np.square(pixel)) / 12)
-    return float(np.sqrt(long / short))
+    """The long axis over the short axis of each slice's ellipse, averaged by area."""
+    regions = _regions(mask, pixel).values()
+    ratios = [each.axis_major_length / max(each.axis_minor_length, *pixel) for each in regions]
+    return float(np.average(ratios, weights=[each.area for each in regions]))
+
+
+def _regions(mask: Array, pixel: Pixel) -> dict[int, Any]:
+    """The region properties of each slice that has some of a (z, y, x) `mask`."""
+    from skimage.measure import regionprops
+
+    return {
+        z: region
+        for z, plane in enumerate(mask.astype(np.uint8))
+        for region in regionprops(plane, spacing=pixel)  # type: ignore[no-untyped-call]
+    }

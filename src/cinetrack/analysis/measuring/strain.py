@@ -3,24 +3,21 @@
 from typing import Any
 
 import numpy as np
-from contourpy import contour_generator
-from numpy.polynomial import chebyshev
 
 from cinetrack.analysis.measuring.findings import Findings
 from cinetrack.analysis.measuring.options import View
 from cinetrack.analysis.measuring.regions import Regions
 from cinetrack.analysis.measuring.roles import Pixel, next_to
 from cinetrack.cine import Array
+from cinetrack.curves.lengths import smooth_length
+from cinetrack.curves.outlines import largest, outlines_of
 from cinetrack.heart import Roles
 from cinetrack.labels import box_round, label_frame
 from cinetrack.progress import Progress, ProgressCallback
 from cinetrack.wording import listed
 
-# A staircase of pixels is 5% longer than the curve that it stands for, so outlines are smoothed
-# first. A fixed number of terms smooths large and small outlines alike, and shrinks neither.
-_HARMONICS = 6
-_DEGREE = 10
-_SAMPLES = 128
+# Where this share of an open outline touches the wall, the wall was drawn with no gap.
+_MOSTLY_TOUCHING = 0.8
 
 
 def add_strain(
@@ -81,26 +78,16 @@ def outline_length(cavity: Array, pixel: Pixel = (1.0, 1.0), wall: Array | None 
     wall is not beside the outline at all.
     """
     box = box_round(cavity, margin=2)
-    points = _outer_outline(cavity[box])
+    points = largest(outlines_of(cavity[box])).points.T
     if wall is not None:
         walled = next_to(wall[box])[*np.maximum(points, 0).astype(int).T]
         if not walled.all():
             return _open_length(points, np.flatnonzero(walled), wall[box], pixel)
-    spectrum = np.fft.rfft(_evenly_spaced(np.vstack([points, points[:1]]) * pixel)[:-1], axis=0)
-    smooth = np.fft.irfft(spectrum[: _HARMONICS + 1], _SAMPLES, axis=0)
-    return _length(np.vstack([smooth, smooth[:1]]))
-
-
-def _outer_outline(mask: Array) -> Array:
-    """Points (y, x) on the pixels' sides, once round."""
-    padded = np.zeros((mask.shape[0] + 2, mask.shape[1] + 2))
-    padded[1:-1, 1:-1] = mask
-    outlines = contour_generator(z=padded, line_type="Separate").lines(0.5)
-    outer: Array = max(map(np.asarray, outlines), key=lambda line: np.ptp(line, axis=0).prod())
-    return outer[:-1, ::-1] - 1
+    return smooth_length(points * pixel, closed=True)
 
 
 def _open_length(points: Array, walled: Array, wall: Array, pixel: Pixel) -> float:
+    """Of the loop through `points`, less its longest stretch between two that are `walled`."""
     if len(walled) < 2:
         return np.nan
     valve = np.argmax(np.diff(walled, append=walled[0] + len(points)))
@@ -110,18 +97,6 @@ def _open_length(points: Array, walled: Array, wall: Array, pixel: Pixel) -> flo
     padded = np.pad(wall, 1)
     sides = (np.floor(stretch).astype(int) + 1, np.ceil(stretch).astype(int) + 1)
     touching = np.flatnonzero(padded[*sides[0].T] | padded[*sides[1].T])
-    if len(touching) > 0.8 * len(stretch):
+    if len(touching) > _MOSTLY_TOUCHING * len(stretch):
         stretch = stretch[touching[0] : touching[-1] + 1]
-    along = np.linspace(-1, 1, _SAMPLES + 1)
-    fit = chebyshev.chebfit(along, _evenly_spaced(stretch * pixel), _DEGREE)
-    return _length(chebyshev.chebval(along, fit).T)
-
-
-def _evenly_spaced(points: Array) -> Array:
-    travelled = np.concatenate([[0], np.hypot(*np.diff(points, axis=0).T).cumsum()])
-    stops = np.linspace(0, travelled[-1], _SAMPLES + 1)
-    return np.column_stack([np.interp(stops, travelled, axis) for axis in points.T])
-
-
-def _length(points: Array) -> float:
-    return float(np.hypot(*np.diff(points, axis=0).T).sum())
+    return smooth_length(stretch * pixel, closed=False)
