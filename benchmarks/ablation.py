@@ -13,7 +13,7 @@ CARDIAC = {
     "the closed cycle": {"cyclic": False},
     "the region term": {"region_weight": 0},
     "the length term": {"length_weight": 0},
-    "the flow's update on the outline": {"match_gain": 0},
+    "matching the profiles": {"match_gain": 0},
     "adaptation of the expected look": {"adaptation": 0},
     "the flow gain": {"flow_gain": 0},
     "the flow inset": {"flow_inset_px": 0},

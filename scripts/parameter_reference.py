@@ -5,7 +5,7 @@ import sys
 from typing import Literal, get_args, get_origin
 
 from cinetrack import RidgeParams, TrackParams
-from cinetrack.tracking.params import PRESETS
+from cinetrack.tracking.params import PRESETS, tiers
 
 INTRODUCTION = """\
 # Parameters
@@ -38,6 +38,13 @@ The widgets load and save the same files. [`cinetrack tune`](commands.md#tune) f
 to your own outlines and saves every value, so its file means the same under any preset.
 """
 
+FINE_TUNING = """
+## Fine tuning of the tracker
+
+These seldom need a change. Each solver ignores the other's table, and plain SRS ignores
+`prior_weight`, `prediction_variance` and `observation_variance`. If you change a value that is
+ignored, the result's notes say so."""
+
 LIMITS = {"gt": ">", "ge": "≥", "lt": "<", "le": "≤"}
 
 
@@ -59,28 +66,35 @@ def literal(value):
     return f"`{json.dumps(value)}`"
 
 
-def table(model, presets):
+def table(model, names, presets):
     yield "| name | on screen | default | allowed | effect |"
     yield "|---|---|---|---|---|"
-    for name, field in model.model_fields.items():
+    for name in names:
+        field = model.model_fields[name]
         defaults = [literal(field.default)] + [
             f"{preset}: {literal(values[name])}"
             for preset, values in presets.items()
             if name in values
         ]
         cells = [f"`{name}`", field.title, "; ".join(defaults), allowed(field), field.description]
-        yield "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+        yield (
+            "| " + " | ".join(cell.replace("|", "\\|").replace("\n", " ") for cell in cells) + " |"
+        )
 
 
 def page():
+    (_, main), *rest = tiers().items()
     lines = [
         INTRODUCTION,
         "## Tracking\n",
         "The default is the cardiac preset's; another preset is named where it differs.\n",
-        *table(TrackParams, PRESETS),
+        *table(TrackParams, main, PRESETS),
         "\n## Ridges\n",
-        *table(RidgeParams, {}),
+        *table(RidgeParams, RidgeParams.model_fields, {}),
+        FINE_TUNING,
     ]
+    for title, names in rest:
+        lines += [f"\n### {title}\n", *table(TrackParams, names, PRESETS)]
     return "\n".join(lines) + "\n"
 
 

@@ -79,8 +79,9 @@ def run_all(
                 for share in iter(shares.get, None):
                     report(share)
         finally:
+            running = [future for future in futures if not future.cancel()]
             stopped.set()
-            wait([future for future in futures if not future.cancel()])
+            wait(running)
     for future in futures:
         future.result()
 

@@ -41,9 +41,27 @@ def beat(largest, smallest, frames=20):
     return smallest + (largest - smallest) * np.cos(np.pi * np.arange(frames) / frames) ** 2
 
 
+def with_atrium(heart, label):
+    """In systole the top slice shows the atrium of one chamber."""
+    images, truth = heart.cine.data.astype(float), heart.truth
+    blood, wall = (np.median(images[0][truth[0] == k]) for k in (3, 2))
+    volume = np.sum(truth == 3, axis=(1, 2, 3))
+    rows, columns = np.indices(images.shape[2:])
+    for frame, share in enumerate((volume.max() - volume) / np.ptp(volume)):
+        centre = ndimage.center_of_mass(truth[0, 0] == label)
+        if label == 1:
+            changed, level = (truth[frame, 0] == 1) & (abs(rows - centre[0]) < 5), wall
+        else:
+            changed, level = (truth[frame, 0] == 2) & (columns > centre[1]), blood
+        images[frame, 0] += (
+            share * ndimage.gaussian_filter(changed * 1.0, 1) * (level - images[frame, 0])
+        )
+    return images
+
+
 @pytest.fixture(scope="session")
 def make():
-    return SimpleNamespace(discs=discs, only=only, dice=dice, beat=beat)
+    return SimpleNamespace(discs=discs, only=only, dice=dice, beat=beat, with_atrium=with_atrium)
 
 
 @pytest.fixture(scope="session")

@@ -117,6 +117,20 @@ def test_an_earlier_result_for_other_images_is_not_reused(make):
     assert make.dice(labels, truth).min() > 0.95
 
 
+@pytest.mark.parametrize("in_place", [False, True])
+def test_an_earlier_result_is_not_reused_when_only_the_odd_frames_have_changed(make, in_place):
+    images, truth = make.discs([12] * 40)
+    cine, seed, params = Cine(images), make.only(truth, 0), {"cyclic": False}
+    earlier = track(cine, seed, params=params)
+    changed = cine if in_place else Cine(images.copy())
+    (images if in_place else changed.data)[1::2] = make.discs([13.5] * 20)[0]
+    fresh = track(changed, seed, params=params).labels
+    assert (fresh != earlier.labels).any()
+    np.testing.assert_array_equal(
+        track(changed, seed, params=params, previous=earlier).labels, fresh
+    )
+
+
 @pytest.mark.parametrize("preset", ["cardiac", "video"])
 def test_an_absence_that_the_images_show_brings_no_fade(make, preset):
     images, truth = make.discs([0] * 8 + [12] * 12)
@@ -140,4 +154,6 @@ def test_a_stray_dot_is_pointed_out(make):
     images, truth = make.discs([18] * 12)
     seed = make.only(truth, 0)
     seed[5, 0, 8, 8] = 1
-    assert "mere dot on frame 5" in track(Cine(images), seed).notes[0]
+    note = track(Cine(images), seed).notes[0]
+    assert "mere dot on frame 5 of slice 0, beside its outline on frame 0" in note
+    assert (note.kind, note.label, note.frames, note.slices) == ("stray-stroke", 1, (5,), (0,))

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
+from pydantic import BaseModel
 
 from cinetrack import __version__, io
 from cinetrack.analysis.measuring import measure
@@ -117,7 +118,9 @@ def _digest_of_inputs(cine: Cine, anchors: Anchors, settings: Settings) -> str:
     """Of what was read and not of the files, so that moving or copying a cohort redoes nothing."""
     affine = None if cine.affine is None else cine.affine.tolist()
     geometry = cine.data.shape, cine.spacing_mm, cine.frame_interval_ms, affine
-    digest = hashlib.sha256(repr((__version__, settings, geometry)).encode())
+    # Spelled out in full, so that the digest does not hang on what the parameters' repr leaves out.
+    short, full = repr(settings.params), BaseModel.__repr__(settings.params)
+    digest = hashlib.sha256(repr((__version__, settings, geometry)).replace(short, full).encode())
     for frame in cine.data:
         digest.update(np.asarray(frame).tobytes())
     for at, plane in sorted(anchors.planes.items()):

@@ -22,11 +22,13 @@ BASAL_HALF = 0.9
 #: A crescent has parted into atrium and outflow tract when its waist is this deep, and this much
 #: deeper than on the anchor.
 PARTED, PARTED_BY = 0.6, 0.2
-#: Any chamber has left when its share of its first area exceeds that of the slices below by this.
-OUTGROWN = 0.4
+#: A chamber has left if it keeps this share of its area, and this much more than lower slices do.
+KEPT, OUTGROWN = 0.95, 0.4
 #: A round cavity has left when that excess, plus half the opening of its ring, reaches this;
 #: more is asked where no wall was drawn.
 RING_BROKEN, BARE_RING_BROKEN = 0.27, 0.6
+#: A ring whose weakest stretch has gone less than this share of the way to blood is still whole.
+LEAST_OPENING = 0.1
 RAYS, WAIST_BINS = 48, 24
 
 
@@ -58,7 +60,7 @@ def find_departures(
             leaving = _leaving(cine, z, slices[z], labels, below)
             if leaving:
                 departures[z] = leaving
-            # Only a slice above the left ventricle has another below it that may empty too.
+            # The next slice may be left too only if this one emptied and held no left ventricle.
             if len(leaving) < len(chambers[z]) or any(
                 one.structure.outline.is_round for one in chambers[z].values()
             ):
@@ -77,6 +79,7 @@ def _areas(track: LabelTrack) -> Array:
 def _leaving(
     cine: Cine, z: int, tracked: SliceTrack, labels: Array, below: list[dict[int, Array]]
 ) -> dict[int, Array]:
+    """The chambers that leave slice `z`, given the areas of those in the slices `below`."""
     volume = np.sum([area for own in below for area in own.values()], axis=0)
     systole = int(volume.argmin())
     if volume[systole] >= (1 - LEAST_CONTRACTION) * volume.max():
@@ -84,7 +87,7 @@ def _leaving(
     contraction = (volume.max() - volume) / np.ptp(volume)
     presence = np.interp(contraction, FADE, (1, 0))
     walled = {cavity for one in tracked.tracks for cavity in one.structure.cavities}
-    # What the user has said of systole on this slice stands.
+    # A chamber that has an anchor in systole on this slice is left as the user drew it.
     open_to_doubt = [
         one
         for one in tracked.tracks
@@ -116,7 +119,7 @@ def _has_left(
     if not np.ndim(lower) or lower[anchor] <= 0 or area[systole] <= 0:
         return False
     excess = area[systole] / area[anchor] - lower[systole] / lower[anchor]
-    if excess > OUTGROWN and area[systole] > 0.95 * area[anchor]:
+    if excess > OUTGROWN and area[systole] > KEPT * area[anchor]:
         return True
 
     reach = np.sqrt(area[anchor]) / 3 + 4
@@ -141,7 +144,7 @@ def _has_left(
         first, last = (np.sort((sign * one).min(axis=1))[-RAYS // 5 :].mean() for one in rings)
         opening = (last - first) / (bloods[0] - wall)
         enough = RING_BROKEN if walled else BARE_RING_BROKEN
-        return bool(opening > 0.1 and excess + opening / 2 > enough)
+        return bool(opening > LEAST_OPENING and excess + opening / 2 > enough)
     first, last = (
         _waist((sign * image - wall) / (blood - wall), mask)
         for image, mask, blood in zip(images, masks, bloods, strict=True)

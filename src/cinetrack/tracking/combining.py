@@ -145,15 +145,11 @@ def _lost(report: Array, one: Pass, setup: Setup) -> Array:
     lost = np.zeros(len(report), bool)
     unseen = report[:, state.SUPPORT] < setup.params.least_support
     if unseen.any():
-        for start, end in runs_of(unseen):
+        runs = np.flatnonzero(np.diff(unseen, prepend=False, append=False)).reshape(-1, 2)
+        for start, end in runs:
             never_seen_again = end == len(report) and one.goal is None and end - start > 1
             lost[start:end] = never_seen_again or end - start > setup.params.patience_frames
     return lost
-
-
-def runs_of(flags: Array) -> Array:
-    """(runs, 2): where each run of True starts, and where it has ended."""
-    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
 
 
 def _pack(passes: list[Pass]) -> tuple[Array, Array, Array]:

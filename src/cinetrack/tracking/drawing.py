@@ -6,12 +6,14 @@ import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.curves.sampling import f32, u64
-from cinetrack.tracking.combining import LabelTrack, runs_of
+from cinetrack.notes import Note
+from cinetrack.tracking.combining import LabelTrack
 from cinetrack.tracking.packs import draw
 from cinetrack.tracking.slices import SliceTrack
+from cinetrack.wording import listed
 
 #: A slice's doubt (t,) and its notes.
-Drawn = tuple[Array, list[str]]
+Drawn = tuple[Array, list[Note]]
 
 #: The doubt is a half where the expected F is this far below 1.
 DOUBTFUL_LOSS = 0.12
@@ -23,6 +25,15 @@ OPEN_CAVITY = 0.15
 STRAY = 0.02
 #: A wall is drawn at least this thick, which keeps its ring closed.
 THINNEST_WALL_PX = 1.2
+
+_WORDING = {
+    "left-at-base": "Label {label} fades out of slice {z} on {frames}, as the base of the heart "
+    "moves down. If it is still there, draw it at end systole.",
+    "lost": "Label {label} could not be found on {frames} of slice {z}, and is not drawn there. "
+    "It may have closed, faded or left the image.",
+    "stray-stroke": "Label {label} is a mere dot on {frames} of slice {z}, beside its outline on "
+    "frame {largest}. If that is a stray stroke, remove it.",
+}
 
 
 def draw_slice(tracked: SliceTrack, at_base: Mapping[int, Array], labels: Array, z: int) -> Drawn:
@@ -40,6 +51,7 @@ def draw_slice(tracked: SliceTrack, at_base: Mapping[int, Array], labels: Array,
         for cavity in track.structure.cavities:
             with_wall = presences[cavity] * (presence > 0) * (track.chosen >= 0)
             _draw(tracks[cavity], with_wall, THINNEST_WALL_PX, label, labels, z)
+        # Half faded, its expected loss is twice the doubtful one.
         fading = 8 * presence * (1 - presence) * DOUBTFUL_LOSS * track.area
         pixel = float(track.scale[0] * track.scale[1])
         misplaced += (presence * track.error * track.length / 2 + fading) * pixel
@@ -47,16 +59,10 @@ def draw_slice(tracked: SliceTrack, at_base: Mapping[int, Array], labels: Array,
         notes += _stray_strokes(track, z)
         if label in at_base:
             floor = np.maximum(floor, BASE_DOUBT * (at_base[label] < 1))
-            notes.append(
-                f"Label {label} fades out of slice {z} on {_frames(at_base[label] < 1)}, as the "
-                "base of the heart moves down. If it is still there, draw it at end systole."
-            )
+            notes.append(_note("left-at-base", label, np.flatnonzero(at_base[label] < 1), z))
         if (lost := track.lost & (presence > 0)).any():
             floor = np.maximum(floor, LOST_DOUBT * lost)
-            notes.append(
-                f"Label {label} could not be found on {_frames(lost)} of slice {z}, and is "
-                "not drawn there. It may have closed, faded or left the image."
-            )
+            notes.append(_note("lost", label, np.flatnonzero(lost), z))
     doubt = np.maximum(1 - 0.5 ** (misplaced / area / DOUBTFUL_LOSS), floor)
     for frame, plane in tracked.known.items():
         if tracks.keys() <= plane.known:
@@ -104,18 +110,16 @@ def _centre(track: LabelTrack) -> Array:
     return centre
 
 
-def _stray_strokes(track: LabelTrack, z: int) -> list[str]:
+def _stray_strokes(track: LabelTrack, z: int) -> list[Note]:
     areas = {frame: area for frame, area in track.structure.known_areas.items() if area}
     largest = max(areas, key=lambda frame: areas[frame])
     return [
-        f"Label {track.structure.label} is a mere dot on frame {frame} of slice {z}, beside its "
-        f"outline on frame {largest}. If that is a stray stroke, remove it."
+        _note("stray-stroke", track.structure.label, [frame], z, largest=largest)
         for frame, area in areas.items()
         if area < STRAY * areas[largest]
     ]
 
 
-def _frames(where: Array) -> str:
-    runs = runs_of(where)
-    named = [str(start) if end - start == 1 else f"{start} to {end - 1}" for start, end in runs]
-    return f"frame{'s' if where.sum() > 1 else ''} {', '.join(named)}"
+def _note(kind: str, label: int, frames: Array | list[int], z: int, **more: int) -> Note:
+    text = _WORDING[kind].format(label=label, frames=listed("frame", frames), z=z, **more)
+    return Note(text, kind, label, frames, [z])

@@ -6,18 +6,20 @@ from typing import NamedTuple
 import numpy as np
 
 from cinetrack.cine import Array, Cine
+from cinetrack.wording import counted
 
 #: From a mouse's 900 beats a minute to an athlete's 24.
 BEAT_MS = (65.0, 2500.0)
 FEWEST_FRAMES, MOST_FRAMES = 4, 250
-#: The quantile of the distances from the first frame that stands for the farthest, and how many
-#: times that marks a spoiled frame.
+#: This quantile of the frames' distances from the first is taken as the farthest. A frame that is
+#: this many times as far is spoiled.
 FAR, SPOILED = 0.7, 1.5
 #: The images have come back when the last frame is this near the first, as a share of the
 #: farthest that they go.
 RETURNED = 0.4
-#: A prospectively gated cine stops short of that. It still turns back, within this share of its
-#: frames, and unlike a bolus of contrast it moves grey levels about more than it changes them.
+#: A prospectively gated cine stops short of that. It counts if it ends below this share of its peak
+#: distance, peaks within this share of its frames, and changes its histogram by less than this
+#: share of that distance, which a bolus of contrast does not.
 TURNED_BACK, TURNED_BY, STEADY = 0.93, 0.8, 0.6
 #: A second beat shows as a return this near to the start, between two frames this far from it.
 AT_START, GONE = 0.35, 0.7
@@ -37,7 +39,7 @@ def judge_cycle(cine: Cine) -> CycleVerdict:
     """Judge from the timing, where there is any, and from the images."""
     count = cine.shape[0]
     if not FEWEST_FRAMES <= count <= MOST_FRAMES:
-        return CycleVerdict(False, f"a heartbeat is not imaged in {count} frame{'s' * (count > 1)}")
+        return CycleVerdict(False, f"a heartbeat is not imaged in {counted(count, 'frame')}")
     if cine.frame_interval_ms is not None:
         span_ms = count * cine.frame_interval_ms
         if not BEAT_MS[0] <= span_ms <= BEAT_MS[1]:

@@ -1,10 +1,11 @@
 """The tracker's parameters and presets."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
 from pydantic import BaseModel, Field
 
+from cinetrack.notes import Note
 from cinetrack.validation import check_choice, validated, values_set
 
 Method = Literal["srs-dp", "srs"]
@@ -21,320 +22,135 @@ WEIGHTS = (
 )
 
 
-class TrackParams(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+class Tier(NamedTuple):
+    """A group of parameters, and the solver that reads them if only one does."""
+
+    title: str
+    solver: str | None = None
+
+
+Value = TypeVar("Value")
+Main = Annotated[Value, Tier("Main settings")]
+Trust = Annotated[Value, Tier("Prediction and trust")]
+Flow = Annotated[Value, Tier("Flow and working size")]
+FrontOnly = Annotated[Value, Tier("Front solver only", "front")]
+GridOnly = Annotated[Value, Tier("Grid solver only", "grid")]
+
+
+class TrackParams(
+    BaseModel, frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
+):
     """Parameters of `cinetrack.track`. The defaults are the cardiac preset."""
 
-    cyclic: bool | None = Field(
-        None,
-        title="One heartbeat",
-        description="Whether the last frame leads back to the first. Unset, it is judged from the "
-        "timing and the images.",
+    cyclic: Main[bool | None] = Field(None, title="One heartbeat")
+    """Whether the last frame leads back to the first. Unset, the timing and images decide."""
+    match_weight: Main[float] = Field(1.0, ge=1e-3, le=1e3, title="Image match (γ1)")
+    """How closely the flow must match one frame to the next, on grey levels from 0 to 1."""
+    smoothness_weight: Main[float] = Field(0.003, ge=1e-5, le=10, title="Flow smoothness (γ2)")
+    """Raise it for noisy images or rigid objects; too high, and the flow misses a contraction."""
+    region_weight: Main[float] = Field(1.45, ge=0, le=1e3, title="Region (γ3)")
+    """How hard the outline is pulled to where inside and outside look as they should."""
+    length_weight: Main[float] = Field(4.0, ge=0, le=1e3, title="Length (γ4)")
+    """Raise it for a smoother outline."""
+    prior_weight: Main[float] = Field(0.02, ge=0, le=1e3, title="Dynamic prior (γ5)")
+    """How hard the outline is held to its prediction. Plain SRS sets it to 0."""
+    coupling_weight: Main[float] = Field(1.0, ge=1e-3, le=1e3, title="Coupling (γ6)")
+    """How hard the outline is held to the last one, carried by the flow."""
+    prediction_variance: Trust[float] = Field(
+        1.0, ge=1e-3, le=1e3, title="Prediction variance Q (px²)"
     )
-    match_weight: float = Field(
-        1.0,
-        ge=1e-3,
-        le=1e3,
-        title="Image match (γ1)",
-        description="How closely the flow must match one frame to the next, on grey levels from 0"
-        " to 1.",
+    """Raise it where the motion changes quickly."""
+    observation_variance: Trust[float] = Field(
+        0.03, ge=0, le=1e3, title="Observation variance R (px²)"
     )
-    smoothness_weight: float = Field(
-        0.003,
-        ge=1e-5,
-        le=10,
-        title="Flow smoothness (γ2)",
-        description="Raise it for noisy images or rigid objects; too high, and the flow misses a "
-        "contraction.",
-    )
-    region_weight: float = Field(
-        1.45,
-        ge=0,
-        le=1e3,
-        title="Region (γ3)",
-        description="How hard the outline is pulled to where inside and outside look as they "
-        "should.",
-    )
-    length_weight: float = Field(
-        4.0, ge=0, le=1e3, title="Length (γ4)", description="Raise it for a smoother outline."
-    )
-    prior_weight: float = Field(
-        0.02,
-        ge=0,
-        le=1e3,
-        title="Dynamic prior (γ5)",
-        description="How hard the outline is held to its prediction. Plain SRS sets it to 0.",
-    )
-    coupling_weight: float = Field(
-        1.0,
-        ge=1e-3,
-        le=1e3,
-        title="Coupling (γ6)",
-        description="How hard the outline is held to the last one, carried by the flow.",
-    )
-    prediction_variance: float = Field(
-        1.0,
-        ge=1e-3,
-        le=1e3,
-        title="Prediction variance Q (px²)",
-        description="Raise it where the motion changes quickly.",
-    )
-    observation_variance: float = Field(
-        0.03,
-        ge=0,
-        le=1e3,
-        title="Observation variance R (px²)",
-        description="Raise it to believe the prediction more than the image. Plain SRS sets it to"
-        " 0.",
-    )
-    mismatch_tolerance: float | None = Field(
-        4.8,
-        gt=0,
-        le=1e3,
-        title="Mismatch tolerance",
-        description="How many times the usual mismatch between frames halves the trust in an "
-        "image. Where trust falls, R and the variance of the pass rise. Unset, every "
-        "image is trusted.",
-    )
-    surprise_px: float | None = Field(
-        1.55,
-        gt=0,
-        le=1e3,
-        title="Surprise (px)",
-        description="A stretch this far from its prediction halves the trust too. Unset, any "
-        "jump is believed.",
-    )
-    momentum: float = Field(
-        0.4,
-        ge=0,
-        le=1,
-        title="Momentum",
-        description="The share of its speed that the prediction keeps on each frame that is not "
-        "trusted.",
-    )
-    adaptation: float = Field(
-        0.29,
-        ge=0,
-        le=1,
-        title="Adaptation",
-        description="How fast the expected look of the outline follows the images; 0 keeps that "
-        "of the anchor.",
-    )
-    both_ways: bool = Field(
-        True,
-        title="Both ways",
-        description="Also run backward from each anchor, and combine the two passes.",
-    )
-    blend_power: float = Field(
-        3.0,
-        ge=0.5,
-        le=8,
-        title="Blend power",
-        description="The higher, the more the pass with the lower variance decides alone.",
-    )
-    end_at_base: bool = Field(
-        True,
-        title="End at the base",
-        description="In a stack of slices through one heartbeat, end a chamber where it leaves "
-        "the top slice.",
-    )
-    least_support: float = Field(
-        0.12,
-        ge=0,
-        le=1,
-        title="Least support",
-        description="An outline is lost when it stands out less than this share of how it did on "
-        "the anchor; at 0, only when nothing is left of it.",
-    )
-    patience_frames: int = Field(
-        6,
-        ge=1,
-        le=1000,
-        title="Patience (frames)",
-        description="How long an object may be hidden, and still be outlined if it comes back.",
-    )
-    follow_brightness: bool = Field(
-        False,
-        title="Follow brightness",
-        description="Rescale each frame's grey levels to the anchor's, for a time lapse that "
-        "fades.",
-    )
-    rescale: bool = Field(
-        True,
-        title="Rescale",
-        description="Work on square pixels, resized to bring the object's radius between the next"
-        " two. Every other length here is in these pixels.",
-    )
-    smallest_radius_px: float = Field(
-        14.0,
-        ge=1,
-        le=100,
-        title="Smallest radius (px)",
-        description="A smaller object is enlarged, up to three times.",
-    )
-    largest_radius_px: float = Field(
-        30.0,
-        ge=8,
-        le=1000,
-        title="Largest radius (px)",
-        description="A larger object is reduced. Raise it for finer detail, at a cost in time.",
-    )
-    margin_px: int = Field(
-        12,
-        ge=10,
-        le=500,
-        title="Margin (px)",
-        description="The box round the outline reaches this far. Raise it for fast motion.",
-    )
-    window_frames: int = Field(
-        64,
-        ge=1,
-        le=1000,
-        title="Frames a box",
-        description="How many frames are registered at a time. Lower it if the box has to move "
-        "often.",
-    )
-    flow_levels: int = Field(
-        3,
-        ge=1,
-        le=8,
-        title="Flow levels",
-        description="Resolutions of the first guess of the flow; each doubles the motion that it "
-        "can find.",
-    )
-    flow_warps: int = Field(
-        1,
-        ge=1,
-        le=20,
-        title="Flow warps",
-        description="Linearisations at each resolution but the finest.",
-    )
-    flow_sweeps: int = Field(
-        8,
-        ge=2,
-        le=200,
-        title="Flow sweeps",
-        description="Sweeps of the solver of the flow's diffusion.",
-    )
-    flow_inset_px: float = Field(
-        1.0,
-        ge=0,
-        le=20,
-        title="Flow inset (px)",
-        description="How far inside the outline the flow is read, away from the motion of the "
-        "background.",
-    )
-    solver: Literal["front", "grid"] = Field(
-        "front",
-        title="Solver",
-        description="Where eq. 16 is minimised: on the outline itself, which is the fastest, or "
-        "on the pixels of a band round it, which can split and merge outlines and "
-        "uses colour.",
-    )
-    flow_gain: float = Field(
-        0.5,
-        ge=0,
-        le=2,
-        title="Front: flow gain",
-        description="The flow's contraction is raised by up to this share in a round cavity with "
-        "trabeculae.",
-    )
-    match_gain: float = Field(
-        0.9,
-        ge=0,
-        le=1.5,
-        title="Front: match gain",
-        description="The share of the update of the flow on the outline that is applied.",
-    )
-    match_smoothing: float = Field(
-        4.0,
-        ge=0.1,
-        le=50,
-        title="Front: match smoothing (points)",
-        description="Along how many points that update is averaged. Points are 1.5 px apart.",
-    )
-    threshold_smoothing: float = Field(
-        16.0,
-        ge=0.1,
-        le=50,
-        title="Front: threshold smoothing (points)",
-        description="Along how many points the threshold between inside and outside is averaged.",
-    )
-    shape_smoothing: float = Field(
-        4.3,
-        ge=0.5,
-        le=50,
-        title="Front: shape smoothing (points)",
-        description="The size of the bumps that the length term removes.",
-    )
-    shape_release: float = Field(
-        0.05,
-        ge=1e-3,
-        le=100,
-        title="Front: shape release",
-        description="The anchor's own detail is kept until the outline's size has changed by this"
-        " share.",
-    )
-    level_set_steps: int = Field(
-        20,
-        ge=1,
-        le=1000,
-        title="Grid: level-set steps",
-        description="Steps of eq. 18 on each frame.",
-    )
-    flow_updates: int = Field(
-        4,
-        ge=0,
-        le=100,
-        title="Grid: flow updates",
-        description="Steps of eq. 17, spread among those of eq. 18.",
-    )
-    band_px: float = Field(
-        5.0,
-        ge=2,
-        le=50,
-        title="Grid: band (px)",
-        description="How far from the outline the level set is updated.",
-    )
-    heaviside_px: float = Field(
-        1.5,
-        ge=0.5,
-        le=50,
-        title="Grid: step width ε (px)",
-        description="The width of the regularised Heaviside function.",
-    )
-    edge_contrast: float | None = Field(
-        None,
-        gt=0,
-        le=10,
-        title="Grid: edge contrast",
-        description="Across an edge of this contrast the length term is halved. Unset, it ignores"
-        " edges.",
-    )
-    anchor_memory: float = Field(
-        0.0,
-        ge=0,
-        le=1,
-        title="Grid: anchor memory",
-        description="The anchor's share in the histograms of inside and outside; the rest is from"
-        " recent frames.",
-    )
-    local_weight: float = Field(
-        0.0,
-        ge=0,
-        le=10,
-        title="Grid: nearby colours",
-        description="The weight in the region term, beside the histograms', of the colours "
-        "nearby on the frame before.",
-    )
-    motion_weight: float = Field(
-        0.0,
-        ge=0,
-        le=10,
-        title="Grid: two motions",
-        description="The weight in the region term of whether a pixel moves with the "
-        "object or with the background. Above 0, each of the two has its own flow.",
-    )
+    """Raise it to believe the prediction more than the image. Plain SRS sets it to 0."""
+    mismatch_tolerance: Trust[float | None] = Field(4.8, gt=0, le=1e3, title="Mismatch tolerance")
+    """How many times the usual mismatch between frames halves the trust in an image. Where trust
+    falls, R and the variance of the pass rise. Unset, every image is trusted."""
+    surprise_px: Trust[float | None] = Field(1.55, gt=0, le=1e3, title="Surprise (px)")
+    """A stretch this far from its prediction halves the trust too. Unset, any jump is believed."""
+    momentum: Trust[float] = Field(0.4, ge=0, le=1, title="Momentum")
+    """The share of its speed that the prediction keeps on each frame that is not trusted."""
+    adaptation: Trust[float] = Field(0.29, ge=0, le=1, title="Adaptation")
+    """How fast the expected look of the outline follows the images; 0 keeps that of the anchor."""
+    both_ways: Main[bool] = Field(True, title="Both ways")
+    """Also run backward from each anchor, and combine the two passes."""
+    blend_power: Trust[float] = Field(3.0, ge=0.5, le=8, title="Blend power")
+    """The higher, the more the pass with the lower variance decides alone."""
+    end_at_base: Main[bool] = Field(True, title="End at the base")
+    """In a stack of slices through one heartbeat, end a chamber where it leaves the top slice."""
+    least_support: Main[float] = Field(0.12, ge=0, le=1, title="Least support")
+    """An outline is lost when it stands out less than this share of how it did on the anchor; at 0,
+    only when nothing is left of it."""
+    patience_frames: Main[int] = Field(6, ge=1, le=1000, title="Patience (frames)")
+    """How long an object may be hidden, and still be outlined if it comes back."""
+    follow_brightness: Main[bool] = Field(False, title="Follow brightness")
+    """Rescale each frame's grey levels to the anchor's, for a time lapse that fades."""
+    rescale: Flow[bool] = Field(True, title="Rescale")
+    """Work on square pixels, resized to bring the object's radius between the smallest and the
+    largest. Every other length here is in these pixels."""
+    smallest_radius_px: Flow[float] = Field(14.0, ge=1, le=100, title="Smallest radius (px)")
+    """A smaller object is enlarged, up to three times."""
+    largest_radius_px: Main[float] = Field(30.0, ge=8, le=1000, title="Largest radius (px)")
+    """A larger object is reduced. Raise it for finer detail, at a cost in time."""
+    margin_px: Main[int] = Field(12, ge=10, le=500, title="Margin (px)")
+    """The box round the outline reaches this far. Raise it for fast motion."""
+    window_frames: Flow[int] = Field(64, ge=1, le=1000, title="Frames a box")
+    """How many frames are registered at a time. Lower it if the box has to move often."""
+    flow_levels: Flow[int] = Field(3, ge=1, le=8, title="Flow levels")
+    """Resolutions of the first guess of the flow; each doubles the motion that it can find."""
+    flow_warps: Flow[int] = Field(1, ge=1, le=20, title="Flow warps")
+    """Linearisations at each resolution but the finest."""
+    flow_sweeps: Flow[int] = Field(8, ge=2, le=200, title="Flow sweeps")
+    """Sweeps of the solver of the flow's diffusion."""
+    flow_inset_px: Flow[float] = Field(1.0, ge=0, le=20, title="Flow inset (px)")
+    """How far inside the outline the flow is read, away from the motion of the background."""
+    solver: Main[Literal["front", "grid"]] = Field("front", title="Solver")
+    """The "front" solver moves the outline's own points, and is the fastest. "grid" minimises eq.
+    16 on the pixels of a band round it, which can split and merge outlines and uses colour."""
+    flow_gain: Flow[float] = Field(0.5, ge=0, le=2, title="Flow gain")
+    """The flow's contraction is raised by up to this share in a round cavity with trabeculae."""
+    match_gain: FrontOnly[float] = Field(0.9, ge=0, le=1.5, title="Match gain")
+    """The share that is applied of each move that matches the grey levels across the outline."""
+    match_smoothing: FrontOnly[float] = Field(4.0, ge=0.1, le=50, title="Match smoothing")
+    """Along how many points that move is averaged. Points are 1.5 px apart."""
+    threshold_smoothing: FrontOnly[float] = Field(16.0, ge=0.1, le=50, title="Threshold smoothing")
+    """Along how many points the threshold between inside and outside is averaged."""
+    shape_smoothing: FrontOnly[float] = Field(4.3, ge=0.5, le=50, title="Shape smoothing")
+    """The size, in points, of the bumps that the length term removes."""
+    shape_release: FrontOnly[float] = Field(0.05, ge=1e-3, le=100, title="Shape release")
+    """The anchor's own detail is kept until the outline's size has changed by this share."""
+    level_set_steps: GridOnly[int] = Field(20, ge=1, le=1000, title="Level-set steps")
+    """Steps of eq. 18 on each frame."""
+    flow_updates: GridOnly[int] = Field(4, ge=0, le=100, title="Flow updates")
+    """Steps of eq. 17, spread among those of eq. 18."""
+    band_px: GridOnly[float] = Field(5.0, ge=2, le=50, title="Band (px)")
+    """How far from the outline the level set is updated."""
+    heaviside_px: GridOnly[float] = Field(1.5, ge=0.5, le=50, title="Step width ε (px)")
+    """The width of the regularised Heaviside function."""
+    edge_contrast: GridOnly[float | None] = Field(None, gt=0, le=10, title="Edge contrast")
+    """Across an edge of this contrast the length term is halved. Unset, it ignores edges."""
+    anchor_memory: GridOnly[float] = Field(0.0, ge=0, le=1, title="Anchor memory")
+    """The anchor's share in the histograms of inside and outside; the rest is from recent
+    frames."""
+    local_weight: GridOnly[float] = Field(0.0, ge=0, le=10, title="Nearby colours")
+    """The weight in the region term, beside the histograms', of the colours nearby on the frame
+    before."""
+    motion_weight: GridOnly[float] = Field(0.0, ge=0, le=10, title="Two motions")
+    """The weight in the region term of whether a pixel moves with the object or with the
+    background. Above 0, each of the two has its own flow."""
 
+    def __repr__(self) -> str:
+        """The main settings, and those of the rest that are not at their defaults."""
+        main, fields = next(iter(tiers().values())), type(self).model_fields
+        shown = (f"{n}={value!r}" for n, value in self if n in main or value != fields[n].default)
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+
+_TIER_OF = {
+    name: next(mark for mark in field.metadata if isinstance(mark, Tier))
+    for name, field in TrackParams.model_fields.items()
+}
 
 PRESETS: dict[Preset, dict[str, Any]] = {
     "cardiac": {},
@@ -392,6 +208,18 @@ PRESETS: dict[Preset, dict[str, Any]] = {
 Overrides = TrackParams | Mapping[str, Any] | None
 
 
+#: Plain SRS has no prior term and believes every observation, so Q has nothing to weigh either.
+_PLAIN_SRS = {"prior_weight": 0.0, "observation_variance": 0.0, "prediction_variance": 1.0}
+
+
+def tiers() -> dict[str, tuple[str, ...]]:
+    """The parameters' names under each title. The first tier is the one that users need."""
+    return {
+        tier.title: tuple(name for name, own in _TIER_OF.items() if own == tier)
+        for tier in dict.fromkeys(_TIER_OF.values())
+    }
+
+
 def resolve_params(preset: Preset = "cardiac", overrides: Overrides = None) -> TrackParams:
     """The preset's values, with those that `overrides` sets in their place."""
     check_choice("preset", preset, Preset)
@@ -402,8 +230,25 @@ def resolve_params(preset: Preset = "cardiac", overrides: Overrides = None) -> T
 
 
 def for_method(params: TrackParams, method: Method) -> TrackParams:
-    """Plain SRS is the same energy with no prior term, and believes every observation."""
+    """The values that `method` runs with."""
     check_choice("method", method, Method)
-    if method == "srs-dp":
-        return params
-    return params.model_copy(update={"prior_weight": 0.0, "observation_variance": 0.0})
+    return params.model_copy(update=_PLAIN_SRS) if method == "srs" else params
+
+
+def ignored(params: TrackParams, preset: Preset, method: Method) -> tuple[Note, ...]:
+    """A note for each value that is not the preset's, and that the solver or `method` ignores.
+
+    `params` are those that `resolve_params` gives.
+    """
+    notes, fields = [], TrackParams.model_fields
+    for name, value in params:
+        if value == PRESETS[preset].get(name, fields[name].default):
+            continue
+        if _TIER_OF[name].solver not in (None, params.solver):
+            reason = f"the {params.solver} solver does not use it"
+        elif method == "srs" and name in _PLAIN_SRS:
+            reason = "plain SRS has no dynamic prior"
+        else:
+            continue
+        notes.append(Note(f"{name} = {value} has no effect, as {reason}.", "ignored-parameter"))
+    return tuple(notes)

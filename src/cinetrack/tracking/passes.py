@@ -57,7 +57,7 @@ def plan_passes(
             if setup.cyclic or 0 <= index + direction < len(known):
                 goal = known[(index + direction) % len(known)]
                 steps = (direction * (goal - anchor) - 1) % count
-            # It goes on to an absence, to see whether the images agree.
+            # A frame where it is absent is stepped onto as well, to see whether the images agree.
             steps += bool(steps and goal is not None and not structure.loops[goal])
             # Frames before the first anchor can only be reached backward.
             if steps and (direction > 0 or setup.params.both_ways or goal is None):

@@ -9,7 +9,7 @@ from cinetrack.curves.sampling import HALF, f32, sample
 from cinetrack.tracking.state import PROFILE_SAMPLES
 
 PROFILE_STEP_PX = f32(1.2)
-#: Profiles reach right across a shorter loop, and change as it opens or closes with no artefact.
+#: A loop shorter than this is narrower than its profiles, so they say little about it.
 SHORT_LOOP_PX = 24.0
 
 

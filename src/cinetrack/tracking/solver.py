@@ -24,7 +24,7 @@ class Setup:
 
 @dataclass(frozen=True)
 class Leg:
-    """Outlines (steps, 2, points) with the same loops on successive frames, and each's report."""
+    """Outlines (steps, 2, points) with the same loops on successive frames, and their reports."""
 
     outlines: Array
     starts: Array

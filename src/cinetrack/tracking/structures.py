@@ -19,8 +19,8 @@ from cinetrack.curves.outlines import Outline, largest, outlines_of
 from cinetrack.curves.polygons import evenly_spaced
 from cinetrack.tracking import state
 
-#: Top, left, bottom and right; the last two lie just outside.
-Box = tuple[int, int, int, int]
+#: A box's top, left, bottom and right; the last two lie just outside.
+Extent = tuple[int, int, int, int]
 
 #: One slice's anchors, by frame.
 Planes = Mapping[int, AnchorPlane]
@@ -76,7 +76,7 @@ class Structure:
         return largest(self.drawn)
 
     @cached_property
-    def box(self) -> Box:
+    def box(self) -> Extent:
         return box_of(np.concatenate([loop.points for loop in self.drawn], axis=1))
 
     def front(self, frame: int, scale: Array) -> tuple[Array, Array]:
@@ -101,7 +101,7 @@ class Structure:
         return TUCK_PX * np.maximum(np.convolve(ring, np.ones(9) / 3, "valid") - 2, 0)
 
 
-def box_of(points: Array, margin: float = 0) -> Box:
+def box_of(points: Array, margin: float = 0) -> Extent:
     (top, left), (bottom, right) = points.min(axis=1).tolist(), points.max(axis=1).tolist()
     return (
         math.ceil(top - margin),
@@ -201,7 +201,7 @@ def _grouped(structures: list[Structure]) -> list[list[Structure]]:
     return [[structures[i] for i in group] for group in groups]
 
 
-def _meet(one: Box, other: Box) -> bool:
+def _meet(one: Extent, other: Extent) -> bool:
     return all(
         a[axis] <= b[axis + 2] + 2 for a, b in ((one, other), (other, one)) for axis in (0, 1)
     )

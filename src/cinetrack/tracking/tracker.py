@@ -10,7 +10,6 @@ import numpy as np
 from cinetrack.anchors import Anchors
 from cinetrack.cine import Array, Cine
 from cinetrack.errors import CinetrackError
-from cinetrack.notes import as_notes
 from cinetrack.progress import ProgressCallback, thread_count
 from cinetrack.threads import (
     NO_SPARE,
@@ -23,7 +22,7 @@ from cinetrack.threads import (
 from cinetrack.tracking.basal_slice import find_departures
 from cinetrack.tracking.drawing import Drawn, draw_slice
 from cinetrack.tracking.heartbeat import is_cyclic
-from cinetrack.tracking.params import Method, Overrides, Preset, for_method, resolve_params
+from cinetrack.tracking.params import Method, Overrides, Preset, for_method, ignored, resolve_params
 from cinetrack.tracking.result import TrackResult
 from cinetrack.tracking.slices import SliceTrack, track_slice
 from cinetrack.tracking.solver import Setup
@@ -57,7 +56,8 @@ def track(
     preset
         "cardiac", "video" for any other time lapse, or "paper" for the method as published.
     params
-        A `TrackParams` or a dict. The values that it sets replace the preset's.
+        A `TrackParams` or a dict. The values that it sets replace the preset's; one that the solver
+        or the method does not use is named in the result's notes.
     threads
         One a core by default. The result does not depend on it.
     previous
@@ -92,7 +92,7 @@ def track(
             labels[:, z] = 0
             drawn[z] = draw_slice(ordered[z], leaving, labels, z)
     doubt = np.stack([own for own, _ in drawn], axis=1, dtype=np.float32)
-    notes = [note for _, own in drawn for note in own]
+    notes = [*ignored(chosen, preset, method), *(note for _, own in drawn for note in own)]
     run: dict[str, Any] = {
         "labels": labels,
         "doubt": doubt,
@@ -102,7 +102,7 @@ def track(
         "preset": preset,
         "params": chosen,
         "cyclic": cyclic,
-        "notes": as_notes(notes),
+        "notes": tuple(notes),
         "images_digest": digest,
         "slice_tracks": ordered,
     }

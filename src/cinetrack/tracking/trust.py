@@ -28,13 +28,13 @@ from cinetrack.tracking.state import (
 
 #: Averaging the mismatch over this many points keeps noise from passing for an artefact.
 MISMATCH_SMOOTHING = f32(7)
-#: A small error of place changes a profile's shape, and an artefact its brightness too.
+#: A change of brightness counts extra: an artefact brings one, and a small error of place does not.
 BRIGHTNESS_WEIGHT = f32(1.4)
-#: A heart changes pace all round at once, so that surprises far less than a local jump.
+#: Growth of the whole loop counts little beside a local jump, since a heart's pace does change.
 GROWTH_WEIGHT = f32(0.07)
-#: Even with no noise, pixels change the profile of a sharp edge by this share of its contrast.
+#: Even with no noise, the pixel grid changes a sharp edge's profile by this share of its contrast.
 PIXEL_STEPS = f32(0.17)
-#: An artefact anywhere on a loop disturbs the flow all round it.
+#: The weight of the whole loop's mismatch at each point: an artefact disturbs the flow all round.
 OVERALL_WEIGHT = f32(0.25)
 #: Frames that differ by less than this, on the scale of 0 to 1, always match.
 LEAST_MISMATCH = 0.03

@@ -13,7 +13,7 @@ from cinetrack.cine import Array, Cine
 from cinetrack.motion.flow import flows_between
 from cinetrack.threads import SpareThreads
 from cinetrack.tracking.params import TrackParams
-from cinetrack.tracking.structures import Box
+from cinetrack.tracking.structures import Extent
 
 #: A window holds at most this many pixels, over all its frames: about 16 MB with its flows.
 WINDOW_PIXELS = 1_000_000
@@ -82,7 +82,7 @@ class WorkingView:
     """One slice as the tracker sees it: square pixels, a handy size, grey levels from 0 to 1."""
 
     def __init__(
-        self, cine: Cine, z: int, params: TrackParams, area: float, frame: int, box: Box
+        self, cine: Cine, z: int, params: TrackParams, area: float, frame: int, box: Extent
     ) -> None:
         """Fit the view to an object of `area` source pixels, which lies in `box` on `frame`."""
         self._cine, self._z, self._params = cine, z, params
@@ -105,7 +105,7 @@ class WorkingView:
         zoom = max(zoom, min(1 / self.scale.max(), 1))
         return 1.0 if abs(zoom - 1) < SAME_SIZE else float(zoom)
 
-    def _clipped(self, box: Box) -> Box:
+    def _clipped(self, box: Extent) -> Extent:
         """The part of `box` in the image, or the nearest patch if the object has left it."""
         rows, columns = self.shape.tolist()
         top = max(min(box[0], rows - SMALLEST_SIDE_PX), 0)
@@ -113,7 +113,9 @@ class WorkingView:
         bottom = min(max(box[2], top + SMALLEST_SIDE_PX), rows)
         return top, left, bottom, min(max(box[3], left + SMALLEST_SIDE_PX), columns)
 
-    def window(self, frame: int, steps: int, box: Box, zoom: float, spare: SpareThreads) -> Window:
+    def window(
+        self, frame: int, steps: int, box: Extent, zoom: float, spare: SpareThreads
+    ) -> Window:
         """As many as fit of `steps` frames after `frame`, or before it if `steps` is negative."""
         top, left, bottom, right = box = self._clipped(box)
         size = np.array([bottom - top, right - left])
@@ -135,7 +137,7 @@ class WorkingView:
             first, images, origin, zooms, np.array(bounds, np.float32), self.settings, spare
         )
 
-    def _images(self, first: int, count: int, box: Box, shape: tuple[int, int]) -> Array:
+    def _images(self, first: int, count: int, box: Extent, shape: tuple[int, int]) -> Array:
         """(frames, channels, y, x), with at least `SMALLEST_SIDE_PX` a side."""
         edges = np.array(box) * np.tile(self.scale.astype(float), 2)
         reduction = (edges[2:] - edges[:2]) / shape

@@ -111,7 +111,7 @@ def _run_leg(
 
 @subroutine
 def _smooth_back(outlines: Array, surprises: Array, shares: Array, steps: int) -> None:
-    """The Rauch-Tung-Striebel smoother: what later frames showed mends those that were guessed.
+    """The Rauch-Tung-Striebel smoother: later frames correct those that were only predicted.
 
     `surprises` are the estimates less their predictions, and `shares` the smoother's gains.
     """

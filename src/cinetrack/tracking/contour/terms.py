@@ -51,7 +51,7 @@ CATCHING_UP = f32(2)
 
 @subroutine
 def _bumps(front: Array, starts: Array, normal: Array, sigma: np.float32) -> Array:
-    """Each point's way out to the smoothed outline, less its local mean, which would shrink it."""
+    """How far outward the smoothed outline lies, less the local mean so that nothing shrinks."""
     y, x = smooth(front[Y], starts, sigma), smooth(front[X], starts, sigma)
     for i in range(len(y)):
         y[i] = (y[i] - front[Y, i]) * normal[Y, i] + (x[i] - front[X, i]) * normal[X, i]
@@ -63,6 +63,7 @@ def _bumps(front: Array, starts: Array, normal: Array, sigma: np.float32) -> Arr
 
 @subroutine
 def _surroundings(seen: Array, starts: Array, sigma: np.float32) -> Array:
+    """The grey level just outside each point, averaged along the outline."""
     levels = np.empty(seen.shape[1], f32)
     for i in range(len(levels)):
         levels[i] = outside(seen, i)

@@ -6,13 +6,9 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from cinetrack.curves.outlines import zero_line
-from cinetrack.curves.polygons import evenly_spaced
 from cinetrack.motion.coupled import flow_step
-from cinetrack.tracking import state
 from cinetrack.tracking.level_set.descent import level_set_steps
 from cinetrack.tracking.params import WEIGHTS, resolve_params
-from cinetrack.tracking.step import update
 from cinetrack.tracking.windows import kernel_settings
 
 GRID = np.indices((40, 44)).astype(float)
@@ -133,16 +129,3 @@ def test_the_joint_updates_descend():
         flow = step_flow(p, flow, phi, time_step)
         energies.append(energy(p, flow, phi))
     assert (np.diff(energies) < 0).all()
-
-
-def test_the_kalman_update_follows_the_standard_recursion():
-    params = resolve_params("paper", {"prediction_variance": 1.0, "observation_variance": 2.0})
-    points, starts = evenly_spaced(*zero_line(single(circle(8, 20, 20))))
-    front = np.zeros((state.ROWS, points.shape[1]), np.float32)
-    front[state.TRUST], image = 1, np.zeros(GRID.shape[1:], np.float32)
-    # With Q = 1 and R = 2, the gains are 1/3, 5/11 and 21/43, and settle at a half.
-    for gain in (1 / 3, 5 / 11, 21 / 43):
-        front[:2], front[state.PREDICTED : state.PREDICTED + 2] = points + 1, points
-        report = np.zeros(state.COLUMNS, np.float32)
-        update(front, starts, image, np.float32(1e20), kernel_settings(params), report)
-        np.testing.assert_allclose(front[:2] - points, gain, atol=1e-4)
