@@ -1,8 +1,4 @@
-"""A table of points on ridges: float32, with a row for each point and these columns.
-
-Kernels in other files have the column numbers compiled in: after changing them, delete numba's
-cache.
-"""
+"""A table of points on ridges: float32, with a row for each point and these columns."""
 
 Y, X = 0, 1  # Position, in pixels.
 DY, DX = 2, 3  # Expected motion to the next frame.

@@ -11,6 +11,7 @@ import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.compiled import kernel
+from cinetrack.curves.sampling import sample
 from cinetrack.ridges.filters import Filtered, blurred_noise, null_covariance
 from cinetrack.ridges.following.chains import Chains, dot
 from cinetrack.ridges.points import (
@@ -185,22 +186,12 @@ def _presence(chains: Chains, response: Array, expected: Array, is_drawn: Array)
 def _sample_profiles(
     image: Array, points: Array, normal: Array, step: float, profiles: Array
 ) -> None:
-    height, width = image.shape
     middle = profiles.shape[1] // 2
-    pixels = image.ravel()
-    zero, one, below = np.float32(0), np.uint32(1), np.uint32(width)
-    # Short of the last row and column, even after rounding to float32.
-    last_y, last_x = np.float32(height - 1.01), np.float32(width - 1.01)
     for i in range(len(points)):
         dy, dx = np.float32(step * normal[i, 0]), np.float32(step * normal[i, 1])
         for k in range(profiles.shape[1]):
-            y = min(max(points[i, Y] + np.float32(k - middle) * dy, zero), last_y)
-            x = min(max(points[i, X] + np.float32(k - middle) * dx, zero), last_x)
-            top, left = np.uint32(y), np.uint32(x)
-            at, down, across = top * below + left, y - np.float32(top), x - np.float32(left)
-            upper = pixels[at] + across * (pixels[at + one] - pixels[at])
-            lower = pixels[at + below] + across * (pixels[at + below + one] - pixels[at + below])
-            profiles[i, k] = upper + down * (lower - upper)
+            steps = np.float32(k - middle)
+            profiles[i, k] = sample(image, points[i, Y] + steps * dy, points[i, X] + steps * dx)
 
 
 @kernel
