@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from cinetrack.cohort.batch import run_batch
+import cinetrack
 from cinetrack.io.tables import write_csv
 from cinetrack.progress import Progress, thread_count
 from cinetrack.tracking.warmup import warm_up
@@ -62,7 +62,7 @@ def _timed(
             flush=True,
         )
 
-    report = run_batch(source, out, workers=workers, progress=show)
+    report = cinetrack.run_batch(source, out, workers=workers, progress=show)
     if report.counts != {action: cases}:
         raise SystemExit(f"Expected every case to be {action}: {report}")
     return cpu_s[cases]

@@ -1,4 +1,8 @@
 import csv
+import os
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -53,3 +57,70 @@ def test_the_command_refuses_and_writes_nothing(files, arguments, message, capsy
     assert main(["measure", "my labels.nii.gz", *arguments]) == 1
     assert message in capsys.readouterr().err
     assert len(list(files.iterdir())) == 2
+
+
+def test_the_report_does_not_bear_the_label_files_name(heart):
+    cinetrack.write("Surname.nii", heart.truth, like=heart.cine)
+    assert main(["measure", "Surname.nii", "--report", "case7.svg"]) == 0
+    page = Path("case7.svg").read_text(encoding="utf-8")
+    assert "case7" in page
+    assert "Surname" not in page
+
+
+def figures_in(path):
+    with Path(path).open(encoding="utf-8-sig") as file:
+        return {row["name"]: float(row["value"]) for row in csv.DictReader(file) if row["value"]}
+
+
+@pytest.mark.parametrize("cine", [[], ["--cine", "cine.nii.gz"]])
+def test_a_saved_case_gives_the_figures_that_it_had(saved, heart, run, cine):
+    assert run("measure", "saved.nii.gz", "-o", "m.csv", *cine)[0] == 0
+    found = figures_in("m.csv")
+    voxel_ml = 20 * heart.cine.spacing_mm[1] * heart.cine.spacing_mm[2] / 1000
+    assert found["lv_edv_ml"] == pytest.approx((saved.labels[1] == 3).sum() * voxel_ml)
+    assert (found["end_diastole"], found["bsa_m2"]) == (1, 2)
+    for key, figure in cinetrack.measure(saved, heart.cine).figures.items():
+        assert found[key] == pytest.approx(figure.value)
+
+
+def test_options_are_laid_over_the_cases_own(saved, run):
+    run("measure", "saved.nii.gz", "-o", "m.csv", "--weight-kg", 20, "--spacing-mm", 5, 10, 20)
+    found = figures_in("m.csv")
+    assert (found["end_diastole"], found["bsa_m2"]) == (1, 1)
+    assert found["lv_edv_ml"] == (saved.labels[1] == 3).sum()
+    assert "\n1,70," in Path("m-curves.csv").read_text(encoding="utf-8")
+    assert "not taken as one heartbeat" in run("measure", "saved.nii.gz", "--no-cyclic")[1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        (["--cine", "other.nii.gz"], 1, "saved.nii.gz was made on other images"),
+        (["--height-cm", 1.8], 1, "height_cm is 1.8"),
+        (["--frame-interval-ms", 0], 1, "frame interval must be"),
+        (["--height-cm", "tall"], 2, "--height-cm"),
+        (["--one-heartbeat"], 2, "--one-heartbeat"),
+    ],
+)
+def test_what_is_wrong_is_named(saved, run, arguments, status, message):
+    found, out, error = run("measure", "saved.nii.gz", *arguments)
+    assert (found, out) == (status, "")
+    assert message in error
+
+
+def test_untracked_corrections_are_told_in_every_output(saved, run):
+    printed = run("measure", "saved.nii.gz", "-o", "m.csv", "--report", "m.svg")[1]
+    for text in printed, *(Path(name).read_text(encoding="utf-8") for name in ("m.csv", "m.svg")):
+        assert text.count("not tracked yet") == 1
+
+
+@pytest.mark.filterwarnings("default")
+def test_a_misfit_is_said_once(misfit, run):
+    status, out, error = run("measure", "saved.nii.gz", "--cine", "other.nii.gz")
+    assert (status, (out + error).count("do not follow the edges")) == (0, 1)
+
+
+def test_a_code_page_without_a_unit_does_not_stop_the_printout(saved):
+    command = [sys.executable, "-m", "cinetrack", "measure", "saved.nii.gz"]
+    env = {**os.environ, "PYTHONIOENCODING": "cp932"}
+    assert b"2.00 m\\xb2" in subprocess.run(command, env=env, capture_output=True).stdout

@@ -1,20 +1,15 @@
 import multiprocessing
-import operator
-import os
 import subprocess
 import sys
 import time
-from contextlib import closing
-from functools import partial
 
 import psutil
 import pytest
 
+import cinetrack
 from cinetrack import CinetrackError
 from cinetrack.cli import main
-from cinetrack.cohort.batch import _outcomes, run_batch
-from cinetrack.cohort.summary import Summary
-from cinetrack.cohort.workers import local_workers
+from cinetrack.cohort.batch import run_batch
 
 NAMES = [f"case {number}" for number in range(8)]
 
@@ -38,16 +33,6 @@ def test_a_bad_case_gets_its_reason_and_stops_nothing(make_cohort, out, table, c
     printed = capsys.readouterr()
     assert "1 tracked" in printed.out
     assert "2 of 2 cases" in printed.err
-
-
-def test_the_table_has_the_most_doubtful_first_and_every_figure(out, table):
-    with closing(Summary(out / "cohort.csv")) as summary:
-        summary.add(0, {"case": "a", "status": "failed"})
-        summary.add(1, {"case": "b", "status": "ok", "doubt": 0.1, "lv_ef_percent": 60})
-        summary.add(2, {"case": "c", "status": "doubtful", "doubt": 0.9, "rv_ef_percent": 50})
-        summary.write()
-    rows = [(name, row["lv_ef_percent"], row["rv_ef_percent"]) for name, row in table().items()]
-    assert rows == [("c", "", "50"), ("b", "60", ""), ("a", "", "")]
 
 
 def test_the_users_own_files_are_not_written_over(make_cohort, out):
@@ -78,12 +63,57 @@ def test_a_killed_run_leaves_no_worker_and_resumes(make_cohort, out, table):
             return False
 
     wait_until(lambda: not any(map(alive, workers)))
-    done = {path: path.stat().st_mtime_ns for path in out.glob("*/labels.nii.gz")}
+    # The record is moved in last, so labels without one are tracked again.
+    finished = [record.with_name("labels.nii.gz") for record in out.glob("*/*.cinetrack.json")]
+    done = {path: path.stat().st_mtime_ns for path in finished}
+    (out / ".cinetrack-unfinished-table").mkdir()
     report = run_batch(folder, out, workers=1)
     assert 0 < report.counts["tracked"] == len(NAMES) - len(done)
     assert {path: path.stat().st_mtime_ns for path in done} == done
     assert list(table()) == NAMES
-    assert not list(out.glob("*/.*"))
+    assert not list(out.rglob(".cinetrack-*"))
+
+
+def test_a_second_batch_into_the_same_folder_is_refused_and_harms_nothing(make_cohort, out, table):
+    folder, refusals = make_cohort(*NAMES[:2]), []
+
+    def start_another(report):
+        if report.done == 1 and not refusals:
+            command = [sys.executable, "-m", "cinetrack", "batch", folder, "-o", out]
+            refusals.append(subprocess.run(command, capture_output=True, text=True))
+
+    assert run_batch(folder, out, workers=1, progress=start_another).counts == {"tracked": 2}
+    assert refusals[0].returncode == 1
+    assert "Another batch is writing" in refusals[0].stderr
+    assert list(table()) == NAMES[:2]
+
+
+def test_a_cancelled_batch_frees_its_folder(make_cohort, out):
+    def cancel(report):
+        if report.done:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run_batch(make_cohort("a"), out, workers=1, progress=cancel)
+    assert run_batch(make_cohort(), out, workers=1).counts == {"kept": 1}
+
+
+@pytest.mark.parametrize(
+    "settings", [{"method": "flow"}, {"preset": "lung"}, {"params": {"region_weight": -1}}]
+)
+def test_bad_settings_are_refused_before_any_case(make_cohort, out, settings):
+    with pytest.raises(CinetrackError, match=r"flow|lung|region_weight"):
+        run_batch(make_cohort("a"), out, **settings)
+    assert not out.exists()
+
+
+def test_the_command_leaves_a_saved_seed_its_settings(make_cohort, out, heart):
+    folder = make_cohort("a")
+    saved = cinetrack.track(heart.cine, heart.seed, "srs", params={"length_weight": 2.5})
+    cinetrack.write(folder / "a/seed.nii.gz", saved)
+    assert main(["batch", str(folder), "-o", str(out), "--workers", "1"]) == 0
+    case = cinetrack.read_result(out / "a/labels.nii.gz")
+    assert (case.method, case.params) == ("srs", saved.params)
 
 
 def test_a_local_worker_that_dies_loses_no_case(make_cohort, out):
@@ -97,14 +127,6 @@ def test_a_local_worker_that_dies_loses_no_case(make_cohort, out):
     report = run_batch(make_cohort(*NAMES[:4]), out, workers=1, progress=kill_once)
     assert killed
     assert (report.counts.total(), report.counts["failed"]) == (4, 0)
-
-
-def test_only_the_case_that_kills_its_worker_fails():
-    cases = [partial(os._exit, 1), partial(abs, -1), partial(abs, -2)]
-    events = _outcomes(cases, operator.call, partial(local_workers, 2))
-    outcomes = dict(event for event in events if not isinstance(event, str))
-    assert "worker process died" in outcomes.pop(0).row["reason"]
-    assert outcomes == {1: 1, 2: 2}
 
 
 @pytest.fixture

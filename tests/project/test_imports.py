@@ -1,6 +1,8 @@
 import subprocess
 import sys
 
+import cinetrack
+
 WINDOW_LIBRARIES = {"napari", "magicgui", "qtpy", "PyQt6", "PySide6", "pyqtgraph", "vispy"}
 
 IMPORT_THE_CORE = """
@@ -40,3 +42,13 @@ def test_tracking_a_nifti_loads_no_other_formats_library(demo_folder, tmp_path):
     code = f"from cinetrack.cli import main; assert main({arguments!r}) == 0"
     unneeded = {"SimpleITK", "av", "dask", "highdicom", "matplotlib", "skimage", "tifffile"}
     assert not libraries_loaded_by(code, demo_folder) & (unneeded | WINDOW_LIBRARIES)
+
+
+def test_saving_a_nifti_loads_no_other_formats_library(tmp_path, result):
+    script = """
+import sys, cinetrack
+cinetrack.write(sys.argv[1], cinetrack.read_result(sys.argv[1]), overwrite=True)
+print({"SimpleITK", "tifffile", "av", "highdicom", "skimage", "napari"} & set(sys.modules))
+"""
+    command = [sys.executable, "-c", script, cinetrack.write(tmp_path / "a.nii.gz", result)[0]]
+    assert subprocess.run(command, capture_output=True, text=True).stdout == "set()\n"

@@ -4,11 +4,12 @@ import gc
 import sys
 import warnings
 from collections.abc import Sequence
+from io import TextIOWrapper
 
 from cyclopts import App, CycloptsError, Parameter
 
 from cinetrack import __version__
-from cinetrack.cli.shared import tell
+from cinetrack.cli.console import tell
 from cinetrack.errors import CinetrackError
 
 COMMANDS = {
@@ -30,8 +31,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status. A refusal goes to standard error."""
     if arguments is not None:
         return _run(list(arguments))
-    # The process is ours. Imports make many objects and no garbage, and searching those, on the
-    # way and again at exit, would take a fifth of a short run.
+    if isinstance(sys.stdout, TextIOWrapper):
+        # Not every code page has the "²" of "m²".
+        sys.stdout.reconfigure(errors="backslashreplace")
+    # Imports make many objects and no garbage. Collecting less often, and not at exit, saves a
+    # fifth of a short run. It is done only where the process is the command's own.
     gc.set_threshold(200_000)
     status = _run(sys.argv[1:])
     gc.freeze()
@@ -41,7 +45,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _run(arguments: list[str]) -> int:
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = _show_warning
+            warnings.showwarning = lambda message, *_, **__: tell([str(message)])
             status = _app()(arguments)
     except CycloptsError as error:
         return _fail(f"{error} See --help.", BAD_USAGE)
@@ -76,10 +80,6 @@ def _app() -> App:
     for order, (name, summary) in enumerate(COMMANDS.items()):
         app.command(f"cinetrack.cli.{name}:{name}", name=name, help=summary, sort_key=order)
     return app
-
-
-def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    tell([str(message)])
 
 
 def _fail(message: str, status: int) -> int:

@@ -7,9 +7,9 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from cinetrack.cli import shared
-from cinetrack.progress import Progress, ProgressCallback, finish
-from cinetrack.tracking.params import Method, Preset, TrackParams, resolve_params
+import cinetrack
+from cinetrack.cli import console, options
+from cinetrack.progress import Progress, ProgressCallback
 
 _LOG_EVERY_S = 5
 
@@ -18,10 +18,8 @@ def batch(
     cases: Path,
     /,
     *,
-    out: Annotated[Path, Parameter(alias="-o")],
-    method: Method = "srs-dp",
-    preset: Preset = "cardiac",
-    params: shared.ParamsFile = None,
+    out: options.Out,
+    tracker: options.TrackerOptions = options.TRACKER_UNSET,
     whole_frames: Annotated[bool, Parameter(negative="--no-whole-frames")] = True,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -36,10 +34,6 @@ def batch(
         A folder with a subfolder for each case, or a CSV list with the columns case, cine, seed.
     out
         The folder for the table, cohort.csv, and for each case's labels and contact sheet.
-    method
-        With the dynamic prior (srs-dp) or without (srs).
-    preset
-        As for `cinetrack track`.
     whole_frames
         Take each drawn frame of a seed as complete, so that it comes back voxel for voxel.
     workers
@@ -47,18 +41,14 @@ def batch(
     scheduler
         The address of a Dask scheduler to run on instead. Its workers must see the same files.
     """
-    from cinetrack.cohort.batch import batch_steps
-    from cinetrack.cohort.case import Settings
-    from cinetrack.io.parameter_files import read_params
-
-    overrides = read_params(params, TrackParams) if params else None
-    settings = Settings(method, preset, resolve_params(preset, overrides), whole_frames)
-    steps = batch_steps(cases, out, settings, workers, scheduler)
-    with shared.progress_bar("Starting") as bar:
-        report = finish(steps, bar if sys.stderr.isatty() else _logger())
+    settings = tracker.keywords()
+    settings |= {"whole_frames": whole_frames, "workers": workers, "scheduler": scheduler}
+    with console.progress_bar("Starting") as bar:
+        show = bar if sys.stderr.isatty() else _logger()
+        report = cinetrack.run_batch(cases, out, **settings, progress=show)
 
     counts = report.counts
-    shared.tell(report.notes)
+    console.tell(report.notes)
     for failure in report.failures:
         print(f"failed: {failure}", file=sys.stderr)
     print(

@@ -1,29 +1,27 @@
 """`cinetrack convert`."""
 
 from pathlib import Path
-from typing import Annotated
 
-from cyclopts import Parameter
-
-from cinetrack.cli import shared
+from cinetrack.cli import console, options
+from cinetrack.errors import CinetrackError
 
 
 def convert(
     source: Path,
     /,
     *,
-    out: Annotated[Path, Parameter(alias="-o")],
+    out: options.Out,
     like: Path | None = None,
     frame: int | None = None,
-    series: shared.Series = None,
-    overwrite: shared.Overwrite = False,
+    series: options.Series = None,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Save labels in another format, or as outlines or a movie. A cine is saved as images.
 
     Parameters
     ----------
     source
-        Labels, with their run's record if they have one; or a cine.
+        Labels, with their record if they have one; or a cine.
     out
         Ends in .nii.gz, .nii, .nrrd, .seq.nrrd or .tif ({frame} in the name gives a file a frame),
         .dcm (DICOM SEG), .csv (outlines), .mp4 or .gif.
@@ -34,24 +32,23 @@ def convert(
         The frame, counted from 0, that labels of one volume belong on.
     """
     from cinetrack import io
-    from cinetrack.errors import CinetrackError
     from cinetrack.io.masks import looks_like_labels, whole_labels
     from cinetrack.io.record import has_record
     from cinetrack.io.writing import NEED_THE_CINE
 
-    shared.check_output(out, overwrite, inputs=[source, like or source])
+    options.check_output(out, overwrite, inputs=[source, like])
     io.check_output(out, overwrite=overwrite)
     cine = io.read(like or source, series=series)
-    shared.tell(cine.notes)
-    was_tracked = has_record(source)
-    if like is None and not was_tracked and not looks_like_labels(cine):
+    console.tell(cine.notes)
+    is_case = has_record(source)
+    if like is None and not is_case and not looks_like_labels(cine):
         written = io.write(out, cine, overwrite=overwrite)
     elif like is None and out.name.lower().endswith(NEED_THE_CINE):
         raise CinetrackError(f"{out} needs the cine that {source} belongs to: add --like CINE.")
-    elif was_tracked:
-        result = io.read_result(source, like=cine if like else None)
-        shared.tell(result.notes)
-        written = io.write(out, result, overwrite=overwrite)
+    elif is_case:
+        case = io.read_case(source, like=cine if like else None)
+        console.tell(case.notes)
+        written = io.write(out, case, overwrite=overwrite)
     else:
         labels = (
             io.read_labels(source, cine, frame) if like else whole_labels(cine.data, str(source))

@@ -4,11 +4,9 @@ import hashlib
 import subprocess
 import sys
 from pathlib import Path
-from typing import Annotated
 
-from cyclopts import Parameter
-
-from cinetrack.cli import shared
+import cinetrack
+from cinetrack.cli import console, options
 from cinetrack.errors import CinetrackError
 
 DEFAULT_FOLDER = Path("cinetrack-demo")
@@ -25,8 +23,8 @@ assert app.platformName() not in ("offscreen", "minimal") and QOpenGLContext().c
 def demo(
     *,
     no_window: bool = False,
-    out: Annotated[Path | None, Parameter(alias="-o")] = None,
-    overwrite: shared.Overwrite = False,
+    out: options.OptionalOut = None,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Track a generated heart and show the result in napari or, with no screen, write it to files.
 
@@ -42,7 +40,7 @@ def demo(
             from cinetrack.plugin.demo import show_demo
 
             return show_demo()
-        shared.tell(["No window can be opened: that takes a screen, OpenGL and the gui extra."])
+        console.tell(["No window can be opened: that takes a screen, OpenGL and the gui extra."])
     return _write_demo(out or DEFAULT_FOLDER, overwrite)
 
 
@@ -53,32 +51,28 @@ def _can_open_window() -> bool:
 
 
 def _write_demo(folder: Path, overwrite: bool) -> None:
-    from cinetrack import io
-    from cinetrack.analysis.measuring import measure
     from cinetrack.figures.contact_sheet import write_contact_sheet
     from cinetrack.heart import LEFT_VENTRICLE
     from cinetrack.io.atomic import atomic_files
     from cinetrack.io.record import record_path
-    from cinetrack.phantoms.heart import beating_heart
-    from cinetrack.tracking.tracker import track
 
     names = ["cine.nii.gz", "seed.nii.gz", "truth.nii.gz", "labels.nii.gz", "labels.png"]
     cine, seed, truth, labels, picture = names
     for name in [*names, record_path(Path(labels)).name]:
         if not overwrite:
             _check_not_the_users(folder / name)
-        shared.check_output(folder / name, overwrite=True)
+        options.check_output(folder / name, overwrite=True)
 
-    heart = beating_heart()
-    shared.announce_compiling()
-    with shared.progress_bar("Tracking") as progress:
-        result = track(heart.cine, heart.seed, progress=progress)
-    measured = measure(result, heart.cine)
+    heart = cinetrack.beating_heart()
+    console.announce_compiling()
+    with console.progress_bar("Tracking") as progress:
+        result = cinetrack.track(heart.cine, heart.seed, progress=progress)
+    measured = cinetrack.measure(result, heart.cine)
     with atomic_files(folder, overwrite=True) as drafts:
-        io.write(drafts / cine, heart.cine)
-        io.write(drafts / seed, heart.seed, like=heart.cine)
-        io.write(drafts / truth, heart.truth, like=heart.cine)
-        io.write(drafts / labels, result)
+        cinetrack.write(drafts / cine, heart.cine)
+        cinetrack.write(drafts / seed, heart.seed, like=heart.cine)
+        cinetrack.write(drafts / truth, heart.truth, like=heart.cine)
+        cinetrack.write(drafts / labels, result)
         write_contact_sheet(drafts / picture, measured, result, heart.cine)
         receipt = "".join(_receipt_line(path) for path in sorted(drafts.iterdir()))
         (drafts / RECEIPT).write_text(receipt, encoding="utf-8")

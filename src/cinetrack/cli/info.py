@@ -2,46 +2,48 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from cinetrack.cli import shared
+import numpy as np
+
+from cinetrack import io
+from cinetrack.case import Case, Review
+from cinetrack.cine import Cine
+from cinetrack.cli import options
+from cinetrack.io.masks import companion_labels, looks_like_labels, whole_labels
+from cinetrack.io.reading import open_entry
+from cinetrack.io.record import has_record
+from cinetrack.labels import labels_in
 from cinetrack.notes import as_notes
+from cinetrack.wording import first_few, listed
 
-if TYPE_CHECKING:
-    from cinetrack.cine import Cine
+Facts = Iterator[tuple[str, object]]
+
+_MOST_SHOWN = 20
 
 
-def info(path: Path, /, *, series: shared.Series = None) -> None:
+def info(path: Path, /, *, series: options.Series = None) -> None:
     """Say what a file or folder holds: its cines, and the size, spacing and timing of one.
 
     Parameters
     ----------
     path
-        A cine, a study or a label file.
+        A cine, a study or a label file. For a saved case, what its record holds is shown too.
     """
-    from cinetrack.io.reading import list_cines, open_entry
-
-    entries = list_cines(path)
-    if len(entries) > 1:
+    entries = io.list_cines(path)
+    if several := len(entries) > 1:
         print(f"{path} holds {len(entries)} cines. Choose one with --series.")
         for entry in entries:
             print(f"  {entry}" + (f", which cannot be opened: {entry.fault}" * bool(entry.fault)))
         print()
     cine = open_entry(path, entries, series)
     entry = entries[cine.source.series - 1]
-    print(
-        f"Cine {entry.number}: {entry.description}"
-        if entries[1:]
-        else f"{path}: {entry.description}"
-    )
-    for title, value in (*_facts(cine), *_label_facts(path, cine)):
-        print(f"  {title:<20}{value}")
-    for note in as_notes(cine.notes):
-        if note.kind != "series-chosen":
-            print(f"  {'Note':<20}{note}")
+    print(f"{f'Cine {entry.number}' if several else path}: {entry.description}")
+    notes = [("Note", note) for note in as_notes(cine.notes) if note.kind != "series-chosen"]
+    for title, value in (*_image_facts(cine), *_label_facts(path, cine), *notes):
+        print(f"  {title:<19} {value}")
 
 
-def _facts(cine: "Cine") -> Iterator[tuple[str, str]]:
+def _image_facts(cine: Cine) -> Facts:
     spacing, interval = cine.spacing_mm, cine.frame_interval_ms
     yield "Shape (t, z, y, x)", " × ".join(map(str, cine.shape))
     yield "Pixels", f"{cine.data.dtype}" + (", colour" if cine.is_colour else "")
@@ -53,28 +55,34 @@ def _facts(cine: "Cine") -> Iterator[tuple[str, str]]:
     yield "Frame interval", "not given" if interval is None else f"{interval:.4g} ms"
 
 
-def _label_facts(path: Path, cine: "Cine") -> Iterator[tuple[str, str]]:
-    import numpy as np
-
-    from cinetrack import io
-    from cinetrack.io.masks import companion_labels, looks_like_labels, whole_labels
-    from cinetrack.io.record import has_record
-    from cinetrack.labels import labels_in
-    from cinetrack.wording import first_few
-
-    result = io.read_result(path) if has_record(path) else None
-    if result or looks_like_labels(cine):
-        labels = result.labels if result else whole_labels(cine.data, str(path))
+def _label_facts(path: Path, cine: Cine) -> Facts:
+    case = io.read_case(path) if has_record(path) else None
+    if case or looks_like_labels(cine):
+        labels = case.labels if case else whole_labels(cine.data, str(path))
     elif companion := companion_labels(cine):
         labels = io.read_labels(companion, like=cine)
     else:
         return
-    names = result.label_names if result else {}
+    names = case.label_names if case else {}
     numbers = [f"{label} {names.get(label, '')}".strip() for label in sorted(labels_in(labels))]
-    frames = np.flatnonzero(labels.any(axis=(1, 2, 3))).tolist()
-    yield "Labels", first_few(numbers, 20) or "none"
-    yield "On frames", "all" if len(frames) == len(labels) else first_few([*map(str, frames)], 20)
-    if result:
-        yield "Tracked with", f"{result.method}, preset {result.preset}"
-        yield "Anchors on frames", first_few([*map(str, result.anchors.frames)], 20)
-        yield from (("Note", note) for note in result.notes)
+    frames = [str(frame) for frame in np.flatnonzero(labels.any(axis=(1, 2, 3)))]
+    yield "Labels", first_few(numbers, _MOST_SHOWN) or "none"
+    yield "On frames", "all" if len(frames) == len(labels) else first_few(frames, _MOST_SHOWN)
+    yield from _record_facts(case) if case else ()
+
+
+def _record_facts(case: Case) -> Facts:
+    if case.tracked:
+        own = [f"{name} {value}" for name, value in case.own_params.items()]
+        yield "Tracked with", ", ".join([case.method, f"preset {case.preset}", *own])
+        yield "Anchors on frames", first_few([*map(str, case.anchors.frames)], _MOST_SHOWN)
+    else:
+        yield "Outlines", "drawn, not tracked"
+    if untracked := case.untracked:
+        yield "Not tracked yet", f"corrections on {listed('frame', (t for t, _ in untracked))}"
+    for chosen in case.calibration, case.options:
+        for name, value in chosen.model_dump(exclude_none=True).items():
+            yield type(chosen).model_fields[name].title or name, value
+    if case.review != Review():
+        yield "Review", ": ".join(filter(None, [case.review.status, case.review.remark]))
+    yield from (("Note", note) for note in case.notes)

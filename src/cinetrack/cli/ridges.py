@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-from cyclopts import Parameter
-
-from cinetrack.cli import shared
+import cinetrack
+from cinetrack.cli import console, options
 from cinetrack.errors import CinetrackError
+from cinetrack.ridges.params import RidgeMethod, RidgeParams, resolve_ridge_params
 
 
 def ridges(
@@ -15,20 +15,20 @@ def ridges(
     /,
     seed: Path | None = None,
     *,
-    out: Annotated[Path, Parameter(alias="-o")],
+    out: options.Out,
     curves: Path | None = None,
     probability: Path | None = None,
     identities: bool = False,
-    method: Literal["multiframe", "single-frame"] = "multiframe",
+    method: RidgeMethod = "multiframe",
     along: Literal["time", "slices", "rows", "columns"] | None = None,
     at: int | None = None,
     frame: int | None = None,
     ravines: bool = False,
     width: float | None = None,
-    params: shared.ParamsFile = None,
-    series: shared.Series = None,
-    threads: shared.Threads = None,
-    overwrite: shared.Overwrite = False,
+    params: options.ParamsFile = None,
+    series: options.Series = None,
+    threads: options.Threads = None,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Follow thin bright or dark lines through slices or through time.
 
@@ -63,50 +63,40 @@ def ridges(
         The ridge's width at half its height, in pixels; estimated if not given.
     """
     from cinetrack import io
-    from cinetrack.io.parameter_files import read_params
     from cinetrack.io.tables import write_csv
-    from cinetrack.ridges.params import RidgeParams, resolve_ridge_params
-    from cinetrack.ridges.tracker import track_ridges
 
     outputs = [path for path in (out, curves, probability) if path]
     if len({path.resolve() for path in outputs}) < len(outputs):
         raise CinetrackError("Each output needs a name of its own.")
     for path in outputs:
-        shared.check_output(path, overwrite, inputs=filter(None, [stack, seed, params]))
-    overrides = dict(read_params(params, RidgeParams)) if params else {}
-    if ravines:
-        overrides["polarity"] = "ravine"
-    if width is not None:
-        overrides["width_px"] = width
-    settings = resolve_ridge_params(overrides)
+        options.check_output(path, overwrite, inputs=[stack, seed, params])
+    in_file = dict(cinetrack.read_params(params, RidgeParams)) if params else {}
+    typed = options.given(polarity="ravine" if ravines else None, width_px=width)
+    settings = resolve_ridge_params(in_file | typed)
 
     cine = io.read(stack, series=series)
-    shared.tell(cine.notes)
+    console.tell(cine.notes)
     drawn = None
     if seed and method == "single-frame":
-        shared.tell(["Single-frame relaxation takes no contour, so the seed is not used."])
+        console.tell(["Single-frame relaxation takes no contour, so the seed is not used."])
     elif seed:
         drawn = io.read_labels(seed, like=cine, frame=frame)
         if not drawn.any():
             raise CinetrackError(f"{seed} has no contour.")
-    if out.suffix.lower() != ".csv":
-        io.check_output(out, overwrite=overwrite, like=cine)
-    if probability:
-        io.check_output(probability, overwrite=overwrite, like=cine)
-    with shared.progress_bar("Following ridges") as progress:
-        result = track_ridges(
+    table = out if out.suffix.lower() == ".csv" else None
+    for path in filter(None, [None if table else out, probability]):
+        io.check_output(path, overwrite=overwrite, like=cine)
+    with console.progress_bar("Following ridges") as progress:
+        result = cinetrack.track_ridges(
             cine, drawn, None, method, settings, threads, along=along, at=at, progress=progress
         )
 
-    if out.suffix.lower() == ".csv":
-        write_csv(out, *result.table(), overwrite=overwrite)
-    else:
+    if not table:
         labels = result.identities if identities else result.labels
         io.write(out, labels, like=cine, overwrite=overwrite)
-    if curves:
-        write_csv(curves, *result.table(), overwrite=overwrite)
+    for path in filter(None, [table, curves]):
+        write_csv(path, *result.table(), overwrite=overwrite)
     if probability:
-        image = replace(cine, data=result.probability)
-        io.write(probability, image, overwrite=overwrite)
+        io.write(probability, replace(cine, data=result.probability), overwrite=overwrite)
     print(result.summary())
     print(f"Wrote {', '.join(map(str, outputs))}")

@@ -2,11 +2,9 @@
 
 import math
 from pathlib import Path
-from typing import Annotated
 
-from cyclopts import Parameter
-
-from cinetrack.cli import shared
+import cinetrack
+from cinetrack.cli import console, options
 from cinetrack.errors import CinetrackError
 
 
@@ -17,8 +15,8 @@ def score(
     *,
     frame: int | None = None,
     pixels: bool = False,
-    out: Annotated[Path | None, Parameter(alias="-o")] = None,
-    overwrite: shared.Overwrite = False,
+    out: options.OptionalOut = None,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Score labels against true ones: F, MAD and HD for each label, per frame and overall.
 
@@ -35,23 +33,16 @@ def score(
     out
         A CSV file to write the table to.
     """
-    from cinetrack import io
-    from cinetrack.analysis.scores import SCORE_TITLES, score
+    from cinetrack.analysis.scores import SCORE_TITLES
     from cinetrack.io.tables import write_csv
 
     if out is not None:
-        shared.check_output(out, overwrite, inputs=[labels, truth])
-    saved = io.read_case(labels)
-    true_labels = io.read_labels(truth, like=saved.geometry, frame=frame)
+        options.check_output(out, overwrite, inputs=[labels, truth])
+    case = cinetrack.read_case(labels)
+    true_labels = cinetrack.read_labels(truth, like=case.geometry, frame=frame)
     try:
-        with shared.progress_bar("Scoring") as progress:
-            scores = score(
-                saved,
-                true_labels,
-                spacing_mm=saved.geometry.spacing_mm,
-                in_pixels=pixels,
-                progress=progress,
-            )
+        with console.progress_bar("Scoring") as progress:
+            scores = cinetrack.score(case, true_labels, in_pixels=pixels, progress=progress)
     except CinetrackError as error:
         raise CinetrackError(f"Cannot score {labels} against {truth}. {error}") from error
     table = scores.table()
@@ -64,7 +55,7 @@ def score(
     for row in (titles, *table.rows):
         line = "  ".join(_cell(cell).rjust(width) for cell, width in zip(row, widths, strict=False))
         print(f"{line}  anchor" if row[-1] == "yes" else line)
-    shared.tell(scores.notes)
+    console.tell(scores.notes)
 
 
 def _cell(value: object) -> str:

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from cinetrack.cli import shared
-from cinetrack.tracking.params import WEIGHTS, Method, Preset, TrackParams
+import cinetrack
+from cinetrack.cli import console, options
+from cinetrack.tracking.params import WEIGHTS
 
 if TYPE_CHECKING:
     from cinetrack.analysis.tuning import Example, Tuning
@@ -15,15 +16,13 @@ if TYPE_CHECKING:
 
 def tune(
     *cases: Annotated[Path, Parameter(required=True)],
-    out: Annotated[Path, Parameter(alias="-o")],
-    method: Method = "srs-dp",
-    preset: Preset = "cardiac",
-    params: shared.ParamsFile = None,
+    out: options.Out,
+    tracker: options.TrackerOptions = options.TRACKER_UNSET,
     trials: int = 100,
     held_out: float = 0.33,
     random_seed: int = 0,
-    threads: shared.Threads = None,
-    overwrite: shared.Overwrite = False,
+    threads: options.Threads = None,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Fit the tracker's six weights to outlined sequences, and score them on held-out ones.
 
@@ -34,10 +33,6 @@ def tune(
         frames or more: the first is tracked from, and the others are scored.
     out
         The parameter file to write, such as tuned.json.
-    method
-        With the dynamic prior (srs-dp) or without (srs).
-    preset
-        The preset to start from.
     trials
         How many sets of weights to try. Each tracks every fitted case once.
     held_out
@@ -45,34 +40,32 @@ def tune(
     random_seed
         Chooses the held-out cases and the trials.
     """
-    from cinetrack.analysis.tuning import tune
-    from cinetrack.io.parameter_files import read_params, write_params
-
-    shared.check_output(out, overwrite, inputs=cases)
-    start = read_params(params, TrackParams) if params else None
+    options.check_output(out, overwrite, inputs=cases)
+    settings = tracker.keywords()
     examples = [example for source in cases for example in _examples_in(source, out)]
-    shared.announce_compiling()
-    with shared.progress_bar("Tuning") as progress:
-        search = {"trials": trials, "held_out": held_out, "random_seed": random_seed}
-        tuning = tune(examples, method, preset, start, threads, **search, progress=progress)  # type: ignore[arg-type]
-    write_params(out, tuning.params, overwrite=overwrite)
+    console.announce_compiling()
+    with console.progress_bar("Tuning") as progress:
+        settings |= {"trials": trials, "held_out": held_out, "random_seed": random_seed}
+        tuning = cinetrack.tune(examples, **settings, threads=threads, progress=progress)
+    cinetrack.write_params(out, tuning.params, overwrite=overwrite)
     _report(tuning)
     print(f"Wrote {out}. Give it to --params, or load it in the Track widget's expert settings.")
 
 
 def _examples_in(source: Path, out: Path) -> Iterator["Example"]:
-    from cinetrack import io
     from cinetrack.analysis.tuning import Example
-    from cinetrack.cohort.batch import find_cases
+    from cinetrack.cohort.finding import find_cases
+    from cinetrack.cohort.inputs import Faulty
+    from cinetrack.io.cases import read_seed
 
     cases, notes = find_cases(source, out)
-    shared.tell(notes)
+    console.tell(notes)
     for case in cases:
-        if case.fault or case.cine is None or case.seed is None:
-            shared.tell([f"{case.name} is left out. {case.fault}"])
-            continue
-        cine = io.read(case.cine, series=case.series)
-        yield Example(cine, io.read_labels(case.seed, like=cine, frame=case.frame), case.name)
+        if isinstance(case, Faulty):
+            console.tell([f"{case.name} is left out. {case.reason}"])
+        else:
+            cine = cinetrack.read(case.cine, series=case.series)
+            yield Example(cine, read_seed(case.seed, cine, case.frame).labels, case.name)
 
 
 def _report(tuning: "Tuning") -> None:

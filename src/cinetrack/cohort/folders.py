@@ -5,36 +5,25 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from cinetrack.cohort.case import TABLE_NAME, Case, bare_name
+from cinetrack.cohort.inputs import TABLE_NAME, CaseInputs, Faulty, bare_name
 from cinetrack.io.formats import acdc
 
-#: In order of preference: beside a seed, a file called "labels" is some earlier result.
-_SEED_WORDS = ({"seed", "seeds"}, {"gt", "label", "labels", "mask", "masks", "seg", "segmentation"})
+_SEED_WORDS = {"seed", "seeds"}
+#: These name the seed only where none of the above does: beside a seed, they are an earlier result.
+_LABEL_WORDS = {"gt", "label", "labels", "mask", "masks", "seg", "segmentation"}
 _CINE_WORDS = {"cine", "4d", "image", "images", "img", "frames", "dicom"}
-_ROLE_ENDING = re.compile(
-    rf"(^|[-_. ])({'|'.join(sorted(_CINE_WORDS.union(*_SEED_WORDS)))})$",
-    re.IGNORECASE,
-)
+_ROLE_WORDS = sorted(_SEED_WORDS | _LABEL_WORDS | _CINE_WORDS)
+_ROLE_ENDING = re.compile(rf"(^|[-_. ])({'|'.join(_ROLE_WORDS)})$", re.IGNORECASE)
 #: Files that hold a whole cine or seed, where a DICOM file or a picture may be one of many.
 _WHOLE_FILES = (".nii", ".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd", ".mat", ".mp4", ".avi", ".zip")
-_NOT_IMAGES = (
-    ".json",
-    ".cfg",
-    ".txt",
-    ".md",
-    ".csv",
-    ".xlsx",
-    ".pdf",
-    ".raw",
-    ".zraw",
-    ".db",
-    ".ini",
-)
+_NOT_IMAGES = {".json", ".cfg", ".txt", ".md", ".csv", ".xlsx", ".pdf", ".db", ".ini"}
+#: The pixels of a MetaImage or a NRRD, which is opened by its header.
+_RAW_DATA = {".raw", ".zraw"}
 
 
-def cases_in(folder: Path, out: Path) -> Iterator[Case]:
+def cases_in(folder: Path, out: Path) -> Iterator[CaseInputs | Faulty]:
     """A case for each subfolder, and for each pair of files such as `a.nii` and `a_seed.nii`."""
-    if acdc.cine_in(folder) and (case := _case_of(folder.name, [], folder)).seed:
+    if case := _acdc_case(folder.name, folder):
         yield case
         return
     groups = defaultdict(list)
@@ -54,8 +43,8 @@ def cases_in(folder: Path, out: Path) -> Iterator[Case]:
             try:
                 yield _case_of(name, _entries(entries[0]), entries[0])
             except OSError as error:
-                yield Case(name, fault=f"Cannot read {entries[0]}: {error.strerror}.")
-        elif len(entries) > 1 or _is_whole(entries[0]) or _words(entries[0]) & _SEED_WORDS[0]:
+                yield Faulty(name, f"Cannot read {entries[0]}: {error.strerror}.")
+        elif len(entries) > 1 or _is_whole(entries[0]) or _named(entries, _SEED_WORDS):
             yield _case_of(name, entries, None)
 
 
@@ -64,43 +53,41 @@ def _entries(folder: Path) -> list[Path]:
         entry
         for entry in folder.iterdir()
         if not entry.name.startswith((".", "__MACOSX"))
-        and not entry.name.lower().endswith(_NOT_IMAGES)
+        and entry.suffix.lower() not in _NOT_IMAGES | _RAW_DATA
     )
 
 
-def _words(path: Path) -> set[str]:
-    return set(re.split(r"[-_. ]", path.name.lower()))
+def _named(paths: list[Path], words: set[str]) -> list[Path]:
+    """Those with any of these `words` in their name."""
+    return [path for path in paths if words.intersection(re.split(r"[-_. ]", path.name.lower()))]
 
 
 def _is_whole(path: Path) -> bool:
     return path.name.lower().endswith(_WHOLE_FILES)
 
 
-def _case_of(name: str, entries: list[Path], folder: Path | None) -> Case:
+def _acdc_case(name: str, folder: Path) -> CaseInputs | None:
+    images = acdc.cine_in(folder)
+    return CaseInputs(name, images, folder) if images and acdc.labels_of(images) else None
+
+
+def _case_of(name: str, entries: list[Path], folder: Path | None) -> CaseInputs | Faulty:
     """Tell the seed from the cine among a case's `entries`, which fill `folder` if there is one."""
-    if folder and (images := acdc.cine_in(folder)) and acdc.labels_of(images):
-        return Case(name, images, folder)
-    ranked = [[entry for entry in entries if _words(entry) & words] for words in _SEED_WORDS]
-    seeds = ranked[0] or ranked[1]
-    others = [entry for entry in entries if entry not in ranked[0] + ranked[1]]
-    cines = [entry for entry in others if _words(entry) & _CINE_WORDS] or others
+    if folder and (case := _acdc_case(name, folder)):
+        return case
+    seeds = _named(entries, _SEED_WORDS) or _named(entries, _LABEL_WORDS)
+    others = [entry for entry in entries if not _named([entry], _SEED_WORDS | _LABEL_WORDS)]
+    cines = _named(others, {"cine"}) or _named(others, _CINE_WORDS) or others
     if folder and len(cines) > 1 and not any(map(_is_whole, others)):
         cines = [folder]
 
-    fault = None
     if not seeds:
-        fault = "It has no seed: no file has seed, labels, mask, seg or gt in its name."
-    elif len(seeds) > 1:
-        fault = _ambiguous("seed", seeds)
-    elif not cines:
-        fault = f"It has no cine beside {seeds[0].name}."
-    elif len(cines) > 1:
-        fault = _ambiguous("cine", cines)
-    return Case(name, fault=fault) if fault else Case(name, cines[0], seeds[0])
-
-
-def _ambiguous(role: str, paths: list[Path]) -> str:
-    return (
-        f'Its {role} could be {" or ".join(path.name for path in paths[:3])}. Put "{role}" in the '
-        "name of only one, or list the cases in a CSV file."
-    )
+        return Faulty(name, "It has no seed: no name has seed, labels, mask, seg or gt in it.")
+    if not cines:
+        return Faulty(name, f"It has no cine beside {seeds[0].name}.")
+    for role, paths in ("seed", seeds), ("cine", cines):
+        if len(paths) > 1:
+            candidates = " or ".join(path.name for path in paths[:3])
+            advice = f'Put "{role}" in the name of only one, or list the cases in a CSV file.'
+            return Faulty(name, f"Its {role} could be {candidates}. {advice}")
+    return CaseInputs(name, cines[0], seeds[0])

@@ -10,7 +10,7 @@ from pathlib import Path
 from ftfy import guess_bytes
 
 from cinetrack.analysis.measuring.options import MeasureOptions, resolve_options
-from cinetrack.cohort.case import Case, bare_name
+from cinetrack.cohort.inputs import CaseInputs, Faulty, bare_name
 from cinetrack.errors import CinetrackError
 
 MAX_LIST_BYTES = 256 * 2**20
@@ -31,8 +31,8 @@ _BLANKS = {"", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none
 _LINES_ABOVE_HEADER = 50
 
 
-def cases_listed(path: Path) -> tuple[list[Case], list[str]]:
-    """The cases of a list, and notes on it. A bad row becomes a case with a fault."""
+def cases_listed(path: Path) -> tuple[list[CaseInputs | Faulty], list[str]]:
+    """The cases of a list, and notes on it. A bad row spoils only its own case."""
     lines = _lines(path)
     start, delimiter, header = _find_header(path, lines)
     places = _places(header)
@@ -41,7 +41,7 @@ def cases_listed(path: Path) -> tuple[list[Case], list[str]]:
         if keys.count(keys[place]) > 1:
             raise CinetrackError(f"{path} has two columns called {header[place].strip()}.")
 
-    cases = []
+    cases: list[CaseInputs | Faulty] = []
     for line, cells in _rows(path, lines, start, delimiter):
         if not any(cells) or [_key(cell) for cell in cells] == keys:
             continue
@@ -56,7 +56,7 @@ def cases_listed(path: Path) -> tuple[list[Case], list[str]]:
                 )
             cases.append(_case(name, values, path.parent))
         except CinetrackError as error:
-            cases.append(Case(name, fault=f"{path.name}, line {line}: {error}"))
+            cases.append(Faulty(name, f"{path.name}, line {line}: {error}"))
     unused = [text for at, text in enumerate(header) if keys[at] and at not in places.values()]
     return cases, [f"Columns of {path.name} not used: {', '.join(unused)}."] if unused else []
 
@@ -122,7 +122,7 @@ def _name_from(cine: str | None) -> str | None:
     return "_".join(filter(None, [path.parent.name, bare_name(path)]))
 
 
-def _case(name: str, values: dict[str, str], folder: Path) -> Case:
+def _case(name: str, values: dict[str, str], folder: Path) -> CaseInputs:
     for column in "cine", "seed":
         if column not in values:
             raise CinetrackError(f"It names no {column}.")
@@ -135,7 +135,7 @@ def _case(name: str, values: dict[str, str], folder: Path) -> Case:
         for column in MeasureOptions.model_fields
         if column in given
     }
-    return Case(
+    return CaseInputs(
         name,
         _path(folder, values["cine"]),
         _path(folder, values["seed"]),

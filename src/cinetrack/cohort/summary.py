@@ -5,17 +5,43 @@ import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
+from cinetrack.analysis.measuring.measurements import Measurements
 from cinetrack.analysis.table import Cell
-from cinetrack.cohort.ledger import Row
+from cinetrack.case import Case
+from cinetrack.cine import Cine
 from cinetrack.errors import CinetrackError
 from cinetrack.io.atomic import check_writable
 from cinetrack.io.tables import write_csv
 
-_FIRST = (
-    *("case", "status", "doubt", "origin", "doubtful_frames", "drawn_frames"),
-    *("end_diastole", "end_systole"),
-)
-_LAST = ("lv_label", "wall_label", "rv_label", "reason", "warnings", "withheld", "notes", "folder")
+#: A list is one of frames.
+Row = dict[str, Cell | list[int]]
+
+#: The table of every release starts with these columns.
+_OWN = ("case", "status", "doubt", "origin")
+_FIRST = (*_OWN, "review", "doubtful_frames", "drawn_frames", "end_diastole", "end_systole")
+_LABELS = ("lv_label", "wall_label", "rv_label")
+_LAST = (*_LABELS, "reason", "warnings", "withheld", "notes", "review_remark", "folder")
+
+
+def row_of(case: Case, cine: Cine, found: Measurements, origin: str, warnings: list[str]) -> Row:
+    """A measured case's row, with `warnings` before those of the measuring."""
+    notes = [note for note in (*cine.notes, *case.notes) if note not in found.warnings]
+    return {
+        "status": "doubtful" if found.doubtful_frames else "ok",
+        "doubt": round(float(case.doubt.max()), 3) if case.tracked else None,
+        "origin": origin,
+        "review": case.review.status,
+        "doubtful_frames": list(found.doubtful_frames),
+        "drawn_frames": list(found.drawn_frames),
+        "end_diastole": found.end_diastole,
+        "end_systole": found.end_systole,
+        **{key: figure.value for key, figure in found.figures.items()},
+        **{f"{role}_label": label for role, label in found.roles.items()},
+        "warnings": " ".join([*warnings, *found.warnings]),
+        "withheld": " ".join(found.withheld),
+        "notes": " ".join(notes),
+        "review_remark": case.review.remark,
+    }
 
 
 class Summary:
@@ -27,7 +53,7 @@ class Summary:
             with path.open("rb") as file:
                 # A spreadsheet may have saved our table again, with other delimiters.
                 header = file.readline(1000)
-            if not all(column.encode() in header for column in _FIRST):
+            if not all(column.encode() in header for column in _OWN):
                 raise CinetrackError(
                     f"{path} is not the table of an earlier run. Move it, or choose another folder."
                 )
@@ -39,10 +65,11 @@ class Summary:
     def add(self, place: int, row: Row) -> None:
         """Add the row of the case that has this `place` in the cohort."""
         self._layouts.add(tuple(row))
-        frames = len(str(row.get("doubtful_frames", "")).split())
+        frames = row.get("doubtful_frames")
+        count = len(frames) if isinstance(frames, list) else 0
         self._database.execute(
             "INSERT INTO rows VALUES (?, ?, ?, ?, ?)",
-            (row["status"] == "failed", row.get("doubt"), frames, place, json.dumps(row)),
+            (row["status"] == "failed", row.get("doubt"), count, place, json.dumps(row)),
         )
 
     def write(self) -> None:
@@ -58,5 +85,6 @@ class Summary:
     def _rows(self, header: tuple[str, ...]) -> Iterator[list[Cell]]:
         query = "SELECT row FROM rows ORDER BY failed, doubt DESC, frames DESC, place"
         for (text,) in self._database.execute(query):
-            row = json.loads(text)
-            yield [row.get(column) for column in header]
+            cells = map(json.loads(text).get, header)
+            # Spaces, because a spreadsheet takes "3-5" for a date and "3,5" for a number.
+            yield [" ".join(map(str, cell)) if isinstance(cell, list) else cell for cell in cells]

@@ -2,30 +2,44 @@
 
 import hashlib
 import shutil
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from pydantic import BaseModel
 
 from cinetrack import __version__, io
+from cinetrack.analysis.belonging import MISFIT
 from cinetrack.analysis.measuring import measure
-from cinetrack.analysis.measuring.measurements import Measurements
 from cinetrack.anchors import Anchors
-from cinetrack.cine import Array, Cine
-from cinetrack.cohort.case import Case, Settings
-from cinetrack.cohort.ledger import LEDGER, Digests, Ledger, Row, file_digests
+from cinetrack.case import Case
+from cinetrack.cine import Cine
+from cinetrack.cohort.inputs import CaseInputs, Faulty, folder_name
+from cinetrack.cohort.ledger import LEDGER, Digests, Ledger
+from cinetrack.cohort.summary import Row, row_of
 from cinetrack.errors import CinetrackError
 from cinetrack.figures.contact_sheet import write_contact_sheet
 from cinetrack.io.atomic import atomic_files, writing
-from cinetrack.io.record import has_record, record_path
+from cinetrack.io.cases import read_seed
+from cinetrack.io.record import record_path
 from cinetrack.io.tables import measurement_paths, write_measurements
-from cinetrack.tracking.result import TrackResult
-from cinetrack.tracking.tracker import track
+from cinetrack.tracking.params import Method, Preset, resolve_params
 
 LABELS, SHEET, FIGURES = "labels.nii.gz", "contact-sheet.png", "measurements.csv"
+_CHANGED = f"The input or parameters have changed. Delete {LABELS} to track it again."
 
 Action = Literal["tracked", "measured", "kept", "failed"]
+
+
+class Settings(NamedTuple):
+    """How every case is tracked. What is not given stays a saved seed's own."""
+
+    method: Method | None
+    preset: Preset | None
+    params: Mapping[str, Any]
+    whole_frames: bool
 
 
 class Outcome(NamedTuple):
@@ -39,134 +53,135 @@ def failure(reason: str) -> Outcome:
     return Outcome("failed", {"status": "failed", "reason": reason})
 
 
-def run_case(case: Case, settings: Settings, out: Path) -> Outcome:
+def run_case(given: CaseInputs | Faulty, settings: Settings, out: Path) -> Outcome:
     """Bring a case's folder in `out` up to date. Whatever goes wrong becomes its reason."""
+    if isinstance(given, Faulty):
+        return failure(given.reason)
     try:
-        return _update(case, settings, out / case.folder_name)
+        return _update(given, settings, out / folder_name(given.name))
     except CinetrackError as error:
         return failure(str(error))
     except Exception as error:
         return failure(f"{type(error).__name__}: {error}")
 
 
-def _update(case: Case, settings: Settings, folder: Path) -> Outcome:
-    if case.fault or case.cine is None or case.seed is None:
-        return failure(case.fault or "It needs a cine and a seed.")
+def remove_drafts(folder: Path) -> None:
+    """Remove the unfinished files that a killed run left."""
+    for drafts in folder.glob(".cinetrack-*"):
+        shutil.rmtree(drafts, ignore_errors=True)
+
+
+def _update(given: CaseInputs, settings: Settings, folder: Path) -> Outcome:
     path = folder / LABELS
-    if any(source.resolve() == path.resolve() for source in (case.cine, case.seed)):
+    if any(source.resolve() == path.resolve() for source in (given.cine, given.seed)):
         return failure(f"{path} is both its input and its output. Choose another output folder.")
     outputs = folder / SHEET, *measurement_paths(folder / FIGURES)
-    _check_ours(folder, outputs)
-    cine = io.read(case.cine, series=case.series)
-    # A saved run says itself what is known, and a correction in it is seldom a whole frame.
-    whole_frames = settings.whole_frames and not has_record(case.seed)
-    anchors = io.read_anchors(case.seed, cine, case.frame, whole_frames)
-    if whole_frames:
-        _check_complete(anchors, case.seed)
-    inputs = _digest_of_inputs(cine, anchors, settings)
-    for left_by_a_kill in folder.glob(".cinetrack-*"):
-        shutil.rmtree(left_by_a_kill, ignore_errors=True)
-
-    ledger, found = Ledger.load(folder), _label_digests(path)
-    corrected = path.exists() and not ledger.vouches_for(found)
-    result = None
-    if not corrected and (ledger.inputs, ledger.written) != (inputs, found):
-        result = track(cine, anchors, settings.method, settings.preset, settings.params, threads=1)
-        ledger = _save_labels(path, result, inputs, found)
-        found = ledger.written
-
-    measured = hashlib.sha256(repr((inputs, found, case.options)).encode()).hexdigest()
-    if ledger.measured == measured and all(output.exists() for output in outputs):
+    ledger = _own_ledger(folder, outputs)
+    remove_drafts(folder)
+    cine = io.read(given.cine, series=given.series)
+    seed = _seed(given, cine, settings)
+    inputs, files = _digest_of_inputs(cine, seed), _file_digests(path)
+    basis = __version__, inputs, seed.options, given.options
+    if ledger.measured == _digest(basis, files) and all(output.exists() for output in outputs):
         return Outcome("kept", ledger.row)
-    row = _measure(case, cine, result or io.read_case(path, cine), folder)
-    row["origin"] = "corrected" if corrected else "tracked"
-    if corrected and ledger.inputs not in (None, inputs):
-        stale = f"The input or parameters have changed. Delete {LABELS} to track it again."
-        row["warnings"] = f"{stale} {row['warnings']}".strip()
-    ledger.model_copy(update={"measured": measured, "row": row}).save(folder)
-    return Outcome("tracked" if result else "measured", row)
+
+    corrected = path.exists() and not ledger.vouches_for(files)
+    up_to_date = (ledger.software, ledger.inputs, ledger.written) == (__version__, inputs, files)
+    warnings: list[str] = []
+    if corrected:
+        case = io.read_case(path, cine).with_choices(given.options)
+        warnings += [] if ledger.inputs in (None, inputs) else [_CHANGED]
+    else:
+        case = io.read_case(path, cine) if up_to_date else seed.track(cine, threads=1)
+        case = replace(case, options=seed.options)
+        ledger = _save(path, case, inputs, replaced=files)
+        files = ledger.written
+        warnings += [MISFIT] if MISFIT in seed.notes else []
+    found = measure(case, cine)
+    write_measurements(folder / FIGURES, found, overwrite=True)
+    write_contact_sheet(folder / SHEET, found, case, cine, title=given.name, overwrite=True)
+    row = row_of(case, cine, found, "corrected" if corrected else "tracked", warnings)
+    # Where the ledger does not know the inputs, a later change is told from today's.
+    done = {"inputs": ledger.inputs or inputs, "measured": _digest(basis, files), "row": row}
+    ledger.model_copy(update=done).save(folder)
+    return Outcome("measured" if corrected or up_to_date else "tracked", row)
 
 
-def _check_ours(folder: Path, outputs: tuple[Path, ...]) -> None:
+def _own_ledger(folder: Path, outputs: tuple[Path, ...]) -> Ledger:
     """Refuse files of our names that no run has written, as when the output lies among the data."""
     with writing(folder):
+        ledger = Ledger.load(folder)
         found = [path for path in (folder / LABELS, folder / LEDGER, *outputs) if path.exists()]
-        # The ledger is the first file that a run writes, but it may have been damaged since.
-        ours = Ledger.load(folder) != Ledger() or set(outputs) <= set(found)
-    if found and not ours:
+    # The ledger is the first file that a run writes, but it may have been damaged since.
+    if found and not ledger and not set(outputs) <= set(found):
         raise CinetrackError(
             f"{found[0]} is not from an earlier run. Move it, or choose another output folder."
         )
+    return ledger or Ledger()
 
 
-def _check_complete(anchors: Anchors, seed: Path) -> None:
+def _seed(given: CaseInputs, cine: Cine, settings: Settings) -> Case:
+    """The case to track, with the batch's settings and the list's options laid over its own."""
+    seed = read_seed(given.seed, cine, given.frame).with_choices(given.options)
+    # A saved run says itself what is known, and a correction in it is seldom a whole frame.
+    if settings.whole_frames and not seed.tracked:
+        _check_complete(seed.anchors, given.seed)
+        seed = seed.with_whole_frames()
+    preset = settings.preset or seed.preset
+    params = resolve_params(preset, {**seed.own_params, **settings.params})
+    return replace(seed, method=settings.method or seed.method, preset=preset, params=params)
+
+
+def _check_complete(drawn: Anchors, seed: Path) -> None:
     """Refuse to take as absent what was most likely just not drawn."""
-    slices = range(anchors.shape[1])
-    drawn = {
-        frame: sum(bool(anchors.pixels(frame, z).any()) for z in slices) for frame in anchors.frames
-    }
-    most = max(drawn.values())
-    for frame, count in drawn.items():
-        if 2 * count < most and all(anchors.known(frame, z) for z in slices):
+    slice_counts = Counter(frame for frame, _ in sorted(drawn.planes))
+    most = max(slice_counts.values())
+    for frame, count in slice_counts.items():
+        if 2 * count < most:
             raise CinetrackError(
                 f"Frame {frame} of {seed.name} is drawn on {count} of the {most} outlined slices, "
                 "so it cannot be taken as complete. Finish it, or run with --no-whole-frames."
             )
 
 
-def _digest_of_inputs(cine: Cine, anchors: Anchors, settings: Settings) -> str:
-    """Of what was read and not of the files, so that moving or copying a cohort redoes nothing."""
-    affine = None if cine.affine is None else cine.affine.tolist()
-    geometry = cine.data.shape, cine.spacing_mm, cine.frame_interval_ms, affine
-    # Spelled out in full, so that the digest does not hang on what the parameters' repr leaves out.
-    short, full = repr(settings.params), BaseModel.__repr__(settings.params)
-    digest = hashlib.sha256(repr((__version__, settings, geometry)).replace(short, full).encode())
-    for frame in cine.data:
-        digest.update(np.asarray(frame).tobytes())
-    for at, plane in sorted(anchors.planes.items()):
-        digest.update(repr((at, sorted(plane.known))).encode())
-        digest.update(plane.pixels.tobytes())
-    return digest.hexdigest()
+def _digest(*values: object) -> str:
+    return hashlib.sha256(repr(values).encode()).hexdigest()
 
 
-def _label_digests(path: Path) -> Digests:
-    return file_digests(path, record_path(path))
+def _digest_of_inputs(cine: Cine, seed: Case) -> str:
+    """Of what was read and not of the files, so that moving or copying a cohort redoes nothing.
+
+    It leaves out the release and the preset's values, so that it changes only by the user's doing.
+    """
+    grid = seed.calibration.applied_to(seed.geometry)
+    anchors = [
+        (place, sorted(plane.known), hashlib.sha256(plane.pixels.tobytes()).hexdigest())
+        for place, plane in sorted(seed.anchors.planes.items())
+    ]
+    return _digest(
+        (cine.digest(), grid.spacing_mm, grid.frame_interval_ms, np.asarray(grid.affine).tolist()),
+        (anchors, sorted(seed.label_names.items()), seed.review.status, seed.review.remark),
+        (seed.method, seed.preset, sorted(seed.own_params.items())),
+    )
 
 
-def _save_labels(path: Path, result: TrackResult, inputs: str, replaced: Digests) -> Ledger:
+def _file_digests(labels: Path) -> Digests:
+    return tuple(
+        hashlib.sha256(path.read_bytes()).hexdigest() if path.exists() else None
+        for path in (labels, record_path(labels))
+    )
+
+
+def _save(path: Path, case: Case, inputs: str, replaced: Digests) -> Ledger:
+    """Write the ledger, the labels and the record. A kill between them means tracking again."""
     with atomic_files(path.parent, overwrite=True) as drafts:
-        io.write(drafts / path.name, result)
-        if _label_digests(path) != replaced:
+        io.write(drafts / path.name, case)
+        if _file_digests(path) != replaced:
             raise CinetrackError(f"{path} was changed during the run, and is kept. Run again.")
-        ledger = Ledger(
-            inputs=inputs, written=_label_digests(drafts / path.name), replaced=replaced
-        )
+        written = _file_digests(drafts / path.name)
+        if written[0] == replaced[0]:
+            # Only the record has changed, so the label file keeps its date.
+            (drafts / path.name).unlink()
+        ledger = Ledger(software=__version__, inputs=inputs, written=written, replaced=replaced)
         ledger.save(path.parent)
     return ledger
-
-
-def _measure(case: Case, cine: Cine, saved: TrackResult, folder: Path) -> Row:
-    labels, result = saved.labels, saved if saved.tracked else None
-    measurements = measure(result or labels, cine, case.options)
-    doubt, notes = (result.doubt, cine.notes + result.notes) if result else (None, cine.notes)
-    write_measurements(folder / FIGURES, measurements, overwrite=True)
-    write_contact_sheet(
-        folder / SHEET, measurements, result or labels, cine, title=case.name, overwrite=True
-    )
-    return _row(measurements, doubt) | {"notes": " ".join(notes)}
-
-
-def _row(measurements: Measurements, doubt: Array | None) -> Row:
-    return {
-        "status": "doubtful" if measurements.doubtful_frames else "ok",
-        "doubt": None if doubt is None else round(float(doubt.max()), 3),
-        # Spaces, because a spreadsheet takes "3-5" for a date and "3,5" for a number.
-        "doubtful_frames": " ".join(map(str, measurements.doubtful_frames)),
-        "drawn_frames": " ".join(map(str, measurements.drawn_frames)),
-        "end_diastole": measurements.end_diastole,
-        "end_systole": measurements.end_systole,
-        **{key: figure.value for key, figure in measurements.figures.items()},
-        **{f"{role}_label": label for role, label in measurements.roles.items()},
-        "warnings": " ".join(measurements.warnings),
-        "withheld": " ".join(measurements.withheld),
-    }

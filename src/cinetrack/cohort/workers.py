@@ -4,20 +4,25 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, ProcessPoolExecutor
-from contextlib import contextmanager, suppress
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent import futures
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any, NamedTuple
 
+from cinetrack.cohort.work import Outcome, failure
 from cinetrack.errors import CinetrackError
 
 _CONNECT_TIMEOUT_S = 10
+#: Cases handed out for each worker: one to work on and one to take next.
+_IN_FLIGHT = 2
+_POLL_S = 1.0
 
 
 class Workers(NamedTuple):
     """An executor, and a way to ask how many cases it can work on at once just now."""
 
-    executor: Executor
+    executor: futures.Executor
     capacity: Callable[[], int]
 
 
@@ -27,7 +32,7 @@ def local_workers(count: int) -> Iterator[Workers]:
     # Forking is not safe once threads have run, and does not exist on Windows.
     context = multiprocessing.get_context("spawn")
     lifeline, our_end = context.Pipe(duplex=False)
-    executor = ProcessPoolExecutor(count, context, _hold_on, (lifeline,))
+    executor = futures.ProcessPoolExecutor(count, context, _follow_parent, (lifeline,))
     with lifeline, our_end, executor:
         try:
             yield Workers(executor, lambda: count)
@@ -36,8 +41,8 @@ def local_workers(count: int) -> Iterator[Workers]:
             raise
 
 
-def _hold_on(lifeline: Any) -> None:
-    """In a new worker: leave Ctrl-C to the parent, and stop when the parent lets go."""
+def _follow_parent(lifeline: Any) -> None:
+    """In a new worker: leave Ctrl-C to the parent, and exit when the parent closes `lifeline`."""
 
     def stop_when_cut() -> None:
         with suppress(EOFError, OSError):
@@ -63,7 +68,7 @@ def cluster_workers(address: str) -> Iterator[Workers]:
     except (OSError, ValueError) as error:
         raise CinetrackError(f"Cannot reach a Dask scheduler at {address}: {error}.") from error
 
-    def count() -> int:
+    def capacity() -> int:
         if client.status == "running":
             with suppress(OSError):
                 return sum(client.nthreads().values())
@@ -72,4 +77,52 @@ def cluster_workers(address: str) -> Iterator[Workers]:
         )
 
     with client:
-        yield Workers(client.get_executor(pure=False), count)
+        yield Workers(client.get_executor(pure=False), capacity)
+
+
+def outcomes_of(
+    cases: Sequence[Any],
+    work: Callable[[Any], Outcome],
+    start: Callable[[], AbstractContextManager[Workers]],
+    while_waiting: Callable[[str | None], None],
+) -> Generator[tuple[int, Outcome]]:
+    """Each case's place and outcome as it finishes. `while_waiting` is told any cause of a delay.
+
+    A local worker that dies takes the whole pool with it. The cases that were in the pool are then
+    run one at a time, so that only the one that kills its worker fails.
+    """
+    waiting, suspects = deque(range(len(cases))), deque[int]()
+    while waiting or suspects:
+        running: dict[futures.Future[Outcome], int] = {}
+        alone = False
+        try:
+            with start() as (executor, capacity):
+                while waiting or suspects or running:
+                    free = capacity()
+                    alone = bool(suspects) or (alone and bool(running))
+                    queue = suspects if alone else waiting
+                    while queue and len(running) < (1 if alone else _IN_FLIGHT * max(free, 1)):
+                        running[executor.submit(work, cases[queue[0]])] = queue[0]
+                        queue.popleft()
+                    done, _ = futures.wait(running, _POLL_S, futures.FIRST_COMPLETED)
+                    if not done:
+                        while_waiting(None if free else "Waiting for a worker to join the cluster")
+                    for future in done:
+                        outcome = _outcome_of(future, capacity)
+                        yield running.pop(future), outcome
+        except futures.BrokenExecutor:
+            if alone and running:
+                reason = "Its worker process died, perhaps for lack of memory."
+                yield running.popitem()[1], failure(reason)
+            suspects.extend(running.values())
+
+
+def _outcome_of(future: futures.Future[Outcome], capacity: Callable[[], int]) -> Outcome:
+    try:
+        return future.result()
+    except futures.BrokenExecutor:
+        raise
+    except Exception as error:
+        # This raises if it is the scheduler that is gone, which is no fault of the case.
+        capacity()
+        return failure(f"The cluster could not run it. {type(error).__name__}: {error}")

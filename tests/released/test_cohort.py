@@ -1,0 +1,35 @@
+"""A cohort folder of the first release is taken up where it was left."""
+
+import csv
+
+import numpy as np
+
+import cinetrack
+
+
+def table_in(folder):
+    with (folder / "cohort.csv").open(encoding="utf-8-sig", newline="") as file:
+        return {row["case"]: row for row in csv.DictReader(file)}
+
+
+def test_corrections_stay_and_every_figure_comes_back(stored):
+    out = stored / "cohort"
+    before, labels = table_in(out), cinetrack.read_labels(out / "plain/labels.nii.gz")
+    corrected = {path: path.read_bytes() for path in out.glob("corrected/labels.*")}
+    assert len(corrected) == 2
+
+    report = cinetrack.run_batch(stored / "cases.csv", out, workers=1)
+    assert report.counts == {"tracked": 1, "measured": 1}
+    assert {path: path.read_bytes() for path in corrected} == corrected
+    assert np.array_equal(cinetrack.read_labels(out / "plain/labels.nii.gz"), labels)
+    after = table_in(out)
+    for name, row in before.items():
+        assert {column: after[name][column] for column in row} == row
+    assert cinetrack.run_batch(stored / "cases.csv", out, workers=1).counts == {"kept": 2}
+
+
+def test_a_corrected_case_is_told_of_a_change_after_the_upgrade(stored):
+    out = stored / "cohort"
+    for method, told in (None, False), ("srs", True):
+        cinetrack.run_batch(stored / "cases.csv", out, method=method, workers=1)
+        assert ("have changed" in table_in(out)["corrected"]["warnings"]) == told
