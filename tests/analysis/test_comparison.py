@@ -33,3 +33,13 @@ def test_a_result_serves_as_the_anchors_and_as_the_truth(small_heart):
     both = compare(small_heart.cine, result, result)
     assert both.results["srs"].anchors.frames == [0]
     assert both.scores["srs"].overall().f < both.scores["srs-dp"].overall().f == 1
+
+
+def test_a_result_of_other_images_is_refused(small_heart):
+    cine, seed = small_heart.cine, small_heart.seed
+    own, other = cinetrack.track(cine, seed), cinetrack.track(cinetrack.Cine(cine.data // 2), seed)
+    for arguments in (other, own), (seed, other):
+        with pytest.raises(CinetrackError, match="other images"):
+            compare(cine, *arguments)
+    with pytest.raises(CinetrackError, match="different images"):
+        score(own, other)

@@ -72,6 +72,8 @@ def test_a_result_brings_its_anchors_and_spacing_unless_told_otherwise():
     assert f_and_hd(result, truth, spacing_mm=(None, 4, 4)) == (0.8, 8, "mm")
     assert f_and_hd(result, truth, in_pixels=True) == (0.8, 2, "px")
     assert f_and_hd(result, truth, anchors=Anchors(truth.shape)) == (0.9, 1.5, "mm")
+    typed = cinetrack.Case.of(result).with_choices(calibration={"pixel_width_mm": 5})
+    assert f_and_hd(typed, truth) == (0.8, 10, "mm")
     # What a truth was tracked from says nothing of what the scored labels were given.
     assert f_and_hd(truth, result) == (0.9, 1.5, "mm")
 

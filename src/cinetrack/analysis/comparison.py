@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from cinetrack.analysis.belonging import check_images
 from cinetrack.analysis.scores import Scores, checked_truth, score
 from cinetrack.analysis.table import Cell, Table
 from cinetrack.cine import Array, Cine
 from cinetrack.errors import CinetrackError
+from cinetrack.notes import warn
 from cinetrack.progress import ProgressCallback, stage
 from cinetrack.tracking.params import Method, Overrides, Preset
 from cinetrack.tracking.result import TrackResult
@@ -72,10 +74,14 @@ def compare(
 ) -> Comparison:
     """Track with both methods and, given a (t, z, y, x) `truth`, score each.
 
-    A `TrackResult` stands for its anchors as `anchors`, and for its labels as `truth`. The other
-    arguments are those of `cinetrack.track`. Distances are in mm if there is a spacing, and in
-    pixels if not.
+    A `TrackResult` stands for its anchors as `anchors`, and for its labels as `truth`; it is
+    refused with other images than its own. The other arguments are those of `cinetrack.track`.
+    Distances are in mm if the cine has a spacing, and in pixels if not.
     """
+    for given, name in (anchors, "The run with the anchors"), (truth, "The truth"):
+        if isinstance(given, TrackResult):
+            for note in check_images(given, cine, name):
+                warn(note)
     if isinstance(anchors, TrackResult):
         anchors = anchors.anchors
     if truth is not None:

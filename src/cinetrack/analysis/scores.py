@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import ndimage
 
+from cinetrack.analysis.measuring import CaseLike
 from cinetrack.analysis.table import Cell, Table
 from cinetrack.anchors import Anchors
 from cinetrack.cine import Array, Spacing
@@ -158,9 +159,13 @@ def score(
     in_pixels
         Give the distances in pixels even if there is a spacing.
     """
-    for given in labels, truth:
-        if spacing_mm is None and isinstance(given, TrackResult):
-            spacing_mm = given.geometry.spacing_mm
+    results = [each for each in (labels, truth) if isinstance(each, TrackResult)]
+    if len({each.images_digest for each in results} - {None}) > 1:
+        raise CinetrackError(
+            "The result and the truth were made on different images. To score them all the same, "
+            "give the truth's labels alone."
+        )
+    spacing_mm = spacing_mm or next(filter(None, map(_spacing_of, results)), None)
     if in_pixels:
         spacing_mm = None
     if isinstance(labels, TrackResult):
@@ -200,6 +205,13 @@ def checked_truth(truth: Any, shape: tuple[int, ...]) -> Any:
             "labels that it is to score."
         )
     return truth
+
+
+def _spacing_of(result: TrackResult) -> Spacing | None:
+    """The file's, unless the user typed another."""
+    if isinstance(result, CaseLike):
+        return result.calibration.applied_to(result.geometry).spacing_mm
+    return result.geometry.spacing_mm
 
 
 def _score_labels(

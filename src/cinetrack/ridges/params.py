@@ -11,44 +11,23 @@ RidgeMethod = Literal["multiframe", "single-frame"]
 Polarity = Literal["ridge", "ravine"]
 
 
-class RidgeParams(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+class RidgeParams(
+    BaseModel, frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
+):
     """Parameters of `cinetrack.track_ridges`."""
 
-    polarity: Polarity = Field(
-        "ridge",
-        title="Look for",
-        description="A ridge is brighter than both its sides, a ravine darker.",
-    )
-    width_px: float | None = Field(
-        None,
-        ge=1,
-        le=50,
-        title="Width (px)",
-        description="The ridge's width at half its height. Unset, it is estimated from the images.",
-    )
-    motion_px: float | None = Field(
-        None,
-        gt=0,
-        le=50,
-        title="Motion (px)",
-        description="How far a ridge typically moves from one frame to the next; about three times "
-        "that is searched. Unset, it is the distance between slices if that is known, or else 2.",
-    )
-    threshold: float = Field(
-        3.0,
-        ge=2,
-        le=100,
-        title="Threshold",
-        description="How far a new ridge must stand out from the noise of the line filters, in "
-        "standard deviations. Raise it to keep only strong ridges.",
-    )
-    max_iterations: int = Field(
-        30,
-        ge=1,
-        le=1000,
-        title="Most iterations",
-        description="Relaxation stops here if it has not converged.",
-    )
+    polarity: Polarity = Field("ridge", title="Look for")
+    """A ridge is brighter than both its sides, a ravine darker."""
+    width_px: float | None = Field(None, ge=1, le=50, title="Width (px)")
+    """The ridge's width at half its height. Unset, it is estimated from the images."""
+    motion_px: float | None = Field(None, gt=0, le=50, title="Motion (px)")
+    """How far a ridge typically moves from one frame to the next; about three times that is
+    searched. Unset, it is the distance between slices if that is known, or else 2."""
+    threshold: float = Field(3.0, ge=2, le=100, title="Threshold")
+    """How far a new ridge must stand out from the noise of the line filters, in standard
+    deviations. Raise it to keep only strong ridges."""
+    max_iterations: int = Field(30, ge=1, le=1000, title="Most iterations")
+    """Relaxation stops here if it has not converged."""
 
 
 RidgeOverrides = RidgeParams | Mapping[str, Any] | None

@@ -30,7 +30,7 @@ from cinetrack.wording import listed
 
 
 @runtime_checkable
-class _Case(Protocol):
+class CaseLike(Protocol):
     """What `cinetrack.Case`, which is built on this package, adds to a result."""
 
     options: MeasureOptions
@@ -60,7 +60,7 @@ def measure(
     """
     progress = progress or silent
     given = labels if isinstance(labels, TrackResult) else None
-    case = labels if isinstance(labels, _Case) else None
+    case = labels if isinstance(labels, CaseLike) else None
     result = given if given and given.tracked else None
     options = resolve_options(values_set(case.options if case else None) | values_set(options))
     labels = label_series(given.labels if given else labels)

@@ -23,6 +23,12 @@ _CLEAR_LIKENESS = 0.25
 _POORLY_WALLED, _WELL_WALLED = 0.82, 0.92
 #: Each mm toward the apex takes about this many from the right ventricle's width.
 _RIGHT_TAPER = 0.55
+#: The descending aorta is well walled too, but under this share of a ventricle's width.
+_AORTA_WIDTH = 0.7
+#: A ring with less than this share of the last slice's contrast is no longer the ventricle.
+_FADED = 0.35
+#: The right ventricle may skip slices, for a shifted breath-hold or an artefact, up to this many.
+_MOST_SKIPPED = 2
 
 
 class _Candidate(NamedTuple):
@@ -76,8 +82,7 @@ def has_clearer_neighbour(click: Click, first: _Candidate, rings: dict[int, Ring
     if first.ring is None or _walled(rings) > _POORLY_WALLED:
         return False
     other = _first_ring(replace(click, z=first.z, point=first.ring.cavity.centroid), inside=False)
-    # The descending aorta is well walled too, but much narrower.
-    if other.ring is None or other.ring.cavity.radius < 0.7 * first.ring.cavity.radius:
+    if other.ring is None or other.ring.cavity.radius < _AORTA_WIDTH * first.ring.cavity.radius:
         return False
     return _walled(left_rings(replace(click, progress=silent), other)) > _WELL_WALLED
 
@@ -133,7 +138,7 @@ def _follow_ring(
         ring = fit_ring(click.pictures[z], circle.outline, last.outer.radius - radius)
         if ring is None or not _is_ventricle(circle, ring):
             return
-        faded = ring.blood - ring.muscle < 0.35 * (last.blood - last.muscle)
+        faded = ring.blood - ring.muscle < _FADED * (last.blood - last.muscle)
         past_the_apex = radius < 0.5 * widest and ring.cavity.radius > 1.2 * radius
         if faded or past_the_apex:
             return
@@ -178,8 +183,7 @@ def right_outlines(click: Click, rings: dict[int, Ring]) -> dict[int, Outline]:
     outlines = {start: first}
     for direction in (1, -1):
         last, z = start, start + direction
-        # Slices may be passed over, for a shifted breath-hold or an artefact.
-        while z in rings and abs(z - last) <= 3:
+        while z in rings and abs(z - last) <= _MOST_SKIPPED + 1:
             widest = width_mm(click.pictures[last], rings[last], outlines[last]) + 1
             widest += _RIGHT_TAPER * to_base * direction * click.step_mm
             towards = carried(outlines[last].centre, rings[last], rings[z])
