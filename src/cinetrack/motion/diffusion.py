@@ -28,7 +28,9 @@ def solve(system: Array, smoothness: np.float32, sweeps: int, flow: Array) -> No
         scale *= smoothness
         jyy[i], jyx[i], jxx[i] = scale * xx, -scale * yx, scale * yy
     newer, older = flow, np.empty(flow.shape, f32)
-    copy(flow, older)
+    for axis in range(2):
+        # By planes, as its other callers do, so that it is compiled once.
+        copy(flow[axis], older[axis])
     # The square of the slowest rate of decay that this many sweeps can do much about.
     decay, momentum = f32(1 - 6 / max(sweeps, 4) ** 2), ONE
     sweeps += sweeps % 2

@@ -7,7 +7,7 @@ import numpy as np
 
 from cinetrack.cine import Array, Cine
 from cinetrack.progress import ProgressCallback
-from cinetrack.threads import NO_SPARE, as_progress
+from cinetrack.threads import as_progress
 from cinetrack.tracking import state
 from cinetrack.tracking.drawing import draw_slice
 from cinetrack.tracking.heartbeat import is_cyclic
@@ -62,6 +62,6 @@ def explain(
     view = WorkingView(cine, z, chosen.model_copy(update={"rescale": False}), 1, 0, box)
     for frame in range(count if cyclic else count - 1):
         report(1 / count)
-        pair = view.window(frame, 1, box, 1, NO_SPARE).motion()[0][0, :, :rows, :columns]
+        pair = view.window(frame, 1, box, 1).motion()[0][0, :, :rows, :columns]
         flow[(frame + 1) % count] = np.moveaxis(pair, 0, -1)
     return Explanation(flow, *drawn)

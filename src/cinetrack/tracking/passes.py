@@ -119,7 +119,7 @@ def _window_for(last: Pass, active: list[Pass], view: WorkingView, setup: Setup)
     zoom = view.zoom_for(max(one.area for one in near))
     box = box_of(np.concatenate(places, axis=1), setup.params.margin_px * zoom)
     steps = -frame if last.direction < 0 else setup.frame_count - (not setup.cyclic) - frame
-    return view.window(frame, steps, box, zoom, setup.spare)
+    return view.window(frame, steps, box, zoom)
 
 
 def _advance(one: Pass, steps: int, window: Window, setup: Setup) -> None:

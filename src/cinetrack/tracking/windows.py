@@ -11,7 +11,7 @@ import numpy as np
 
 from cinetrack.cine import Array, Cine
 from cinetrack.motion.flow import flows_between
-from cinetrack.threads import SpareThreads
+from cinetrack.threads import NO_SPARE, SpareThreads
 from cinetrack.tracking.params import TrackParams
 from cinetrack.tracking.structures import Extent
 
@@ -56,7 +56,6 @@ class Window:
     zoom: Array
     bounds: Array
     settings: Array
-    spare: SpareThreads
     _motion: list[tuple[Array, float]] = field(default_factory=list)
 
     def grey(self, frames: int | slice = slice(None)) -> Array:
@@ -64,10 +63,10 @@ class Window:
         grey: Array = images[..., 0, :, :] if images.shape[-3] == 1 else images.mean(axis=-3)
         return grey
 
-    def motion(self) -> tuple[Array, float]:
+    def motion(self, spare: SpareThreads = NO_SPARE) -> tuple[Array, float]:
         """The flows between its frames, and the mismatch that they usually leave; found once."""
         if not self._motion:
-            self._motion.append(flows_between(self.grey(), self.settings, spare=self.spare))
+            self._motion.append(flows_between(self.grey(), self.settings, spare=spare))
         return self._motion[0]
 
     def steps_from(self, frame: int, direction: int) -> int:
@@ -113,9 +112,7 @@ class WorkingView:
         bottom = min(max(box[2], top + SMALLEST_SIDE_PX), rows)
         return top, left, bottom, min(max(box[3], left + SMALLEST_SIDE_PX), columns)
 
-    def window(
-        self, frame: int, steps: int, box: Extent, zoom: float, spare: SpareThreads
-    ) -> Window:
+    def window(self, frame: int, steps: int, box: Extent, zoom: float) -> Window:
         """As many as fit of `steps` frames after `frame`, or before it if `steps` is negative."""
         top, left, bottom, right = box = self._clipped(box)
         size = np.array([bottom - top, right - left])
@@ -133,9 +130,7 @@ class WorkingView:
             columns - 1 - GUARD_PX if right < self.shape[1] else 1e9,
         ]
         images = self._images(first, count + 1, box, (int(rows), int(columns)))
-        return Window(
-            first, images, origin, zooms, np.array(bounds, np.float32), self.settings, spare
-        )
+        return Window(first, images, origin, zooms, np.array(bounds, np.float32), self.settings)
 
     def _images(self, first: int, count: int, box: Extent, shape: tuple[int, int]) -> Array:
         """(frames, channels, y, x), with at least `SMALLEST_SIDE_PX` a side."""

@@ -47,7 +47,7 @@ class ContourSolver:
         self._tolerance = Tolerance(setup.params.mismatch_tolerance)
 
     def prepare(self, window: Window) -> None:
-        window.motion()
+        window.motion(self._setup.spare)
 
     def advance(
         self, front: Array, starts: Array, window: Window, frames: range
