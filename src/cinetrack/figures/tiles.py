@@ -130,7 +130,8 @@ def _resized(labels: Array, shape: tuple[int, ...]) -> Array:
         ((np.arange(new) + 0.5) * old / new).astype(int)
         for new, old in zip(shape, labels.shape, strict=True)
     )
-    return labels.take(rows, axis=0).take(columns, axis=1)
+    resized: Array = labels[rows][:, columns]
+    return resized
 
 
 def _thick_rim(labels: Array, width: int) -> Array:
