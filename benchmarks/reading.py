@@ -1,5 +1,6 @@
 """How long reading and writing take, and a DICOM folder against a plain pydicom loop."""
 
+import gc
 import tarfile
 import tempfile
 import time
@@ -21,6 +22,7 @@ def cpu_ms(work: Callable[[], object], repeats: int = REPEATS) -> float:
     times = []
     for _ in range(repeats):
         attributes._converted.cache_clear()
+        gc.collect()
         start = time.process_time()
         work()
         times.append(time.process_time() - start)
