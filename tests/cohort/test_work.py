@@ -269,3 +269,13 @@ def test_the_folder_of_a_later_release_is_left_alone(case, out):
     files = {file: file.read_bytes() for file in (out / "a").iterdir()}
     assert "is of version 3" in run_case(case, OTHER_SETTINGS, out).row["reason"]
     assert unchanged(files)
+
+
+def test_a_seed_that_does_not_know_its_images_is_warned_of_a_misfit(case, out, heart):
+    run = cinetrack.track(heart.cine, heart.seed)
+    cinetrack.write(case.seed, replace(run, images_digest=None), overwrite=True)
+    moved = np.roll(heart.cine.data, (7, -5), axis=(2, 3))
+    cinetrack.write(case.cine, replace(heart.cine, data=moved), overwrite=True)
+    with pytest.warns(UserWarning, match="do not follow the edges"):
+        action, row = run_case(case, SETTINGS, out)
+    assert (action, row["warnings"].count("do not follow the edges")) == ("tracked", 1)

@@ -12,7 +12,7 @@ def convert(
     *,
     out: options.Out,
     like: Path | None = None,
-    frame: int | None = None,
+    frame: options.Frame = None,
     series: options.Series = None,
     overwrite: options.Overwrite = False,
 ) -> None:
@@ -28,8 +28,6 @@ def convert(
     like
         The cine that the labels belong to. They are laid on its grid. DICOM SEG and a movie
         need it.
-    frame
-        The frame, counted from 0, that labels of one volume belong on.
     """
     from cinetrack import io
     from cinetrack.io.masks import looks_like_labels, whole_labels

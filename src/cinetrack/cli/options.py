@@ -17,6 +17,10 @@ Out = Annotated[Path, Parameter(alias="-o")]
 OptionalOut = Annotated[Path | None, Parameter(alias="-o")]
 Overwrite = Annotated[bool, Parameter(help="Replace output that exists.")]
 Threads = Annotated[int | None, Parameter(help="How many threads to use; one a core if not given.")]
+Frame = Annotated[
+    int | None,
+    Parameter(help="The frame, counted from 0, that labels of one volume were drawn on."),
+]
 Series = Annotated[
     str | None, Parameter(help="Which of several cines to read, as `cinetrack info` lists them.")
 ]

@@ -22,7 +22,7 @@ def ridges(
     method: RidgeMethod = "multiframe",
     along: Literal["time", "slices", "rows", "columns"] | None = None,
     at: int | None = None,
-    frame: int | None = None,
+    frame: options.Frame = None,
     ravines: bool = False,
     width: float | None = None,
     params: options.ParamsFile = None,
@@ -55,8 +55,6 @@ def ridges(
     at
         In a 4D image, the slice to follow through time, or the frame to follow through space. By
         default, the one that the seed is drawn in.
-    frame
-        The frame, counted from 0, that a seed of one volume was drawn on.
     ravines
         Look for dark lines.
     width

@@ -13,7 +13,7 @@ def score(
     truth: Path,
     /,
     *,
-    frame: int | None = None,
+    frame: options.Frame = None,
     pixels: bool = False,
     out: options.OptionalOut = None,
     overwrite: options.Overwrite = False,
@@ -25,9 +25,7 @@ def score(
     labels
         The labels to score. The anchors in their run record stay out of the overall scores.
     truth
-        The true labels, on the same grid, drawn on all frames or only on some.
-    frame
-        The frame, counted from 0, that a truth of one volume was drawn on.
+        The true labels, on the same grid, drawn on all frames or only on some; see --frame.
     pixels
         Give distances in pixels even if there is a spacing.
     out

@@ -12,7 +12,7 @@ def track(
     *,
     out: options.Out,
     tracker: options.TrackerOptions = options.TRACKER_UNSET,
-    frame: int | None = None,
+    frame: options.Frame = None,
     whole_frames: bool = False,
     cyclic: options.Cyclic = None,
     series: options.Series = None,
@@ -30,8 +30,6 @@ def track(
         also brings its settings, label names and choices, which hold unless an option is given.
     out
         The label file to write; its suffix chooses the format.
-    frame
-        The frame, counted from 0, that a seed of one volume was drawn on; 0 if not given.
     whole_frames
         Take each frame of the seed that has any label as complete: what is not drawn is absent.
     """

@@ -81,27 +81,27 @@ def _update(given: CaseInputs, settings: Settings, folder: Path) -> Outcome:
     cine = io.read(given.cine, series=given.series)
     seed = _seed(given, cine, settings)
     inputs, files = _digest_of_inputs(cine, seed), _file_digests(path)
+    # With the label files, this is all that the outputs are made from.
     basis = __version__, inputs, seed.options, given.options
     if ledger.measured == _digest(basis, files) and all(output.exists() for output in outputs):
         return Outcome("kept", ledger.row)
 
     corrected = path.exists() and not ledger.vouches_for(files)
     up_to_date = (ledger.software, ledger.inputs, ledger.written) == (__version__, inputs, files)
-    warnings: list[str] = []
     if corrected:
         case = io.read_case(path, cine).with_choices(given.options)
-        warnings += [] if ledger.inputs in (None, inputs) else [_CHANGED]
+        warnings = [] if ledger.inputs in (None, inputs) else [_CHANGED]
     else:
         case = io.read_case(path, cine) if up_to_date else seed.track(cine, threads=1)
         case = replace(case, options=seed.options)
         ledger = _save(path, case, inputs, replaced=files)
         files = ledger.written
-        warnings += [MISFIT] if MISFIT in seed.notes else []
+        warnings = [MISFIT] if MISFIT in seed.notes else []
     found = measure(case, cine)
     write_measurements(folder / FIGURES, found, overwrite=True)
     write_contact_sheet(folder / SHEET, found, case, cine, title=given.name, overwrite=True)
     row = row_of(case, cine, found, "corrected" if corrected else "tracked", warnings)
-    # Where the ledger does not know the inputs, a later change is told from today's.
+    # A ledger that does not know what was tracked takes these inputs, to notice later changes.
     done = {"inputs": ledger.inputs or inputs, "measured": _digest(basis, files), "row": row}
     ledger.model_copy(update=done).save(folder)
     return Outcome("measured" if corrected or up_to_date else "tracked", row)
