@@ -7,31 +7,31 @@ contributions:
   commands:
     - id: napari-cinetrack.read
       title: Open a cine or its labels
-      python_name: cinetrack.plugin.reader:get_reader
+      python_name: cinetrack.plugin.contributions.reader:get_reader
     - id: napari-cinetrack.write_labels
       title: Save labels
-      python_name: cinetrack.plugin.writer:write_labels
+      python_name: cinetrack.plugin.contributions.writer:write_labels
     - id: napari-cinetrack.beating_heart
       title: Generate a beating heart
-      python_name: cinetrack.plugin.samples:beating_heart_layers
+      python_name: cinetrack.plugin.contributions.samples:beating_heart_layers
     - id: napari-cinetrack.head
       title: Generate slices of a head
-      python_name: cinetrack.plugin.ridges_widget:head_layers
+      python_name: cinetrack.plugin.contributions.samples:head_layers
     - id: napari-cinetrack.outline
       title: Outline the ventricles with a click
-      python_name: cinetrack.plugin.outline_widget:OutlineWidget
+      python_name: cinetrack.plugin.widgets.outline:OutlineWidget
     - id: napari-cinetrack.track
       title: Track outlines through time
-      python_name: cinetrack.plugin.track_widget:TrackWidget
+      python_name: cinetrack.plugin.widgets.track:TrackWidget
     - id: napari-cinetrack.measure
       title: Measure volumes and function
-      python_name: cinetrack.plugin.measure_widget:MeasureWidget
+      python_name: cinetrack.plugin.widgets.measure:MeasureWidget
     - id: napari-cinetrack.compare
       title: Compare SRS with SRS+DP
-      python_name: cinetrack.plugin.compare_widget:CompareWidget
+      python_name: cinetrack.plugin.widgets.compare:CompareWidget
     - id: napari-cinetrack.ridges
       title: Follow ridges through a stack
-      python_name: cinetrack.plugin.ridges_widget:RidgesWidget
+      python_name: cinetrack.plugin.widgets.ridges:RidgesWidget
   readers:
     - command: napari-cinetrack.read
       accepts_directories: true

@@ -47,8 +47,7 @@ def _time(viewer: object, cine: Cine, seed: Array) -> tuple[float, ...]:
     from qtpy.QtTest import QTest
 
     from cinetrack.plugin import open_widget
-    from cinetrack.plugin.choosers import DISPLAY_KEY
-    from cinetrack.plugin.layers import cine_layer, labels_layer
+    from cinetrack.plugin.workspace.layers import cine_layer, labels_layer
 
     viewer.layers.clear()
     viewer.add_layer(Layer.create(*cine_layer(cine, "cine")))
@@ -67,8 +66,8 @@ def _time(viewer: object, cine: Cine, seed: Array) -> tuple[float, ...]:
         widget.runner.job.wait()
 
     def add_any_layer() -> None:
-        data, attributes, _ = labels_layer(seed, cine.geometry, "any")
-        viewer.add_labels(data, **{**attributes, "metadata": {DISPLAY_KEY: True}})
+        data, attributes, _ = labels_layer(seed, cine.geometry, "any", display=True)
+        viewer.add_labels(data, **attributes)
 
     def seconds(action: Callable[[], object]) -> float:
         QTest.qWait(200)

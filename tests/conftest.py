@@ -4,6 +4,7 @@ import copy
 import os
 import tarfile
 from pathlib import Path
+from uuid import uuid4
 
 import numpy as np
 import pytest
@@ -223,3 +224,11 @@ def scalp():
 @pytest.fixture(scope="session")
 def f_of():
     return lambda labels, truth: score_ridges(labels, truth).f
+
+
+@pytest.fixture(autouse=True)
+def user_folder(tmp_path_factory, monkeypatch):
+    """Drafts of unsaved work must not reach the developer's own folder, nor another test."""
+    folder = tmp_path_factory.getbasetemp() / "users" / uuid4().hex
+    monkeypatch.setattr("platformdirs.user_data_path", lambda *_, **__: folder)
+    return folder

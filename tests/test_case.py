@@ -132,3 +132,7 @@ def test_erasing_is_an_absence_only_once_tracked(case, heart):
         pixels = before.labels.copy()
         pixels[0, 1][pixels[0, 1] == 1] = 0
         assert before.with_strokes(pixels).anchors.known(0, 1) == known
+
+
+def test_a_spacing_that_only_the_case_knows_survives_tracking_again(case, heart):
+    assert case.track(cinetrack.Cine(heart.cine.data)).geometry.spacing_mm == heart.cine.spacing_mm

@@ -100,6 +100,14 @@ class Case(TrackResult):
             ),
         )
 
+    def with_choices_of(self, other: "Case") -> Self:
+        """Take the label names, the calibration and the measuring choices of the `other`."""
+        return replace(self, **other._choices())
+
+    def says_the_same_as(self, other: "Case") -> bool:
+        """Whether the user has told both the same: their anchors and all their choices."""
+        return self._choices() == other._choices() and not self.anchors.differences(other.anchors)
+
     def with_outlines(self, labels: Array, anchors: Anchors) -> Self:
         """Take corrected `labels`, and the `anchors` that account for them."""
         return replace(self, labels=labels, anchors=anchors, review=Review())
@@ -145,12 +153,17 @@ class Case(TrackResult):
         """Track from the anchors, as `cinetrack.track` does. What is not given stays the case's."""
         from cinetrack.tracking.tracker import track
 
+        known = cine.geometry.or_from(self.geometry)
+        cine = replace(cine, spacing_mm=known.spacing_mm, frame_interval_ms=known.frame_interval_ms)
         params = self.own_params | values_set(params)
         settings = method or self.method, preset or self.preset, params
         result = track(cine, self.anchors, *settings, threads, previous=self, progress=progress)
         if not isinstance(result, type(self)):
             raise other_images("The case")
         return result
+
+    def _choices(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("label_names", "calibration", "options")}
 
     def tracked_again(self, **run: Any) -> Self:
         kept = self.review != Review() and np.array_equal(self.labels, run["labels"])

@@ -7,7 +7,7 @@
 """
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -46,6 +46,14 @@ class Geometry:
     frame_interval_ms: float | None = None
     affine: Array | None = None
     source: Any = field(default=None, repr=False)
+
+    def or_from(self, other: "Geometry") -> "Geometry":
+        """This, with the `other`'s spacing and frame interval where it has none."""
+        return replace(
+            self,
+            spacing_mm=self.spacing_mm or other.spacing_mm,
+            frame_interval_ms=self.frame_interval_ms or other.frame_interval_ms,
+        )
 
 
 @dataclass(frozen=True, eq=False)

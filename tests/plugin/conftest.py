@@ -1,11 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from napari.components import ViewerModel
 from napari.layers import Layer
 from npe2 import PluginManager
 
+import cinetrack
 from cinetrack.phantoms.heart import beating_heart
-from cinetrack.plugin.layers import cine_layer, labels_layer
+from cinetrack.plugin.workspace.layers import cine_layer, labels_layer
 
 
 @pytest.fixture(scope="session")
@@ -58,7 +61,7 @@ def settle(qtbot):
 @pytest.fixture
 def tracker(scene):
     """The Track widget, after its first run."""
-    from cinetrack.plugin.track_widget import TrackWidget
+    from cinetrack.plugin.widgets.track import TrackWidget
 
     widget = TrackWidget(scene)
     widget.run().wait()
@@ -79,3 +82,26 @@ def window(qtbot):
     yield viewer
     if isalive(main) and main.isVisible():
         viewer.close()
+
+
+@pytest.fixture(scope="session")
+def patients(tmp_path_factory):
+    """Three folders with a cine and a seed, all on one grid and alike at end diastole.
+
+    Their hearts contract by different amounts, so each has its own ejection fraction.
+    """
+    folders = []
+    for number, deepest in enumerate((3, 5, 8)):
+        heart = beating_heart(size=64, frames=20, slices=2, random_seed=number)
+        frames = np.rint(deepest * np.sin(np.arange(10) * np.pi / 10)).astype(int)
+        cine = replace(heart.cine, data=heart.cine.data[frames], frame_interval_ms=90)
+        folder = tmp_path_factory.mktemp(f"patient{number}")
+        cinetrack.write(folder / "cine.nii.gz", cine)
+        cinetrack.write(folder / "seed.nii.gz", heart.seed[:10], like=cine)
+        folders.append(folder)
+    return folders
+
+
+@pytest.fixture(scope="session")
+def open_file():
+    return lambda viewer, path: viewer.open(path, plugin="napari-cinetrack")[0]

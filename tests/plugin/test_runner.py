@@ -5,8 +5,8 @@ import pytest
 from qtpy.QtCore import Qt
 
 from cinetrack.errors import CinetrackError
-from cinetrack.plugin import compiling
 from cinetrack.plugin.runner import Cancelled, Runner, Work
+from cinetrack.plugin.widgets import compiling
 from cinetrack.progress import Progress
 
 

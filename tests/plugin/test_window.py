@@ -1,25 +1,29 @@
 """A real window, driven by mouse and key events."""
 
+import gc
+import re
 import runpy
+import weakref
 from pathlib import Path
 
 import napari
 import numpy as np
 import pytest
 from qtpy.QtCore import QPoint, Qt
-from qtpy.QtGui import QOpenGLContext
+from qtpy.QtGui import QCloseEvent, QOpenGLContext
 from qtpy.QtWidgets import QPushButton, QScrollArea
 from scipy import ndimage
+from superqt import QCollapsible
 
 import cinetrack
 from cinetrack.phantoms.heart import beating_heart
 from cinetrack.plugin import PLUGIN_NAME, WIDGET_TITLES, open_widget
 from cinetrack.plugin.demo import start_demo
+from cinetrack.plugin.qt import quitting
 from cinetrack.plugin.runner import Cancelled
 
 LEFT = Qt.MouseButton.LeftButton
 DOCS = Path(__file__).parents[2] / "docs"
-SCRIPTS = sorted((DOCS / "scripts").glob("*.py"))
 
 
 class User:
@@ -47,6 +51,11 @@ class User:
         self.qtbot.keyClick(self.canvas, key, modifier)
 
 
+def coloured_share(viewer):
+    picture = viewer.screenshot(canvas_only=True, flash=False)[..., :3]
+    return np.mean(np.ptp(picture, axis=-1) > 20)
+
+
 def deepest(mask):
     return np.unravel_index(ndimage.distance_transform_edt(mask).argmax(), mask.shape)
 
@@ -71,7 +80,7 @@ def test_the_whole_way_from_a_file_to_a_report(window, qtbot, settle, dice, tmp_
     assert dice(tracked.data[systole] == 3, phantom.truth[systole] == 3) > 0.85
 
     user.key(Qt.Key.Key_D)
-    doubt = track.chosen_store().result.doubt
+    doubt = track.case().doubt
     assert doubt[window.dims.current_step[:2]] == doubt.max()
     frame, z = window.dims.current_step[:2]
     before = tracked.data.copy()
@@ -80,7 +89,7 @@ def test_the_whole_way_from_a_file_to_a_report(window, qtbot, settle, dice, tmp_
     user.click(y - 1, x)
     settle(track)
     assert tracked.data[frame, z, y - 1, x] == 3
-    assert 3 in track.chosen_store().result.anchors.known(frame, z)
+    assert 3 in track.case().anchors.known(frame, z)
     user.key(Qt.Key.Key_A)
     settle(track)
     assert not (tracked.data[frame, z] == 3).any()
@@ -102,7 +111,7 @@ def test_the_whole_way_from_a_file_to_a_report(window, qtbot, settle, dice, tmp_
         100 - 100 * min(volumes) / volumes[0], abs=5
     )
     monkeypatch.setattr(
-        "cinetrack.plugin.measure_widget.ask_to_save", lambda *_: tmp_path / "r.pdf"
+        "cinetrack.plugin.widgets.measure.ask_to_save", lambda *_: tmp_path / "r.pdf"
     )
     user.press(measure, "Report")
     qtbot.waitUntil(lambda: measure.saver.message.value == "Wrote r.pdf.", timeout=60_000)
@@ -119,15 +128,21 @@ def test_the_demo_tracks_the_phantom_and_every_widget_fits_a_small_screen(window
     window.theme = "light"
     for name in WIDGET_TITLES:
         widget = open_widget(window, name)
-        for fold in widget.native.findChildren(QPushButton):
-            if fold.text().startswith("▸"):
-                fold.click()
+        for fold in widget.native.findChildren(QCollapsible):
+            fold.expand()
         qtbot.wait(50)
         assert widget.native.findChild(QScrollArea).horizontalScrollBar().maximum() == 0, name
     least = window.window._qt_window.minimumSizeHint()
     assert least.width() <= 1366
     assert least.height() <= 700
-    assert window.screenshot(flash=False).std() > 10
+    # Back on Track, the canvas shows the cavity in its colour; with the layer hidden it is grey.
+    open_widget(window, "track")
+    for layer in window.layers:
+        layer.visible = layer.name in ("heart", "heart tracked")
+    window.theme = "dark"
+    assert coloured_share(window) > 0.02
+    tracked.visible = False
+    assert coloured_share(window) == 0
 
 
 def test_the_menu_and_a_script_open_the_same_widget(window):
@@ -173,14 +188,81 @@ def test_deleting_layers_between_repaints_does_not_crash_the_canvas(window, qtbo
     assert contexts == [canvas.context()]
 
 
-@pytest.mark.parametrize("script", SCRIPTS, ids=lambda path: path.stem)
-def test_the_scripts_of_the_docs(script, window, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(napari, "Viewer", lambda: window)
-    monkeypatch.setattr(napari, "run", lambda: None)
-    runpy.run_path(str(script), run_name="__main__")
-    assert any(character.isdigit() for character in capsys.readouterr().out)
-    assert [path for path in tmp_path.iterdir() if path.is_file() and path.stat().st_size > 100]
+@pytest.fixture
+def run_script(window, tmp_path, monkeypatch, capsys):
+    """Run one of the manual's scripts, and give the numbers that it prints."""
+
+    def run(name):
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setattr(napari, "Viewer", lambda: window)
+        monkeypatch.setattr(napari, "run", lambda: None)
+        runpy.run_path(str(DOCS / "scripts" / name), run_name="__main__")
+        return [float(number) for number in re.findall(r"\d+\.?\d*", capsys.readouterr().out)]
+
+    return run
+
+
+def test_the_script_that_tracks_and_saves(run_script, tmp_path, dice):
+    phantom = beating_heart()
+    volumes = phantom.volumes_ml[3]
+    fraction = 100 - 100 * min(volumes) / volumes[0]
+    assert run_script("track_and_save.py") == [pytest.approx(fraction, abs=3)]
+    saved = cinetrack.read_result(tmp_path / "heart_tracked.nii.gz", like=phantom.cine)
+    assert dice(saved.labels == 3, phantom.truth == 3) > 0.9
+
+
+def test_the_script_that_compares(run_script, tmp_path):
+    phantom = beating_heart()
+    printed = run_script("compare_methods.py")
+    right = cinetrack.compare(phantom.cine, phantom.seed, phantom.truth).scores
+    assert printed[::3] == [round(scores.overall().f, 3) for scores in right.values()]
+    assert "SRS+DP" in (tmp_path / "scores.csv").read_text(encoding="utf-8-sig")
+
+
+def test_the_script_that_follows_ridges(run_script, tmp_path, scalp):
+    run_script("follow_ridges.py")
+    table = np.genfromtxt(tmp_path / "scalp.csv", delimiter=",", names=True, encoding="utf-8-sig")
+    frames, y, x = (np.rint(table[name]).astype(int) for name in ("frame", "y_px", "x_px"))
+    assert set(frames) == set(range(len(scalp.truth)))
+    assert ndimage.binary_dilation(scalp.truth, np.ones((1, 5, 5)))[frames, y, x].mean() > 0.98
+
+
+def test_only_a_persons_quit_asks_about_unsaved_work(window, add_heart, heart, monkeypatch, qtbot):
+    asked = []
+    monkeypatch.setattr(quitting, "agrees_to_quit", lambda _, names: asked.append(names))
+    add_heart(window, seed=heart.seed)
+    open_widget(window, "track").run().wait()
+    window.layers[-1].data[4, 1, 5:9, 5:9] = 3
+    main = window.window._qt_window
+
+    class FromTheTitleBar(QCloseEvent):
+        def spontaneous(self):
+            return True
+
+    click = FromTheTitleBar()
+    assert main.findChild(quitting.QuitGuard).eventFilter(main, click)
+    assert (asked, click.isAccepted()) == ([["heart tracked"]], False)
+    assert main.close()
+    assert len(asked) == 1
+
+
+def test_closed_studies_are_freed(window, patients, open_file, qtbot, settle):
+    widgets = [open_widget(window, name) for name in WIDGET_TITLES]
+    held = []
+    for patient in patients:
+        for name in ("cine.nii.gz", "seed.nii.gz"):
+            open_file(window, patient / name)
+        open_widget(window, "track").run().wait()
+        window.layers[-1].paint((4, 1, 20, 20), 3)
+        settle(widgets[1])
+        open_widget(window, "compare").run().wait()
+        open_widget(window, "measure").run().wait()
+        held.append([weakref.ref(layer.data) for layer in window.layers])
+        window.layers.clear()
+        qtbot.wait(50)
+    gc.collect()
+    # A finished job keeps its result, and napari its last selection: so much and no more.
+    assert [pixels() for study in held[:-1] for pixels in study if pixels() is not None] == []
 
 
 def test_the_pictures_of_the_tutorial_can_be_made(window, tmp_path, monkeypatch):

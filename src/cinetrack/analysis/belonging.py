@@ -4,7 +4,6 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from scipy import ndimage
 
 from cinetrack.cine import Array, Cine
 from cinetrack.errors import CinetrackError
@@ -67,6 +66,8 @@ def _spread(indices: Array, most: int) -> list[int]:
 
 def _edge_strengths(plane: Array, image: Array) -> Array:
     """The image's slope across the outlines, summed, with the outlines moved by each shift."""
+    from scipy import ndimage
+
     slopes = np.array(np.gradient(ndimage.gaussian_filter(image, 0.7)))
     strengths = np.zeros(len(_SHIFTS))
     for label in sorted(labels_in(plane))[:_MOST_LABELS]:

@@ -57,12 +57,8 @@ def place_case(case: Case, like: Cine | Geometry, *, name: str) -> Case:
         )
     placed = case if alignment == Alignment() else _turned(case, alignment, geometry)
     # A spacing or a time that was given for the run is not lost to a cine without.
-    geometry = replace(
-        geometry,
-        spacing_mm=like.spacing_mm or alignment.spacing(case.geometry.spacing_mm),
-        frame_interval_ms=like.frame_interval_ms or case.geometry.frame_interval_ms,
-    )
-    placed = replace(placed, geometry=geometry)
+    own = replace(case.geometry, spacing_mm=alignment.spacing(case.geometry.spacing_mm))
+    placed = replace(placed, geometry=geometry.or_from(own))
     if not isinstance(like, Cine):
         return placed
     if case.images_digest is None:

@@ -12,7 +12,7 @@ from napari.qt.threading import FunctionWorker
 from qtpy.QtCore import QEventLoop, QTimer
 
 from cinetrack.errors import CinetrackError
-from cinetrack.plugin.controls import Note, button, row, still_exists
+from cinetrack.plugin.qt.controls import Note, button, row, still_exists
 from cinetrack.progress import Progress, ProgressCallback, silent
 
 _log = logging.getLogger(__name__)

@@ -13,7 +13,7 @@ import cinetrack
 from cinetrack import CinetrackError, io
 from cinetrack.cli import main
 from cinetrack.io.masks import place_labels
-from cinetrack.plugin.reader import get_reader
+from cinetrack.plugin.contributions.reader import get_reader
 
 pytestmark = pytest.mark.filterwarnings("ignore:Invalid value for VR")
 

@@ -1,0 +1,142 @@
+"""napari's reader: a cine becomes an image layer, and a mask or a saved result a labels layer."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from cinetrack import io
+from cinetrack.analysis.belonging import MISFIT
+from cinetrack.case import Case
+from cinetrack.cine import Cine
+from cinetrack.errors import CinetrackError
+from cinetrack.io import masks, placing, reading, refusals
+from cinetrack.io.formats import acdc
+from cinetrack.io.formats.dicom import files as dicom_files
+from cinetrack.io.record import has_record
+from cinetrack.notes import as_notes, warn
+from cinetrack.plugin.workspace import layers
+from cinetrack.plugin.workspace.layers import LayerData
+from cinetrack.plugin.workspace.tags import tag_of
+from cinetrack.plugin.workspace.workspace import Workspace
+
+Paths = str | list[str]
+
+#: Enough to get past the viewers and read-me files on a patient's disc.
+_MOST_FILES_TRIED = 2000
+
+
+def get_reader(path: Paths) -> Callable[[Paths], list[LayerData]] | None:
+    """The function that reads `path`, or None, quickly, for what is not ours."""
+    first = Path(path[0] if isinstance(path, list) else path)
+    try:
+        return read_layers if _is_ours(first) else None
+    except OSError:
+        return None
+
+
+def read_layers(path: Paths) -> list[LayerData]:
+    """The layers of a file or folder. Of several cines the largest opens, and a list docks."""
+    path = path[0] if isinstance(path, list) and len(path) == 1 else path
+    viewer = layers.open_viewer()
+    if viewer is not None:
+        # From now on it sees which outlines come and go with which images.
+        Workspace.of(viewer)
+    if isinstance(path, str) and (found := _segmentation_layers(Path(path), viewer)):
+        return found
+    entries = io.list_cines(path)
+    if viewer is not None and len(entries) > 1:
+        from cinetrack.plugin.widgets.cine_choice import offer_cines
+
+        offer_cines(viewer, entries, lambda number: _layers(path, entries, number, viewer))
+    return _layers(path, entries, None, viewer)
+
+
+def _is_ours(path: Path) -> bool:
+    if path.is_dir():
+        files = zip(range(_MOST_FILES_TRIED), dicom_files.files_under(path), strict=False)
+        return any(_is_ours(file) for _, file in files)
+    named = path.name.lower().endswith((*reading.SUFFIXES, *dicom_files.SUFFIXES, ".zip"))
+    return named or path.name in (acdc.INFO, "DICOMDIR") or dicom_files.is_dicom_file(path)
+
+
+def _open_cines(viewer: Any) -> list[Cine]:
+    """Each cine that this reader has put in the window, the one that is worked on first."""
+    images = Workspace.of(viewer).images if viewer else []
+    return [layers.cine_from_layer(image) for image in images if tag_of(image).geometry]
+
+
+def _layers(path: Paths, entries: list[io.CineEntry], number: int | None, viewer: Any) -> list[Any]:
+    cine = reading.open_entry(path, entries, number)
+    source: Path = cine.source.path
+    name = _name_of(source)
+    if has_record(source) or masks.looks_like_labels(cine):
+        return [_mask_layer(cine, name, viewer)]
+    if len(entries) > 1:
+        name = entries[cine.source.series - 1].description
+        # That note points to the command; here the list is in the window.
+        opened = f"Opened, of {len(entries)} cines."
+        notes = (opened if it.kind == "series-chosen" else it for it in as_notes(cine.notes))
+        cine = replace(cine, notes=tuple(notes))
+    if viewer is not None and cine.notes:
+        from napari.utils.notifications import show_info
+
+        show_info(f"{name}: {' '.join(cine.notes)}")
+    found = [layers.cine_layer(cine, name)]
+    if companion := masks.companion_labels(cine):
+        labels = io.read_labels(companion, like=cine)
+        found.append(layers.labels_layer(labels, cine.geometry, f"{name} labels"))
+    return found
+
+
+def _mask_layer(mask: Cine, name: str, viewer: Any) -> LayerData:
+    """On the grid of an open cine that it fits, so that it is seen in its place; else as it is."""
+    path: Path = mask.source.path
+    cines = _open_cines(viewer)
+    if has_record(path):
+        try:
+            return layers.case_layer(_on_its_cine(io.read_case(path), cines, name), name)
+        except CinetrackError as error:
+            warn(f"{error} The labels are opened alone.")
+    labels = masks.whole_labels(mask.data, str(path))
+    for cine in (each.geometry for each in cines):
+        # A lone volume keeps its one frame, for the user to say which frame it is.
+        lone = mask.shape[0] == 1 and acdc.frame_of(path) is None
+        like = replace(cine, shape=(1, *cine.shape[1:]), frame_interval_ms=None) if lone else cine
+        with suppress(CinetrackError):
+            placed = placing.place_labels(labels, mask.geometry, like, name=name)
+            return layers.labels_layer(placed, like, name)
+    return layers.labels_layer(labels, mask.geometry, name)
+
+
+def _on_its_cine(case: Case, cines: list[Cine], name: str) -> Case:
+    placed = []
+    for cine in cines:
+        with suppress(CinetrackError):
+            placed.append(placing.place_case(case, cine, name=name))
+    # An old record takes the digest of images that it fits, and of no others.
+    if own := next((each for each in placed if each.images_digest), None):
+        return own
+    if cines:
+        warn(f"{name}: {MISFIT}" if placed else f"{name} was made on images that are not open.")
+    return placed[0] if placed else case
+
+
+def _segmentation_layers(path: Path, viewer: Any) -> list[LayerData]:
+    """DICOM SEG, if that is what `path` is and its cine is open."""
+    if path.suffix.lower() in dicom_files.SUFFIXES:
+        from cinetrack.io.formats.dicom import seg_reading
+
+        for cine in _open_cines(viewer):
+            with suppress(CinetrackError), refusals.reading(path):
+                if (labels := seg_reading.read(path, cine.geometry)) is None:
+                    break
+                if has_record(path):
+                    return [layers.case_layer(io.read_case(path, cine), _name_of(path))]
+                return [layers.labels_layer(labels, cine.geometry, _name_of(path))]
+    return []
+
+
+def _name_of(path: Path) -> str:
+    return Path(path.name.removesuffix(".gz")).stem if path.is_file() else path.name

@@ -1,0 +1,180 @@
+"""Small pieces of interface that the widgets share."""
+
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, cast
+
+from magicgui.widgets import ComboBox, Container, Label, PushButton, Widget
+from qtpy.compat import isalive
+from qtpy.QtCore import QEvent, QObject, Qt
+from qtpy.QtWidgets import QComboBox, QFileDialog, QLabel, QLayout, QSizePolicy
+from superqt import QCollapsible
+
+Entries = Sequence[tuple[str, Any]]
+
+# Readable on both napari's dark and its light theme.
+_ERROR_STYLE = "border-left: 3px solid #e5484d; padding-left: 6px;"
+_WIDEST_LABEL = 150
+_UNLIMITED_PX = 2**24 - 1
+
+
+class Note(Label):
+    """A wrapped paragraph that is hidden while empty. Its text is never taken for HTML."""
+
+    def __init__(self, text: str = "", *, bold: bool = False) -> None:
+        super().__init__()
+        self._style = "font-weight: bold;" if bold else ""
+        self.native.setTextFormat(Qt.TextFormat.PlainText)
+        self.native.setWordWrap(True)
+        self.native.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.native.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.native.installEventFilter(_FitsItsText(self.native))
+        self.say(text)
+
+    def say(self, text: str, *, error: bool = False) -> None:
+        self.value = text
+        if (style := _ERROR_STYLE if error else self._style) != self.native.styleSheet():
+            self.native.setStyleSheet(style)
+        self.native.setHidden(not text)
+        _fit_height(self.native)
+
+
+class Folded(Container[Widget]):
+    """Widgets under a heading that opens and closes them. It starts closed."""
+
+    def __init__(self, title: str, widgets: Sequence[Widget]) -> None:
+        super().__init__(labels=False)
+        self.margins = (0, 0, 0, 0)
+        self.body = column(*widgets)
+        self.fold = QCollapsible(title, expandedIcon="▾", collapsedIcon="▸")
+        self.fold.setDuration(0)
+        self.fold.setContent(self.body.native)
+        self.fold.toggled.connect(self._fit)
+        self.fold.toggleButton().setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.fold.toggleButton().setStyleSheet("background: transparent; text-align: left;")
+        cast(QLayout, self.fold.layout()).setContentsMargins(0, 0, 0, 0)
+        self.native.layout().addWidget(self.fold)
+        self.body.native.hide()
+
+    def _fit(self, is_open: bool) -> None:
+        """The fold fixes the height that its content had, but notes and inner folds grow."""
+        self.body.native.setVisible(is_open)
+        self.body.native.setMaximumHeight(_UNLIMITED_PX)
+
+
+class Menu(ComboBox):
+    """A drop-down menu that does not widen the dock, and that the mouse wheel scrolls past."""
+
+    def __init__(self, label: str, entries: Entries = (), tooltip: str = "") -> None:
+        super().__init__(label=label, tooltip=tooltip)
+        self.native.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.native.setMinimumContentsLength(4)
+        self.native.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        self.native.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.native.installEventFilter(_WheelScrollsOn(self.native))
+        self.fill(entries)
+
+    def fill(self, entries: Entries, value: Any = None) -> None:
+        """Offer these (text, value) entries, quietly, with `value` or else the first chosen."""
+        with self.changed.blocked():
+            self.native.clear()
+            for text, entry in entries:
+                self.native.addItem(text, entry)
+            if value in self.choices:
+                self.native.setCurrentIndex(self.choices.index(value))
+
+    def reset_choices(self, *_: Any) -> None:
+        """Keep the entries, which magicgui would reset whenever the menu gets a new parent."""
+
+
+class _FitsItsText(QObject):
+    """In nested layouts Qt gives wrapped text too little height, and cuts it off."""
+
+    def eventFilter(self, watched: Any, event: Any) -> bool:
+        if event.type() in (QEvent.Type.Resize, QEvent.Type.Show):
+            _fit_height(watched)
+        return False
+
+
+def _fit_height(label: Any) -> None:
+    label.setMinimumHeight(0)
+    label.setFixedHeight(max(label.heightForWidth(label.width()), 0))
+
+
+class _WheelScrollsOn(QObject):
+    def eventFilter(self, _watched: Any, event: Any) -> bool:
+        if event.type() != QEvent.Type.Wheel:
+            return False
+        event.ignore()
+        return True
+
+
+def button(text: str, action: Callable[[], object], tooltip: str = "") -> PushButton:
+    """A button that leaves the keyboard with the canvas, where the shortcuts are."""
+    widget = PushButton(text=text, tooltip=tooltip)
+    widget.native.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    widget.native.clicked.connect(lambda: action())
+    return widget
+
+
+def main_button(text: str, action: Callable[[], object], tooltip: str = "") -> PushButton:
+    """The button that does a widget's job."""
+    widget = button(text, action, tooltip)
+    widget.native.setStyleSheet("QPushButton { font-weight: bold; padding: 6px; }")
+    return widget
+
+
+def row(*widgets: Widget) -> Container[Widget]:
+    return _tight(Container(widgets=widgets, layout="horizontal", labels=False))
+
+
+def column(*widgets: Widget) -> Container[Widget]:
+    return _tight(Container(widgets=widgets, labels=False))
+
+
+def labelled(*widgets: Widget) -> Container[Widget]:
+    """A column with each widget's label beside it."""
+    container = _tight(Container(widgets=widgets))
+    # magicgui measures the labels in the default font, which is smaller than napari's.
+    labels = container.native.findChildren(QLabel)
+    widths = [label.fontMetrics().horizontalAdvance(label.text()) for label in labels]
+    for label in labels:
+        label.setWordWrap(True)
+        label.setFixedWidth(min(round(1.2 * max(widths)) + 6, _WIDEST_LABEL))
+    return container
+
+
+def still_exists(widget: Widget) -> bool:
+    """False once Qt has deleted the widget along with its window."""
+    return bool(isalive(widget.native))  # type: ignore[no-untyped-call]
+
+
+def ask_to_open(parent: Widget, title: str, kinds: str) -> Path | None:
+    name, _ = QFileDialog.getOpenFileName(parent.native, title, "", kinds)
+    return Path(name) if name else None
+
+
+def ask_to_save(parent: Widget, title: str, suggestion: str, kinds: str) -> Path | None:
+    """A path from the user, who has agreed to replace any file that is there."""
+    dialog = QFileDialog(parent.native, title, "", kinds)
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    # The dialog adds the suffix itself, so that its question about replacing covers that name.
+    dialog.setDefaultSuffix(_first_suffix(kinds))
+    dialog.filterSelected.connect(lambda kind: dialog.setDefaultSuffix(_first_suffix(kind)))
+    dialog.selectFile(re.sub(r"[^\w+-]+", "_", suggestion))
+    chosen = Path(dialog.selectedFiles()[0]) if dialog.exec() else None
+    dialog.deleteLater()
+    return chosen
+
+
+def _first_suffix(kinds: str) -> str:
+    found = re.search(r"\*\.([\w.]+)", kinds)
+    return found[1] if found else ""
+
+
+def _tight(container: Container[Widget]) -> Container[Widget]:
+    container.margins = (0, 0, 0, 0)
+    return container

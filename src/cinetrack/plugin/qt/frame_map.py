@@ -1,0 +1,80 @@
+"""A map of every frame and slice: where the anchors are, and where the doubt is."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from qtpy.QtCore import QPointF, QRectF, Qt
+from qtpy.QtGui import QColor, QImage, QPainter, QPen
+from qtpy.QtWidgets import QWidget
+
+from cinetrack.anchors import Anchors, Place
+from cinetrack.cine import Array
+from cinetrack.tracking.result import DOUBTFUL
+
+_SURE, _UNSURE, _DOUBTFUL = (70, 80, 96), (140, 128, 80), (245, 196, 0)
+_ROW_PX, _LEAST_PX, _MOST_PX = 10, 20, 110
+_SNAP_PX = 3
+
+
+class FrameMap(QWidget):
+    """Frames run across and slices down. A click calls `go_to(frame, slice)`."""
+
+    def __init__(self, go_to: Callable[[int, int], None]) -> None:
+        super().__init__()
+        self._go_to = go_to
+        self._colours = np.zeros((1, 1, 3), np.uint8)
+        self._anchored: list[Place] = []
+        self._here: Place = (0, 0)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setToolTip("Frames run across and slices down. Click to go there.")
+
+    def show_run(self, doubt: Array, anchors: Anchors) -> None:
+        share = np.clip(doubt.T / DOUBTFUL, 0, 1)[..., None] ** 2
+        shades = (1 - share) * _SURE + share * _UNSURE
+        colours = np.where(doubt.T[..., None] > DOUBTFUL, _DOUBTFUL, shades)
+        self._colours = np.ascontiguousarray(colours, np.uint8)
+        self._anchored = list(anchors.planes)
+        self.setFixedHeight(min(max(_ROW_PX * len(colours), _LEAST_PX), _MOST_PX))
+        self.update()
+
+    def show_place(self, frame: int, z: int) -> None:
+        self._here = frame, z
+        self.update()
+
+    def cell(self, frame: int, z: int) -> QRectF:
+        slices, frames, _ = self._colours.shape
+        width, height = self.width() / frames, self.height() / slices
+        return QRectF(frame * width, z * height, width, height)
+
+    def paintEvent(self, _event: Any) -> None:
+        slices, frames, _ = self._colours.shape
+        pixels = self._colours.tobytes()
+        painter = QPainter(self)
+        painter.drawImage(
+            self.rect(), QImage(pixels, frames, slices, 3 * frames, QImage.Format.Format_RGB888)
+        )
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(QColor("black"))
+        painter.setBrush(QColor("white"))
+        for index in self._anchored:
+            painter.drawEllipse(self.cell(*index).center(), 3, 3)
+        painter.setBrush(Qt.BrushStyle.NoBrush)
+        painter.setPen(QPen(QColor("#3fd0ff"), 2))
+        painter.drawRect(self.cell(*self._here))
+        painter.end()
+
+    def mousePressEvent(self, event: Any) -> None:
+        self._go_to(*self._plane_at(event.position()))
+
+    def mouseMoveEvent(self, event: Any) -> None:
+        self.mousePressEvent(event)
+
+    def _plane_at(self, point: QPointF) -> Place:
+        # In a long video a frame is narrower than a pixel, and an anchor could not be hit.
+        for index in self._anchored:
+            if (self.cell(*index).center() - point).manhattanLength() <= _SNAP_PX:
+                return index
+        slices, frames, _ = self._colours.shape
+        frame, z = point.x() / self.width() * frames, point.y() / self.height() * slices
+        return min(max(int(frame), 0), frames - 1), min(max(int(z), 0), slices - 1)

@@ -1,0 +1,1 @@
+"""The dock widgets, which are views of the workspace, and their parts."""

@@ -1,0 +1,68 @@
+"""napari's brush, with the labels offered by name."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from magicgui.widgets import Container, Widget
+from qtpy.QtGui import QColor, QIcon, QPixmap
+
+from cinetrack.plugin.qt.controls import Menu, button
+from cinetrack.plugin.runner import Runner
+
+
+def label_title(label: int, names: Mapping[int, str]) -> str:
+    return names.get(label) or f"label {label}"
+
+
+class Brush(Container[Widget]):
+    """A menu of labels that follows the layer's selected one, and buttons to paint and erase.
+
+    `get_layer` gives the layer to paint on, and may make it.
+    """
+
+    def __init__(self, viewer: Any, runner: Runner, get_layer: Callable[[], Any]) -> None:
+        self._viewer, self._get_layer = viewer, get_layer
+        self._layer: Any = None
+        self._names: dict[int, str] = {}
+        self.menu = Menu("Label", tooltip="The label to paint")
+        self.paint = button("Paint", lambda: runner.attempt(lambda: self._take_up("paint")))
+        self.erase = button("Erase", lambda: runner.attempt(lambda: self._take_up("erase")))
+        self.paint.tooltip = "[ and ] change the brush's size; hold Space to pan; Ctrl+Z undoes"
+        super().__init__(
+            widgets=[self.menu, self.paint, self.erase], layout="horizontal", labels=False
+        )
+        self.margins = (0, 0, 0, 0)
+        self.menu.changed.connect(self._select)
+
+    def follow(self, layer: Any, names: dict[int, str]) -> None:
+        """Offer these labels of `layer`, which may be None."""
+        self.let_go()
+        self._layer, self._names = layer, names
+        if layer is not None:
+            layer.events.selected_label.connect(self._show_selected)
+        self._show_selected()
+
+    def let_go(self) -> None:
+        if self._layer is not None:
+            self._layer.events.selected_label.disconnect(self._show_selected)
+        self._layer = None
+
+    def _show_selected(self) -> None:
+        selected = self.menu.value if self._layer is None else int(self._layer.selected_label)
+        labels = sorted({*self._names, selected or 1})
+        self.menu.fill([(label_title(label, self._names), label) for label in labels], selected)
+        for position, label in enumerate(labels if self._layer is not None else ()):
+            swatch = QPixmap(12, 12)
+            swatch.fill(QColor.fromRgbF(*map(float, self._layer.colormap.map(label))))
+            self.menu.native.setItemIcon(position, QIcon(swatch))
+
+    def _select(self) -> None:
+        if self._layer is not None:
+            self._layer.selected_label = self.menu.value
+
+    def _take_up(self, mode: str) -> None:
+        label = self.menu.value
+        layer = self._get_layer()
+        layer.visible, layer.selected_label = True, label
+        self._viewer.layers.selection.active = layer
+        layer.mode = mode

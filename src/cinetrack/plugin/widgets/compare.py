@@ -1,0 +1,247 @@
+"""The "Compare SRS with SRS+DP" widget."""
+
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from napari.layers import Labels
+from qtpy.QtCore import QTimer
+
+from cinetrack.analysis.comparison import METHOD_TITLES, Comparison, compare
+from cinetrack.cine import Array
+from cinetrack.errors import CinetrackError
+from cinetrack.io.tables import write_csv
+from cinetrack.plugin.qt.controls import (
+    Menu,
+    Note,
+    ask_to_save,
+    button,
+    column,
+    main_button,
+    row,
+    still_exists,
+)
+from cinetrack.plugin.qt.plots import FramePlot, Legend, TextTable
+from cinetrack.plugin.runner import Job, Work
+from cinetrack.plugin.widgets.brush import label_title
+from cinetrack.plugin.widgets.choosers import LayerChoice
+from cinetrack.plugin.widgets.comparison_layers import COLOURS, ComparisonLayers
+from cinetrack.plugin.widgets.compiling import once_compiled
+from cinetrack.plugin.widgets.tracking_panel import TrackingPanel
+from cinetrack.plugin.workspace.layers import cine_from_layer
+from cinetrack.plugin.workspace.pairing import named_like_truth
+from cinetrack.plugin.workspace.sliders import go_to, plane_in_view
+from cinetrack.progress import ProgressCallback
+
+_PLOTTED = {"f": "F", "mad": "MAD", "hd": "HD"}
+
+
+class CompareWidget(TrackingPanel):
+    """Runs both methods, shows them as layers and, given a truth, scores them.
+
+    `run` takes image, axes, channel, labels, frame, whole_frames, preset, params, truth and view
+    ("overlaid" or "side by side"), and its job gives the `Comparison`.
+    """
+
+    key = "compare"
+
+    def __init__(self, napari_viewer: Any) -> None:
+        super().__init__(napari_viewer)
+        self.truth = LayerChoice(self.viewer, Labels, "Truth", self._rank_as_truth)
+        self.view = Menu("View", [(view, view) for view in ("overlaid", "side by side")])
+        self.inputs |= {"truth": self.truth, "view": self.view}
+        self.scored_label = Menu("Label", tooltip="The label whose scores are shown")
+        self.legend = Legend()
+        self.table = TextTable()
+        self.plots = {name: FramePlot(self._go_to, height=96) for name in _PLOTTED}
+        self.notes = Note()
+        self._scores = column(
+            row(self.scored_label, button("CSV…", self._ask_to_export)), self.notes
+        )
+        for position, widget in enumerate([self.table, *self.plots.values()], 1):
+            self._scores.native.layout().insertWidget(position, widget)
+        why = "Show the flow, the prediction and the observation of the slice in view"
+        self._results = column(
+            row(
+                button("Why they differ", self.explain, why),
+                button("Clear", self.clear, "Remove the comparison's layers and show yours again"),
+            ),
+            self.legend,
+            self._scores,
+        )
+        self._shown: ComparisonLayers | None = None
+        self._is_aside = False
+        self.view.changed.connect(self._show_layers)
+        self.scored_label.changed.connect(self._show_scores)
+        self.listen(self.viewer.dims.events.point, self._follow_slider)
+        self.listen(self.viewer.events.theme, self._show_scores)
+        self.lay_out(
+            self.choosers(self.truth, self.view),
+            main_button("Compare", self.run),
+            self.compiling,
+            self.runner,
+            self._results,
+            self.saver,
+            self.expert_settings(),
+        )
+        self._results.visible = False
+
+    def prepare(self) -> Work:
+        image, axes = self.source.chosen()
+        cine, seed, truth = cine_from_layer(image, axes), self.seed(), self._truth_on(image)
+        preset, params = self.preset.value, self.params.value
+
+        def run(progress: ProgressCallback) -> Comparison:
+            return compare(
+                cine, seed.anchors, truth, preset=preset, params=params, progress=progress
+            )
+
+        def show(comparison: Comparison) -> str:
+            self.clear()
+            self.workspace.choose(image)
+            self._shown = ComparisonLayers(self.workspace, image, seed, comparison, truth)
+            self._show_layers()
+            self._offer_labels(comparison)
+            self._results.visible = True
+            share = comparison.disagreement.any(axis=(1, 2, 3)).sum()
+            advice = "" if truth is not None else " Choose a truth to score them."
+            return f"The two differ on {share} of {len(comparison.disagreement)} frames.{advice}"
+
+        return Work(once_compiled(run), show, [image])
+
+    def explain(self) -> Job:
+        """Add SRS+DP's flow, prediction and observation on the slice in view, as layers."""
+
+        def prepare() -> Work:
+            from cinetrack.tracking.explain import explain
+
+            shown = self._compared()
+            run = shown.comparison.results["srs-dp"]
+            _, z = plane_in_view(self.viewer, shown.image, shown.axes)
+            cine = cine_from_layer(shown.image, shown.axes)
+
+            def show(explanation: Any) -> str:
+                if shown is not self._shown:
+                    return ""
+                self.view.value = "overlaid"
+                shown.explain(explanation, z)
+                self._show_legend("prediction", "observation")
+                return (
+                    f"Slice {z}: SRS+DP weighs what it predicts from the past frames against what "
+                    "it observes in this one. SRS has no prediction."
+                )
+
+            def steps(progress: ProgressCallback) -> Any:
+                settings = run.method, run.preset, run.params
+                return explain(cine, run.anchors, z, *settings, progress=progress)
+
+            return Work(steps, show, [shown.image])
+
+        return self.runner.start(prepare)
+
+    def export(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the scores of each method, label and frame as CSV."""
+        write_csv(path, *self._compared().comparison.frame_table(), overwrite=overwrite)
+
+    def clear(self) -> None:
+        """Remove the comparison's layers, and show the user's again."""
+        if self._shown is not None:
+            self._shown.clear()
+        self._shown = None
+        self._results.visible = False
+
+    def image_switched(self) -> None:
+        super().image_switched()
+        if self._shown is not None:
+            self._shown.set_aside()
+            # napari cannot remove layers while it tells of a change to their list.
+            QTimer.singleShot(0, self._shown.clear)
+        self._shown = None
+        self._results.visible = False
+
+    def covered(self) -> None:
+        """The other widgets work on the user's own layers."""
+        if self._shown is not None:
+            self._shown.set_aside()
+            self._is_aside = True
+
+    def closed(self) -> None:
+        if still_exists(self):
+            self.covered()
+
+    def raised(self) -> None:
+        super().raised()
+        if self._is_aside:
+            self._show_layers()
+
+    def _compared(self) -> ComparisonLayers:
+        if self._shown is None:
+            raise CinetrackError("Compare first.")
+        return self._shown
+
+    def _truth_on(self, image: Any) -> Array | None:
+        layer = self.truth.value
+        return None if layer is None else self.workspace.case(layer, image).labels
+
+    def _rank_as_truth(self, layer: Any) -> tuple[bool, ...] | None:
+        return self.rank(layer) if named_like_truth(layer) else None
+
+    def _show_layers(self) -> None:
+        self._is_aside = False
+        if self._shown is not None:
+            self._shown.show(side_by_side=self.view.value == "side by side")
+            self._show_legend()
+
+    def _show_legend(self, *more: str) -> None:
+        keys = [*METHOD_TITLES, *["truth"] * bool(self._compared().comparison.scores)]
+        titles: dict[Any, str] = dict(METHOD_TITLES)
+        self.legend.show_entries(
+            (COLOURS[key], titles.get(key, key)) for key in [*keys, "disagreement", *more]
+        )
+
+    def _offer_labels(self, comparison: Comparison) -> None:
+        self._scores.visible = bool(comparison.scores)
+        if comparison.scores:
+            names = self._compared().seed.label_names
+            labels = comparison.scores["srs"].label_numbers
+            entries = [(label_title(label, names), label) for label in labels]
+            self.scored_label.fill([("all labels", None), *entries], self.scored_label.value)
+            self._show_scores()
+
+    def _show_scores(self) -> None:
+        if self._shown is None or not self._shown.comparison.scores:
+            return
+        comparison, label = self._shown.comparison, self.scored_label.value
+        frames, unit = len(comparison.disagreement), comparison.scores["srs"].unit
+        titles = [title if name == "f" else f"{title} {unit}" for name, title in _PLOTTED.items()]
+        for plot, title in zip(self.plots.values(), titles, strict=True):
+            plot.start(frames, title, self.viewer.theme)
+        rows = []
+        for method, scores in comparison.scores.items():
+            per_frame, overall = scores.per_frame(label), scores.overall(label)
+            rows.append([METHOD_TITLES[method], *(f"{getattr(overall, n):.3f}" for n in _PLOTTED)])
+            for name, plot in self.plots.items():
+                values = [getattr(per_frame.get(t), name, float("nan")) for t in range(frames)]
+                plot.add_curve(values, COLOURS[method])
+        self.table.show_rows(["", *titles], rows)
+        self.notes.say(" ".join(comparison.scores["srs"].notes))
+        self._follow_slider()
+
+    def _follow_slider(self) -> None:
+        if self._shown is not None and self._shown.image in self.viewer.layers:
+            frame, _ = plane_in_view(self.viewer, self._shown.image, self._shown.axes)
+            for plot in self.plots.values():
+                plot.show_frame(frame)
+
+    def _go_to(self, frame: int) -> None:
+        if self._shown is not None:
+            go_to(self.viewer, self._shown.image, self._shown.axes, T=frame)
+
+    def _ask_to_export(self) -> None:
+        if path := ask_to_save(self, "Export scores", "scores", "CSV (*.csv)"):
+            self.saver.attempt(partial(self._export_and_tell, path))
+
+    def _export_and_tell(self, path: Path) -> str:
+        self.export(path, overwrite=True)
+        return f"Wrote {path.name}."

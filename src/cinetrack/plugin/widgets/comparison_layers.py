@@ -1,0 +1,133 @@
+"""The layers that show a comparison of the two methods."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from napari.layers import Labels, Layer, Vectors
+from napari.utils.colormaps import DirectLabelColormap
+
+from cinetrack.analysis.comparison import METHOD_TITLES, Comparison
+from cinetrack.case import Case
+from cinetrack.cine import Array
+from cinetrack.plugin.widgets.showcase import Showcase
+from cinetrack.plugin.workspace.axes import axes_of
+from cinetrack.plugin.workspace.layers import labels_layer_like, placed_like
+from cinetrack.plugin.workspace.tags import retag
+from cinetrack.plugin.workspace.workspace import Workspace
+from cinetrack.tracking.params import Method
+
+if TYPE_CHECKING:
+    from cinetrack.tracking.explain import Explanation
+
+#: Told apart with any colour vision, and on either theme.
+COLOURS = {
+    "srs": "#e69f00",
+    "srs-dp": "#3fa9f5",
+    "truth": "#00b377",
+    "disagreement": "#ff3b6b",
+    "prediction": "#d98cff",
+    "observation": "#f0e442",
+}
+_ARROWS_ACROSS = 20
+_ARROW_LENGTH = 3
+_FILLED = 0.75
+
+
+class ComparisonLayers(Showcase):
+    """One comparison, shown over `image`."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        image: Any,
+        seed: Case,
+        comparison: Comparison,
+        truth: Array | None,
+    ) -> None:
+        super().__init__(workspace)
+        self.image, self.axes, self.comparison = image, axes_of(image), comparison
+        self.seed, self._truth = seed, truth
+        self._explaining: list[Layer] = []
+
+    def show(self, *, side_by_side: bool) -> None:
+        self.clear()
+        results = [self._result(method) for method in self.comparison.results]
+        if side_by_side:
+            self.side_by_side(self.image, [[*self._references(), layer] for layer in results])
+            self._zoom_to_outlines()
+            return
+        self.hide_others(but=self.image)
+        *truth, differs = self._references()
+        for layer in *truth, *results, differs:
+            self.add(layer)
+
+    def explain(self, explanation: "Explanation", z: int) -> None:
+        """Add the flow, the prediction and the observation of slice `z`."""
+        self.remove(self._explaining)
+        self._explaining = []
+        for name in ("prediction", "observation"):
+            planes = getattr(explanation, name)
+            labels = np.zeros(self.comparison.disagreement.shape, planes.dtype)
+            labels[:, z] = planes
+            self._explaining.append(self._outline(labels, name, COLOURS[name]))
+        self._explaining.append(self._arrows(explanation, z))
+        for layer in self._explaining:
+            self.add(layer)
+
+    def _zoom_to_outlines(self) -> None:
+        """In half of the canvas, a heart in a whole chest is too small to judge."""
+        covered: Any = self.comparison.results["srs"].labels.any(axis=(0, 1))
+        rows, columns = (np.flatnonzero(covered.any(axis=axis))[[0, -1]] for axis in (1, 0))
+        share = max(np.ptp(rows) + 1, np.ptp(columns) + 1) / max(covered.shape)
+        middle = {"Y": rows.mean(), "X": columns.mean()}
+        world = self.image.data_to_world([middle.get(letter, 0) for letter in self.axes.order])
+        dims, camera = self._viewer.dims, self._viewer.scene.camera
+        if dims.ndisplay == 2 and share < _FILLED:
+            camera.center = tuple(world[axis - dims.ndim] for axis in dims.displayed)
+            camera.zoom *= _FILLED / share
+
+    def _references(self) -> list[Layer]:
+        differs = self._outline(
+            self.comparison.disagreement, "disagreement", COLOURS["disagreement"]
+        )
+        differs.contour = 0
+        if self._truth is None:
+            return [differs]
+        return [self._outline(self._truth, "true outline", COLOURS["truth"]), differs]
+
+    def _result(self, method: Method) -> Layer:
+        result = self.comparison.results[method]
+        layer = self._outline(result.labels.copy(), METHOD_TITLES[method], COLOURS[method])
+        retag(layer, case=Case.of(result).with_choices_of(self.seed))
+        layer.editable = True
+        return layer
+
+    def _outline(self, labels: Array, name: str, colour: str) -> Labels:
+        data, attributes, _ = labels_layer_like(self.image, labels, name, self.axes)
+        colours = DirectLabelColormap(color_dict={0: "transparent", None: colour})
+        layer = Labels(data, colormap=colours, opacity=0.7, **attributes)
+        layer.contour, layer.editable = 1, False
+        return layer
+
+    def _arrows(self, explanation: "Explanation", z: int) -> Any:
+        """The flow on a grid over the outlines, each arrow starting where it arrives."""
+        covered: Any = explanation.observation.any(axis=0)
+        rows, columns = (np.flatnonzero(covered.any(axis=axis)) for axis in (1, 0))
+        step = max(max(len(rows), len(columns)) // _ARROWS_ACROSS, 2)
+        grid = np.meshgrid(range(len(explanation.flow)), rows[::step], columns[::step])
+        t, y, x = (each.ravel().astype(int) for each in grid)
+        flow = explanation.flow[t, y, x]
+        starts = {"T": t, "Z": np.full_like(t, z), "Y": y, "X": x}
+        moves = {"Y": flow[:, 0], "X": flow[:, 1]}
+        vectors = np.zeros((len(t), 2, len(self.axes.order)))
+        for axis, letter in enumerate(self.axes.order):
+            vectors[:, 0, axis], vectors[:, 1, axis] = starts.get(letter, 0), moves.get(letter, 0)
+        return Vectors(
+            vectors,
+            name=f"flow ×{_ARROW_LENGTH}",
+            length=_ARROW_LENGTH,
+            edge_color="white",
+            edge_width=step / 10,
+            vector_style="arrow",
+            **placed_like(self.image, self.axes),
+        )

@@ -1,0 +1,150 @@
+"""The part of the Track widget that corrects a tracked layer."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from magicgui.widgets import Container, Widget
+
+from cinetrack.anchors import Place
+from cinetrack.cine import Array
+from cinetrack.errors import CinetrackError
+from cinetrack.plugin.qt.controls import Note, button, row
+from cinetrack.plugin.qt.frame_map import FrameMap
+from cinetrack.plugin.runner import Runner
+from cinetrack.plugin.widgets.brush import Brush, label_title
+from cinetrack.plugin.workspace.editor import Editor
+from cinetrack.plugin.workspace.sliders import go_to, plane_in_view
+
+ABSENT_KEY, DOUBT_KEY = "A", "D"
+_NEARBY_FRAMES = 2
+_MOST_NAMED = 4
+
+
+class Corrections(Container[Widget]):
+    """The map of anchors and doubt, the brush, and what can be said of the plane in view."""
+
+    def __init__(self, viewer: Any, runner: Runner) -> None:
+        self._viewer, self._runner = viewer, runner
+        self.editor: Editor | None = None
+        self._doubt: Array | None = None
+        self._visited: set[Place] = set()
+        self.frame_map = FrameMap(self._go_to)
+        self.here = Note()
+        self.brush = Brush(viewer, runner, lambda: self._tracked().layer)
+        self.doubt_button = self._button(
+            f"Doubtful ({DOUBT_KEY})",
+            self.go_to_doubtful,
+            "Go to the most doubtful frame; again for the next",
+        )
+        self.absent_button = self._button(
+            f"Absent ({ABSENT_KEY})",
+            self.mark_absent,
+            "Say that the chosen label is not on this slice in this frame",
+        )
+        self.remove_button = self._button(
+            "Unanchor", self.remove_anchor, "Remove the anchor on this slice and frame"
+        )
+        widgets = [
+            Note("Check and correct", bold=True),
+            Note("Yellow is doubtful, dots are anchors. Paint on any frame and its slice follows."),
+            self.brush,
+            row(self.doubt_button, self.absent_button, self.remove_button),
+            self.here,
+        ]
+        super().__init__(widgets=widgets, labels=False)
+        self.margins = (0, 0, 0, 0)
+        self.native.layout().insertWidget(2, self.frame_map)
+        self._keys = {
+            DOUBT_KEY: lambda _: self._runner.attempt(self.go_to_doubtful),
+            ABSENT_KEY: lambda _: self._runner.attempt(self.mark_absent),
+        }
+
+    def follow(self, editor: Editor | None) -> None:
+        """Show the anchors and doubt of a tracked layer, or hide if there is none."""
+        doubt = editor.case.doubt if editor else None
+        if doubt is not self._doubt:
+            self._visited.clear()
+        self.editor, self._doubt = editor, doubt
+        self.native.setHidden(editor is None)
+        if editor is None:
+            self.brush.let_go()
+            return
+        anchors, names = editor.case.anchors, editor.case.label_names
+        self.frame_map.show_run(editor.case.doubt, anchors)
+        self.brush.follow(editor.layer, {n: names.get(n, "") for n in anchors.label_numbers})
+        self.show_place()
+
+    def bind_keys(self) -> None:
+        for key, action in self._keys.items():
+            self._viewer.bind_key(key, action, overwrite=True)
+
+    def let_go(self) -> None:
+        """Unbind the keys and forget the layer."""
+        self.editor = None
+        self.brush.let_go()
+        for key, action in list(self._viewer.keymap.items()):
+            if action in self._keys.values():
+                del self._viewer.keymap[key]
+
+    def show_place(self) -> None:
+        """Follow the sliders."""
+        if self.editor is None or not self.editor.is_current:
+            return
+        index, case = self._in_view(), self.editor.case
+        self.frame_map.show_place(*index)
+        known, pixels = case.anchors.known(*index), case.anchors.pixels(*index)
+        said = [
+            label_title(label, case.label_names) + ("" if (pixels == label).any() else " absent")
+            for label in sorted(known)[:_MOST_NAMED]
+        ] + ["…"] * (len(known) > _MOST_NAMED)
+        state = f"anchored ({', '.join(said)})" if said else "tracked"
+        self.here.say(f"Frame {index[0]}, slice {index[1]}: {state}.")
+        self.remove_button.enabled = bool(known)
+
+    def go_to_doubtful(self) -> str:
+        """Go to the most doubtful plane that has not been visited this way."""
+        doubt = self._tracked().case.doubt
+        frames, slices = np.unravel_index(np.argsort(-doubt, None), doubt.shape)
+        ranked = [
+            index
+            for index in zip(frames.tolist(), slices.tolist(), strict=True)
+            if doubt[index] > 0
+        ]
+        if not ranked:
+            return "Nothing is in doubt."
+        if self._visited.issuperset(ranked):
+            self._visited.clear()
+        index = next(index for index in ranked if index not in self._visited)
+        # The frames beside a doubtful one have the same fault, and one correction mends them.
+        frame, z = index
+        self._visited.update(
+            (frame + step, z) for step in range(-_NEARBY_FRAMES, _NEARBY_FRAMES + 1)
+        )
+        self._go_to(*index)
+        return f"The doubt here is {doubt[index]:.2f} of 1. {DOUBT_KEY} goes to the next."
+
+    def mark_absent(self) -> None:
+        """Say that the layer's selected label is not on the plane in view."""
+        layer = self._tracked().layer
+        if not layer.visible:
+            raise CinetrackError(f"'{layer.name}' is hidden, so it was not changed.")
+        self._tracked().mark_absent(*self._in_view(), int(layer.selected_label))
+
+    def remove_anchor(self) -> None:
+        """Remove the anchor on the plane in view."""
+        self._tracked().remove_anchor(*self._in_view())
+
+    def _tracked(self) -> Editor:
+        if self.editor is None:
+            raise CinetrackError("Track first: there is nothing to correct yet.")
+        return self.editor
+
+    def _in_view(self) -> Place:
+        return plane_in_view(self._viewer, self._tracked().layer, self._tracked().axes)
+
+    def _go_to(self, frame: int, z: int) -> None:
+        go_to(self._viewer, self._tracked().layer, self._tracked().axes, T=frame, Z=z)
+
+    def _button(self, text: str, action: Callable[[], str | None], tooltip: str) -> Any:
+        return button(text, lambda: self._runner.attempt(action), tooltip)

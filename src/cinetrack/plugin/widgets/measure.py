@@ -1,0 +1,251 @@
+"""The "Measure" widget: the volume curve, cardiac function, and the exports."""
+
+from contextlib import suppress
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from qtpy.QtCore import QTimer
+from qtpy.QtGui import QColor
+
+from cinetrack.analysis.measuring import measure
+from cinetrack.analysis.measuring.calibration import Calibration
+from cinetrack.analysis.measuring.measurements import Measurements
+from cinetrack.analysis.measuring.options import MeasureOptions
+from cinetrack.axes import Axes
+from cinetrack.case import Case
+from cinetrack.cine import Cine
+from cinetrack.errors import CinetrackError
+from cinetrack.plugin.qt.controls import (
+    Folded,
+    Note,
+    ask_to_save,
+    button,
+    column,
+    labelled,
+    main_button,
+    row,
+)
+from cinetrack.plugin.qt.form import ParamsForm
+from cinetrack.plugin.qt.plots import DOUBT_COLOUR, FramePlot, Legend, TextTable
+from cinetrack.plugin.runner import Job, Work
+from cinetrack.plugin.widgets.outlines_panel import OutlinesPanel
+from cinetrack.plugin.workspace.layers import cine_from_layer
+from cinetrack.plugin.workspace.sliders import go_to, plane_in_view
+from cinetrack.progress import ProgressCallback
+
+_MOST_CURVES = 12
+# Long enough for a stroke and the tracking that follows it to be measured once.
+_SETTLE_MS = 300
+_BODY = ("height_cm", "weight_kg")
+
+
+class _Shown(NamedTuple):
+    measurements: Measurements
+    image: Any
+    axes: Axes
+    colours: dict[int, QColor]
+
+
+class MeasureWidget(OutlinesPanel):
+    """Measures the chosen outlines, and again whenever they change.
+
+    `run` takes image, axes, channel, labels, options (those of `MeasureOptions`) and calibration
+    (those of `Calibration`), and its job gives the `Measurements`.
+    """
+
+    key = "measure"
+
+    def __init__(self, napari_viewer: Any) -> None:
+        super().__init__(napari_viewer)
+        self.form = ParamsForm(MeasureOptions, elsewhere=_BODY)
+        self.calibration = ParamsForm(Calibration, files=False)
+        self.inputs |= {"options": self.form, "calibration": self.calibration}
+        for name in _BODY:
+            self.form.fields[name].native.setPlaceholderText("optional")
+        self.plot = FramePlot(self._go_to, height=150)
+        self.legend = Legend()
+        self.table = TextTable()
+        self.warnings, self.withheld, self.conventions = Note(), Note(), Note()
+        self._buttons = row(
+            main_button("Measure", self.run),
+            button("CSV…", lambda: self._ask("CSV (*.csv)"), "The figures, curves and regions"),
+            button("Report…", lambda: self._ask("PDF (*.pdf);;PNG (*.png)"), "One page"),
+            self.save_button(),
+        )
+        self.headline = Note(bold=True)
+        self._results = column(self.headline, self.legend, self.warnings, self.withheld)
+        self._results.native.layout().insertWidget(1, self.plot)
+        self._results.native.layout().insertWidget(4, self.table)
+        self._shown: _Shown | None = None
+        self._settling = QTimer(self.native)
+        self._settling.setSingleShot(True)
+        self._settling.timeout.connect(self._measure_again)
+        for form in self.form, self.calibration:
+            form.on_edit(self._try_to_store_choices)
+        self.listen(self.viewer.dims.events.point, self._follow_slider)
+        self.listen(self.viewer.events.theme, self._draw_curves)
+        self.lay_out(
+            labelled(*self.source.widgets, self.outlines),
+            self._buttons,
+            self.saver,
+            self._results,
+            self.runner,
+            labelled(*(self.form.fields[name] for name in _BODY)),
+            Folded("Spacing and frame time", [self.calibration]),
+            Folded("Labels, phases and heartbeat", [self.form, self.python_button]),
+            Folded("Conventions", [self.conventions]),
+        )
+        self._clear()
+
+    def prepare(self) -> Work:
+        try:
+            (image, layer), (case, cine) = self.chosen(), self._gather()
+        except CinetrackError:
+            self._clear()
+            raise
+        finally:
+            self._settling.stop()
+        on_show, axes = self._on_show, self.source.chosen()[1]
+
+        def show(measurements: Measurements) -> str:
+            if on_show == self._on_show:
+                colours = {label: _colour(layer, label) for label in measurements.curves}
+                self._shown = _Shown(measurements, image, axes, colours)
+                self._show(measurements)
+            return ""
+
+        self._results.enabled = False
+        return Work(lambda progress: measure(case, cine, progress=progress), show, [image, layer])
+
+    def export(self, path: str | PathLike[str], *, overwrite: bool = False) -> Job:
+        """Measure the outlines as they are now, and write the tables (.csv) or the report."""
+
+        def prepare() -> Work:
+            write, on_show = partial(_export, Path(path), *self._gather(), overwrite), self._on_show
+            return Work(write, lambda names: f"Wrote {names}." * (on_show == self._on_show))
+
+        return self.saver.start(prepare)
+
+    def case_switched(self) -> None:
+        self._clear()
+        self.runner.message.say("")
+        case = self.case_on_show()
+        self.form.show_quietly(case.options if case else None)
+        self.calibration.show_quietly(case.calibration if case else None)
+        self.form.show_defaults(dict.fromkeys(self.form.fields.keys() - set(_BODY)))
+        self.calibration.show_defaults(dict.fromkeys(self.calibration.fields), unknown="")
+
+    def refresh(self) -> None:
+        """Figures that no longer match the outlines are greyed until they are measured again."""
+        self._results.enabled = False
+        if self.in_front and self.outlines.value is not None:
+            self._settling.start(_SETTLE_MS if self._shown else 0)
+
+    def _measure_again(self) -> None:
+        if self.runner.busy:  # A script may be waiting for that run.
+            self._settling.start(_SETTLE_MS)
+        elif self.in_front and self.outlines.value is not None:
+            self.run()
+
+    def _gather(self) -> tuple[Case, Cine]:
+        self._store_choices()
+        cine = cine_from_layer(self.chosen()[0])
+        self.calibration.show_defaults(dict(Calibration.of(cine.geometry)), unknown="not given")
+        return self.case(), cine
+
+    def _store_choices(self) -> None:
+        """The forms are only a view: what is typed goes to the case, and is saved with it."""
+        image, layer = self.chosen()
+        options = MeasureOptions(**self.form.value)
+        calibration = Calibration(**self.calibration.value)
+        case = self.case_on_show() or self.case()
+        if [dict(options), dict(calibration)] != [dict(case.options), dict(case.calibration)]:
+            self.workspace.change(layer, image, options=options, calibration=calibration)
+
+    def _try_to_store_choices(self) -> None:
+        # A value may be half typed. If it stays wrong, the next run says so.
+        with suppress(CinetrackError):
+            self._store_choices()
+        self.refresh()
+
+    def _clear(self) -> None:
+        self._shown = None
+        self._results.visible = False
+
+    def _show(self, found: Measurements) -> None:
+        self._results.visible = self._results.enabled = True
+        self.table.show_rows((), ((each.title, each.text) for each in found.figures.values()))
+        fractions = [
+            f"{role.upper()} {figure.text}"
+            for role in ("lv", "rv")
+            if (figure := found.figures.get(f"{role}_ef_percent"))
+        ]
+        self.headline.say(f"Ejection fraction: {', '.join(fractions)}" if fractions else "")
+        self.warnings.say("\n".join(found.warnings), error=True)
+        withheld: list[str] = list(found.withheld)
+        if found.geometry.spacing_mm is None or found.geometry.frame_interval_ms is None:
+            withheld.append("If you know the spacing or the frame time, type it below.")
+        self.withheld.say("\n".join(withheld))
+        self.conventions.say("\n".join(found.conventions))
+        worked_out = {
+            **{f"{role}_label": found.roles.get(role, 0) for role in ("lv", "wall", "rv")},
+            "end_diastole": found.end_diastole,
+            "end_systole": found.end_systole,
+            "one_heartbeat": found.one_heartbeat,
+            "view": found.view,
+        }
+        self.form.show_defaults(worked_out)
+        self._draw_curves()
+
+    def _draw_curves(self) -> None:
+        if self._shown is None:
+            return
+        found, colours = self._shown.measurements, self._shown.colours
+        title = f"{found.curve_title} ({found.curve_unit})"
+        self.plot.start(found.geometry.shape[0], title, self.viewer.theme)
+        entries = []
+        for label in list(found.curves)[:_MOST_CURVES]:
+            self.plot.add_curve(found.curves[label], colours[label], found.doubtful_frames)
+            entries.append((colours[label].name(), found.label_names[label]))
+        if found.doubtful_frames:
+            entries.append((DOUBT_COLOUR, "doubtful"))
+        if len(found.curves) > _MOST_CURVES:
+            entries.append(("grey", f"{len(found.curves) - _MOST_CURVES} more in the CSV"))
+        for frame, text in (found.end_diastole, "ED"), (found.end_systole, "ES"):
+            if frame is not None:
+                self.plot.add_mark(frame, f"{text} {frame}")
+        self.legend.show_entries(entries)
+        self._follow_slider()
+
+    def _follow_slider(self) -> None:
+        if self._shown is not None and self._shown.image in self.viewer.layers:
+            self.plot.show_frame(plane_in_view(self.viewer, self._shown.image, self._shown.axes)[0])
+
+    def _go_to(self, frame: int) -> None:
+        if self._shown is not None and self._shown.image in self.viewer.layers:
+            go_to(self.viewer, self._shown.image, self._shown.axes, T=frame)
+
+    def _ask(self, kinds: str) -> None:
+        if path := ask_to_save(self, "Export", "function", kinds):
+            self.export(path, overwrite=path.exists())
+
+
+def _export(path: Path, case: Case, cine: Cine, overwrite: bool, progress: ProgressCallback) -> str:
+    from cinetrack.figures.report import write_report
+    from cinetrack.io.tables import write_measurements
+
+    measurements = measure(case, cine, progress=progress)
+    if path.suffix.lower() == ".csv":
+        written = write_measurements(path, measurements, overwrite=overwrite)
+        return ", ".join(each.name for each in written)
+    # Not the layer's name, which may be the patient's.
+    write_report(path, measurements, case.labels, cine, title=path.stem, overwrite=overwrite)
+    return path.name
+
+
+def _colour(layer: Any, label: int) -> QColor:
+    """The label's colour in the layer, at a lightness that shows on either theme."""
+    colour = QColor.fromRgbF(*map(float, layer.colormap.map(label)[:3]))
+    return QColor.fromHslF(max(colour.hslHueF(), 0), colour.hslSaturationF(), 0.58)

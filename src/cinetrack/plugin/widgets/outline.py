@@ -1,0 +1,206 @@
+"""The "Outline" widget: one click in a ventricle outlines it through the slices."""
+
+from collections.abc import Iterator
+from functools import partial
+from types import SimpleNamespace
+from typing import Any
+from weakref import WeakSet
+
+import numpy as np
+from magicgui.widgets import PushButton
+
+from cinetrack.anchors import AnchorPlane, Anchors
+from cinetrack.case import Case
+from cinetrack.errors import CinetrackError
+from cinetrack.heart import LABEL_NAMES
+from cinetrack.plugin.qt.controls import Folded, Note, labelled, main_button, row
+from cinetrack.plugin.runner import Work
+from cinetrack.plugin.widgets.brush import Brush
+from cinetrack.plugin.widgets.clicks import SIDES, Clicked, outline_at
+from cinetrack.plugin.widgets.compiling import CompilingNote
+from cinetrack.plugin.widgets.opening import open_buttons
+from cinetrack.plugin.widgets.outlines_panel import OutlinesPanel
+from cinetrack.plugin.workspace.editor import Editor
+from cinetrack.plugin.workspace.grids import lies_on
+from cinetrack.plugin.workspace.layers import cine_from_layer
+from cinetrack.plugin.workspace.pairing import named_like_truth
+from cinetrack.plugin.workspace.sliders import index_at
+from cinetrack.plugin.workspace.tags import tag_of
+
+# A hand that clicks moves the mouse a little; more than this is a pan.
+_CLICK_SLOP_PX = 5
+
+
+class OutlineWidget(OutlinesPanel):
+    """Outlines a ventricle on one frame, into the chosen labels layer or a new one.
+
+    `run` takes image, axes, channel, labels, ventricle ("left" or "right") and point, which is
+    (t, z, y, x) in pixels. Its job gives what it drew, as `Clicked`.
+    """
+
+    key = "outline"
+
+    def __init__(self, napari_viewer: Any) -> None:
+        super().__init__(napari_viewer, nothing="a new layer")
+        self.inputs |= {
+            "ventricle": SimpleNamespace(value="left"),
+            "point": SimpleNamespace(value=None),
+        }
+        self.click_buttons: dict[str, PushButton] = {
+            side: main_button(f"{side.capitalize()} ventricle", partial(self._toggle, side))
+            for side in SIDES
+        }
+        for widget in self.click_buttons.values():
+            widget.native.setCheckable(True)
+        self.image_notes = Note()
+        self.brush = Brush(self.viewer, self.runner, self._layer_to_paint)
+        self._armed: str | None = None
+        self._made: WeakSet[Any] = WeakSet()
+        self.lay_out(
+            open_buttons(self.viewer, self.runner, self.come_to_front),
+            labelled(*self.source.widgets, self.outlines),
+            self.image_notes,
+            Note("1. Click", bold=True),
+            Note(
+                "On a middle slice, with the heart full: press a button, then click in that "
+                "ventricle's blood."
+            ),
+            row(*self.click_buttons.values()),
+            self.runner,
+            Note("2. Touch up", bold=True),
+            Note(
+                "Check each slice and paint where it is wrong. For anything but a heart, just "
+                "paint it, or draw polygons in a Shapes layer."
+            ),
+            self.brush,
+            Note("3. Track", bold=True),
+            self.next_button("Next: track ▸", "track", run=True),
+            CompilingNote(),
+            Folded("Expert settings", [self.python_button]),
+        )
+
+    def rank(self, layer: Any) -> tuple[bool, ...] | None:
+        """Only a layer that is plainly this image's working outlines is drawn on unasked."""
+        merit = super().rank(layer)
+        if merit is None or named_like_truth(layer):
+            return None
+        try:
+            return merit if lies_on(layer, *self.source.chosen()) else None
+        except CinetrackError:
+            return None
+
+    def prepare(self) -> Work:
+        image, axes = self.source.chosen()
+        side, point = self.inputs["ventricle"].value, self.inputs["point"].value
+        cine = cine_from_layer(image, axes)
+        if side not in SIDES:
+            raise CinetrackError(f"The ventricle is 'left' or 'right', not {side!r}.")
+        if np.shape(point) != (4,) or not all(
+            0 <= at < length for at, length in zip(point, cine.shape, strict=True)
+        ):
+            raise CinetrackError(
+                f"The point {point} is outside the image, whose (t, z, y, x) are {cine.shape}."
+            )
+        point, layer = tuple(map(int, point)), self.outlines.value
+        drawn, names = Anchors(cine.shape), {}
+        if layer is not None:
+            self._editor_to_draw_with()
+            case = self.case()
+            drawn, names = case.anchors, dict(case.label_names)
+
+        def show(clicked: Clicked) -> str:
+            self.set(image=image, axes=axes.order, labels=layer)
+            return self._draw(point[0], clicked, side)
+
+        return Work(lambda _: outline_at(cine, point, side, drawn, names), show, [image, layer])
+
+    def refresh(self) -> None:
+        image, editor = self.workspace.image, self.editor()
+        begin = "Begin by opening a cine, or try the sample."
+        self.image_notes.say(begin if image is None else " ".join(tag_of(image).notes))
+        # The usual names are offered for the usual numbers, unless the layer has its own scheme.
+        names = dict(LABEL_NAMES)
+        if editor is not None:
+            drawn = dict.fromkeys(editor.case.anchors.label_numbers, "")
+            is_ours = not drawn or editor.layer in self._made
+            names = drawn | (names if is_ours else {}) | dict(editor.case.label_names)
+        self.brush.follow(editor.layer if editor else None, names)
+
+    def opened(self) -> None:
+        self.viewer.mouse_drag_callbacks.append(self._on_press)
+
+    def closed(self) -> None:
+        self._armed = None
+        self.viewer.mouse_drag_callbacks.remove(self._on_press)
+        self.brush.let_go()
+
+    def covered(self) -> None:
+        self._arm(None)
+
+    def _editor_to_draw_with(self) -> Editor:
+        image, axes = self.source.chosen()
+        if self.outlines.value is None:
+            geometry = cine_from_layer(image, axes).geometry
+            empty = Case.drawn(np.zeros(geometry.shape, np.uint8), geometry)
+            self.outlines.value = self.workspace.add(image, empty, f"{image.name} outlines")
+            self._made.add(self.outlines.value)
+        if editor := self.workspace.editor(self.outlines.value, image):
+            return editor
+        raise CinetrackError(
+            f"'{self.outlines.value.name}' cannot be drawn on: it is read-only, or does not lie on "
+            f"'{image.name}' pixel for pixel. Under Outlines, choose a new layer."
+        )
+
+    def _layer_to_paint(self) -> Any:
+        self._arm(None)
+        return self._editor_to_draw_with().layer
+
+    def _draw(self, frame: int, clicked: Clicked, side: str) -> str:
+        editor, labels = self._editor_to_draw_with(), frozenset(clicked.names)
+        layer, names = editor.layer, {**clicked.names, **editor.case.label_names}
+        self.workspace.change(layer, self.workspace.image, label_names=names)
+        layer.visible, layer.selected_label = True, list(clicked.names)[-1]
+        self.viewer.layers.selection.active = layer
+        found = clicked.labels.any(axis=(1, 2))
+        had = np.isin(editor.pixels[frame], list(labels)).any(axis=(1, 2))
+        changed = np.flatnonzero(found | had).tolist()
+        editor.draw({(frame, z): AnchorPlane(clicked.labels[z], labels) for z in changed})
+        slices = np.flatnonzero(found)
+        where = f"slices {slices[0]} to {slices[-1]} of " if len(slices) > 1 else ""
+        message = f"Outlined the {side} ventricle on {where}frame {frame}. Ctrl+Z takes it back."
+        if self._armed == "left" and set(editor.case.anchors.label_numbers) == labels:
+            self._arm("right")
+            return f"{message} Now click in the right ventricle, or go on."
+        self._arm(None)
+        return message
+
+    def _toggle(self, side: str) -> None:
+        self._arm(None if side == self._armed else side)
+        if self._armed is not None:
+            self.runner.message.say(f"Click in the blood of the {side} ventricle.")
+            if (active := self.viewer.layers.selection.active) is not None:
+                active.mode = "pan_zoom"
+
+    def _arm(self, side: str | None) -> None:
+        self._armed = side
+        for each, widget in self.click_buttons.items():
+            widget.native.setChecked(each == side)
+
+    def _on_press(self, viewer: Any, event: Any) -> Iterator[None]:
+        active = viewer.layers.selection.active
+        if active is not None and active.mode != "pan_zoom":
+            self._arm(None)
+        if self._armed is None or event.button != 1:
+            return
+        pressed_at, position = np.array(event.pos), event.position
+        yield
+        while event.type == "mouse_move":
+            if np.abs(event.pos - pressed_at).max() > _CLICK_SLOP_PX:
+                return
+            yield
+        self.runner.attempt(lambda: self._clicked(position))
+
+    def _clicked(self, position: Any) -> None:
+        if self.viewer.dims.ndisplay != 2:
+            raise CinetrackError("Switch to the 2D view to click in a ventricle.")
+        self.run(ventricle=self._armed, point=index_at(*self.source.chosen(), position))

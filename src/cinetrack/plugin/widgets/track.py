@@ -1,0 +1,131 @@
+"""The "Track (SRS+DP)" widget: from outlines on one frame to outlines on all, then corrections."""
+
+from typing import Any
+
+from magicgui.widgets import CheckBox
+
+from cinetrack.analysis.comparison import METHOD_TITLES
+from cinetrack.case import Case
+from cinetrack.notes import Note as Remark
+from cinetrack.notes import as_notes
+from cinetrack.plugin.qt.controls import Menu, Note, column, labelled, main_button, row
+from cinetrack.plugin.runner import Work
+from cinetrack.plugin.widgets.compiling import once_compiled
+from cinetrack.plugin.widgets.corrections import Corrections
+from cinetrack.plugin.widgets.tracking_panel import TrackingPanel
+from cinetrack.plugin.workspace.layers import cine_from_layer
+from cinetrack.progress import ProgressCallback
+from cinetrack.tracking.params import resolve_params
+from cinetrack.tracking.result import DOUBTFUL
+
+_MOST_NOTES = 3
+
+
+class TrackWidget(TrackingPanel):
+    """Tracks drawn outlines into a new layer, and tracks that layer again as it is corrected.
+
+    `run` takes image, axes, channel, labels, frame, whole_frames, preset, params and method, and
+    its job gives the tracked `Case`.
+    """
+
+    key = "track"
+
+    def __init__(self, napari_viewer: Any) -> None:
+        super().__init__(napari_viewer)
+        self.method = Menu("Method", [(METHOD_TITLES[m], m) for m in ("srs-dp", "srs")])
+        self.live = CheckBox(value=True, text="Track again after each correction")
+        self.inputs["method"] = self.method
+        self.track_button = main_button("Track", self.run)
+        self.untracked = Note()
+        self.corrections = Corrections(self.viewer, self.runner)
+        self._start_here = column(
+            Note("First outline the heart on one frame, or open a file of labels."),
+            self.next_button("◂ Outline", "outline"),
+        )
+        self._next_steps = row(
+            self.save_button(),
+            self.next_button("Compare", "compare"),
+            self.next_button("Next: measure ▸", "measure"),
+        )
+        self.listen(self.viewer.dims.events.point, self.corrections.show_place)
+        self.lay_out(
+            self.choosers(),
+            self._start_here,
+            self.track_button,
+            self.compiling,
+            self.corrections,
+            self._next_steps,
+            self.saver,
+            self.runner,
+            self.untracked,
+            self.expert_settings(labelled(self.method), self.live),
+        )
+
+    def prepare(self) -> Work:
+        (image, layer), (_, axes) = self.chosen(), self.source.chosen()
+        cine, seed, before = cine_from_layer(image), self.seed(), self.case_on_show()
+        method, preset = self.method.value, self.preset.value
+        params = resolve_params(preset, self.params.value)
+
+        def run(progress: ProgressCallback) -> Case:
+            return seed.track(cine, method, preset, params, progress=progress)
+
+        def show(case: Case) -> str:
+            self.workspace.show_run(layer, image, axes, before, case)
+            return _summary(case) if self.workspace.image is image else ""
+
+        return Work(once_compiled(run), show, [image, layer])
+
+    def image_switched(self) -> None:
+        super().image_switched()
+        self.method.value = self.method.choices[0]
+
+    def show_settings(self, case: Case) -> None:
+        super().show_settings(case)
+        self.method.value = case.method
+
+    def refresh(self) -> None:
+        super().refresh()
+        editor = self.editor()
+        editor = editor if editor is not None and editor.case.tracked else None
+        self.corrections.follow(editor)
+        self._start_here.visible = self.outlines.value is None
+        self._next_steps.visible = editor is not None
+        self.track_button.text = "Track" if editor is None else "Track again"
+        waiting = editor is not None and editor.case.untracked and not self.runner.busy
+        self.untracked.say("There are corrections that are not tracked yet." if waiting else "")
+
+    def outlines_edited(self) -> None:
+        case = self.case_on_show()
+        if self.live.value and case and case.tracked and not self.runner.preparing:
+            self.runner.start(self.prepare)
+            self.untracked.say("")
+
+    def opened(self) -> None:
+        self.corrections.bind_keys()
+
+    def raised(self) -> None:
+        super().raised()
+        # The keys and the undo act on the active layer.
+        if self.corrections.editor is not None and self.outlines.value.visible:
+            self.viewer.layers.selection.active = self.outlines.value
+
+    def closed(self) -> None:
+        self.corrections.let_go()
+
+
+def _summary(case: Case) -> str:
+    doubtful = int((case.doubt > DOUBTFUL).any(axis=1).sum())
+    cycle = "as one heartbeat" if case.cyclic else "as an open sequence, not a heartbeat"
+    method = METHOD_TITLES[case.method] + " and your expert settings" * bool(case.own_params)
+    looks = {0: "No frame is", 1: "One frame is"}.get(doubtful, f"{doubtful} frames are")
+    notes = [_with_name(note, case) for note in as_notes(case.notes[:_MOST_NOTES])]
+    if len(case.notes) > _MOST_NOTES:
+        notes.append(f"There are {len(case.notes) - _MOST_NOTES} more notes in the saved record.")
+    return " ".join([f"Tracked with {method}, {cycle}. {looks} doubtful.", *notes])
+
+
+def _with_name(note: Remark, case: Case) -> str:
+    """Someone who outlined by clicking has never seen the labels' numbers."""
+    name = None if note.label is None else case.label_names.get(note.label)
+    return f"{name[0].upper()}{name[1:]}: {note}" if name else note

@@ -1,0 +1,102 @@
+"""The inputs that tracking and comparing share: the anchors and the parameters."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, get_args
+
+from magicgui.widgets import CheckBox, Widget
+from napari.layers import Labels, Shapes
+
+from cinetrack.case import Case
+from cinetrack.errors import CinetrackError
+from cinetrack.plugin.qt.controls import Folded, Menu, labelled
+from cinetrack.plugin.qt.form import ParamsForm
+from cinetrack.plugin.widgets.compiling import CompilingNote
+from cinetrack.plugin.widgets.outlines_panel import OutlinesPanel
+from cinetrack.plugin.workspace.axes import layer_shape
+from cinetrack.plugin.workspace.grids import is_one_frame
+from cinetrack.tracking.params import Preset, TrackParams, resolve_params, tiers
+
+
+class TrackingPanel(OutlinesPanel):
+    """A panel that runs the tracker from a Labels or Shapes layer."""
+
+    def __init__(self, napari_viewer: Any) -> None:
+        super().__init__(napari_viewer, (Labels, Shapes))
+        self.frame = Menu("Start from", tooltip="The frames whose outlines are taken as true")
+        self.whole_frames = CheckBox(
+            text="Drawn frames are complete",
+            tooltip="A label that is missing from a slice of a drawn frame is absent there, as in "
+            "a labelled data set",
+        )
+        self.preset = Menu(
+            "Preset",
+            [(preset, preset) for preset in get_args(Preset)],
+            "cardiac: cine MRI. video: anything else that moves. paper: the method as published",
+        )
+        self.params = ParamsForm(TrackParams, tiers=tiers(), keeps_null=True)
+        self.compiling = CompilingNote()
+        self.inputs |= {
+            "frame": self.frame,
+            "whole_frames": self.whole_frames,
+            "preset": self.preset,
+            "params": self.params,
+        }
+        self.preset.changed.connect(self._show_preset)
+        self._show_preset()
+
+    def choosers(self, *more: Widget) -> Widget:
+        return labelled(*self.source.widgets, self.outlines, self.frame, *more, self.preset)
+
+    def expert_settings(self, *more: Widget) -> Folded:
+        return Folded(
+            "Expert settings", [*more, self.whole_frames, self.python_button, self.params]
+        )
+
+    def seed(self) -> Case:
+        """The chosen case, with the anchors that the controls say to start from."""
+        frame = self.frame.value
+        case = self.case(frame)
+        if not case.tracked and frame is not None:
+            case = replace(case, anchors=case.anchors.of_frame(frame))
+        if not case.tracked and self.whole_frames.value:
+            case = case.with_whole_frames()
+        if not any(plane.pixels.any() for plane in case.anchors.planes.values()):
+            raise CinetrackError(
+                f"'{self.outlines.value.name}' has no outline to start from. Draw one on any frame "
+                "first."
+            )
+        return case
+
+    def image_switched(self) -> None:
+        """One subject's settings are not the next one's. Only a parameter file is for all."""
+        self.whole_frames.value, self.preset.value = False, self.preset.choices[0]
+        self.params.value = self.params.loaded
+
+    def case_switched(self) -> None:
+        """A correction must be tracked as the rest of its case was, even after reopening."""
+        self.frame.fill([])
+        if (case := self.case_on_show()) is not None and case.tracked:
+            self.show_settings(case)
+
+    def show_settings(self, case: Case) -> None:
+        self.preset.value, self.params.value = case.preset, case.own_params
+
+    def refresh(self) -> None:
+        entries = self._frames_to_start_from()
+        self.frame.fill(entries, self.frame.value)
+        self.frame.visible = len(entries) > 2
+
+    def _frames_to_start_from(self) -> list[tuple[str, int | None]]:
+        frames: Any = []
+        with suppress(CinetrackError):
+            (image, layer), (_, axes) = self.chosen(), self.source.chosen()
+            frames = range(axes.cine_shape(layer_shape(image))[0])
+            if is_one_frame(layer, image, axes):
+                return [("the file's frame, or 0", None), *((f"frame {t}", t) for t in frames)]
+            if (case := self.case_on_show()) is not None and (case.tracked or self.editor()):
+                frames = [] if case.tracked else case.anchors.frames
+        return [("every drawn frame", None), *((f"frame {t} only", t) for t in frames)]
+
+    def _show_preset(self) -> None:
+        self.params.show_defaults(dict(resolve_params(self.preset.value)))

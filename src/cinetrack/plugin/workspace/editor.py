@@ -1,0 +1,201 @@
+"""Editing the case of a labels layer in place, with undo."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from napari.layers import Labels
+
+from cinetrack.anchors import AnchorPlane, Anchors, Place
+from cinetrack.axes import Axes
+from cinetrack.case import Case
+from cinetrack.cine import Array
+from cinetrack.errors import CinetrackError
+from cinetrack.labels import changed_planes
+from cinetrack.plugin.workspace.tags import retag, tag_of
+
+# As many as napari keeps.
+_UNDO_STEPS = 100
+
+
+class _Step(NamedTuple):
+    """The state to go back to."""
+
+    anchors: Anchors
+    planes: dict[Place, Array]
+
+
+class Editor:
+    """Keeps a layer's case in step with its pixels. Get it from `Workspace.editor`.
+
+    A stroke is found by comparing the pixels with the case's labels and not by listening to the
+    brush, so none is missed, not even one that a script wrote. `edited` is called with the layer
+    after each change by the user.
+    """
+
+    def __init__(self, layer: Labels, axes: Axes, edited: Callable[[Labels], None]) -> None:
+        self.layer: Any = layer
+        self.axes, self._edited = Axes(axes.order), edited
+        self._done: deque[_Step] = deque(maxlen=_UNDO_STEPS)
+        self._undone: deque[_Step] = deque(maxlen=_UNDO_STEPS)
+        self._strokes_in_napari = 0
+        self._is_open = True
+        layer.events.paint.connect(self._on_paint)
+        # napari announces no undo, and its history knows pixels but not anchors.
+        self.layer.undo, self.layer.redo = self.undo, self.redo
+
+    def close(self) -> None:
+        """Give the layer back to napari."""
+        self._is_open = False
+        self.layer.events.paint.disconnect(self._on_paint)
+        del self.layer.undo, self.layer.redo
+
+    @property
+    def case(self) -> Case:
+        case = tag_of(self.layer).case
+        if case is None:
+            raise CinetrackError(f"'{self.layer.name}' has lost its metadata. Choose it again.")
+        return case
+
+    @property
+    def pixels(self) -> Array:
+        """The layer's pixels as (t, z, y, x); writing to them writes to the layer."""
+        pixels: Array = self.axes.to_cine(self.layer.data)
+        return pixels
+
+    @property
+    def is_current(self) -> bool:
+        """False once a script has given the layer pixels of another kind or shape."""
+        case = tag_of(self.layer).case
+        editable = self._is_open and is_editable(self.layer, self.axes)
+        return editable and case is not None and self.pixels.shape == case.labels.shape
+
+    def catch_up(self) -> None:
+        """Take in the newest strokes."""
+        # A negative label is refused by the next run, which has a place to say so.
+        with suppress(CinetrackError):
+            if self.is_current:
+                self.take(self.case.with_strokes(self.pixels))
+
+    def take(self, case: Case) -> None:
+        """Make `case`, whose labels the layer shows already, the layer's, as one step to undo."""
+        if case is not self.case:
+            self._undone.clear()
+            self._move_to(case, self._done)
+
+    def draw(self, planes: Mapping[Place, AnchorPlane]) -> None:
+        """Put each plane's known labels where it has them, and nowhere else, as one step."""
+        self.catch_up()
+        most = max((max(plane.known) for plane in planes.values()), default=0)
+        if most > np.iinfo(self.pixels.dtype).max:
+            raise CinetrackError(f"'{self.layer.name}' cannot hold label {most}.")
+        for place, plane in planes.items():
+            pixels = self.pixels[place]
+            pixels[np.isin(pixels, list(plane.known))] = 0
+            pixels[plane.pixels != 0] = plane.pixels[plane.pixels != 0]
+        case = self.case.with_strokes(self.pixels)
+        anchors = case.anchors
+        for place, plane in planes.items() if case.tracked else ():
+            anchors = anchors.with_drawn(*place, plane.pixels, plane.known)
+        self.layer.refresh()
+        self.take(case.with_outlines(case.labels, anchors))
+
+    def mark_absent(self, frame: int, z: int, label: int) -> None:
+        """Say that `label` is not on this plane."""
+        if label not in self.case.anchors.label_numbers:
+            raise CinetrackError(f"Label {label} is drawn nowhere. Choose the one that is absent.")
+        nothing = np.zeros(self.case.anchors.shape[2:], np.uint8)
+        self.draw({(frame, z): AnchorPlane(nothing, frozenset([label]))})
+
+    def remove_anchor(self, frame: int, z: int) -> None:
+        """Forget the anchor on this plane of a tracked layer, which leaves it to the tracker."""
+        self.catch_up()
+        case = self.case
+        if (frame, z) not in case.anchors.planes:
+            raise CinetrackError(f"There is no anchor on frame {frame}, slice {z}.")
+        self.take(case.with_outlines(case.labels, case.anchors.without(frame, z)))
+
+    def show_run(self, run: Case) -> None:
+        """Put a new run on the layer, except on planes that were corrected while it ran."""
+        case, pixels = self.case, self.pixels
+        newer = {*changed_planes(case.labels, pixels), *case.anchors.differences(run.anchors)}
+        labels = _with_planes(run.labels, {place: case.labels[place] for place in newer})
+        for place in set(changed_planes(case.labels, labels)) - newer:
+            pixels[place] = labels[place]
+        shown = replace(run.with_choices_of(case), labels=labels, anchors=case.anchors)
+        retag(self.layer, case=shown)
+        self.layer.refresh()
+
+    def undo(self) -> None:
+        self.catch_up()
+        if not self.is_current:
+            Labels.undo(self.layer)
+        elif self._done:
+            self._go_back(self._done.pop(), self._undone)
+        elif not self.case.tracked:
+            self._undo_older_stroke()
+
+    def redo(self) -> None:
+        self.catch_up()
+        if not self.is_current:
+            Labels.redo(self.layer)
+        elif self._undone:
+            self._go_back(self._undone.pop(), self._done)
+
+    def _on_paint(self) -> None:
+        from qtpy.QtCore import QTimer
+
+        # napari announces a drag after it has changed the pixels, but a polygon or a script's
+        # stroke before.
+        self.catch_up()
+        QTimer.singleShot(0, self.catch_up)
+        self._strokes_in_napari += 1
+
+    def _go_back(self, step: _Step, opposite: deque[_Step]) -> None:
+        for place, plane in step.planes.items():
+            self.pixels[place] = plane
+        self.layer.refresh()
+        labels = _with_planes(self.case.labels, step.planes)
+        self._move_to(self.case.with_outlines(labels, step.anchors), opposite, step.planes)
+
+    def _undo_older_stroke(self) -> None:
+        """Strokes from before any widget was open lie under ours in napari's own history."""
+        for _ in range(self._strokes_in_napari):
+            Labels.undo(self.layer)
+        self._strokes_in_napari = 0
+        self.pixels[...] = self.case.labels
+        Labels.undo(self.layer)
+        self.layer.refresh()
+        if (case := self.case.with_strokes(self.pixels)) is not self.case:
+            self._move_to(case, self._undone)
+
+    def _move_to(self, case: Case, history: deque[_Step], places: Iterable[Place] = ()) -> None:
+        """A step keeps planes and never a whole case, so that a long history takes little room."""
+        before = self.case
+        places = places or changed_planes(before.labels, case.labels)
+        history.append(_Step(before.anchors, {at: before.labels[at].copy() for at in places}))
+        retag(self.layer, case=case)
+        self._edited(self.layer)
+
+
+def is_editable(layer: Any, axes: Axes) -> bool:
+    """Whether the layer's pixels can be written to as (t, z, y, x)."""
+    data = layer.data
+    return (
+        isinstance(layer, Labels)
+        and isinstance(data, np.ndarray)
+        and data.flags.writeable
+        and data.ndim == len(axes.order)
+        and ("C" not in axes.order or data.shape[axes.order.index("C")] == 1)
+    )
+
+
+def _with_planes(labels: Array, planes: Mapping[Place, Array]) -> Array:
+    if planes:
+        labels = labels.astype(np.result_type(labels, *{plane.dtype for plane in planes.values()}))
+    for place, plane in planes.items():
+        labels[place] = plane
+    return labels

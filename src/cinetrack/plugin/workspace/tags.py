@@ -1,0 +1,55 @@
+"""All that the plugin keeps on a layer: one value, under one key of its metadata.
+
+The value never changes and is only ever replaced, so a duplicated layer goes its own way.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from cinetrack.axes import Axes
+from cinetrack.case import Case
+from cinetrack.cine import Geometry
+
+KEY = "cinetrack"
+
+
+@dataclass(frozen=True, eq=False)
+class Tag:
+    """What is known of a layer beyond what napari knows.
+
+    Attributes
+    ----------
+    geometry
+        Where the pixels lie in the patient. napari cannot paint through an oblique affine.
+    axes
+        As the user chose them, or as the layer was made.
+    notes
+        What the reader assumed.
+    case
+        Of outlines: their case, which accounts for all but the newest strokes.
+    unsaved
+        Whether the case holds work that is in no file of the user's.
+    display
+        Whether the layer only shows something, so that it is never picked unasked.
+    """
+
+    geometry: Geometry | None = None
+    axes: Axes | None = None
+    notes: tuple[str, ...] = ()
+    case: Case | None = None
+    unsaved: bool = False
+    display: bool = False
+
+
+def tag_in(metadata: Mapping[str, Any]) -> Tag:
+    tag = metadata.get(KEY)
+    return tag if isinstance(tag, Tag) else Tag()
+
+
+def tag_of(layer: Any) -> Tag:
+    return tag_in(layer.metadata)
+
+
+def retag(layer: Any, **changes: Any) -> None:
+    layer.metadata[KEY] = replace(tag_of(layer), **changes)

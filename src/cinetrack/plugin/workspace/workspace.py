@@ -1,0 +1,336 @@
+"""One workspace a viewer: it ties layers to cases, and the widgets are views of it."""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, ClassVar
+from weakref import WeakKeyDictionary, WeakSet, proxy
+
+import numpy as np
+from napari.layers import Labels, Layer, Shapes
+from napari.utils.events import EventEmitter
+
+from cinetrack.axes import Axes
+from cinetrack.case import Case
+from cinetrack.errors import CinetrackError
+from cinetrack.io.cases import read_case
+from cinetrack.io.placing import place_case
+from cinetrack.plugin.workspace.axes import axes_of, is_read_alike, layer_shape
+from cinetrack.plugin.workspace.drafts import Drafts
+from cinetrack.plugin.workspace.editor import Editor, is_editable
+from cinetrack.plugin.workspace.grids import could_lie_on, labels_on, lies_on
+from cinetrack.plugin.workspace.layers import cine_from_layer, labels_layer_like, unwrapped
+from cinetrack.plugin.workspace.pairing import Pairing, is_bound
+from cinetrack.plugin.workspace.sliders import go_to, plane_in_view
+from cinetrack.plugin.workspace.stage import Stage, is_image
+from cinetrack.plugin.workspace.tags import retag, tag_of
+
+
+class Workspace:
+    """Get it from `Workspace.of(viewer)`.
+
+    Attributes
+    ----------
+    image
+        The image layer that every widget works on, or None.
+    turn
+        Counts how often that became another image, or got other pixels.
+    views
+        The widgets that are open. Without one, the user's layers are never shown or hidden.
+    layers_changed
+        Fires after any change to the list of layers or to `image`, with `added` and `removed`.
+    case_changed
+        Fires with a `layer` whose case has changed, and whether the user `edited` its outlines.
+    """
+
+    all: ClassVar[WeakKeyDictionary[Any, "Workspace"]] = WeakKeyDictionary()
+
+    @classmethod
+    def of(cls, viewer: Any) -> "Workspace":
+        viewer = unwrapped(viewer)
+        if viewer not in cls.all:
+            cls.all[viewer] = cls(viewer)
+        return cls.all[viewer]
+
+    def __init__(self, viewer: Any) -> None:
+        self.viewer = proxy(viewer)
+        self.pairing, self.stage, self.drafts = Pairing(), Stage(self.viewer), Drafts()
+        self.views: WeakSet[Any] = WeakSet()
+        self.layers_changed = EventEmitter(type_name="layers_changed")
+        self.case_changed = EventEmitter(type_name="case_changed")
+        self.image, self.turn = self.stage.in_view(None), 0
+        self._editors: dict[Labels, Editor] = {}
+        self._greeted: WeakSet[Any] = WeakSet()
+        layers = list(viewer.layers)
+        for height, layer in enumerate(layers):
+            under = list(filter(is_image, reversed(layers[:height])))
+            self._take_in(layer, sorted(under, key=lambda image: not image.visible))
+        events = viewer.layers.events
+        events.inserted.connect(self._on_inserted)
+        events.removing.connect(self._on_removing)
+        events.removed.connect(self._on_removed)
+        events.reordered.connect(self._on_rearranged)
+        events.renamed.connect(self._on_rearranged)
+
+    @property
+    def images(self) -> list[Any]:
+        """The one that is worked on, then the others from the top down."""
+        images = filter(is_image, reversed(self.viewer.layers))
+        return sorted(images, key=lambda image: image is not self.image)
+
+    def choose(self, image: Any, **event: Any) -> None:
+        """Work on `image`."""
+        is_other, self.image = image is not self.image, image
+        self.turn += is_other
+        if is_other:
+            self.uncover()
+        self.layers_changed(**{"added": None, "removed": None} | event)
+
+    def uncover(self) -> None:
+        """Bring the chosen image and its outlines into view, on a plane that it has."""
+        if (image := self.image) is None or not self.views:
+            return
+        self.stage.uncover(image, lambda layer: self.pairing.is_of_other_images(layer, image))
+        with suppress(CinetrackError):
+            frame, z = plane_in_view(self.viewer, image, axes_of(image))
+            go_to(self.viewer, image, axes_of(image), T=frame, Z=z)
+
+    def greet(self, drawn_frames: list[int]) -> None:
+        """napari opens on the middle frame. Work starts on a drawn one, or else on the first."""
+        if (image := self.image) is not None and image not in self._greeted:
+            self._greeted.add(image)
+            with suppress(CinetrackError):
+                axes = axes_of(image)
+                frame, _ = plane_in_view(self.viewer, image, axes)
+                if frame == (axes.cine_shape(layer_shape(image))[0] - 1) // 2:
+                    start = frame if frame in drawn_frames else min(drawn_frames, default=0)
+                    go_to(self.viewer, image, axes, T=start)
+
+    def case(self, layer: Any, image: Any, frame: int | None = None) -> Case:
+        """The case of `layer` on `image`, with every stroke. A single volume lands on `frame`.
+
+        It is refused if the layer is bound to other images.
+        """
+        editor = self.editor(layer, image)
+        axes = axes_of(image)
+        if editor is None:
+            self._pair(layer, image, frame)
+        case: Case = tag_of(layer).case  # type: ignore[assignment]
+        case = case.with_strokes(labels_on(layer, image, axes, frame))
+        if editor is None:
+            retag(layer, case=case)
+        else:
+            editor.take(case)
+        digest = case.images_digest and self.pairing.digest(image, axes)
+        if digest != case.images_digest:  # Another channel of the same image is chosen.
+            case = replace(case, images_digest=digest, slice_tracks=())
+        return replace(case, geometry=cine_from_layer(image).geometry.or_from(case.geometry))
+
+    def editor(self, layer: Any, image: Any) -> Editor | None:
+        """The editor of outlines that can be painted on `image`, or None. Refused as `case` is."""
+        axes = axes_of(image)
+        if not (lies_on(layer, image, axes) and is_editable(layer, axes)):
+            return None
+        self._pair(layer, image)
+        editor = self._editors.get(layer)
+        if editor is None or editor.axes.order != axes.order or not editor.is_current:
+            self._close_editor(layer)
+            editor = self._editors[layer] = Editor(layer, axes, self._on_edited)
+            editor.catch_up()
+        return editor
+
+    def add(self, image: Any, case: Case, name: str, *, unsaved: bool = False) -> Any:
+        """Add a case of `image` as a layer, ready for painting."""
+        axes = axes_of(image)
+        layer: Any = Layer.create(*labels_layer_like(image, case.labels.copy(), name, axes))
+        retag(layer, case=case, unsaved=unsaved)
+        layer.opacity, layer.brush_size = 0.4, 3
+        layer.selected_label = max(case.anchors.label_numbers, default=1)
+        self.pairing.move_home(layer, image)
+        self.viewer.add_layer(layer)
+        self._keep_draft(layer)
+        return layer
+
+    def show_run(self, layer: Any, image: Any, axes: Axes, before: Case | None, run: Case) -> None:
+        """Show a `run` that started when `layer` had the case `before`.
+
+        A tracked layer takes it in place. A drawing is kept, hidden, under a new layer.
+        """
+        if axes != axes_of(image):
+            raise CinetrackError("The axes were changed during the run. Track again.")
+        self.pairing.digest(image, axes, known=run.images_digest)
+        editor = self.editor(layer, image)
+        if editor is not None and editor.case.tracked:
+            editor.show_run(run)
+            self.announce(layer)
+            return
+        self.change(layer, image, unsaved=False)
+        seed: Case = tag_of(layer).case  # type: ignore[assignment]
+        run = run.with_choices_of(seed)
+        added = self.add(image, run, f"{image.name} tracked", unsaved=tag_of(layer).unsaved)
+        layer.visible = False
+        since = seed.anchors.differences(before.anchors) if editor and before else []
+        if late := {at: plane for at, plane in seed.anchors.planes.items() if at in since}:
+            self._editors[added].draw(late)
+        # The new layer has the drawing as its anchors, unless the run left some frames out.
+        if set(seed.anchors.planes) <= {*run.anchors.planes, *late}:
+            self.mark_saved(layer, seed)
+
+    def change(self, layer: Any, image: Any, *, unsaved: bool = True, **fields: Any) -> None:
+        """Set `fields` of the layer's case, which binds it to `image`."""
+        case = self.case(layer, image)
+        digest = self.pairing.digest(image, axes_of(image))
+        retag(layer, case=replace(case, **fields, images_digest=digest))
+        self.announce(layer, unsaved=unsaved)
+
+    def announce(self, layer: Any, *, unsaved: bool = False, edited: bool = False) -> None:
+        """Say that the layer's case has changed, and whether that is work to be `unsaved`."""
+        if unsaved:
+            retag(layer, unsaved=True)
+        self._keep_draft(layer)
+        self.case_changed(layer=layer, edited=edited)
+
+    def mark_saved(self, layer: Any, saved: Case) -> None:
+        """The work in `saved` is safe elsewhere. What was done to the layer since is not."""
+        now = tag_of(layer).case
+        if now is not None and now.says_the_same_as(saved):
+            retag(layer, unsaved=False)
+            self.drafts.forget(str(layer.unique_id))
+
+    def unsaved(self) -> list[Any]:
+        """The layers with work that is in no file of the user's. Their drafts are written."""
+        for editor in list(self._editors.values()):
+            editor.catch_up()
+        self.drafts.flush()
+        return [layer for layer in self.viewer.layers if tag_of(layer).unsaved]
+
+    def restorable(self) -> list[Path]:
+        """The drafts of the chosen image that no open layer has, newest first."""
+        with suppress(CinetrackError):
+            if (image := self.image) is not None:
+                axes = axes_of(image)
+                return self.drafts.find(
+                    axes.cine_shape(layer_shape(image)),
+                    lambda: self.pairing.digests(image, axes.order),
+                    but={str(layer.unique_id) for viewer in self.all for layer in viewer.layers},
+                )
+        return []
+
+    def restore(self, draft: Path) -> Any:
+        """Add one of the `restorable` drafts as a layer."""
+        layer = self.add(self.image, read_case(draft), f"{self.image.name} restored", unsaved=True)
+        self.drafts.flush()
+        self.discard(draft)
+        return layer
+
+    def discard(self, draft: Path) -> None:
+        self.drafts.discard(draft)
+        self.choose(self.image)
+
+    def _pair(self, layer: Any, image: Any, frame: int | None = None) -> None:
+        """See that the layer has a case on the grid of `image`, or refuse."""
+        tag, axes = tag_of(layer), axes_of(image)
+        case, cine = tag.case, cine_from_layer(image)
+        if not self.pairing.may_pair(layer, image):
+            raise CinetrackError(
+                f"'{layer.name}' was made on other images than '{image.name}'. Open its own "
+                "images, or outline these."
+            )
+        lies = lies_on(layer, image, axes)
+        turned = lies and not is_read_alike(layer, tag.axes or axes, axes)
+        misplaced = case and not is_bound(layer) and case.labels.shape != cine.shape
+        if case is None or (not case.tracked and (turned or misplaced)):
+            pixels = np.array(labels_on(layer, image, axes, frame), order="C")
+            drawn = Case.drawn(pixels, cine.geometry)
+            case = drawn.with_choices_of(case or drawn)
+        elif turned:
+            raise CinetrackError(
+                f"'{layer.name}' was tracked with other axes. Set the axes back, or start again "
+                "from the outlines that you drew."
+            )
+        elif is_bound(layer) and not self.pairing.is_on(case, image, axes.order):
+            self._close_editor(layer)
+            case = place_case(case, cine, name=f"'{layer.name}'")
+        elif case.tracked and not is_bound(layer):
+            case = place_case(case, cine, name=f"'{layer.name}'")
+        retag(layer, case=case, axes=Axes(axes.order) if lies else tag.axes)
+
+    def _take_in(self, layer: Any, under: list[Any]) -> None:
+        if is_image(layer):
+            layer.events.visible.connect(self._on_rearranged)
+            layer.events.data.connect(self._on_new_pixels)
+            earlier = list(self.viewer.layers)[: self.viewer.layers.index(layer)]
+            for outlines in filter(_shows_outlines, earlier):
+                self._find_home(outlines, self.images if is_bound(outlines) else [], [layer])
+        elif _shows_outlines(layer):
+            self._find_home(layer, under)
+            if isinstance(layer, Labels):
+                layer.events.paint.connect(self._on_paint)
+
+    def _find_home(self, layer: Any, under: list[Any], later: Any = ()) -> None:
+        self.pairing.find_home(layer, under, later)
+        home, tag = self.pairing.home_among(layer, self.images), tag_of(layer)
+        # Strokes on a run are corrections, whether or not a widget is open.
+        if home is not None and tag.case is not None and tag.case.tracked and not tag.display:
+            with suppress(CinetrackError):
+                self.editor(layer, home)
+
+    def _on_inserted(self, event: Any) -> None:
+        layer = event.value
+        self._take_in(layer, self.images)
+        home = self.pairing.home_among(layer, self.images)
+        image = self.stage.in_view(self.image, layer) if home is None else home
+        if image is self.image and is_bound(layer) and not tag_of(layer).display:
+            self.uncover()
+        self.choose(image, added=layer)
+
+    def _on_removing(self, event: Any) -> None:
+        """Unsaved work is written while its images are still there to tell whose it is."""
+        going = self.viewer.layers[event.index]
+        for layer in self.unsaved():
+            if is_image(going) and self.pairing.is_at_home(layer, going):
+                with suppress(CinetrackError):
+                    self.change(layer, going)
+        self._keep_draft(going)
+        self.drafts.flush()
+
+    def _on_removed(self, event: Any) -> None:
+        layer = event.value
+        self._close_editor(layer)
+        self.pairing.forget_pixels(layer)
+        layer.events.disconnect(self)
+        self.choose(self.stage.in_view(self.image), removed=layer)
+
+    def _on_rearranged(self) -> None:
+        if not self.stage.is_held:
+            self.choose(self.stage.in_view(self.image))
+
+    def _on_new_pixels(self, event: Any) -> None:
+        self.pairing.forget_pixels(event.source)
+        if event.source is self.image:
+            self.turn += 1
+            self.uncover()
+        self.choose(self.image)
+
+    def _on_paint(self, event: Any) -> None:
+        layer, image = event.source, self.image
+        if image is not None and not is_bound(layer) and could_lie_on(layer, image):
+            self.pairing.move_home(layer, image)
+
+    def _on_edited(self, layer: Labels) -> None:
+        self.announce(layer, unsaved=True, edited=True)
+
+    def _keep_draft(self, layer: Any) -> None:
+        tag = tag_of(layer)
+        if tag.unsaved and tag.case is not None:
+            home = None if is_bound(layer) else self.pairing.home_among(layer, self.images)
+            cine = None if home is None else cine_from_layer(home)
+            self.drafts.keep(str(layer.unique_id), tag.case, cine)
+
+    def _close_editor(self, layer: Any) -> None:
+        if (editor := self._editors.pop(layer, None)) is not None:
+            editor.close()
+
+
+def _shows_outlines(layer: Any) -> bool:
+    return isinstance(layer, Labels | Shapes) or tag_of(layer).display

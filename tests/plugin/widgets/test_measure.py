@@ -1,0 +1,111 @@
+import csv
+
+import pytest
+from qtpy.QtCore import QPointF, Qt
+
+from cinetrack.errors import CinetrackError
+from cinetrack.plugin.widgets.measure import MeasureWidget
+
+
+@pytest.fixture
+def widget(model, add_heart, heart):
+    return MeasureWidget(add_heart(model, outlines=heart.truth))
+
+
+def table_of(widget):
+    table = widget.table
+    return {table.item(at, 0).text(): table.item(at, 1).text() for at in range(table.rowCount())}
+
+
+def test_the_ejection_fraction_shown_is_the_phantoms(widget, heart):
+    found = widget.run().wait()
+    volumes = heart.volumes_ml[3]
+    shown = table_of(widget)[found.figures["lv_ef_percent"].title]
+    # 3 mm pixels.
+    assert float(shown.split()[0]) == pytest.approx(100 * (1 - min(volumes) / max(volumes)), abs=3)
+    assert str(heart.end_systole) in widget.form.fields["end_systole"].native.placeholderText()
+
+
+def test_the_phases_and_the_heartbeat_can_be_overridden(widget):
+    assert widget.run(options={"end_systole": 2}).wait().end_systole == 2
+    assert "lv_ef_percent" not in widget.run(options={"one_heartbeat": False}).wait().figures
+    assert "heartbeat" in widget.withheld.value
+
+
+def test_the_curve_follows_the_slider_and_moves_it(widget, model, qtbot):
+    widget.run().wait()
+    widget.native.show()
+    qtbot.waitExposed(widget.native)
+    model.dims.set_current_step(0, 6)
+    assert widget.plot.frame == 6
+    place = widget.plot.mapFromScene(widget.plot.getViewBox().mapViewToScene(QPointF(2, 0)))
+    place.setY(widget.plot.height() // 2)
+    qtbot.mouseClick(widget.plot.viewport(), Qt.MouseButton.LeftButton, pos=place)
+    assert model.dims.current_step[0] == 2
+    widget.native.hide()
+
+
+def test_an_export_measures_the_outlines_as_they_are_now(widget, model, tmp_path):
+    before = widget.run().wait().figures["lv_edv_ml"].value
+    model.layers["outlines"].data[..., 30:34, :] = 0
+    widget.export(tmp_path / "f.csv").wait()
+    with (tmp_path / "f.csv").open(encoding="utf-8-sig") as file:
+        figures = {line["name"]: line["value"] for line in csv.DictReader(file)}
+    assert 0 < float(figures["lv_edv_ml"]) < 0.9 * before
+
+
+def test_figures_go_when_they_cannot_be_measured_again(widget):
+    widget.run().wait()
+    widget.form.fields["height_cm"].value = "1.8"
+    with pytest.raises(CinetrackError, match=r"Height \(cm\)"):
+        widget.run().wait()
+    assert not widget.table.isVisibleTo(widget.native)
+
+
+def test_a_label_name_stays_text(widget):
+    widget.legend.show_entries([("red", "<img src=x>")])
+    assert "<img" not in widget.legend.value
+
+
+def test_one_subjects_height_is_not_taken_for_the_next(widget, model, add_heart, heart):
+    assert "bsa_m2" in widget.run(options={"height_cm": 180, "weight_kg": 80}).wait().figures
+    add_heart(model, second=heart.truth)
+    assert "bsa_m2" not in widget.run().wait().figures
+    assert widget.outlines.value.name == "second"
+
+
+def test_the_figures_follow_a_stroke(widget, model, qtbot):
+    widget.in_front = True
+    widget.run().wait()
+    before = table_of(widget)
+    model.layers["outlines"].paint((0, 0, 32, 36), 0)
+    qtbot.waitUntil(lambda: table_of(widget) != before, timeout=30_000)
+    widget.in_front = False
+
+
+def test_a_typed_spacing_and_frame_time_give_the_figures_of_a_file_that_has_them(widget, heart):
+    expected = widget.run().wait().figures
+    widget.viewer.add_image(heart.cine.data, name="bare")
+    widget.viewer.add_labels(heart.truth, name="drawn")
+    assert "lv_edv_ml" not in widget.run(image="bare", labels="drawn").wait().figures
+    assert "type it below" in widget.withheld.value
+
+    step, height, width = heart.cine.spacing_mm
+    typed = {"pixel_width_mm": width, "slice_step_mm": step}
+    with pytest.raises(CinetrackError, match="pixel height"):
+        widget.run(calibration=typed).wait()
+    typed |= {"pixel_height_mm": height, "frame_interval_ms": heart.cine.frame_interval_ms}
+    found = widget.run(calibration=typed).wait().figures
+    assert {name: each.value for name, each in found.items()} == pytest.approx(
+        {name: each.value for name, each in expected.items()}
+    )
+    widget.set(image="heart")
+    assert widget.calibration.value == {}
+
+
+def test_the_report_does_not_bear_the_layers_name(widget, model, tmp_path):
+    model.layers["heart"].name = "Surname"
+    widget.export(tmp_path / "case7.svg").wait()
+    page = (tmp_path / "case7.svg").read_text(encoding="utf-8")
+    assert "case7" in page
+    assert "Surname" not in page

@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+from napari.components import ViewerModel
+from napari.layers import Layer
+
+from cinetrack import CinetrackError
+from cinetrack.plugin.contributions.samples import head_layers
+from cinetrack.plugin.widgets.ridges import RidgesWidget
+
+
+@pytest.fixture
+def viewer(qapp, rings):
+    viewer = ViewerModel()
+    viewer.add_image(rings.stack, name="stack")
+    viewer.add_labels(rings.seed, name="stroke")
+    return viewer
+
+
+def test_the_sample_is_tracked_with_one_click(qapp, scalp, f_of, tmp_path):
+    viewer = ViewerModel()
+    for layer in head_layers():
+        viewer.add_layer(Layer.create(*layer))
+    widget = RidgesWidget(viewer)
+    result = widget.run().wait()["multiframe"]
+    assert result.spacing_mm == scalp.spacing_mm
+    assert f_of(viewer.layers["multiframe ridges"].data[0], scalp.truth) > 0.99
+    widget.export(tmp_path / "curves.csv")
+    lines = (tmp_path / "curves.csv").read_text().splitlines()
+    assert len(lines) == 1 + np.count_nonzero(result.labels)
+
+
+def test_comparison_is_side_by_side_and_clear_undoes_it(viewer, rings, f_of):
+    widget = RidgesWidget(viewer)
+    results = widget.run(method="both").wait()
+    assert results["multiframe"].params == results["single-frame"].params
+    for method in results:
+        assert f_of(viewer.layers[f"{method} ridges"].data, rings.truth) > 0.99
+    assert viewer.canvas.grid.enabled
+    widget.clear()
+    assert [(layer.name, layer.visible) for layer in viewer.layers] == [
+        ("stack", True),
+        ("stroke", True),
+    ]
+    assert not viewer.canvas.grid.enabled
+
+
+def test_a_new_run_replaces_the_last_unless_it_was_painted_on(viewer):
+    widget = RidgesWidget(viewer)
+    widget.run(output="probability").wait()
+    widget.run(output="identities").wait()
+    assert len(viewer.layers) == 3
+    viewer.layers[-1].data[0, 0, 0] = 9
+    widget.run().wait()
+    assert len(viewer.layers) == 4
+    assert widget.seed.value.name == "stroke"
+
+
+def test_a_multiscale_colour_volume_in_mm(qapp, rings, f_of):
+    viewer = ViewerModel()
+    colour = np.repeat(rings.stack[..., None], 3, axis=-1)
+    viewer.add_image([colour, colour[:, ::2, ::2]], rgb=True, scale=(3, 1, 1), units="mm")
+    result = RidgesWidget(viewer).run().wait()["multiframe"]
+    assert result.spacing_mm == (3, 1, 1)
+    assert f_of(viewer.layers[-1].data, rings.truth) > 0.99
+
+
+def test_an_empty_contour_is_refused(viewer):
+    viewer.layers["stroke"].data[:] = 0
+    with pytest.raises(CinetrackError, match="'stroke' is empty"):
+        RidgesWidget(viewer).run().wait()
+
+
+def test_copied_python_repeats_the_run(viewer):
+    widget = RidgesWidget(viewer)
+    widget.run(params={"width_px": 5}).wait()
+    assert "width_px" in widget.python()
+    assert "stroke" in widget.python()
