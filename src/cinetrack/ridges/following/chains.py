@@ -11,8 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from cinetrack.cine import Array
-from cinetrack.compiled import kernel
-from cinetrack.ridges.filters import gaussian_taps
+from cinetrack.curves.smoothing import smoothed
 from cinetrack.ridges.points import COLUMNS, POSITION
 
 
@@ -76,10 +75,7 @@ class Chains:
 
     def smooth(self, values: Array, sigma: float, *, keep_slope: bool = False) -> Array:
         """Blur (points, k) `values` along each chain; `keep_slope` stops ends from drawing in."""
-        values = np.ascontiguousarray(values, np.float32)
-        blurred = np.empty_like(values)
-        _blur_along(values, self.starts, self.closed, gaussian_taps(sigma), keep_slope, blurred)
-        return blurred
+        return smoothed(values, sigma, self.starts, closed=self.closed, keep_slope=keep_slope)
 
     def tangents(self, sigma: float) -> Array:
         """Unit vectors along the chains, (points, 2)."""
@@ -110,31 +106,3 @@ def join(parts: Sequence[Chains]) -> Chains:
 def dot(one: Array, other: Array) -> Array:
     """Row by row, of two (points, 2) arrays; far quicker than a sum over so short an axis."""
     return np.asarray(one[:, 0] * other[:, 0] + one[:, 1] * other[:, 1])
-
-
-@kernel
-def _blur_along(
-    values: Array, starts: Array, closed: Array, taps: Array, keep_slope: bool, blurred: Array
-) -> None:
-    radius = len(taps) // 2
-    line = np.empty(len(values) + 2 * radius, np.float32)
-    for chain in range(len(closed)):
-        first, size = starts[chain], starts[chain + 1] - starts[chain]
-        last = size - 1
-        for column in range(values.shape[1]):
-            for i in range(-radius, size + radius):
-                if 0 <= i < size:
-                    value = values[first + i, column]
-                elif closed[chain]:
-                    value = values[first + i % size, column]
-                else:
-                    end = 0 if i < 0 else last
-                    value = values[first + min(max(2 * end - i, 0), last), column]
-                    if keep_slope:
-                        value = 2 * values[first + end, column] - value
-                line[i + radius] = value
-            for i in range(size):
-                total = np.float32(0)
-                for k in range(len(taps)):
-                    total += taps[k] * line[np.uint64(i + k)]
-                blurred[first + i, column] = total
