@@ -2,6 +2,10 @@
 
 import copy
 import os
+import re
+import shutil
+import subprocess
+import sys
 import tarfile
 from pathlib import Path
 from uuid import uuid4
@@ -14,6 +18,7 @@ from scipy.spatial.transform import Rotation
 
 from cinetrack import Anchors, Cine, TrackResult
 from cinetrack.analysis.ridge_scores import score_ridges
+from cinetrack.cli import main
 from cinetrack.notes import Note
 from cinetrack.phantoms.head import head
 from cinetrack.phantoms.heart import beating_heart
@@ -228,7 +233,80 @@ def f_of():
 
 @pytest.fixture(autouse=True)
 def user_folder(tmp_path_factory, monkeypatch):
-    """Drafts of unsaved work must not reach the developer's own folder, nor another test."""
+    """Backups of unsaved work must not reach the developer's own folder, nor another test."""
     folder = tmp_path_factory.getbasetemp() / "users" / uuid4().hex
     monkeypatch.setattr("platformdirs.user_data_path", lambda *_, **__: folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def demo_folder(tmp_path_factory):
+    """What `cinetrack demo` writes. Copy it before changing it."""
+    folder = tmp_path_factory.mktemp("demo")
+    assert main(["demo", "--out", str(folder)]) == 0
+    return folder
+
+
+@pytest.fixture
+def window(qtbot):
+    """A real window, on a small laptop's screen."""
+    import napari
+    from qtpy.compat import isalive
+
+    viewer = napari.Viewer()
+    main = viewer.window._qt_window
+    viewer.window.resize(1366, 700)
+    qtbot.waitExposed(main)
+    yield viewer
+    if isalive(main) and main.isVisible():
+        viewer.close()
+
+
+BLOCK = re.compile(r"^( *)```(sh|python)\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
+#: These install software, or wait for the user in a window.
+NOT_RUN = re.compile(
+    r"^ *((make|pip|git|uv|napari)\b|cd napari-cinetrack|cinetrack demo *(#|$)).*", re.M
+)
+
+#: One process runs a page's blocks in order, so that its Python blocks share their names.
+RUN_BLOCKS = """
+import subprocess
+names = {"__name__": "__main__"}
+for language, code in BLOCKS:
+    if language == "sh":
+        subprocess.run(["sh", "-ex", "-c", code], check=True)
+    else:
+        exec(code, names)
+"""
+
+
+def blocks_of(page):
+    for indent, language, code in BLOCK.findall(page.read_text(encoding="utf-8")):
+        code = re.sub(f"(?m)^{indent}", "", code)
+        yield language, NOT_RUN.sub("", code) if language == "sh" else code
+
+
+@pytest.fixture
+def run_examples(demo_folder, tmp_path):
+    """Runs the examples of a page of the manual, on the files of the demo."""
+    if not shutil.which("sh"):
+        pytest.skip("the examples are written for a POSIX shell")
+
+    def run(page):
+        folder = shutil.copytree(demo_folder, tmp_path / "demo")
+        path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+        script = tmp_path / "page.py"
+        # Processes that an example starts import the main script again.
+        guarded = "if __name__ == '__main__':\n    exec(RUN_BLOCKS)"
+        script.write_text(f"BLOCKS = {list(blocks_of(page))!a}\n{RUN_BLOCKS = }\n{guarded}")
+        done = subprocess.run(
+            [sys.executable, script],
+            cwd=folder,
+            env={**os.environ, "PATH": path},
+            capture_output=True,
+            text=True,
+            timeout=600,
+        )
+        assert done.returncode == 0, done.stderr
+
+    return run

@@ -69,21 +69,6 @@ def tracker(scene):
     widget.runner.cancel()
 
 
-@pytest.fixture
-def window(qtbot):
-    """A real window, on a small laptop's screen."""
-    import napari
-    from qtpy.compat import isalive
-
-    viewer = napari.Viewer()
-    main = viewer.window._qt_window
-    viewer.window.resize(1366, 700)
-    qtbot.waitExposed(main)
-    yield viewer
-    if isalive(main) and main.isVisible():
-        viewer.close()
-
-
 @pytest.fixture(scope="session")
 def patients(tmp_path_factory):
     """Three folders with a cine and a seed, all on one grid and alike at end diastole.

@@ -90,7 +90,7 @@ def test_an_error_ends_the_run_and_is_shown_as_plain_text(qapp, error, message):
 def test_compiling_is_announced_and_a_run_that_waits_for_it_can_be_cancelled(qtbot, monkeypatch):
     compiled = Future()
     monkeypatch.setattr(compiling, "start_compiling", lambda: (compiled, True))
-    note, runner = compiling.CompilingNote(), Runner()
+    note, runner = compiling.CompilingNotice(), Runner()
     assert "Compiling" in note.value
     job = runner.start(lambda: Work(compiling.once_compiled(failing(OSError())), str))
     qtbot.waitUntil(lambda: "compiler" in runner.message.value)

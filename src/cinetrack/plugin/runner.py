@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from magicgui.widgets import Container, ProgressBar, Widget
+from magicgui.widgets import ProgressBar, PushButton
 from napari.qt.threading import FunctionWorker
 from qtpy.QtCore import QEventLoop, QTimer
 
 from cinetrack.errors import CinetrackError
-from cinetrack.plugin.qt.controls import Note, button, row, still_exists
+from cinetrack.plugin.qt.controls import Column, Paragraph, button, row, still_exists
 from cinetrack.progress import Progress, ProgressCallback, silent
 
 _log = logging.getLogger(__name__)
@@ -93,18 +93,17 @@ class Job:
             loop.quit()
 
 
-class Runner(Container[Widget]):
+class Runner(Column):
     """A progress bar, Cancel and a message, for one job at a time."""
 
     def __init__(self) -> None:
         self.bar = ProgressBar()
         self.cancel_button = button("Cancel", self.cancel)
-        self.message = Note()
+        self.message = Paragraph()
         self._progress = row(self.bar, self.cancel_button)
         self.job: Job | None = None
         self.preparing = False
-        super().__init__(widgets=[self.message, self._progress], labels=False)
-        self.margins = (0, 0, 0, 0)
+        super().__init__(self.message, self._progress)
         self.bar.native.setTextVisible(False)
         self._progress.native.hide()
         self._reporting = QTimer(self.native)
@@ -161,6 +160,10 @@ class Runner(Container[Widget]):
         else:
             if message is not None:
                 self.message.say(message)
+
+    def button(self, text: str, action: Callable[[], str | None], tooltip: str = "") -> PushButton:
+        """A button that attempts `action`."""
+        return button(text, lambda: self.attempt(action), tooltip)
 
     def _report(self) -> None:
         if self.job is not None and self.busy:

@@ -8,7 +8,6 @@ import cinetrack
 from cinetrack.errors import CinetrackError
 from cinetrack.plugin.runner import Cancelled
 from cinetrack.plugin.widgets.track import TrackWidget, _summary
-from cinetrack.plugin.workspace.sliders import plane_in_view
 
 
 def stroke(layer, frame=4, z=1):
@@ -67,7 +66,7 @@ def test_the_doubt_key_goes_through_the_planes_from_the_worst(tracker, scene):
     doubt, visited = tracker.case().doubt, []
     for _ in range(3):
         tracker.corrections.go_to_doubtful()
-        visited.append(plane_in_view(scene, *tracker.source.chosen()))
+        visited.append(tracker.workspace.in_view())
     assert len(set(visited)) == 3
     assert doubt.max() == doubt[visited[0]] >= doubt[visited[1]] >= doubt[visited[2]]
 

@@ -214,6 +214,6 @@ def test_a_correction_keeps_no_copy_of_the_labels(track, settle, qtbot):
         correct(track.outlines.value, frame)
         settle(track)
     qtbot.wait(50)
-    track.workspace.drafts.flush()
+    track.workspace.backups.flush()
     gc.collect()
     assert [labels() for labels in earlier] == [None] * 5

@@ -43,7 +43,7 @@ def write_labels(path: str, data: Any, attributes: dict[str, Any]) -> list[str]:
         # napari takes a ValueError for "no writer found", and would not show the cause.
         raise OSError(str(error)) from None
     if workspace and isinstance(outlines, Case) and record_path(path).exists():
-        workspace.mark_saved(layer, outlines)
+        workspace.backups.mark_saved(layer, outlines)
     return list(map(str, written))
 
 

@@ -19,7 +19,7 @@ _WIDEST_LABEL = 150
 _UNLIMITED_PX = 2**24 - 1
 
 
-class Note(Label):
+class Paragraph(Label):
     """A wrapped paragraph that is hidden while empty. Its text is never taken for HTML."""
 
     def __init__(self, text: str = "", *, bold: bool = False) -> None:
@@ -40,13 +40,22 @@ class Note(Label):
         _fit_height(self.native)
 
 
-class Folded(Container[Widget]):
+class Column(Container[Widget]):
+    """Widgets one below the other, with no margins and no labels. Plain Qt widgets will do too."""
+
+    def __init__(self, *widgets: Any) -> None:
+        super().__init__(widgets=[it for it in widgets if isinstance(it, Widget)], labels=False)
+        self.margins = (0, 0, 0, 0)
+        for position, widget in enumerate(widgets):
+            if not isinstance(widget, Widget):
+                self.native.layout().insertWidget(position, widget)
+
+
+class Folded(Column):
     """Widgets under a heading that opens and closes them. It starts closed."""
 
     def __init__(self, title: str, widgets: Sequence[Widget]) -> None:
-        super().__init__(labels=False)
-        self.margins = (0, 0, 0, 0)
-        self.body = column(*widgets)
+        self.body = Column(*widgets)
         self.fold = QCollapsible(title, expandedIcon="▾", collapsedIcon="▸")
         self.fold.setDuration(0)
         self.fold.setContent(self.body.native)
@@ -54,7 +63,7 @@ class Folded(Container[Widget]):
         self.fold.toggleButton().setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.fold.toggleButton().setStyleSheet("background: transparent; text-align: left;")
         cast(QLayout, self.fold.layout()).setContentsMargins(0, 0, 0, 0)
-        self.native.layout().addWidget(self.fold)
+        super().__init__(self.fold)
         self.body.native.hide()
 
     def _fit(self, is_open: bool) -> None:
@@ -129,10 +138,6 @@ def main_button(text: str, action: Callable[[], object], tooltip: str = "") -> P
 
 def row(*widgets: Widget) -> Container[Widget]:
     return _tight(Container(widgets=widgets, layout="horizontal", labels=False))
-
-
-def column(*widgets: Widget) -> Container[Widget]:
-    return _tight(Container(widgets=widgets, labels=False))
 
 
 def labelled(*widgets: Widget) -> Container[Widget]:

@@ -7,16 +7,17 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
-from magicgui.widgets import Container, LineEdit, Widget
+from magicgui.widgets import LineEdit, Widget
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from cinetrack.errors import CinetrackError
 from cinetrack.io.parameter_files import read_params, write_params
 from cinetrack.plugin.qt.controls import (
+    Column,
     Folded,
     Menu,
-    Note,
+    Paragraph,
     ask_to_open,
     ask_to_save,
     button,
@@ -29,7 +30,7 @@ _NULL = "null"
 _FILES = "Parameters (*.json);;All files (*)"
 
 
-class ParamsForm(Container[Widget]):
+class ParamsForm(Column):
     """One field for each of the model's, and buttons to load and save a parameter file.
 
     `value` holds only what the user has set; the other fields show their defaults. `fields` has
@@ -57,7 +58,7 @@ class ParamsForm(Container[Widget]):
         self.model, self._keeps_null = model, keeps_null
         self.fields = {name: _field(info, keeps_null) for name, info in model.model_fields.items()}
         self.loaded: dict[str, Any] = {}
-        self.message = Note()
+        self.message = Paragraph()
         self._callbacks: list[Callable[[], None]] = []
         for field in self.fields.values():
             field.changed.connect(self._announce)
@@ -72,8 +73,7 @@ class ParamsForm(Container[Widget]):
                 button("Reset", lambda: self._attempt(self.reset), "Back to the defaults"),
             )
             widgets = [buttons, self.message, *widgets]
-        super().__init__(widgets=widgets, labels=False)
-        self.margins = (0, 0, 0, 0)
+        super().__init__(*widgets)
         self.show_defaults({name: info.default for name, info in model.model_fields.items()})
 
     @property

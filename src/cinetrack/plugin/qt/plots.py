@@ -9,7 +9,7 @@ from napari.utils.theme import get_theme
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QTableWidget, QTableWidgetItem
 
-from cinetrack.plugin.qt.controls import Note
+from cinetrack.plugin.qt.controls import Paragraph
 
 # pyqtgraph uses whichever Qt binding is already loaded, so qtpy has to choose first.
 import pyqtgraph  # isort: skip
@@ -91,7 +91,7 @@ def _dots(colour: Any, size: int) -> dict[str, Any]:
     return {"symbol": "o", "symbolSize": size, "symbolBrush": colour, "symbolPen": None}
 
 
-class Legend(Note):
+class Legend(Paragraph):
     """Names beside their colours."""
 
     def show_entries(self, entries: Iterable[tuple[str, str]]) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 from magicgui.widgets import Container, Widget
 from qtpy.QtGui import QColor, QIcon, QPixmap
 
-from cinetrack.plugin.qt.controls import Menu, button
+from cinetrack.plugin.qt.controls import Menu
 from cinetrack.plugin.runner import Runner
 
 
@@ -25,8 +25,8 @@ class Brush(Container[Widget]):
         self._layer: Any = None
         self._names: dict[int, str] = {}
         self.menu = Menu("Label", tooltip="The label to paint")
-        self.paint = button("Paint", lambda: runner.attempt(lambda: self._take_up("paint")))
-        self.erase = button("Erase", lambda: runner.attempt(lambda: self._take_up("erase")))
+        self.paint = runner.button("Paint", lambda: self._take_up("paint"))
+        self.erase = runner.button("Erase", lambda: self._take_up("erase"))
         self.paint.tooltip = "[ and ] change the brush's size; hold Space to pan; Ctrl+Z undoes"
         super().__init__(
             widgets=[self.menu, self.paint, self.erase], layout="horizontal", labels=False

@@ -8,7 +8,7 @@ from napari.layers import Layer
 
 from cinetrack.errors import CinetrackError
 from cinetrack.io import CineEntry
-from cinetrack.plugin.qt.controls import Note, button
+from cinetrack.plugin.qt.controls import Paragraph, button
 from cinetrack.plugin.workspace.layers import LayerData
 
 TITLE = "Cines in this study"
@@ -24,7 +24,7 @@ class CineChoice(Container[Any]):
         self.cines = Select(choices=[(str(entry), entry.number) for entry in entries], value=[1])
         self.cines.native.setWordWrap(True)
         self.cines.native.itemDoubleClicked.connect(lambda _: self.open())
-        self.message = Note()
+        self.message = Paragraph()
         super().__init__(
             widgets=[self.cines, button("Open", self.open), self.message], labels=False
         )

@@ -1,28 +1,24 @@
 """The "Compare SRS with SRS+DP" widget."""
 
-from functools import partial
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from napari.layers import Labels
 from qtpy.QtCore import QTimer
 
 from cinetrack.analysis.comparison import METHOD_TITLES, Comparison, compare
-from cinetrack.cine import Array
 from cinetrack.errors import CinetrackError
 from cinetrack.io.tables import write_csv
 from cinetrack.plugin.qt.controls import (
+    Column,
     Menu,
-    Note,
-    ask_to_save,
+    Paragraph,
     button,
-    column,
     main_button,
     row,
     still_exists,
 )
-from cinetrack.plugin.qt.plots import FramePlot, Legend, TextTable
+from cinetrack.plugin.qt.plots import Legend, TextTable
 from cinetrack.plugin.runner import Job, Work
 from cinetrack.plugin.widgets.brush import label_title
 from cinetrack.plugin.widgets.choosers import LayerChoice
@@ -31,7 +27,6 @@ from cinetrack.plugin.widgets.compiling import once_compiled
 from cinetrack.plugin.widgets.tracking_panel import TrackingPanel
 from cinetrack.plugin.workspace.layers import cine_from_layer
 from cinetrack.plugin.workspace.pairing import named_like_truth
-from cinetrack.plugin.workspace.sliders import go_to, plane_in_view
 from cinetrack.progress import ProgressCallback
 
 _PLOTTED = {"f": "F", "mad": "MAD", "hd": "HD"}
@@ -54,15 +49,13 @@ class CompareWidget(TrackingPanel):
         self.scored_label = Menu("Label", tooltip="The label whose scores are shown")
         self.legend = Legend()
         self.table = TextTable()
-        self.plots = {name: FramePlot(self._go_to, height=96) for name in _PLOTTED}
-        self.notes = Note()
-        self._scores = column(
-            row(self.scored_label, button("CSV…", self._ask_to_export)), self.notes
-        )
-        for position, widget in enumerate([self.table, *self.plots.values()], 1):
-            self._scores.native.layout().insertWidget(position, widget)
+        self.plots = {name: self.frame_plot(height=96) for name in _PLOTTED}
+        self.notes = Paragraph()
+        export = self.export_button("CSV…", "scores", "CSV (*.csv)", self.export)
+        choice = row(self.scored_label, export)
+        self._scores = Column(choice, self.table, *self.plots.values(), self.notes)
         why = "Show the flow, the prediction and the observation of the slice in view"
-        self._results = column(
+        self._results = Column(
             row(
                 button("Why they differ", self.explain, why),
                 button("Clear", self.clear, "Remove the comparison's layers and show yours again"),
@@ -74,7 +67,6 @@ class CompareWidget(TrackingPanel):
         self._is_aside = False
         self.view.changed.connect(self._show_layers)
         self.scored_label.changed.connect(self._show_scores)
-        self.listen(self.viewer.dims.events.point, self._follow_slider)
         self.listen(self.viewer.events.theme, self._show_scores)
         self.lay_out(
             self.choosers(self.truth, self.view),
@@ -89,7 +81,8 @@ class CompareWidget(TrackingPanel):
 
     def prepare(self) -> Work:
         image, axes = self.source.chosen()
-        cine, seed, truth = cine_from_layer(image, axes), self.seed(), self._truth_on(image)
+        cine, seed = cine_from_layer(image, axes), self.seed()
+        truth = self.truth.value and self.workspace.case(self.truth.value, image).labels
         preset, params = self.preset.value, self.params.value
 
         def run(progress: ProgressCallback) -> Comparison:
@@ -118,7 +111,7 @@ class CompareWidget(TrackingPanel):
 
             shown = self._compared()
             run = shown.comparison.results["srs-dp"]
-            _, z = plane_in_view(self.viewer, shown.image, shown.axes)
+            _, z = self.workspace.in_view()
             cine = cine_from_layer(shown.image, shown.axes)
 
             def show(explanation: Any) -> str:
@@ -148,8 +141,7 @@ class CompareWidget(TrackingPanel):
         """Remove the comparison's layers, and show the user's again."""
         if self._shown is not None:
             self._shown.clear()
-        self._shown = None
-        self._results.visible = False
+        self._shown, self._results.visible = None, False
 
     def image_switched(self) -> None:
         super().image_switched()
@@ -157,8 +149,7 @@ class CompareWidget(TrackingPanel):
             self._shown.set_aside()
             # napari cannot remove layers while it tells of a change to their list.
             QTimer.singleShot(0, self._shown.clear)
-        self._shown = None
-        self._results.visible = False
+        self._shown, self._results.visible = None, False
 
     def covered(self) -> None:
         """The other widgets work on the user's own layers."""
@@ -179,10 +170,6 @@ class CompareWidget(TrackingPanel):
         if self._shown is None:
             raise CinetrackError("Compare first.")
         return self._shown
-
-    def _truth_on(self, image: Any) -> Array | None:
-        layer = self.truth.value
-        return None if layer is None else self.workspace.case(layer, image).labels
 
     def _rank_as_truth(self, layer: Any) -> tuple[bool, ...] | None:
         return self.rank(layer) if named_like_truth(layer) else None
@@ -226,22 +213,4 @@ class CompareWidget(TrackingPanel):
                 plot.add_curve(values, COLOURS[method])
         self.table.show_rows(["", *titles], rows)
         self.notes.say(" ".join(comparison.scores["srs"].notes))
-        self._follow_slider()
-
-    def _follow_slider(self) -> None:
-        if self._shown is not None and self._shown.image in self.viewer.layers:
-            frame, _ = plane_in_view(self.viewer, self._shown.image, self._shown.axes)
-            for plot in self.plots.values():
-                plot.show_frame(frame)
-
-    def _go_to(self, frame: int) -> None:
-        if self._shown is not None:
-            go_to(self.viewer, self._shown.image, self._shown.axes, T=frame)
-
-    def _ask_to_export(self) -> None:
-        if path := ask_to_save(self, "Export scores", "scores", "CSV (*.csv)"):
-            self.saver.attempt(partial(self._export_and_tell, path))
-
-    def _export_and_tell(self, path: Path) -> str:
-        self.export(path, overwrite=True)
-        return f"Wrote {path.name}."
+        self.follow_slider()

@@ -9,6 +9,7 @@ from napari.utils.colormaps import DirectLabelColormap
 from cinetrack.analysis.comparison import METHOD_TITLES, Comparison
 from cinetrack.case import Case
 from cinetrack.cine import Array
+from cinetrack.labels import box_round
 from cinetrack.plugin.widgets.showcase import Showcase
 from cinetrack.plugin.workspace.axes import axes_of
 from cinetrack.plugin.workspace.layers import labels_layer_like, placed_like
@@ -76,10 +77,10 @@ class ComparisonLayers(Showcase):
 
     def _zoom_to_outlines(self) -> None:
         """In half of the canvas, a heart in a whole chest is too small to judge."""
-        covered: Any = self.comparison.results["srs"].labels.any(axis=(0, 1))
-        rows, columns = (np.flatnonzero(covered.any(axis=axis))[[0, -1]] for axis in (1, 0))
-        share = max(np.ptp(rows) + 1, np.ptp(columns) + 1) / max(covered.shape)
-        middle = {"Y": rows.mean(), "X": columns.mean()}
+        covered = self.comparison.results["srs"].labels.any(axis=(0, 1))
+        box = dict(zip("YX", box_round(np.asarray(covered)), strict=True))
+        share = max(side.stop - side.start for side in box.values()) / max(covered.shape)
+        middle = {letter: (side.start + side.stop - 1) / 2 for letter, side in box.items()}
         world = self.image.data_to_world([middle.get(letter, 0) for letter in self.axes.order])
         dims, camera = self._viewer.dims, self._viewer.scene.camera
         if dims.ndisplay == 2 and share < _FILLED:

@@ -8,7 +8,7 @@ from typing import Any
 
 from qtpy.QtCore import QTimer
 
-from cinetrack.plugin.qt.controls import Note
+from cinetrack.plugin.qt.controls import Paragraph
 from cinetrack.progress import Progress, ProgressCallback
 
 MESSAGE = "Compiling the tracker for this computer. This happens once; you can work meanwhile."
@@ -40,7 +40,7 @@ def once_compiled(run: Callable[[ProgressCallback], Any]) -> Callable[[ProgressC
     return wait_and_run
 
 
-class CompilingNote(Note):
+class CompilingNotice(Paragraph):
     """Starts the warm-up, and says so for as long as it compiles."""
 
     def __init__(self) -> None:

@@ -1,60 +1,48 @@
 """The part of the Track widget that corrects a tracked layer."""
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
-from magicgui.widgets import Container, Widget
 
 from cinetrack.anchors import Place
 from cinetrack.cine import Array
 from cinetrack.errors import CinetrackError
-from cinetrack.plugin.qt.controls import Note, button, row
+from cinetrack.plugin.qt.controls import Column, Paragraph, row
 from cinetrack.plugin.qt.frame_map import FrameMap
 from cinetrack.plugin.runner import Runner
 from cinetrack.plugin.widgets.brush import Brush, label_title
 from cinetrack.plugin.workspace.editor import Editor
-from cinetrack.plugin.workspace.sliders import go_to, plane_in_view
+from cinetrack.plugin.workspace.workspace import Workspace
 
 ABSENT_KEY, DOUBT_KEY = "A", "D"
 _NEARBY_FRAMES = 2
 _MOST_NAMED = 4
 
 
-class Corrections(Container[Widget]):
+class Corrections(Column):
     """The map of anchors and doubt, the brush, and what can be said of the plane in view."""
 
-    def __init__(self, viewer: Any, runner: Runner) -> None:
-        self._viewer, self._runner = viewer, runner
+    def __init__(self, workspace: Workspace, runner: Runner) -> None:
+        self._workspace, self._viewer, self._runner = workspace, workspace.viewer, runner
         self.editor: Editor | None = None
         self._doubt: Array | None = None
         self._visited: set[Place] = set()
-        self.frame_map = FrameMap(self._go_to)
-        self.here = Note()
-        self.brush = Brush(viewer, runner, lambda: self._tracked().layer)
-        self.doubt_button = self._button(
-            f"Doubtful ({DOUBT_KEY})",
-            self.go_to_doubtful,
-            "Go to the most doubtful frame; again for the next",
-        )
-        self.absent_button = self._button(
-            f"Absent ({ABSENT_KEY})",
-            self.mark_absent,
-            "Say that the chosen label is not on this slice in this frame",
-        )
-        self.remove_button = self._button(
-            "Unanchor", self.remove_anchor, "Remove the anchor on this slice and frame"
-        )
-        widgets = [
-            Note("Check and correct", bold=True),
-            Note("Yellow is doubtful, dots are anchors. Paint on any frame and its slice follows."),
+        self.frame_map = FrameMap(workspace.go_to)
+        self.here = Paragraph()
+        self.brush = Brush(self._viewer, runner, lambda: self._tracked().layer)
+        doubtful = "Go to the most doubtful frame; again for the next"
+        absent = "Say that the chosen label is not on this slice in this frame"
+        self.remove_button = runner.button("Unanchor", self.remove_anchor, "Remove the anchor here")
+        super().__init__(
+            Paragraph("Check and correct", bold=True),
+            Paragraph("Yellow is doubtful, dots are anchors. Paint on a frame; its slice follows."),
+            self.frame_map,
             self.brush,
-            row(self.doubt_button, self.absent_button, self.remove_button),
+            row(
+                runner.button(f"Doubtful ({DOUBT_KEY})", self.go_to_doubtful, doubtful),
+                runner.button(f"Absent ({ABSENT_KEY})", self.mark_absent, absent),
+                self.remove_button,
+            ),
             self.here,
-        ]
-        super().__init__(widgets=widgets, labels=False)
-        self.margins = (0, 0, 0, 0)
-        self.native.layout().insertWidget(2, self.frame_map)
+        )
         self._keys = {
             DOUBT_KEY: lambda _: self._runner.attempt(self.go_to_doubtful),
             ABSENT_KEY: lambda _: self._runner.attempt(self.mark_absent),
@@ -89,9 +77,9 @@ class Corrections(Container[Widget]):
 
     def show_place(self) -> None:
         """Follow the sliders."""
-        if self.editor is None or not self.editor.is_current:
+        if self.editor is None or not self.editor.is_current or self._workspace.image is None:
             return
-        index, case = self._in_view(), self.editor.case
+        index, case = self._workspace.in_view(), self.editor.case
         self.frame_map.show_place(*index)
         known, pixels = case.anchors.known(*index), case.anchors.pixels(*index)
         said = [
@@ -121,7 +109,7 @@ class Corrections(Container[Widget]):
         self._visited.update(
             (frame + step, z) for step in range(-_NEARBY_FRAMES, _NEARBY_FRAMES + 1)
         )
-        self._go_to(*index)
+        self._workspace.go_to(*index)
         return f"The doubt here is {doubt[index]:.2f} of 1. {DOUBT_KEY} goes to the next."
 
     def mark_absent(self) -> None:
@@ -129,22 +117,13 @@ class Corrections(Container[Widget]):
         layer = self._tracked().layer
         if not layer.visible:
             raise CinetrackError(f"'{layer.name}' is hidden, so it was not changed.")
-        self._tracked().mark_absent(*self._in_view(), int(layer.selected_label))
+        self._tracked().mark_absent(*self._workspace.in_view(), int(layer.selected_label))
 
     def remove_anchor(self) -> None:
         """Remove the anchor on the plane in view."""
-        self._tracked().remove_anchor(*self._in_view())
+        self._tracked().remove_anchor(*self._workspace.in_view())
 
     def _tracked(self) -> Editor:
         if self.editor is None:
             raise CinetrackError("Track first: there is nothing to correct yet.")
         return self.editor
-
-    def _in_view(self) -> Place:
-        return plane_in_view(self._viewer, self._tracked().layer, self._tracked().axes)
-
-    def _go_to(self, frame: int, z: int) -> None:
-        go_to(self._viewer, self._tracked().layer, self._tracked().axes, T=frame, Z=z)
-
-    def _button(self, text: str, action: Callable[[], str | None], tooltip: str) -> Any:
-        return button(text, lambda: self._runner.attempt(action), tooltip)

@@ -4,7 +4,7 @@ from contextlib import suppress
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from qtpy.QtCore import QTimer
 from qtpy.QtGui import QColor
@@ -13,39 +13,22 @@ from cinetrack.analysis.measuring import measure
 from cinetrack.analysis.measuring.calibration import Calibration
 from cinetrack.analysis.measuring.measurements import Measurements
 from cinetrack.analysis.measuring.options import MeasureOptions
-from cinetrack.axes import Axes
 from cinetrack.case import Case
 from cinetrack.cine import Cine
 from cinetrack.errors import CinetrackError
-from cinetrack.plugin.qt.controls import (
-    Folded,
-    Note,
-    ask_to_save,
-    button,
-    column,
-    labelled,
-    main_button,
-    row,
-)
+from cinetrack.heart import ROLE_TITLES
+from cinetrack.plugin.qt.controls import Column, Folded, Paragraph, labelled, main_button, row
 from cinetrack.plugin.qt.form import ParamsForm
-from cinetrack.plugin.qt.plots import DOUBT_COLOUR, FramePlot, Legend, TextTable
+from cinetrack.plugin.qt.plots import DOUBT_COLOUR, Legend, TextTable
 from cinetrack.plugin.runner import Job, Work
 from cinetrack.plugin.widgets.outlines_panel import OutlinesPanel
 from cinetrack.plugin.workspace.layers import cine_from_layer
-from cinetrack.plugin.workspace.sliders import go_to, plane_in_view
 from cinetrack.progress import ProgressCallback
 
 _MOST_CURVES = 12
 # Long enough for a stroke and the tracking that follows it to be measured once.
 _SETTLE_MS = 300
 _BODY = ("height_cm", "weight_kg")
-
-
-class _Shown(NamedTuple):
-    measurements: Measurements
-    image: Any
-    axes: Axes
-    colours: dict[int, QColor]
 
 
 class MeasureWidget(OutlinesPanel):
@@ -64,27 +47,25 @@ class MeasureWidget(OutlinesPanel):
         self.inputs |= {"options": self.form, "calibration": self.calibration}
         for name in _BODY:
             self.form.fields[name].native.setPlaceholderText("optional")
-        self.plot = FramePlot(self._go_to, height=150)
+        self.plot = self.frame_plot(height=150)
         self.legend = Legend()
         self.table = TextTable()
-        self.warnings, self.withheld, self.conventions = Note(), Note(), Note()
+        self.warnings, self.withheld, self.conventions = Paragraph(), Paragraph(), Paragraph()
         self._buttons = row(
             main_button("Measure", self.run),
-            button("CSV…", lambda: self._ask("CSV (*.csv)"), "The figures, curves and regions"),
-            button("Report…", lambda: self._ask("PDF (*.pdf);;PNG (*.png)"), "One page"),
+            self.export_button("CSV…", "function", "CSV (*.csv)", self.export),
+            self.export_button("Report…", "function", "PDF (*.pdf);;PNG (*.png)", self.export),
             self.save_button(),
         )
-        self.headline = Note(bold=True)
-        self._results = column(self.headline, self.legend, self.warnings, self.withheld)
-        self._results.native.layout().insertWidget(1, self.plot)
-        self._results.native.layout().insertWidget(4, self.table)
-        self._shown: _Shown | None = None
+        self.headline = Paragraph(bold=True)
+        results = self.headline, self.plot, self.legend, self.warnings, self.table, self.withheld
+        self._results = Column(*results)
+        self._shown: Measurements | None = None
         self._settling = QTimer(self.native)
         self._settling.setSingleShot(True)
         self._settling.timeout.connect(self._measure_again)
         for form in self.form, self.calibration:
             form.on_edit(self._try_to_store_choices)
-        self.listen(self.viewer.dims.events.point, self._follow_slider)
         self.listen(self.viewer.events.theme, self._draw_curves)
         self.lay_out(
             labelled(*self.source.widgets, self.outlines),
@@ -107,12 +88,10 @@ class MeasureWidget(OutlinesPanel):
             raise
         finally:
             self._settling.stop()
-        on_show, axes = self._on_show, self.source.chosen()[1]
+        on_show = self._on_show
 
         def show(measurements: Measurements) -> str:
             if on_show == self._on_show:
-                colours = {label: _colour(layer, label) for label in measurements.curves}
-                self._shown = _Shown(measurements, image, axes, colours)
                 self._show(measurements)
             return ""
 
@@ -175,7 +154,7 @@ class MeasureWidget(OutlinesPanel):
         self._results.visible = False
 
     def _show(self, found: Measurements) -> None:
-        self._results.visible = self._results.enabled = True
+        self._shown, self._results.visible, self._results.enabled = found, True, True
         self.table.show_rows((), ((each.title, each.text) for each in found.figures.values()))
         fractions = [
             f"{role.upper()} {figure.text}"
@@ -189,26 +168,21 @@ class MeasureWidget(OutlinesPanel):
             withheld.append("If you know the spacing or the frame time, type it below.")
         self.withheld.say("\n".join(withheld))
         self.conventions.say("\n".join(found.conventions))
-        worked_out = {
-            **{f"{role}_label": found.roles.get(role, 0) for role in ("lv", "wall", "rv")},
-            "end_diastole": found.end_diastole,
-            "end_systole": found.end_systole,
-            "one_heartbeat": found.one_heartbeat,
-            "view": found.view,
-        }
-        self.form.show_defaults(worked_out)
+        worked_out = ("end_diastole", "end_systole", "one_heartbeat", "view")
+        self.form.show_defaults({name: getattr(found, name) for name in worked_out})
+        self.form.show_defaults({f"{role}_label": found.roles.get(role, 0) for role in ROLE_TITLES})
         self._draw_curves()
 
     def _draw_curves(self) -> None:
-        if self._shown is None:
+        if (found := self._shown) is None:
             return
-        found, colours = self._shown.measurements, self._shown.colours
         title = f"{found.curve_title} ({found.curve_unit})"
         self.plot.start(found.geometry.shape[0], title, self.viewer.theme)
         entries = []
         for label in list(found.curves)[:_MOST_CURVES]:
-            self.plot.add_curve(found.curves[label], colours[label], found.doubtful_frames)
-            entries.append((colours[label].name(), found.label_names[label]))
+            colour = _colour(self.outlines.value, label)
+            self.plot.add_curve(found.curves[label], colour, found.doubtful_frames)
+            entries.append((colour.name(), found.label_names[label]))
         if found.doubtful_frames:
             entries.append((DOUBT_COLOUR, "doubtful"))
         if len(found.curves) > _MOST_CURVES:
@@ -217,19 +191,7 @@ class MeasureWidget(OutlinesPanel):
             if frame is not None:
                 self.plot.add_mark(frame, f"{text} {frame}")
         self.legend.show_entries(entries)
-        self._follow_slider()
-
-    def _follow_slider(self) -> None:
-        if self._shown is not None and self._shown.image in self.viewer.layers:
-            self.plot.show_frame(plane_in_view(self.viewer, self._shown.image, self._shown.axes)[0])
-
-    def _go_to(self, frame: int) -> None:
-        if self._shown is not None and self._shown.image in self.viewer.layers:
-            go_to(self.viewer, self._shown.image, self._shown.axes, T=frame)
-
-    def _ask(self, kinds: str) -> None:
-        if path := ask_to_save(self, "Export", "function", kinds):
-            self.export(path, overwrite=path.exists())
+        self.follow_slider()
 
 
 def _export(path: Path, case: Case, cine: Cine, overwrite: bool, progress: ProgressCallback) -> str:

@@ -13,11 +13,11 @@ from cinetrack.anchors import AnchorPlane, Anchors
 from cinetrack.case import Case
 from cinetrack.errors import CinetrackError
 from cinetrack.heart import LABEL_NAMES
-from cinetrack.plugin.qt.controls import Folded, Note, labelled, main_button, row
+from cinetrack.plugin.qt.controls import Folded, Paragraph, labelled, main_button, row
 from cinetrack.plugin.runner import Work
 from cinetrack.plugin.widgets.brush import Brush
 from cinetrack.plugin.widgets.clicks import SIDES, Clicked, outline_at
-from cinetrack.plugin.widgets.compiling import CompilingNote
+from cinetrack.plugin.widgets.compiling import CompilingNotice
 from cinetrack.plugin.widgets.opening import open_buttons
 from cinetrack.plugin.widgets.outlines_panel import OutlinesPanel
 from cinetrack.plugin.workspace.editor import Editor
@@ -52,7 +52,7 @@ class OutlineWidget(OutlinesPanel):
         }
         for widget in self.click_buttons.values():
             widget.native.setCheckable(True)
-        self.image_notes = Note()
+        self.image_notes = Paragraph()
         self.brush = Brush(self.viewer, self.runner, self._layer_to_paint)
         self._armed: str | None = None
         self._made: WeakSet[Any] = WeakSet()
@@ -60,22 +60,22 @@ class OutlineWidget(OutlinesPanel):
             open_buttons(self.viewer, self.runner, self.come_to_front),
             labelled(*self.source.widgets, self.outlines),
             self.image_notes,
-            Note("1. Click", bold=True),
-            Note(
+            Paragraph("1. Click", bold=True),
+            Paragraph(
                 "On a middle slice, with the heart full: press a button, then click in that "
                 "ventricle's blood."
             ),
             row(*self.click_buttons.values()),
             self.runner,
-            Note("2. Touch up", bold=True),
-            Note(
+            Paragraph("2. Touch up", bold=True),
+            Paragraph(
                 "Check each slice and paint where it is wrong. For anything but a heart, just "
                 "paint it, or draw polygons in a Shapes layer."
             ),
             self.brush,
-            Note("3. Track", bold=True),
+            Paragraph("3. Track", bold=True),
             self.next_button("Next: track ▸", "track", run=True),
-            CompilingNote(),
+            CompilingNotice(),
             Folded("Expert settings", [self.python_button]),
         )
 

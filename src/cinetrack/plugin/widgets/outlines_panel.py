@@ -13,7 +13,7 @@ from cinetrack.case import Case
 from cinetrack.errors import CinetrackError
 from cinetrack.io.record import record_path
 from cinetrack.plugin import open_widget
-from cinetrack.plugin.qt.controls import ask_to_save, button, still_exists
+from cinetrack.plugin.qt.controls import still_exists
 from cinetrack.plugin.runner import Job, Saver, Work
 from cinetrack.plugin.widgets.choosers import LayerChoice
 from cinetrack.plugin.widgets.panel import Panel
@@ -118,15 +118,12 @@ class OutlinesPanel(Panel):
             if run:
                 widget.run()
 
-        return button(text, lambda: self.runner.attempt(go_on))
+        return self.runner.button(text, go_on)
 
-    def save_button(self) -> PushButton:
-        def ask() -> None:
-            if path := ask_to_save(self, "Save outlines", self.chosen()[1].name, _LABEL_FILES):
-                self.save(path, overwrite=path.exists())
-
-        tooltip = "Save the outlines with their anchors and your choices, to go on later"
-        return button("Save…", lambda: self.saver.attempt(ask), tooltip)
+    def save_button(self) -> Widget:
+        save = self.export_button("Save…", lambda: self.chosen()[1].name, _LABEL_FILES, self.save)
+        save.tooltip = "Save the outlines with their anchors and your choices, to go on later"
+        return save
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> Job:
         """Save the chosen case, with every stroke, in the format that the suffix names."""
@@ -138,7 +135,7 @@ class OutlinesPanel(Panel):
 
             def show(written: list[Path]) -> str:
                 if record_path(path) in written:
-                    self.workspace.mark_saved(layer, case)
+                    self.workspace.backups.mark_saved(layer, case)
                 return f"Saved {Path(path).name}." if layer is self.outlines.value else ""
 
             return Work(lambda _: cinetrack.write(path, case, like=cine, overwrite=overwrite), show)

@@ -1,6 +1,7 @@
 """What every widget has: its inputs, the runner, and the Python that repeats its last run."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, ClassVar, cast
 
 from magicgui.widgets import Container, Widget
@@ -10,7 +11,8 @@ from qtpy.QtOpenGLWidgets import QOpenGLWidget
 from qtpy.QtWidgets import QApplication, QFrame, QMainWindow, QScrollArea, QSizePolicy
 
 from cinetrack.errors import CinetrackError
-from cinetrack.plugin.qt.controls import button, still_exists
+from cinetrack.plugin.qt.controls import ask_to_save, still_exists
+from cinetrack.plugin.qt.plots import FramePlot
 from cinetrack.plugin.qt.quitting import QuitGuard
 from cinetrack.plugin.runner import Job, Runner, Work
 from cinetrack.plugin.widgets.choosers import ImageChooser, LayerChoice
@@ -47,16 +49,15 @@ class Panel(Container[Widget]):
             "axes": self.source.order,
             "channel": self.source.channel,
         }
-        self.python_button = button(
-            "Copy as Python",
-            lambda: self.runner.attempt(self._copy_python),
-            "Copy the Python that repeats the last run",
-        )
+        tooltip = "Copy the Python that repeats the last run"
+        self.python_button = self.runner.button("Copy as Python", self._copy_python, tooltip)
         self._python: str | None = None
         self._listening: list[tuple[Any, Callable[..., None]]] = []
         self._is_open = False
         self._turn: int | None = None
         self._had_image = False
+        self._plots: list[FramePlot] = []
+        self.listen(self.viewer.dims.events.point, self.follow_slider)
         self.in_front = False
         self.listen(self.workspace.layers_changed, self._follow)
         self.listen(self.viewer.layers.events.removing, self._make_canvas_current)
@@ -121,6 +122,33 @@ class Panel(Container[Widget]):
         if self._python is None:
             raise CinetrackError("Nothing has been run yet.")
         return self._python
+
+    def frame_plot(self, height: int) -> FramePlot:
+        """A plot that follows the time slider, and moves it."""
+        plot = FramePlot(self.workspace.go_to, height)
+        self._plots.append(plot)
+        return plot
+
+    def export_button(self, text: str, name: Any, kinds: str, write: Callable[..., Any]) -> Widget:
+        """A button that asks for a file of one of these `kinds`, and has `write` write it.
+
+        `name` is the name to suggest, or a function that gives it.
+        """
+
+        def ask() -> str | None:
+            if path := ask_to_save(
+                self, text.rstrip("…"), name() if callable(name) else name, kinds
+            ):
+                # A job tells of its own end.
+                return None if write(path, overwrite=path.exists()) else f"Wrote {path.name}."
+            return None
+
+        return self.runner.button(text, ask)
+
+    def follow_slider(self) -> None:
+        with suppress(CinetrackError):
+            for plot in self._plots if self.workspace.image else ():
+                plot.show_frame(self.workspace.in_view()[0])
 
     def main_window(self) -> QMainWindow | None:
         dock = self.native.parent() if still_exists(self) else None

@@ -1,44 +1,58 @@
 """The offer to restore work that was never saved."""
 
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from magicgui.widgets import Container, Widget
-
 from cinetrack.errors import CinetrackError
-from cinetrack.plugin.qt.controls import Note, button, row
+from cinetrack.io.cases import read_case
+from cinetrack.plugin.qt.controls import Column, Paragraph, row
 from cinetrack.plugin.runner import Runner
+from cinetrack.plugin.workspace.backups import discard
 from cinetrack.plugin.workspace.workspace import Workspace
 
 
-class RestoreOffer(Container[Widget]):
-    """Hidden unless the chosen image has a draft. Of several, it offers the newest first."""
+class RestoreOffer(Column):
+    """Offers the chosen image's newest backup that no open layer has, or else is hidden."""
 
     def __init__(self, workspace: Workspace, runner: Runner) -> None:
         self._workspace = workspace
-        self.text = Note(bold=True)
+        self.text = Paragraph(bold=True)
         buttons = row(
-            button("Restore", lambda: runner.attempt(lambda: f"Added '{self.restore().name}'.")),
-            button("Discard", lambda: runner.attempt(self.discard), "Delete that work for good"),
+            runner.button("Restore", lambda: f"Added '{self.restore().name}'."),
+            runner.button("Discard", self.discard, "Delete that work for good"),
         )
-        super().__init__(widgets=[self.text, buttons], labels=False)
-        self.margins = (0, 0, 0, 0)
+        super().__init__(self.text, buttons)
 
     def follow(self) -> None:
-        drafts = self._workspace.restorable()
-        self.native.setHidden(not drafts)
-        if drafts:
-            when = datetime.fromtimestamp(drafts[0].stat().st_mtime)
+        backups = self._backups()
+        self.native.setHidden(not backups)
+        if backups:
+            when = datetime.fromtimestamp(backups[0].stat().st_mtime)
             self.text.say(f"These images have unsaved outlines from {when:%d %b %Y, %H:%M}.")
 
     def restore(self) -> Any:
-        return self._workspace.restore(self._newest())
+        workspace, backup = self._workspace, self._newest()
+        name = f"{workspace.image.name} restored"
+        layer = workspace.add(workspace.image, read_case(backup), name, unsaved=True)
+        # The new layer's backup is written before the old one goes.
+        workspace.backups.flush()
+        self.discard(backup)
+        return layer
 
-    def discard(self) -> None:
-        self._workspace.discard(self._newest())
+    def discard(self, backup: Path | None = None) -> None:
+        discard(backup or self._newest())
+        self._workspace.choose(self._workspace.image)
 
     def _newest(self) -> Path:
-        if drafts := self._workspace.restorable():
-            return drafts[0]
+        if backups := self._backups():
+            return backups[0]
         raise CinetrackError("These images have no unsaved outlines to restore.")
+
+    def _backups(self) -> list[Path]:
+        image = self._workspace.image
+        in_use = {str(layer.unique_id) for viewer in Workspace.all for layer in viewer.layers}
+        with suppress(CinetrackError):
+            return self._workspace.backups.of_image(image, but=in_use) if image else []
+        return []

@@ -10,27 +10,14 @@ from cinetrack.axes import Axes
 from cinetrack.cine import Array
 from cinetrack.errors import CinetrackError
 from cinetrack.io.tables import write_csv
-from cinetrack.plugin.qt.controls import (
-    Folded,
-    Menu,
-    Note,
-    ask_to_save,
-    button,
-    labelled,
-    main_button,
-    row,
-)
+from cinetrack.plugin.qt.controls import Folded, Menu, Paragraph, button, labelled, main_button, row
 from cinetrack.plugin.qt.form import ParamsForm
 from cinetrack.plugin.runner import Work
 from cinetrack.plugin.widgets.choosers import LayerChoice
 from cinetrack.plugin.widgets.panel import Panel
 from cinetrack.plugin.widgets.showcase import Showcase
 from cinetrack.plugin.workspace.grids import labels_on
-from cinetrack.plugin.workspace.layers import (
-    cine_from_layer,
-    labels_layer_like,
-    placed_like,
-)
+from cinetrack.plugin.workspace.layers import cine_from_layer, labels_layer_like, placed_like
 from cinetrack.plugin.workspace.pairing import named_like_truth
 from cinetrack.plugin.workspace.sliders import plane_in_view
 from cinetrack.progress import ProgressCallback
@@ -81,7 +68,7 @@ class RidgesWidget(Panel):
         self._showcase = Showcase(self.workspace)
         choices = self.seed, self.along, self.params.fields["polarity"], self.method, self.output
         self.lay_out(
-            Note(
+            Paragraph(
                 "Paint a rough stroke along a ridge on any frame of a labels layer. With no "
                 "contour, every ridge that lasts is followed."
             ),
@@ -89,7 +76,7 @@ class RidgesWidget(Panel):
             main_button("Track ridges", self.run),
             button("Compare with single-frame", self._compare, "Show the two side by side"),
             row(
-                button("Curves as CSV…", self._ask_to_export, "Sub-pixel points and lengths"),
+                self.export_button("Curves as CSV…", "ridges", "CSV (*.csv)", self.export),
                 button("Clear", self.clear, "Remove the result and show your layers again"),
             ),
             self.runner,
@@ -141,7 +128,9 @@ class RidgesWidget(Panel):
 
     def export(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write the curves of the last run as CSV; after a comparison, the multiframe ones."""
-        write_csv(path, *self._last_result().table(), overwrite=overwrite)
+        if not self._results:
+            raise CinetrackError("Track ridges first.")
+        write_csv(path, *next(iter(self._results.values())).table(), overwrite=overwrite)
 
     def clear(self) -> None:
         """Remove the result's layers, but for any that were painted on, and end a comparison."""
@@ -159,22 +148,6 @@ class RidgesWidget(Panel):
     def _rank_as_seed(self, layer: Any) -> tuple[bool, ...] | None:
         merit = self.workspace.pairing.merit(layer, self.workspace.image)
         return None if merit is None or named_like_truth(layer) else (layer.visible,)
-
-    def _last_result(self) -> RidgeResult:
-        if not self._results:
-            raise CinetrackError("Track ridges first.")
-        return next(iter(self._results.values()))
-
-    def _ask_to_export(self) -> None:
-        def ask() -> str:
-            self._last_result()
-            path = ask_to_save(self, "Export curves", "ridges", "CSV (*.csv)")
-            if path is None:
-                return ""
-            self.export(path, overwrite=True)
-            return f"Wrote {path.name}."
-
-        self.runner.attempt(ask)
 
 
 def _layer(image: Any, axes: Axes, method: RidgeMethod, output: str, array: Array) -> Layer:

@@ -29,7 +29,7 @@ class Showcase:
 
     def hide_others(self, but: Layer | None = None) -> None:
         self._active = self._viewer.layers.selection.active
-        with self._workspace.stage.held():
+        with self._workspace.foreground.held():
             for layer in self._viewer.layers:
                 if layer.visible and layer is not but:
                     self._hidden.append(layer)
@@ -72,7 +72,7 @@ class Showcase:
         self._restore()
 
     def _restore(self) -> None:
-        with self._workspace.stage.held():
+        with self._workspace.foreground.held():
             for layer in self._hidden:
                 layer.visible = True
         if self._grid_before is not None:

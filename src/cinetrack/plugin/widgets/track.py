@@ -6,9 +6,8 @@ from magicgui.widgets import CheckBox
 
 from cinetrack.analysis.comparison import METHOD_TITLES
 from cinetrack.case import Case
-from cinetrack.notes import Note as Remark
-from cinetrack.notes import as_notes
-from cinetrack.plugin.qt.controls import Menu, Note, column, labelled, main_button, row
+from cinetrack.notes import Note, as_notes
+from cinetrack.plugin.qt.controls import Column, Menu, Paragraph, labelled, main_button, row
 from cinetrack.plugin.runner import Work
 from cinetrack.plugin.widgets.compiling import once_compiled
 from cinetrack.plugin.widgets.corrections import Corrections
@@ -36,10 +35,10 @@ class TrackWidget(TrackingPanel):
         self.live = CheckBox(value=True, text="Track again after each correction")
         self.inputs["method"] = self.method
         self.track_button = main_button("Track", self.run)
-        self.untracked = Note()
-        self.corrections = Corrections(self.viewer, self.runner)
-        self._start_here = column(
-            Note("First outline the heart on one frame, or open a file of labels."),
+        self.untracked = Paragraph()
+        self.corrections = Corrections(self.workspace, self.runner)
+        self._start_here = Column(
+            Paragraph("First outline the heart on one frame, or open a file of labels."),
             self.next_button("◂ Outline", "outline"),
         )
         self._next_steps = row(
@@ -125,7 +124,7 @@ def _summary(case: Case) -> str:
     return " ".join([f"Tracked with {method}, {cycle}. {looks} doubtful.", *notes])
 
 
-def _with_name(note: Remark, case: Case) -> str:
+def _with_name(note: Note, case: Case) -> str:
     """Someone who outlined by clicking has never seen the labels' numbers."""
     name = None if note.label is None else case.label_names.get(note.label)
     return f"{name[0].upper()}{name[1:]}: {note}" if name else note

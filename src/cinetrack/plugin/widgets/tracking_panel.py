@@ -11,7 +11,7 @@ from cinetrack.case import Case
 from cinetrack.errors import CinetrackError
 from cinetrack.plugin.qt.controls import Folded, Menu, labelled
 from cinetrack.plugin.qt.form import ParamsForm
-from cinetrack.plugin.widgets.compiling import CompilingNote
+from cinetrack.plugin.widgets.compiling import CompilingNotice
 from cinetrack.plugin.widgets.outlines_panel import OutlinesPanel
 from cinetrack.plugin.workspace.axes import layer_shape
 from cinetrack.plugin.workspace.grids import is_one_frame
@@ -35,7 +35,7 @@ class TrackingPanel(OutlinesPanel):
             "cardiac: cine MRI. video: anything else that moves. paper: the method as published",
         )
         self.params = ParamsForm(TrackParams, tiers=tiers(), keeps_null=True)
-        self.compiling = CompilingNote()
+        self.compiling = CompilingNotice()
         self.inputs |= {
             "frame": self.frame,
             "whole_frames": self.whole_frames,

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, ClassVar
 from weakref import WeakKeyDictionary, WeakSet, proxy
 
@@ -10,19 +9,19 @@ import numpy as np
 from napari.layers import Labels, Layer, Shapes
 from napari.utils.events import EventEmitter
 
+from cinetrack.anchors import Place
 from cinetrack.axes import Axes
 from cinetrack.case import Case
 from cinetrack.errors import CinetrackError
-from cinetrack.io.cases import read_case
 from cinetrack.io.placing import place_case
-from cinetrack.plugin.workspace.axes import axes_of, is_read_alike, layer_shape
-from cinetrack.plugin.workspace.drafts import Drafts
+from cinetrack.plugin.workspace.axes import axes_of, is_read_alike
+from cinetrack.plugin.workspace.backups import Backups
 from cinetrack.plugin.workspace.editor import Editor, is_editable
+from cinetrack.plugin.workspace.foreground import Foreground, is_image
 from cinetrack.plugin.workspace.grids import could_lie_on, labels_on, lies_on
 from cinetrack.plugin.workspace.layers import cine_from_layer, labels_layer_like, unwrapped
 from cinetrack.plugin.workspace.pairing import Pairing, is_bound
 from cinetrack.plugin.workspace.sliders import go_to, plane_in_view
-from cinetrack.plugin.workspace.stage import Stage, is_image
 from cinetrack.plugin.workspace.tags import retag, tag_of
 
 
@@ -54,11 +53,12 @@ class Workspace:
 
     def __init__(self, viewer: Any) -> None:
         self.viewer = proxy(viewer)
-        self.pairing, self.stage, self.drafts = Pairing(), Stage(self.viewer), Drafts()
+        self.pairing, self.foreground = Pairing(), Foreground(self.viewer)
+        self.backups = Backups(self.pairing)
         self.views: WeakSet[Any] = WeakSet()
         self.layers_changed = EventEmitter(type_name="layers_changed")
         self.case_changed = EventEmitter(type_name="case_changed")
-        self.image, self.turn = self.stage.in_view(None), 0
+        self.image, self.turn = self.foreground.image_in_view(None), 0
         self._editors: dict[Labels, Editor] = {}
         self._greeted: WeakSet[Any] = WeakSet()
         layers = list(viewer.layers)
@@ -90,21 +90,27 @@ class Workspace:
         """Bring the chosen image and its outlines into view, on a plane that it has."""
         if (image := self.image) is None or not self.views:
             return
-        self.stage.uncover(image, lambda layer: self.pairing.is_of_other_images(layer, image))
+        self.foreground.uncover(image, lambda layer: self.pairing.is_of_other_images(layer, image))
         with suppress(CinetrackError):
-            frame, z = plane_in_view(self.viewer, image, axes_of(image))
-            go_to(self.viewer, image, axes_of(image), T=frame, Z=z)
+            self.go_to(*self.in_view())
+
+    def in_view(self) -> Place:
+        """The frame and slice of the chosen image that are nearest to the sliders."""
+        return plane_in_view(self.viewer, self.image, axes_of(self.image))
+
+    def go_to(self, frame: int, z: int | None = None) -> None:
+        """Move the sliders to a frame of the chosen image, and to a slice if one is given."""
+        index = {"T": frame} if z is None else {"T": frame, "Z": z}
+        go_to(self.viewer, self.image, axes_of(self.image), **index)
 
     def greet(self, drawn_frames: list[int]) -> None:
         """napari opens on the middle frame. Work starts on a drawn one, or else on the first."""
         if (image := self.image) is not None and image not in self._greeted:
             self._greeted.add(image)
             with suppress(CinetrackError):
-                axes = axes_of(image)
-                frame, _ = plane_in_view(self.viewer, image, axes)
-                if frame == (axes.cine_shape(layer_shape(image))[0] - 1) // 2:
-                    start = frame if frame in drawn_frames else min(drawn_frames, default=0)
-                    go_to(self.viewer, image, axes, T=start)
+                frame, frames = self.in_view()[0], cine_from_layer(image).shape[0]
+                if frame == (frames - 1) // 2 and frame not in drawn_frames:
+                    self.go_to(min(drawn_frames, default=0))
 
     def case(self, layer: Any, image: Any, frame: int | None = None) -> Case:
         """The case of `layer` on `image`, with every stroke. A single volume lands on `frame`.
@@ -148,7 +154,7 @@ class Workspace:
         layer.selected_label = max(case.anchors.label_numbers, default=1)
         self.pairing.move_home(layer, image)
         self.viewer.add_layer(layer)
-        self._keep_draft(layer)
+        self.backups.keep(layer, self.images)
         return layer
 
     def show_run(self, layer: Any, image: Any, axes: Axes, before: Case | None, run: Case) -> None:
@@ -174,7 +180,7 @@ class Workspace:
             self._editors[added].draw(late)
         # The new layer has the drawing as its anchors, unless the run left some frames out.
         if set(seed.anchors.planes) <= {*run.anchors.planes, *late}:
-            self.mark_saved(layer, seed)
+            self.backups.mark_saved(layer, seed)
 
     def change(self, layer: Any, image: Any, *, unsaved: bool = True, **fields: Any) -> None:
         """Set `fields` of the layer's case, which binds it to `image`."""
@@ -187,45 +193,15 @@ class Workspace:
         """Say that the layer's case has changed, and whether that is work to be `unsaved`."""
         if unsaved:
             retag(layer, unsaved=True)
-        self._keep_draft(layer)
+        self.backups.keep(layer, self.images)
         self.case_changed(layer=layer, edited=edited)
 
-    def mark_saved(self, layer: Any, saved: Case) -> None:
-        """The work in `saved` is safe elsewhere. What was done to the layer since is not."""
-        now = tag_of(layer).case
-        if now is not None and now.says_the_same_as(saved):
-            retag(layer, unsaved=False)
-            self.drafts.forget(str(layer.unique_id))
-
     def unsaved(self) -> list[Any]:
-        """The layers with work that is in no file of the user's. Their drafts are written."""
+        """The layers with work that is in no file of the user's. Their backups are written."""
         for editor in list(self._editors.values()):
             editor.catch_up()
-        self.drafts.flush()
+        self.backups.flush()
         return [layer for layer in self.viewer.layers if tag_of(layer).unsaved]
-
-    def restorable(self) -> list[Path]:
-        """The drafts of the chosen image that no open layer has, newest first."""
-        with suppress(CinetrackError):
-            if (image := self.image) is not None:
-                axes = axes_of(image)
-                return self.drafts.find(
-                    axes.cine_shape(layer_shape(image)),
-                    lambda: self.pairing.digests(image, axes.order),
-                    but={str(layer.unique_id) for viewer in self.all for layer in viewer.layers},
-                )
-        return []
-
-    def restore(self, draft: Path) -> Any:
-        """Add one of the `restorable` drafts as a layer."""
-        layer = self.add(self.image, read_case(draft), f"{self.image.name} restored", unsaved=True)
-        self.drafts.flush()
-        self.discard(draft)
-        return layer
-
-    def discard(self, draft: Path) -> None:
-        self.drafts.discard(draft)
-        self.choose(self.image)
 
     def _pair(self, layer: Any, image: Any, frame: int | None = None) -> None:
         """See that the layer has a case on the grid of `image`, or refuse."""
@@ -279,7 +255,7 @@ class Workspace:
         layer = event.value
         self._take_in(layer, self.images)
         home = self.pairing.home_among(layer, self.images)
-        image = self.stage.in_view(self.image, layer) if home is None else home
+        image = self.foreground.image_in_view(self.image, layer) if home is None else home
         if image is self.image and is_bound(layer) and not tag_of(layer).display:
             self.uncover()
         self.choose(image, added=layer)
@@ -291,19 +267,19 @@ class Workspace:
             if is_image(going) and self.pairing.is_at_home(layer, going):
                 with suppress(CinetrackError):
                     self.change(layer, going)
-        self._keep_draft(going)
-        self.drafts.flush()
+        self.backups.keep(going, self.images)
+        self.backups.flush()
 
     def _on_removed(self, event: Any) -> None:
         layer = event.value
         self._close_editor(layer)
         self.pairing.forget_pixels(layer)
         layer.events.disconnect(self)
-        self.choose(self.stage.in_view(self.image), removed=layer)
+        self.choose(self.foreground.image_in_view(self.image), removed=layer)
 
     def _on_rearranged(self) -> None:
-        if not self.stage.is_held:
-            self.choose(self.stage.in_view(self.image))
+        if not self.foreground.is_held:
+            self.choose(self.foreground.image_in_view(self.image))
 
     def _on_new_pixels(self, event: Any) -> None:
         self.pairing.forget_pixels(event.source)
@@ -319,13 +295,6 @@ class Workspace:
 
     def _on_edited(self, layer: Labels) -> None:
         self.announce(layer, unsaved=True, edited=True)
-
-    def _keep_draft(self, layer: Any) -> None:
-        tag = tag_of(layer)
-        if tag.unsaved and tag.case is not None:
-            home = None if is_bound(layer) else self.pairing.home_among(layer, self.images)
-            cine = None if home is None else cine_from_layer(home)
-            self.drafts.keep(str(layer.unique_id), tag.case, cine)
 
     def _close_editor(self, layer: Any) -> None:
         if (editor := self._editors.pop(layer, None)) is not None:

@@ -16,7 +16,7 @@ def is_image(layer: Any) -> bool:
     return isinstance(layer, Image) and not tag_of(layer).display
 
 
-class Stage:
+class Foreground:
     """Follows the eye when the user shows, hides or moves layers, and clears the view otherwise.
 
     Without it, figures and clicks could be those of one cine while another is on screen.
@@ -36,7 +36,7 @@ class Stage:
         finally:
             self.is_held = before
 
-    def in_view(self, image: Any, added: Any = None) -> Any:
+    def image_in_view(self, image: Any, added: Any = None) -> Any:
         """`image`, unless it is gone or out of sight, or a better one was just `added`."""
         images = list(filter(is_image, reversed(self._viewer.layers)))
         best = max(images, key=_as_a_series, default=None)

@@ -68,7 +68,7 @@ def test_it_is_offered_on_its_own_images_only(corrected, model, patients, open_f
 
 
 @pytest.mark.parametrize("through", ["widget", "napari"])
-def test_saved_work_leaves_no_draft(corrected, model, tmp_path, user_folder, through):
+def test_saved_work_leaves_no_backup(corrected, model, tmp_path, user_folder, through):
     corrected.save(tmp_path / "points.csv").wait()
     assert [layer.name for layer in corrected.workspace.unsaved()] == ["cine tracked"]
     if through == "widget":
