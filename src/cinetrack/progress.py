@@ -1,16 +1,10 @@
-"""Long work is a generator that yields its progress and returns its result.
-
-Closing the generator cancels the work.
-"""
+"""Long work tells a callback of its progress; an exception that the callback raises cancels it."""
 
 import os
-from collections.abc import Callable, Generator
-from contextlib import closing
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable
+from typing import NamedTuple
 
 from cinetrack.errors import CinetrackError
-
-Result = TypeVar("Result")
 
 _TICKS_A_STAGE = 100
 
@@ -23,21 +17,7 @@ class Progress(NamedTuple):
     message: str = ""
 
 
-Steps = Generator[Progress, None, Result]
 ProgressCallback = Callable[[Progress], object]
-
-
-def finish(steps: Steps[Result], progress: ProgressCallback | None = None) -> Result:
-    """Run `steps` to the end. An exception raised by `progress` cancels the work."""
-    with closing(steps):
-        while True:
-            try:
-                report = next(steps)
-            except StopIteration as end:
-                result: Result = end.value
-                return result
-            if progress is not None:
-                progress(report)
 
 
 def thread_count(threads: int | None) -> int:

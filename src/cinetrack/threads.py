@@ -28,12 +28,10 @@ class SpareThreads:
             return [function(item) for item in items]
         futures = [self.pool.submit(function, item) for item in items[:0:-1]][::-1]
         # The caller does what no other thread has started, so calls may nest without a deadlock.
-        first = function(items[0])
-        rest = zip(items[1:], futures, strict=True)
-        return [
-            first,
-            *(function(item) if future.cancel() else future.result() for item, future in rest),
-        ]
+        results = [function(items[0])]
+        for item, future in zip(items[1:], futures, strict=True):
+            results.append(function(item) if future.cancel() else future.result())
+        return results
 
 
 NO_SPARE = SpareThreads()

@@ -30,10 +30,9 @@ def flows_between(
     parts = min(spare.count + 1, steps)
 
     def fill(part: int) -> None:
-        start, end = part * steps // parts, (part + 1) * steps // parts
-        _register_pairs(
-            images[start : end + 1], masks, settings, flows[start:end], residuals[start:end]
-        )
+        first, end = part * steps // parts, (part + 1) * steps // parts
+        frames = images[first : end + 1]
+        _register_pairs(frames, masks, settings, flows[first:end], residuals[first:end])
 
     spare.map(fill, range(parts))
     # A low quantile stays clear of spoiled frames, each of which spoils two pairs.
@@ -92,9 +91,8 @@ def _warp(image: Array, flow: Array, share: np.float32) -> Array:
     result = np.empty(image.shape, f32)
     for y in range(image.shape[0]):
         for x in range(image.shape[1]):
-            result[y, x] = sample(
-                image, f32(y) + share * flow[0, y, x], f32(x) + share * flow[1, y, x]
-            )
+            dy, dx = share * flow[0, y, x], share * flow[1, y, x]
+            result[y, x] = sample(image, f32(y) + dy, f32(x) + dx)
     return result
 
 
@@ -145,10 +143,8 @@ def _register(before: list[Array], after: list[Array], mask: list[Array], settin
                 copy(_doubled_rows(wide, rows, ONE), flow[axis])
         for _ in range(int(s.flow_warps) if level else 1):
             a, b = _warp(before[level], flow, -HALF), _warp(after[level], flow, HALF)
-            system = _match(
-                a, b, _weights(mask[min(level, len(mask) - 1)], flow, s.match_weight), flow
-            )
-            solve(system, s.smoothness_weight, int(s.flow_sweeps), flow)
+            weights = _weights(mask[min(level, len(mask) - 1)], flow, s.match_weight)
+            solve(_match(a, b, weights, flow), s.smoothness_weight, int(s.flow_sweeps), flow)
     return flow
 
 

@@ -13,6 +13,9 @@ from cinetrack.tracking.combining import LabelTrack
 from cinetrack.tracking.slices import SliceTrack
 from cinetrack.tracking.structures import box_of
 
+#: The areas (t,) of the chambers of some slices, by label.
+Areas = list[dict[int, Array]]
+
 #: A label fades from the slice between these shares of the whole heart's contraction.
 FADE = (0.5, 0.85)
 #: A heart that shrinks by less than this does not move its base.
@@ -39,16 +42,11 @@ def find_departures(
 
     `labels` are those of `slices`, drawn with no regard for the base.
     """
-    chambers = {
-        z: own
-        for z, tracked in enumerate(slices)
-        if (
-            own := {one.structure.label: one for one in tracked.tracks if not one.structure.is_wall}
-        )
-    }
+    cavities = ([one for one in own.tracks if not one.structure.is_wall] for own in slices)
+    chambers = {z: own for z, own in enumerate(cavities) if own}
     if len(chambers) < 3:
         return {}
-    areas = {z: {label: _areas(one) for label, one in own.items()} for z, own in chambers.items()}
+    areas = {z: {one.structure.label: _areas(one) for one in own} for z, own in chambers.items()}
     sizes = [sum(area.max() for area in own.values()) for own in areas.values()]
     order, half = list(chambers), len(chambers) // 2
     departures: dict[int, dict[int, Array]] = {}
@@ -61,9 +59,8 @@ def find_departures(
             if leaving:
                 departures[z] = leaving
             # The next slice may be left too only if this one emptied and held no left ventricle.
-            if len(leaving) < len(chambers[z]) or any(
-                one.structure.outline.is_round for one in chambers[z].values()
-            ):
+            held_left = any(one.structure.outline.is_round for one in chambers[z])
+            if held_left or len(leaving) < len(chambers[z]):
                 break
     return departures
 
@@ -77,7 +74,7 @@ def _areas(track: LabelTrack) -> Array:
 
 
 def _leaving(
-    cine: Cine, z: int, tracked: SliceTrack, labels: Array, below: list[dict[int, Array]]
+    cine: Cine, z: int, tracked: SliceTrack, labels: Array, below: Areas
 ) -> dict[int, Array]:
     """The chambers that leave slice `z`, given the areas of those in the slices `below`."""
     volume = np.sum([area for own in below for area in own.values()], axis=0)
@@ -105,13 +102,7 @@ def _leaving(
 
 
 def _has_left(
-    cine: Cine,
-    z: int,
-    track: LabelTrack,
-    labels: Array,
-    systole: int,
-    below: list[dict[int, Array]],
-    walled: bool,
+    cine: Cine, z: int, track: LabelTrack, labels: Array, systole: int, below: Areas, walled: bool
 ) -> bool:
     structure, area = track.structure, _areas(track)
     anchor = max(structure.loops, key=lambda frame: area[frame])

@@ -6,7 +6,7 @@ import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.tracking import state
-from cinetrack.tracking.packs import blend
+from cinetrack.tracking.packs import Pack, blend
 from cinetrack.tracking.passes import Pass
 from cinetrack.tracking.solver import Setup
 from cinetrack.tracking.structures import Structure
@@ -26,34 +26,22 @@ FADE = (0.3, 0.8)
 
 @dataclass(frozen=True)
 class LabelTrack:
-    """One label's outline on every frame of a slice, in working pixels.
-
-    Attributes
-    ----------
-    pack
-        Points, starts and loops, as `packs` describes.
-    chosen
-        (t,) the outline of each frame in the pack; -1 where it is known, absent or lost.
-    presence
-        (t,) the share of its area that is drawn, which falls toward an absence.
-    area, length
-        (t,) of the outline before it fades; 0 where there is none.
-    error
-        (t,) the expected distance from the true outline.
-    lost
-        (t,) where no pass could find it.
-    scale
-        Source pixels to a working pixel, (y, x).
-    """
+    """One label's outline on every frame of a slice, in working pixels."""
 
     structure: Structure
-    pack: tuple[Array, Array, Array]
+    pack: Pack
+    #: (t,) the outline of each frame in the pack; -1 where it is known, absent or lost.
     chosen: Array
+    #: (t,) the share of its area that is drawn, which falls toward an absence.
     presence: Array
+    #: (t,) the area and length of the outline before it fades; 0 where there is none.
     area: Array
     length: Array
+    #: (t,) the expected distance from the true outline.
     error: Array
+    #: (t,) where no pass could find it.
     lost: Array
+    #: Source pixels to a working pixel, (y, x).
     scale: Array
 
 
@@ -74,24 +62,27 @@ def combine(
         side = int(one.direction < 0)
         route = (one.anchor + one.direction * np.arange(1, one.steps + 1)) % count
         report = np.concatenate([leg.reports for leg in one.legs])
-        spread, found = np.cumsum(_step_variances(report)), ~_lost(report, one, setup)
+        deformation, mismatch = report[:, state.DEFORMATION], report[:, state.MISMATCH]
+        added = STEP_VARIANCE + DEFORMATION_VARIANCE * deformation + MISMATCH_VARIANCE * mismatch
+        unseen = report[:, state.SUPPORT] < setup.params.least_support
+        spread, found = np.cumsum(added), ~_lost(unseen, one, setup.params.patience_frames)
         if cavities:
             found |= ~np.all([cavity.lost[route[: one.done]] for cavity in cavities], axis=0)
         if one.goal is not None and not structure.loops[one.goal]:
-            presence[route[: one.done]] = _fade(report, spread, setup)
+            presence[route[: one.done]] = _fade(unseen, spread)
             route, found[one.steps - 1 :] = route[:-1], False
         wanted[route] = True
         steps = np.flatnonzero(found)
         outline[side, route[steps]], variance[side, route[steps]] = packed + steps, spread[steps]
         reports[side, route[steps]] = report[steps]
-        trouble[side, route[steps]] = np.cumsum(report[:, state.MISMATCH])[steps]
+        trouble[side, route[steps]] = np.cumsum(mismatch)[steps]
         packed += one.done
     best = variance.argmin(axis=0)
     chosen, partner = outline[best, frames], outline[1 - best, frames]
     least = np.where(chosen < 0, 0, variance[best, frames])
     odds = (least / variance[1 - best, frames]) ** setup.params.blend_power
     pack = _pack(passes)
-    apart = blend(*pack, chosen, partner, (odds / (1 + odds)).astype(np.float32))
+    apart = blend(pack, chosen, partner, (odds / (1 + odds)).astype(np.float32))
     report = reports[best, frames]
     area, length = (np.maximum(report[:, k], 0) * (chosen >= 0) for k in (state.AREA, state.LENGTH))
     trabeculae = max((float(one.front[state.FLOW_GAIN].max()) for one in passes), default=0)
@@ -104,62 +95,44 @@ def combine(
     return LabelTrack(structure, pack, chosen, presence, area, length, error, lost, scale)
 
 
-def _expected_error(
-    variance: Array, other_variance: Array, apart: Array, flow_gain: float
-) -> Array:
+def _expected_error(variance: Array, other: Array, apart: Array, flow_gain: float) -> Array:
     """A power law fitted to York's errors.
 
-    It rises with the passes' disagreement, toward the middle between two anchors, and with
-    the trabeculae that the flow gain stands for.
+    It rises with how far `apart` the passes are, as their variance nears the `other`'s midway
+    between two anchors, and with the trabeculae that the flow gain stands for.
     """
-    alone = np.isinf(other_variance)
+    alone = np.isinf(other)
     apart = np.where(alone, 2 * np.sqrt(variance / (variance + 1)), apart)
-    midway = variance / np.where(alone, variance + 1, other_variance)
-    error: Array = 0.8 * (apart + 0.3) ** 0.25 * midway**0.2 * np.exp(0.8 * flow_gain)
-    return error
+    midway = variance / np.where(alone, variance + 1, other)
+    return np.asarray(0.8 * (apart + 0.3) ** 0.25 * midway**0.2 * np.exp(0.8 * flow_gain))
 
 
-def _step_variances(report: Array) -> Array:
-    variances: Array = (
-        STEP_VARIANCE
-        + DEFORMATION_VARIANCE * report[:, state.DEFORMATION]
-        + MISMATCH_VARIANCE * report[:, state.MISMATCH]
-    )
-    return variances
-
-
-def _fade(report: Array, spread: Array, setup: Setup) -> Array:
+def _fade(unseen: Array, spread: Array) -> Array:
     """The share of a label to draw on each step toward a frame where it is absent."""
-    seen = report[:, state.SUPPORT] >= setup.params.least_support
-    if not seen[-1]:
+    if unseen[-1]:
         # The images show when it goes.
-        return np.logical_or.accumulate(seen[::-1])[::-1]
+        return np.logical_or.accumulate(~unseen[::-1])[::-1]
     # Progress is the larger of the variance and the frames so far: variance stalls in diastole.
     way = np.maximum(spread / spread[-1], np.arange(1, len(spread) + 1) / len(spread))
-    fading: Array = np.interp(way, FADE, (1, 0))
-    return fading
+    return np.asarray(np.interp(way, FADE, (1, 0)))
 
 
-def _lost(report: Array, one: Pass, setup: Setup) -> Array:
+def _lost(unseen: Array, one: Pass, patience: int) -> Array:
     """The steps where the object is unseen for too long, or is never seen again."""
-    lost = np.zeros(len(report), bool)
-    unseen = report[:, state.SUPPORT] < setup.params.least_support
-    if unseen.any():
-        runs = np.flatnonzero(np.diff(unseen, prepend=False, append=False)).reshape(-1, 2)
-        for start, end in runs:
-            never_seen_again = end == len(report) and one.goal is None and end - start > 1
-            lost[start:end] = never_seen_again or end - start > setup.params.patience_frames
+    lost = np.zeros_like(unseen)
+    for start, end in np.flatnonzero(np.diff(unseen, prepend=False, append=False)).reshape(-1, 2):
+        never_seen_again = end == len(unseen) and one.goal is None and end - start > 1
+        lost[start:end] = never_seen_again or end - start > patience
     return lost
 
 
-def _pack(passes: list[Pass]) -> tuple[Array, Array, Array]:
+def _pack(passes: list[Pass]) -> Pack:
     points, starts, loops, total = [np.empty((2, 0), np.float32)], [np.zeros(1, np.int64)], [0], 0
     for leg in (leg for one in passes for leg in one.legs):
         steps, _, size = leg.outlines.shape
         points.append(leg.outlines.transpose(1, 0, 2).reshape(2, -1))
-        starts.append(
-            (np.arange(total, total + steps * size, size)[:, None] + leg.starts[1:]).ravel()
-        )
+        firsts = total + size * np.arange(steps)
+        starts.append((firsts[:, None] + leg.starts[1:]).ravel())
         loops += [len(leg.starts) - 1] * steps
         total += steps * size
     return np.concatenate(points, axis=1), np.concatenate(starts), np.cumsum(loops)

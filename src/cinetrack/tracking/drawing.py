@@ -45,12 +45,19 @@ def draw_slice(tracked: SliceTrack, at_base: Mapping[int, Array], labels: Array,
     tracks = {track.structure.label: track for track in tracked.tracks}
     presences = _presences(tracks, at_base)
     misplaced, area, floor = np.zeros(count), np.full(count, 1e-9), np.zeros(count)
+
+    def fill(track: LabelTrack, presence: Array, rim: float, label: int) -> None:
+        sizes = np.sqrt(presence, dtype=np.float32)
+        # The centre matters only on frames where the label is fading.
+        centre = _centre(track) if (sizes % 1).any() else track.scale
+        draw(track.pack, track.chosen, sizes, centre, track.scale, f32(rim), u64(label), labels, z)
+
     for label, track in tracks.items():
         presence = presences[label]
-        _draw(track, presence, 0, label, labels, z)
+        fill(track, presence, 0, label)
         for cavity in track.structure.cavities:
             with_wall = presences[cavity] * (presence > 0) * (track.chosen >= 0)
-            _draw(tracks[cavity], with_wall, THINNEST_WALL_PX, label, labels, z)
+            fill(tracks[cavity], with_wall, THINNEST_WALL_PX, label)
         # Half faded, its expected loss is twice the doubtful one.
         fading = 8 * presence * (1 - presence) * DOUBTFUL_LOSS * track.area
         pixel = float(track.scale[0] * track.scale[1])
@@ -72,15 +79,6 @@ def draw_slice(tracked: SliceTrack, at_base: Mapping[int, Array], labels: Array,
             picture[np.isin(picture, list(plane.known))] = 0
             np.copyto(picture, plane.pixels, where=plane.pixels > 0, casting="unsafe")
     return doubt, notes
-
-
-def _draw(
-    track: LabelTrack, presence: Array, rim: float, label: int, labels: Array, z: int
-) -> None:
-    sizes = np.sqrt(presence, dtype=np.float32)
-    # The centre matters only on frames where the label is fading.
-    centre = _centre(track) if (sizes % 1).any() else track.scale
-    draw(*track.pack, track.chosen, sizes, centre, track.scale, f32(rim), u64(label), labels, z)
 
 
 def _presences(tracks: Mapping[int, LabelTrack], at_base: Mapping[int, Array]) -> dict[int, Array]:

@@ -20,17 +20,11 @@ from cinetrack.tracking.windows import WorkingView
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
-    """One slice, with its passes combined as they are in the result.
+    """One slice, with its passes combined as they are in the result."""
 
-    Attributes
-    ----------
-    flow
-        (t, y, x, 2): the first guess of the motion (y, x) into each frame, in pixels.
-    prediction, observation
-        Labels (t, y, x) that the dynamic prior predicted, and that the solver found.
-    """
-
+    #: (t, y, x, 2): the first guess of the motion (y, x) into each frame, in pixels.
     flow: Array
+    #: Labels (t, y, x) that the dynamic prior predicted, and those that the solver found.
     prediction: Array
     observation: Array
 

@@ -14,6 +14,8 @@ from cinetrack.curves.polygons import X, Y, columns_of, fill, measure, normals, 
 from cinetrack.curves.sampling import HALF, ONE, ZERO, f32
 from cinetrack.curves.smoothing import smooth
 
+Pack = tuple[Array, Array, Array]
+
 #: Over this many points, the steps that matching to the nearest point leaves are smoothed away.
 BLEND_SMOOTHING = f32(1.5)
 #: A loop has no partner if the other outline is this much farther off than a quarter its length.
@@ -21,7 +23,8 @@ UNMATCHED_PX = 4.0
 
 
 @subroutine
-def _unpacked(points: Array, starts: Array, loops: Array, outline: int) -> tuple[Array, Array]:
+def _unpacked(pack: Pack, outline: int) -> tuple[Array, Array]:
+    points, starts, loops = pack
     own = starts[loops[outline] : loops[outline + 1] + 1].copy()
     front = columns_of(points, own[0], own[-1])
     for loop in range(len(own) - 1, -1, -1):
@@ -30,19 +33,18 @@ def _unpacked(points: Array, starts: Array, loops: Array, outline: int) -> tuple
 
 
 @kernel
-def blend(
-    points: Array, starts: Array, loops: Array, bases: Array, others: Array, shares: Array
-) -> Array:
+def blend(pack: Pack, bases: Array, others: Array, shares: Array) -> Array:
     """Move each of the outlines `bases` by its share of the way to its partner in `others`.
 
     Returns how far apart each pair was, as a root mean square. A negative index means no outline.
     """
+    points, starts, loops = pack
     apart = np.zeros(len(bases), f32)
     for pair in range(len(bases)):
         if bases[pair] < 0 or others[pair] < 0:
             continue
-        front, own = _unpacked(points, starts, loops, bases[pair])
-        other, others_own = _unpacked(points, starts, loops, others[pair])
+        front, own = _unpacked(pack, bases[pair])
+        other, others_own = _unpacked(pack, others[pair])
         if front.shape[1] == 0 or other.shape[1] == 0:
             continue
         normal = normals(front, own)
@@ -66,9 +68,7 @@ def blend(
 
 @kernel
 def draw(
-    points: Array,
-    starts: Array,
-    loops: Array,
+    pack: Pack,
     chosen: Array,
     sizes: Array,
     centre: Array,
@@ -86,7 +86,7 @@ def draw(
     for frame in range(len(chosen)):
         if chosen[frame] < 0 or sizes[frame] <= 0:
             continue
-        front, own = _unpacked(points, starts, loops, chosen[frame])
+        front, own = _unpacked(pack, chosen[frame])
         for axis in range(2):
             for i in range(front.shape[1]):
                 position = front[axis, i] + (ONE - sizes[frame]) * (centre[axis] - front[axis, i])

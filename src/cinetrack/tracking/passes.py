@@ -10,7 +10,7 @@ from cinetrack.cine import Array
 from cinetrack.curves.polygons import is_within
 from cinetrack.threads import ShareCallback
 from cinetrack.tracking import state
-from cinetrack.tracking.calibration import calibrate
+from cinetrack.tracking.profiles import calibrate
 from cinetrack.tracking.solver import Leg, Setup, Solver
 from cinetrack.tracking.structures import Structure, box_of
 from cinetrack.tracking.windows import Window, WorkingView
@@ -27,6 +27,7 @@ class Pass:
     direction: int
     steps: int
     goal: int | None
+    frame_count: int
     front: Array
     starts: Array
     area: float
@@ -34,10 +35,11 @@ class Pass:
     legs: list[Leg] = field(default_factory=list)
     done: int = 0
 
-    def position(self, frame_count: int) -> int:
+    @property
+    def position(self) -> int:
         """The current frame, where stepping back from frame 0 is from one past the last."""
-        frame = (self.anchor + self.direction * self.done) % frame_count
-        return frame_count if frame == 0 and self.direction < 0 else frame
+        frame = (self.anchor + self.direction * self.done) % self.frame_count
+        return self.frame_count if frame == 0 and self.direction < 0 else frame
 
 
 def plan_passes(
@@ -62,7 +64,7 @@ def plan_passes(
             # Frames before the first anchor can only be reached backward.
             if steps and (direction > 0 or setup.params.both_ways or goal is None):
                 start = front.copy(), starts, area, new_solver(structure, setup)
-                passes.append(Pass(structure, anchor, direction, steps, goal, *start))
+                passes.append(Pass(structure, anchor, direction, steps, goal, count, *start))
     return passes
 
 
@@ -77,43 +79,35 @@ def run_passes(passes: list[Pass], view: WorkingView, setup: Setup, report: Shar
 
     while active := list(filter(is_active, passes)):
         # Forward passes go first, and of those the one that lags the most.
-        last = min(
-            active,
-            key=lambda one: (-one.direction, one.direction * one.position(setup.frame_count)),
-        )
+        last = min(active, key=lambda one: (-one.direction, one.direction * one.position))
         window = _window_for(last, active, view, setup)
         last.solver.prepare(window)
 
         def cross(one: Pass, window: Window = window, last: Pass = last) -> int:
-            before = one.done
-            # The window was made for `last`, which therefore always takes a step.
-            while is_active(one) and (
-                steps := _steps_within(one, window, setup, one is last and one.done == before)
-            ):
-                _advance(one, steps, window, setup)
+            before, bounds = one.done, window.bounds
+            while is_active(one) and (steps := _steps_left(one, window)):
+                # The window was made for `last`, which therefore always takes a step.
+                fits = one is last and one.done == before
+                if not (fits or is_within((one.front[:2] - window.origin) / window.zoom, bounds)):
+                    break
+                _advance(one, steps, window)
             return one.done - before
 
         report(sum(setup.spare.map(cross, active)) / total)
 
 
-def _steps_within(one: Pass, window: Window, setup: Setup, fits: bool) -> int:
-    """How many steps `one` can take in `window`; with `fits`, wherever its front lies."""
-    steps = min(
-        window.steps_from(one.position(setup.frame_count), one.direction), one.steps - one.done
-    )
-    if steps and (fits or is_within((one.front[:2] - window.origin) / window.zoom, window.bounds)):
-        return steps
-    return 0
+def _steps_left(one: Pass, window: Window) -> int:
+    """How many steps `one` can take among the frames of `window`."""
+    index, last = one.position - window.first, len(window.images) - 1
+    ahead = index if one.direction < 0 else last - index
+    return min(ahead, one.steps - one.done) if 0 <= index <= last else 0
 
 
 def _window_for(last: Pass, active: list[Pass], view: WorkingView, setup: Setup) -> Window:
     """A window from the frame of `last` on, round the passes that will soon cross it."""
-    frame, reach = last.position(setup.frame_count), setup.params.window_frames
-    near = [
-        one
-        for one in active
-        if one.direction == last.direction and abs(one.position(setup.frame_count) - frame) < reach
-    ]
+    frame, reach = last.position, setup.params.window_frames
+    alike = [one for one in active if one.direction == last.direction]
+    near = [one for one in alike if abs(one.position - frame) < reach]
     places = [one.front[:2] for one in near]
     places += [one.front[:2] + one.front[state.VELOCITY : state.VELOCITY + 2] for one in near]
     zoom = view.zoom_for(max(one.area for one in near))
@@ -122,8 +116,8 @@ def _window_for(last: Pass, active: list[Pass], view: WorkingView, setup: Setup)
     return view.window(frame, steps, box, zoom)
 
 
-def _advance(one: Pass, steps: int, window: Window, setup: Setup) -> None:
-    frame = one.position(setup.frame_count) - window.first
+def _advance(one: Pass, steps: int, window: Window) -> None:
+    frame = one.position - window.first
     _transform(one.front, -window.origin / window.zoom, 1 / window.zoom)
     if not one.done:
         calibrate(one.front, one.starts, window.grey(frame), one.structure.is_wall, window.settings)

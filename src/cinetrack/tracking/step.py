@@ -9,16 +9,7 @@ from cinetrack.curves.sampling import HALF, ONE, ZERO, f32, sample
 from cinetrack.tracking import state
 from cinetrack.tracking.prior import kalman_update, predict
 from cinetrack.tracking.profiles import contrast, in_sight, profile_fit, profiles
-from cinetrack.tracking.state import (
-    MOTION,
-    PREDICTED,
-    PROFILE,
-    PROFILE_SAMPLES,
-    TRUST,
-    TUCK,
-    VARIANCE,
-    VELOCITY,
-)
+from cinetrack.tracking.state import MOTION, PREDICTED, PROFILE, TRUST, VARIANCE, VELOCITY
 from cinetrack.tracking.trust import judge_trust
 
 #: A change in much of the outline that outlasts this many frames is no artefact, and is learnt.
@@ -82,7 +73,7 @@ def update(
         front[state.DISTRUSTED, i] = (front[state.DISTRUSTED, i] + ONE) * (ONE - trust[i])
         lasting = front[state.DISTRUSTED, i] > LASTING and overall[i] > HALF * LASTING
         learning = ONE if lasting else s.adaptation * trust[i]
-        for k in range(PROFILE_SAMPLES):
+        for k in range(state.PROFILE_SAMPLES):
             front[PROFILE + k, i] += fit[i] * learning * (seen[k, i] - front[PROFILE + k, i])
         mismatch += ONE - trust[i]
         if in_sight(image, front[Y, i], front[X, i]):
@@ -103,4 +94,4 @@ def record(front: Array, starts: Array, row: int, outline: Array) -> None:
     normal = normals(front, starts)
     for axis in range(2):
         for i in range(front.shape[1]):
-            outline[axis, i] = front[row + axis, i] + front[TUCK, i] * normal[axis, i]
+            outline[axis, i] = front[row + axis, i] + front[state.TUCK, i] * normal[axis, i]

@@ -9,7 +9,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -32,6 +32,8 @@ ENCLOSED = 0.9
 WALL_HOLE = 0.25
 #: How far a label reaches under one that is drawn over it.
 TUCK_PX = 3.0
+#: Boxes this near each other count as meeting.
+NEAR_PX = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +43,7 @@ class Loop(Outline):
     beyond: Array
 
 
-@dataclass
+@dataclass(eq=False)
 class Structure:
     """One label on one slice."""
 
@@ -93,22 +95,16 @@ class Structure:
         return loop.area < 0 and any(label in loop.beyond for label in self.cavities)
 
     def _tuck(self, loop: Loop) -> Array:
-        hidden = loop.beyond == BEYOND_IMAGE
-        for label in self.above:
-            hidden |= loop.beyond == label
+        hidden = np.isin(loop.beyond, [BEYOND_IMAGE, *self.above])
         # It tapers at the ends of a contact, so as not to show beside the neighbour.
         ring = hidden.take(np.arange(-4, len(hidden) + 4), mode="wrap")
         return TUCK_PX * np.maximum(np.convolve(ring, np.ones(9) / 3, "valid") - 2, 0)
 
 
 def box_of(points: Array, margin: float = 0) -> Extent:
-    (top, left), (bottom, right) = points.min(axis=1).tolist(), points.max(axis=1).tolist()
-    return (
-        math.ceil(top - margin),
-        math.ceil(left - margin),
-        math.floor(bottom + margin) + 1,
-        math.floor(right + margin) + 1,
-    )
+    top, left = (math.ceil(low - margin) for low in points.min(axis=1).tolist())
+    bottom, right = (math.floor(high + margin) + 1 for high in points.max(axis=1).tolist())
+    return top, left, bottom, right
 
 
 def find_groups(planes: Planes) -> tuple[list[list[Structure]], Planes]:
@@ -137,13 +133,11 @@ def _structures(planes: Planes) -> dict[int, Structure]:
     for inner in structures.values():
         for loops in filter(None, inner.loops.values()):
             beyond = np.concatenate([loop.beyond for loop in loops if loop.area > 0])
+            # A label that lies beyond most of the points is their median.
             commonest = int(np.sort(beyond)[len(beyond) // 2])
             outer = structures.get(commonest)
-            if (
-                outer is not None
-                and outer.area > inner.area
-                and np.count_nonzero(beyond == commonest) >= ENCLOSED * len(beyond)
-            ):
+            enclosed = np.count_nonzero(beyond == commonest) >= ENCLOSED * len(beyond)
+            if enclosed and outer is not None and outer.area > inner.area:
                 outer.cavities.add(inner.label)
     return structures
 
@@ -191,17 +185,13 @@ def _depth(structure: Structure, others: Mapping[int, Structure]) -> int:
 
 def _grouped(structures: list[Structure]) -> list[list[Structure]]:
     """Labels whose boxes meet share one box and one flow."""
-    groups: list[list[int]] = []
-    for index, structure in enumerate(structures):
-        met = [
-            group for group in groups if any(_meet(structure.box, structures[i].box) for i in group)
-        ]
+    groups: list[list[Structure]] = []
+    for one in structures:
+        met = [group for group in groups if any(_meet(one.box, other.box) for other in group)]
         groups = [group for group in groups if group not in met]
-        groups.append(sorted([index, *(i for group in met for i in group)]))
-    return [[structures[i] for i in group] for group in groups]
+        groups.append(sorted(chain([one], *met), key=structures.index))
+    return groups
 
 
 def _meet(one: Extent, other: Extent) -> bool:
-    return all(
-        a[axis] <= b[axis + 2] + 2 for a, b in ((one, other), (other, one)) for axis in (0, 1)
-    )
+    return all(max(one[k], other[k]) <= min(one[k + 2], other[k + 2]) + NEAR_PX for k in (0, 1))

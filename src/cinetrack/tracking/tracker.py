@@ -11,14 +11,7 @@ from cinetrack.anchors import Anchors
 from cinetrack.cine import Array, Cine
 from cinetrack.errors import CinetrackError
 from cinetrack.progress import ProgressCallback, thread_count
-from cinetrack.threads import (
-    NO_SPARE,
-    SMALL_CALLS,
-    ShareCallback,
-    SpareThreads,
-    as_progress,
-    run_all,
-)
+from cinetrack.threads import SMALL_CALLS, ShareCallback, SpareThreads, as_progress, run_all
 from cinetrack.tracking.basal_slice import find_departures
 from cinetrack.tracking.drawing import Drawn, draw_slice
 from cinetrack.tracking.heartbeat import is_cyclic
@@ -75,15 +68,13 @@ def track(
     anchors = checked_anchors(cine, anchors)
     cyclic, digest = is_cyclic(cine, chosen.cyclic), cine.digest()
     planes = [anchors.of_slice(z) for z in range(cine.shape[1])]
-    reusable = previous is not None and (
-        previous.params,
-        previous.method,
-        previous.cyclic,
-        previous.images_digest,
-        previous.geometry.spacing_mm,
-    ) == (chosen, method, cyclic, digest, cine.spacing_mm)
-    earlier = previous.slice_tracks if previous and reusable else ()
-    slices = {z: old for z, old in enumerate(earlier) if old.is_from(planes[z])}
+    # All that a slice's outlines rest on, beside the spacing and its anchors.
+    basis = {"method": method, "params": chosen, "cyclic": cyclic, "images_digest": digest}
+    slices = {}
+    if previous and previous.geometry.spacing_mm == cine.spacing_mm:
+        same = all(getattr(previous, name) == value for name, value in basis.items())
+        earlier = previous.slice_tracks if same else ()
+        slices = {z: old for z, old in enumerate(earlier) if old.is_from(planes[z])}
     setup = Setup(for_method(chosen, method), cine.shape[0], cyclic)
     labels = np.zeros(cine.shape, anchors.dtype)
     ordered, drawn = _track_slices(cine, planes, slices, setup, threads, labels, progress)
@@ -93,19 +84,8 @@ def track(
             drawn[z] = draw_slice(ordered[z], leaving, labels, z)
     doubt = np.stack([own for own, _ in drawn], axis=1, dtype=np.float32)
     notes = [*ignored(chosen, preset, method), *(note for _, own in drawn for note in own)]
-    run: dict[str, Any] = {
-        "labels": labels,
-        "doubt": doubt,
-        "geometry": cine.geometry,
-        "anchors": anchors,
-        "method": method,
-        "preset": preset,
-        "params": chosen,
-        "cyclic": cyclic,
-        "notes": tuple(notes),
-        "images_digest": digest,
-        "slice_tracks": ordered,
-    }
+    run: dict[str, Any] = {**basis, "preset": preset, "anchors": anchors, "geometry": cine.geometry}
+    run.update(labels=labels, doubt=doubt, notes=tuple(notes), slice_tracks=ordered)
     if previous is not None and previous.images_digest in (None, digest):
         return previous.tracked_again(**run)
     return TrackResult(**run, label_names=previous.label_names if previous else {})
@@ -138,7 +118,7 @@ def _track_slices(
     report = as_progress(progress, len(busy), setup.frame_count, "Tracking")
     for z, size in enumerate(sizes):
         if not size:
-            work(z, NO_SPARE, report)
+            work(z, setup.spare, report)
     run_all([partial(work, z) for z in busy], threads, report)
     return tuple(tracked[z] for z in sorted(tracked)), [drawn[z] for z in sorted(drawn)]
 

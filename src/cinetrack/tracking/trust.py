@@ -6,25 +6,12 @@ import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.compiled import subroutine
-from cinetrack.curves.polygons import (
-    X,
-    Y,
-    loop_means,
-)
+from cinetrack.curves.polygons import X, Y, loop_means
 from cinetrack.curves.sampling import ONE, ZERO, f32
 from cinetrack.curves.smoothing import smooth
 from cinetrack.tracking import state
-from cinetrack.tracking.profiles import (
-    in_sight,
-    profile_fit,
-)
-from cinetrack.tracking.state import (
-    PREDICTED,
-    PROFILE,
-    PROFILE_SAMPLES,
-    TRUST,
-    VELOCITY,
-)
+from cinetrack.tracking.profiles import in_sight, profile_fit
+from cinetrack.tracking.state import PREDICTED, PROFILE, PROFILE_SAMPLES, TRUST, VELOCITY
 
 #: Averaging the mismatch over this many points keeps noise from passing for an artefact.
 MISMATCH_SMOOTHING = f32(7)

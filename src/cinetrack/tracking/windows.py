@@ -38,43 +38,28 @@ def kernel_settings(params: TrackParams) -> Array:
 
 @dataclass(frozen=True)
 class Window:
-    """Frames `first` on, in one box; in a heartbeat the first frame follows the last again.
-
-    Attributes
-    ----------
-    images
-        (frames, channels, y, x).
-    origin, zoom
-        (2, 1): a point p of the window lies at origin + zoom·p in the view.
-    bounds
-        Where a front may go, in the window's own coordinates: top, left, bottom, right.
-    """
+    """Frames `first` on, in one box; in a heartbeat the first frame follows the last again."""
 
     first: int
+    #: (frames, channels, y, x).
     images: Array
+    #: (2, 1) each: a point p of the window lies at origin + zoom·p in the view.
     origin: Array
     zoom: Array
+    #: Where a front may go, in the window's own coordinates: top, left, bottom, right.
     bounds: Array
     settings: Array
     _motion: list[tuple[Array, float]] = field(default_factory=list)
 
     def grey(self, frames: int | slice = slice(None)) -> Array:
         images = self.images[frames]
-        grey: Array = images[..., 0, :, :] if images.shape[-3] == 1 else images.mean(axis=-3)
-        return grey
+        return images[..., 0, :, :] if images.shape[-3] == 1 else images.mean(axis=-3)
 
     def motion(self, spare: SpareThreads = NO_SPARE) -> tuple[Array, float]:
         """The flows between its frames, and the mismatch that they usually leave; found once."""
         if not self._motion:
             self._motion.append(flows_between(self.grey(), self.settings, spare=spare))
         return self._motion[0]
-
-    def steps_from(self, frame: int, direction: int) -> int:
-        """How many steps can be taken from `frame` within this window."""
-        index = frame - self.first
-        if not 0 <= index < len(self.images):
-            return 0
-        return index if direction < 0 else len(self.images) - 1 - index
 
 
 class WorkingView:
@@ -104,56 +89,41 @@ class WorkingView:
         zoom = max(zoom, min(1 / self.scale.max(), 1))
         return 1.0 if abs(zoom - 1) < SAME_SIZE else float(zoom)
 
-    def _clipped(self, box: Extent) -> Extent:
-        """The part of `box` in the image, or the nearest patch if the object has left it."""
-        rows, columns = self.shape.tolist()
-        top = max(min(box[0], rows - SMALLEST_SIDE_PX), 0)
-        left = max(min(box[1], columns - SMALLEST_SIDE_PX), 0)
-        bottom = min(max(box[2], top + SMALLEST_SIDE_PX), rows)
-        return top, left, bottom, min(max(box[3], left + SMALLEST_SIDE_PX), columns)
-
     def window(self, frame: int, steps: int, box: Extent, zoom: float) -> Window:
         """As many as fit of `steps` frames after `frame`, or before it if `steps` is negative."""
-        top, left, bottom, right = box = self._clipped(box)
-        size = np.array([bottom - top, right - left])
-        rows, columns = shape = np.maximum(np.rint(size / zoom), 1).astype(int)
-        count = max(
-            min(abs(steps), self._params.window_frames, WINDOW_PIXELS // int(shape.prod())), 1
-        )
+        # The part of `box` in the image, or the nearest patch if the object has left it.
+        start = np.maximum(np.minimum(box[:2], self.shape - SMALLEST_SIDE_PX), 0)
+        end = np.minimum(np.maximum(box[2:], start + SMALLEST_SIDE_PX), self.shape)
+        shape = np.maximum(np.rint((end - start) / zoom), 1).astype(int)
+        most = min(self._params.window_frames, WINDOW_PIXELS // int(shape.prod()))
+        count = max(min(abs(steps), most), 1)
         first = frame - count if steps < 0 else frame
-        zooms = (size / shape).astype(np.float32)[:, None]
-        origin = np.array([[top], [left]], np.float32) + (zooms - 1) / 2
-        bounds = [
-            GUARD_PX if top else -1e9,
-            GUARD_PX if left else -1e9,
-            rows - 1 - GUARD_PX if bottom < self.shape[0] else 1e9,
-            columns - 1 - GUARD_PX if right < self.shape[1] else 1e9,
-        ]
-        images = self._images(first, count + 1, box, (int(rows), int(columns)))
-        return Window(first, images, origin, zooms, np.array(bounds, np.float32), self.settings)
+        zooms = ((end - start) / shape).astype(np.float32)[:, None]
+        origin = start.astype(np.float32)[:, None] + (zooms - 1) / 2
+        # A front may leave the window only at the image's own edge.
+        low = np.where(start > 0, GUARD_PX, -1e9)
+        high = np.where(end < self.shape, shape - 1 - GUARD_PX, 1e9)
+        bounds = np.concatenate([low, high], dtype=np.float32)
+        images = self._images(first, count + 1, np.concatenate([start, end]), shape)
+        return Window(first, images, origin, zooms, bounds, self.settings)
 
-    def _images(self, first: int, count: int, box: Extent, shape: tuple[int, int]) -> Array:
+    def _images(self, first: int, count: int, box: Array, shape: Array) -> Array:
         """(frames, channels, y, x), with at least `SMALLEST_SIDE_PX` a side."""
-        edges = np.array(box) * np.tile(self.scale.astype(float), 2)
+        edges = box * np.tile(self.scale.astype(float), 2)
         reduction = (edges[2:] - edges[:2]) / shape
         resampled = bool((reduction != 1).any())
         reach = math.ceil(reduction.max()) if resampled else 0
         top, left = np.maximum(edges[:2].astype(int) - reach, 0)
         bottom, right = np.ceil(edges[2:]).astype(int) + reach
-        total = self._cine.shape[0]
+        data, total = self._cine.data, self._cine.shape[0]
+        # A heartbeat's frames may run past the last, and on from the first.
         runs = [(first, min(first + count, total)), (0, first + count - total)]
-        pixels = np.concatenate(
-            [
-                np.asarray(self._cine.data[start:end, self._z, top:bottom, left:right])
-                for start, end in runs
-                if end > start
-            ]
-        )
+        parts = [data[a:b, self._z, top:bottom, left:right] for a, b in runs if b > a]
+        pixels = np.concatenate([np.asarray(part) for part in parts])
         pixels = np.moveaxis(pixels, 3, 1) if self._cine.is_colour else pixels[:, None]
         images = self._levelled(pixels, [frame % total for frame in range(first, first + count)])
         if resampled:
-            region = edges - [top, left, top, left]
-            images = _resized(images, region, shape)
+            images = _resized(images, edges - [top, left, top, left], *shape.tolist())
         missing = [max(SMALLEST_SIDE_PX - side, 0) for side in images.shape[2:]]
         if any(missing):
             images = np.pad(images, [(0, 0), (0, 0), (0, missing[0]), (0, missing[1])], "edge")
@@ -171,8 +141,7 @@ class WorkingView:
             images *= (1 / (span * fade)).astype(exact)[:, None, None, None]
         if pixels.dtype.kind == "f":
             images[np.isnan(images)] = 0
-        levelled: Array = images.clip(*LEVEL_LIMITS, out=images).astype(np.float32, copy=False)
-        return levelled
+        return np.asarray(images.clip(*LEVEL_LIMITS, out=images), np.float32)
 
     def _frame_range(self, frame: int) -> tuple[float, float]:
         if not self._params.follow_brightness:
@@ -205,15 +174,12 @@ def _range(pixels: Array, tail: float) -> tuple[float, float]:
     return (levels[0] if len(levels) else 0.0), 1.0
 
 
-def _resized(images: Array, region: Array, shape: tuple[int, int]) -> Array:
+def _resized(images: Array, region: Array, rows: int, columns: int) -> Array:
     from PIL import Image
 
     top, left, bottom, right = np.clip(region, 0, np.tile(images.shape[2:], 2))
-    result = np.empty((*images.shape[:2], *shape), np.float32)
+    result = np.empty((*images.shape[:2], rows, columns), np.float32)
     for index in np.ndindex(images.shape[:2]):
-        result[index] = np.asarray(
-            Image.fromarray(images[index]).resize(
-                shape[::-1], Image.Resampling.BILINEAR, (left, top, right, bottom)
-            )
-        )
+        image, box = Image.fromarray(images[index]), (left, top, right, bottom)
+        result[index] = np.asarray(image.resize((columns, rows), Image.Resampling.BILINEAR, box))
     return result

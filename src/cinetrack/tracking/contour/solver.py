@@ -6,26 +6,13 @@ import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.compiled import kernel, subroutine
-from cinetrack.curves.polygons import (
-    POINT_SPACING_PX,
-    X,
-    Y,
-    columns_of,
-    evenly_spaced,
-    following,
-    gap,
-    is_within,
-    lay_out,
-    measure,
-)
+from cinetrack.curves import polygons
+from cinetrack.curves.polygons import POINT_SPACING_PX, X, Y, following, gap, measure
 from cinetrack.curves.sampling import ZERO, f32
 from cinetrack.tracking import state
 from cinetrack.tracking.contour.terms import calibrate_terms, observe
 from cinetrack.tracking.solver import Leg, Setup
-from cinetrack.tracking.state import (
-    PREDICTED,
-    VARIANCE,
-)
+from cinetrack.tracking.state import PREDICTED, VARIANCE
 from cinetrack.tracking.step import advect, record, update
 from cinetrack.tracking.trust import Tolerance
 from cinetrack.tracking.windows import Window
@@ -61,7 +48,7 @@ class ContourSolver:
             outlines, reports,
         )  # fmt: skip
         leg = Leg(outlines[:taken], starts, reports[:taken])
-        return (leg, *evenly_spaced(front, starts)) if sparse else (leg, front, starts)
+        return (leg, *polygons.evenly_spaced(front, starts)) if sparse else (leg, front, starts)
 
 
 @kernel
@@ -102,7 +89,7 @@ def _run_leg(
                 surprises[taken, axis, i] = front[axis, i] - front[PREDICTED + axis, i]
         taken += 1
         sparse = _even_out(front, starts)
-        if sparse or not is_within(front, bounds):
+        if sparse or not polygons.is_within(front, bounds):
             break
     if row == state.ESTIMATE:
         _smooth_back(outlines, surprises, shares, taken)
@@ -134,9 +121,9 @@ def _even_out(front: Array, starts: Array) -> bool:
             step = gap(front, i, following(i, first, end))
             widest, mean = max(widest, step), mean + step / f32(end - first)
         if widest > UNEVEN * mean and widest > POINT_SPACING_PX:
-            old = columns_of(front, first, end)
+            old = polygons.columns_of(front, first, end)
             # starts[0] is 0, but a literal would make numba compile a second copy.
-            lay_out(old, starts[0], end - first, starts[0], front, first, end)
+            polygons.lay_out(old, starts[0], end - first, starts[0], front, first, end)
         sparse |= bool(mean > SPARSE_PX)
     return sparse
 

@@ -10,37 +10,20 @@ import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.compiled import inlined, subroutine
-from cinetrack.curves.polygons import (
-    X,
-    Y,
-    mean_of,
-    measure,
-    normals,
-    push,
-)
+from cinetrack.curves.polygons import X, Y, mean_of, measure, normals, push
 from cinetrack.curves.sampling import HALF, ONE, TWO, clip, f32, sample
 from cinetrack.curves.smoothing import smooth
 from cinetrack.tracking import state
-from cinetrack.tracking.profiles import (
-    PROFILE_STEP_PX,
-    in_sight,
-    outside,
-    profile_fit,
-    profiles,
-)
-from cinetrack.tracking.state import (
-    PREDICTED,
-    PROFILE,
-    PROFILE_SAMPLES,
-)
+from cinetrack.tracking.profiles import PROFILE_STEP_PX, in_sight, outside, profile_fit, profiles
+from cinetrack.tracking.state import PREDICTED, PROFILE, PROFILE_SAMPLES
 
 CENTRE = PROFILE_SAMPLES // 2
 #: Weights of the profile's inner five samples in a match.
 MATCH_WINDOW = (f32(0.14), f32(0.23), f32(0.27), f32(0.22), f32(0.14))
 #: The damping of that match, as a share of the flow's smoothness weight.
 DAMPING = f32(0.1)
-#: Contrasts below this, on the scale of 0 to 1, give a weaker region force.
-FAINT_CONTRAST = f32(0.15)
+#: A squared contrast below this, on the scale of 0 to 1, gives a weaker region force.
+FAINT_SQUARED = f32(0.15) * f32(0.15)
 #: The region force stops growing at this share of the contrast.
 FORCE_LIMIT = f32(0.6)
 #: The updates are sized for an edge at least this wide, as those of MR images are.
@@ -98,18 +81,14 @@ def calibrate_terms(
     seen, sigma = profiles(image, front, normal), s.threshold_smoothing
     level, around = smooth(seen[CENTRE], starts, sigma), _surroundings(seen, starts, sigma)
     step = smooth(front[state.CONTRAST], starts, sigma)
-    bump, share = (
-        _bumps(front, starts, normal, s.shape_smoothing),
-        _step_share(image, front, normal),
-    )
+    bump = _bumps(front, starts, normal, s.shape_smoothing)
+    share = _step_share(image, front, normal)
     for i in range(front.shape[1]):
         front[state.STEP_SHARE, i] = share
         front[state.THRESHOLD, i] = level[i] - around[i]
         # A wall's outside meets lung, fat and blood, so no one threshold marks it.
         if not (is_wall and front[state.ANCHOR_AREA, i] > 0):
-            front[state.REGION_SLOPE, i] = step[i] / (
-                step[i] * step[i] + FAINT_CONTRAST * FAINT_CONTRAST
-            )
+            front[state.REGION_SLOPE, i] = step[i] / (step[i] * step[i] + FAINT_SQUARED)
         front[state.REST_FORCE, i] = _region_force(front, i, seen[CENTRE, i] - around[i])
         front[state.REST_BUMP, i] = bump[i]
 
@@ -148,11 +127,10 @@ def _rest_share(front: Array, starts: Array, release: np.float32) -> Array:
     """How much of the anchor's own detail still holds: all until the outline changes size."""
     share = np.empty(front.shape[1], f32)
     for loop in range(len(starts) - 1):
-        area = measure(front, starts[loop], starts[loop + 1])[0]
-        change = abs(
-            1 - math.sqrt(max(area / (front[state.ANCHOR_AREA, starts[loop]] + 1e-6), 0.0))
-        )
-        for i in range(starts[loop], starts[loop + 1]):
+        first, end = starts[loop], starts[loop + 1]
+        growth = measure(front, first, end)[0] / (front[state.ANCHOR_AREA, first] + 1e-6)
+        change = abs(1 - math.sqrt(max(growth, 0.0)))
+        for i in range(first, end):
             share[i] = max(1 - change / float(release), 0.0)
     return share
 

@@ -6,13 +6,7 @@ import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.compiled import kernel
-from cinetrack.curves.polygons import (
-    X,
-    Y,
-    fill,
-    following,
-    normals,
-)
+from cinetrack.curves.polygons import X, Y, fill, following, normals
 from cinetrack.curves.sampling import ONE, ZERO, clip, f32, sample
 from cinetrack.tracking import state
 
@@ -31,12 +25,9 @@ def signed_distance(
             ay, ax = front[Y, i], front[X, i]
             ty, tx = front[Y, j] - ay, front[X, j] - ax
             reach, inverse = band + max(abs(ty), abs(tx)), ONE / (ty * ty + tx * tx + f32(1e-9))
-            left = max(int(ax - reach), 0)
+            left, right = max(int(ax - reach), 0), max(int(ax + reach) + 2, 0)
             for y in range(max(int(ay - reach), 0), min(int(ay + reach) + 2, rows)):
-                squares, owners = (
-                    level_set[y, left : max(int(ax + reach) + 2, 0)],
-                    nearest[y, left:],
-                )
+                squares, owners = level_set[y, left:right], nearest[y, left:]
                 for x in range(len(squares)):
                     dy, dx = f32(y) - ay, f32(left + x) - ax
                     along = clip((dy * ty + dx * tx) * inverse, ZERO, ONE)
@@ -65,10 +56,9 @@ def hand_over(
         owner = nearest[min(max(round(y), 0), rows - 1), min(max(round(x), 0), columns - 1)]
         for row in range(len(old)):
             front[row, i] = old[row, owner]
+        outward = sample(predicted, y, x)
         for axis in range(2):
             front[axis, i] = points[axis, i]
-            front[state.PREDICTED + axis, i] = (
-                points[axis, i] + sample(predicted, y, x) * normal[axis, i]
-            )
+            front[state.PREDICTED + axis, i] = points[axis, i] + outward * normal[axis, i]
             front[state.MOTION + axis, i] += sample(change[axis], y, x)
     return front

@@ -7,12 +7,9 @@ from scipy import ndimage
 
 from cinetrack.cine import Array
 from cinetrack.compiled import kernel
-from cinetrack.curves.polygons import (
-    X,
-    Y,
-)
+from cinetrack.curves.polygons import X, Y
 from cinetrack.curves.sampling import HALF, ONE, ZERO, f32, sample
-from cinetrack.tracking.level_set.regions import SURE
+from cinetrack.tracking.level_set.regions import log_odds_of
 
 #: Nearby colours are taken from this many samples either way, this many pixels apart.
 REACH, STRIDE = 3, 3
@@ -53,24 +50,17 @@ def nearby_log_odds(
                 like_outside += (weight - share) * likeness * likeness
                 of_inside += share
                 of_outside += weight - share
-        result[i] = math.log(
-            (like_inside / of_inside + LEAST_LIKELIHOOD)
-            / (like_outside / of_outside + LEAST_LIKELIHOOD)
-        )
+        inner, outer = like_inside / of_inside, like_outside / of_outside
+        result[i] = math.log((inner + LEAST_LIKELIHOOD) / (outer + LEAST_LIKELIHOOD))
     return result
 
 
 def motion_log_odds(images: Array, own_flow: Array, background_flow: Array, band: Array) -> Array:
     """At `band`, how much better the object's flow explains the pixel than the background's."""
-    own, background = (
-        ndimage.gaussian_filter(
-            _unexplained(images[0], images[1], flow, band), POOLING_PX, truncate=2
-        )[*band]
-        + FRAME_NOISE**2
-        for flow in (own_flow, background_flow)
-    )
-    log_odds: Array = np.log(background / own).clip(-SURE, SURE)
-    return log_odds
+    errors = (_unexplained(images[0], images[1], one, band) for one in (own_flow, background_flow))
+    pooled = (ndimage.gaussian_filter(error, POOLING_PX, truncate=2) for error in errors)
+    own, background = (error[*band] + FRAME_NOISE**2 for error in pooled)
+    return log_odds_of(background, own)
 
 
 @kernel
@@ -99,5 +89,4 @@ def edge_stiffness(image: Array, band: Array, contrast: float | None) -> Array:
         [-columns * (y > 0), columns * (y < rows - 1), -1 * (x > 0), x < columns - 1]
     )
     steps = ((flat.take(beside, axis=1) - flat.take(here, axis=1)[:, None]) ** 2).mean(axis=0)
-    stiffness: Array = 1 / (1 + steps / contrast**2)
-    return stiffness
+    return np.asarray(1 / (1 + steps / contrast**2))

@@ -6,10 +6,7 @@ import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.compiled import inlined, kernel
-from cinetrack.curves.polygons import (
-    X,
-    Y,
-)
+from cinetrack.curves.polygons import X, Y
 from cinetrack.curves.sampling import ONE, f32
 
 #: Keeps the length term finite where the level set is flat.

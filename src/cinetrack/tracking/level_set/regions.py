@@ -25,9 +25,8 @@ class RegionModel:
     def __init__(self, image: Array, inside: Array, anchor_memory: float) -> None:
         self._sides = (GREY_BINS,) if len(image) == 1 else (COLOUR_BINS,) * len(image)
         self._memory, self._last_support = anchor_memory, 1.0
-        self._anchor = self._last_seen = self._densities(
-            _colour_bins(image, self._sides[0]), inside
-        )
+        bins = _colour_bins(image, self._sides[0])
+        self._anchor = self._last_seen = self._densities(bins, inside)
         self._anchor_separation = _separation(self._anchor, self._anchor)
 
     def judge(self, image: Array, inside: Array, band: Array) -> tuple[Array, float, float]:
@@ -43,7 +42,7 @@ class RegionModel:
             support = 0.0
         else:
             self._last_seen, self._last_support = present, min(support, 1)
-        log_odds = _log_odds(present + self._memory * (self._anchor - present))
+        log_odds = log_odds_of(*(present + self._memory * (self._anchor - present)))
         strange = float(present[0] @ (present[0] > STRANGE * self._anchor[0]))
         return log_odds[bins[*band]], support, strange
 
@@ -57,14 +56,14 @@ class RegionModel:
         return smoothed + UNSEEN / size
 
 
-def _log_odds(densities: Array) -> Array:
-    log_odds: Array = np.log(densities[0] / densities[1]).clip(-SURE, SURE)
-    return log_odds
+def log_odds_of(inside: Array, outside: Array) -> Array:
+    """ln(p1/p2) of two likelihoods, within ±`SURE`."""
+    return np.asarray(np.log(inside / outside).clip(-SURE, SURE))
 
 
 def _separation(model: Array, present: Array) -> float:
     """The mean log odds of `model` over the present inside, less those over the outside."""
-    return float(_log_odds(model) @ (present[0] - present[1]))
+    return float(log_odds_of(*model) @ (present[0] - present[1]))
 
 
 @kernel

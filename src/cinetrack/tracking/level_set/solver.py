@@ -1,15 +1,14 @@
 """Eq. 16 minimised by steps of eq. 17 and 18 in turn, one frame at a time."""
 
 import math
+from functools import partial
 
 import numpy as np
 from scipy import ndimage
 
 from cinetrack.cine import Array
 from cinetrack.curves.outlines import zero_line
-from cinetrack.curves.polygons import (
-    evenly_spaced,
-)
+from cinetrack.curves.polygons import evenly_spaced
 from cinetrack.curves.sampling import ONE, f32
 from cinetrack.motion.coupled import flow_step
 from cinetrack.motion.flow import flows_between
@@ -19,10 +18,7 @@ from cinetrack.tracking.level_set.band import hand_over, signed_distance
 from cinetrack.tracking.level_set.descent import level_set_steps
 from cinetrack.tracking.level_set.regions import RegionModel
 from cinetrack.tracking.solver import Leg, Setup
-from cinetrack.tracking.state import (
-    MOTION,
-    PREDICTED,
-)
+from cinetrack.tracking.state import MOTION, PREDICTED
 from cinetrack.tracking.step import advect, record, update
 from cinetrack.tracking.trust import Tolerance
 from cinetrack.tracking.windows import Window, kernel_settings
@@ -51,7 +47,11 @@ class LevelSetSolver:
         """One step only, since the level set gives every frame a new front."""
         images, report = window.images[[frames[0], frames[1]]], np.zeros(state.COLUMNS, f32)
         was_inside = self._level_set(front[:2], starts, images)[0] > 0
-        (flow, mismatch), *background = self._flows(images, was_inside)
+        # With two motions, the object's flow comes first and the background's second.
+        masks = [was_inside, ~was_inside] if self._params.motion_weight else [None]
+        register = partial(flows_between, _strongest_channel(images), self._settings)
+        flows, mismatches = zip(*self._setup.spare.map(register, masks), strict=True)
+        flow, *background = (pair[0] for pair in flows)
         advect(front, starts, flow, ONE, report)
         carried, nearest = self._level_set(front[:2], starts, images)
         predicted, _ = self._level_set(front[PREDICTED : PREDICTED + 2], starts, images)
@@ -64,14 +64,14 @@ class LevelSetSolver:
             motion = front[MOTION : MOTION + 2].take(nearest[*band], axis=1)
             odds += weight * cues.nearby_log_odds(images[0], was_inside, images[1], band, motion)
         if weight := self._params.motion_weight:
-            odds += weight * cues.motion_log_odds(images, flow, background[0][0], band)
+            odds += weight * cues.motion_log_odds(images, flow, background[0], band)
 
         level_set, change = self._minimise(images, flow, carried, predicted, odds, band)
         points, loops = zero_line(level_set)
         if points.size:
             points, starts = evenly_spaced(points, loops)
             front = hand_over(front, points, starts, nearest, predicted, change)
-        tolerance = self._tolerance.given(mismatch)
+        tolerance = self._tolerance.given(mismatches[0])
         update(front, starts, window.grey(frames[1]), tolerance, self._settings, report)
         report[state.SUPPORT] = support if points.size else NOTHING_LEFT
         outline = np.empty((2, front.shape[1]), f32)
@@ -81,17 +81,6 @@ class LevelSetSolver:
     def _level_set(self, points: Array, starts: Array, images: Array) -> tuple[Array, Array]:
         rows, columns = images.shape[2:]
         return signed_distance(points, starts, rows, columns, f32(self._params.band_px))
-
-    def _flows(self, images: Array, inside: Array) -> list[tuple[Array, float]]:
-        """The first guess of the flow and its mismatch; with two motions, the object's first."""
-        grey = _strongest_channel(images)
-
-        def flow_of(mask: Array | None) -> tuple[Array, float]:
-            flows, mismatch = flows_between(grey, self._settings, mask)
-            return flows[0], mismatch
-
-        masks = [inside, ~inside] if self._params.motion_weight else [None]
-        return self._setup.spare.map(flow_of, masks)
 
     def _minimise(
         self,
