@@ -1,9 +1,8 @@
 """Ridge tracking against its peers on noisy heads, and on phantoms with known answers.
 
-Run alone as `python benchmarks/ridges.py DATA_DIR`. Times are CPU time on one thread.
+Times are CPU time on one thread.
 """
 
-import sys
 import time
 from pathlib import Path
 from unittest import mock
@@ -13,8 +12,8 @@ from scipy import ndimage
 from skimage.draw import line
 from skimage.segmentation import active_contour
 
-from cinetrack.analysis.ridge_scores import score_ridges
-from cinetrack.phantoms.ridges import SCENES, ridge_scene
+from benchmarks.ridge_scenes import SCENES, ridge_scene
+from benchmarks.ridge_scores import score_ridges
 from cinetrack.ridges.following import carrying, labelling
 from cinetrack.ridges.tracker import track_ridges
 
@@ -152,7 +151,3 @@ def _phantoms() -> None:
                 scores.append([score_ridges(labels[1:], phantom.truth[1:]).f for labels in found])
             cells.append("{}: {:.3f} / {:.3f}".format(contrast, *np.mean(scores, axis=0)))
         print(f"  {name:16} {'   '.join(cells)}")
-
-
-if __name__ == "__main__":
-    run(Path(sys.argv[1]))

@@ -16,13 +16,13 @@ from pydicom import Dataset, FileMetaDataset, uid
 from pydicom.valuerep import format_number_as_ds
 from scipy.spatial.transform import Rotation
 
+from benchmarks.ridge_scenes import render, ring
+from benchmarks.ridge_scores import score_ridges
 from cinetrack import Anchors, Cine, TrackResult
-from cinetrack.analysis.ridge_scores import score_ridges
 from cinetrack.cli import main
 from cinetrack.notes import Note
 from cinetrack.phantoms.head import head
 from cinetrack.phantoms.heart import beating_heart
-from cinetrack.phantoms.ridges import render, ring
 from cinetrack.tracking.params import resolve_params
 
 

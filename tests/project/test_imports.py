@@ -23,7 +23,7 @@ def libraries_loaded_by(code, folder=None):
         [sys.executable, "-c", code + report], capture_output=True, text=True, cwd=folder
     )
     assert done.returncode == 0, done.stderr
-    return {name.partition(".")[0] for name in done.stdout.splitlines()[-1].split()}
+    return set(done.stdout.splitlines()[-1].split())
 
 
 def test_the_core_loads_neither_napari_nor_qt():
@@ -41,7 +41,9 @@ def test_tracking_a_nifti_loads_no_other_formats_library(demo_folder, tmp_path):
     arguments = ["track", "cine.nii.gz", "seed.nii.gz", "-o", str(tmp_path / "out.nii.gz")]
     code = f"from cinetrack.cli import main; assert main({arguments!r}) == 0"
     unneeded = {"SimpleITK", "av", "dask", "highdicom", "matplotlib", "skimage", "tifffile"}
-    assert not libraries_loaded_by(code, demo_folder) & (unneeded | WINDOW_LIBRARIES)
+    loaded = libraries_loaded_by(code, demo_folder)
+    assert not loaded & (unneeded | WINDOW_LIBRARIES)
+    assert "scipy.ndimage" not in loaded
 
 
 def test_saving_a_nifti_loads_no_other_formats_library(tmp_path, result):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from cinetrack.phantoms.ridges import render, ring
+from benchmarks.ridge_scenes import render, ring
 from cinetrack.ridges.filters import _blur, gaussian_taps, noise_level, null_covariance
 from cinetrack.ridges.tracker import track_ridges
 

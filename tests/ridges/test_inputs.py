@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
 
+from benchmarks.ridge_scenes import arc, render
 from cinetrack import Cine, CinetrackError, RidgeParams, track_ridges
-from cinetrack.phantoms.ridges import arc, render
 
 seeded = settings(max_examples=15, deadline=None, derandomize=True, database=None)
 METHODS = st.sampled_from(["multiframe", "single-frame"])

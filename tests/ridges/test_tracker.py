@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+from benchmarks.ridge_scenes import SCENES, arc, render, ridge_scene, ring, segment
+from benchmarks.ridge_scores import score_ridges
 from cinetrack import Cine, track_ridges
-from cinetrack.analysis.ridge_scores import score_ridges
-from cinetrack.phantoms.ridges import SCENES, arc, render, ridge_scene, ring, segment
 
 
 @pytest.mark.parametrize("name", SCENES)

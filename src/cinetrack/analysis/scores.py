@@ -1,9 +1,9 @@
 """How far outlines are from a truth: the measures of section 4 of Ghosh, Sargin and Manjunath."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,7 +59,7 @@ class PlaneScore(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """The scores of every plane where the result or the truth has a label, in `unit`."""
+    """The scores of every plane where the result or the truth has a label, by frame, in `unit`."""
 
     planes: tuple[PlaneScore, ...] = field(repr=False)
     unit: str
@@ -109,10 +109,8 @@ class Scores:
         return [plane for plane in planes if not plane.anchored] or planes
 
     def _by_frame(self, label: int | None) -> dict[int, list[PlaneScore]]:
-        frames = defaultdict(list)
-        for plane in self._of(label):
-            frames[plane.frame].append(plane)
-        return dict(frames)
+        runs = groupby(self._of(label), lambda plane: plane.frame)
+        return {frame: list(planes) for frame, planes in runs}
 
 
 def score_plane(mask: Array, true_mask: Array, pixel: tuple[float, float] = (1.0, 1.0)) -> Score:

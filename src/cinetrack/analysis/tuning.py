@@ -43,6 +43,10 @@ class Example(NamedTuple):
     name: str = ""
 
 
+#: An example, and its first drawn frame as anchors.
+_Task = tuple[Example, Anchors]
+
+
 class Change(NamedTuple):
     """The mean F of these sequences with the starting weights, and with the fitted ones."""
 
@@ -97,17 +101,16 @@ def tune(
         raise CinetrackError(f"The number of trials must be 1 or more, not {trials}.")
     start = resolve_params(preset, params)
     rng = np.random.default_rng(abs(random_seed))
-    fitted, unseen = _split(
-        [_Task.of(Example(*each), n) for n, each in enumerate(examples)], held_out, rng
-    )
+    checked = [_checked(Example(*each), index) for index, each in enumerate(examples)]
+    fitted, unseen = _split(checked, held_out, rng)
     total, done = (trials + 1) * len(fitted) + 2 * len(unseen), count()
 
     def mean_f(tasks: list[_Task], trial: TrackParams, message: str) -> float:
         scores = []
-        for task in tasks:
+        for example, anchors in tasks:
             (progress or silent)(Progress(next(done), total, message))
-            result = track(task.cine, task.anchors, method, preset, trial, threads)
-            scores.append(score(result, task.truth).overall().f)
+            result = track(example.cine, anchors, method, preset, trial, threads)
+            scores.append(score(result, example.truth).overall().f)
         return float(np.mean(scores))
 
     unseen_before = mean_f(unseen, start, "Scoring the starting weights")
@@ -129,33 +132,26 @@ def tune(
     return Tuning(
         start,
         best,
-        Change(tuple(task.name for task in fitted), first_f, best_f),
-        Change(tuple(task.name for task in unseen), unseen_before, unseen_after),
+        Change(tuple(example.name for example, _ in fitted), first_f, best_f),
+        Change(tuple(example.name for example, _ in unseen), unseen_before, unseen_after),
     )
 
 
-class _Task(NamedTuple):
-    name: str
-    cine: Cine
-    truth: Any
-    anchors: Anchors
-
-    @classmethod
-    def of(cls, example: Example, index: int) -> "_Task":
-        name = example.name or f"sequence {index}"
-        try:
-            truth = checked_truth(example.truth, example.cine.shape)
-            drawn = Anchors.from_labels(truth)
-        except CinetrackError as error:
-            raise CinetrackError(f"{name}: {error}") from error
-        if len(drawn.frames) < 2:
-            raise CinetrackError(
-                f"{name} is outlined on {'one frame' if drawn.frames else 'no frame'}. Tuning "
-                "needs one frame to track from and at least one more to score."
-            )
-        first = drawn.frames[0]
-        planes = {(t, z): plane for (t, z), plane in drawn.planes.items() if t == first}
-        return cls(name, example.cine, truth, Anchors(drawn.shape, planes))
+def _checked(example: Example, index: int) -> _Task:
+    name = example.name or f"sequence {index}"
+    try:
+        truth = checked_truth(example.truth, example.cine.shape)
+        drawn = Anchors.from_labels(truth)
+    except CinetrackError as error:
+        raise CinetrackError(f"{name}: {error}") from error
+    if len(drawn.frames) < 2:
+        raise CinetrackError(
+            f"{name} is outlined on {'one frame' if drawn.frames else 'no frame'}. Tuning "
+            "needs one frame to track from and at least one more to score."
+        )
+    first = drawn.frames[0]
+    planes = {(t, z): plane for (t, z), plane in drawn.planes.items() if t == first}
+    return Example(example.cine, truth, name), Anchors(drawn.shape, planes)
 
 
 def _split(
@@ -182,14 +178,9 @@ def _search(dimensions: int, rng: np.random.Generator) -> Any:
 
 def _scaled(start: TrackParams, names: list[str], powers: Array) -> TrackParams:
     """`start` with the weights `names` times these powers of ten, kept within their ranges."""
-    weights = {}
+    weights, limits = {}, TrackParams.model_json_schema()["properties"]
     for name, power in zip(names, powers, strict=True):
         rounded = float(f"{getattr(start, name) * 10**power:.3g}")
-        weights[name] = float(np.clip(rounded, _limit(name, "ge"), _limit(name, "le")))
+        least, most = limits[name].get("minimum"), limits[name].get("maximum")
+        weights[name] = float(np.clip(rounded, least, most))
     return start.model_copy(update=weights)
-
-
-def _limit(name: str, side: str) -> float | None:
-    """A parameter's least ("ge") or greatest ("le") value, if it has one."""
-    limits = TrackParams.model_fields[name].metadata
-    return next((getattr(limit, side) for limit in limits if hasattr(limit, side)), None)

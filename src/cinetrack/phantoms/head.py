@@ -1,13 +1,39 @@
 """Axial slices of a head, as T1-weighted MRI shows it, with the crest of the scalp as the truth."""
 
+from dataclasses import dataclass, field
+
 import numpy as np
 
-from cinetrack.cine import Array
-from cinetrack.phantoms.ridges import RidgePhantom, centre_lines
+from cinetrack.cine import Array, Spacing
 
 _SHAPE = (36, 224, 192)
 _SPACING_MM = (2.0, 1.0, 1.0)
 _RADII_MM = (80.0, 94.0, 76.0)
+
+
+@dataclass(frozen=True, eq=False)
+class RidgePhantom:
+    """A stack (frames, y, x), its one-pixel centre lines, and those of frame 0 alone as a seed."""
+
+    stack: Array = field(repr=False)
+    truth: Array = field(repr=False)
+    spacing_mm: Spacing | None = None
+
+    @property
+    def seed(self) -> Array:
+        seed = np.zeros(self.truth.shape, np.uint8)
+        seed[0] = self.truth[0]
+        return seed
+
+
+def centre_lines(points: Array, size: tuple[int, int]) -> Array:
+    """The one-pixel lines through closely spaced `points` (n, 2)."""
+    from skimage.morphology import skeletonize
+
+    lines = np.zeros(size, bool)
+    pixels = np.rint(points).astype(int)
+    lines[tuple(pixels[((pixels >= 0) & (pixels < size)).all(axis=1)].T)] = True
+    return np.asarray(skeletonize(lines))  # type: ignore[no-untyped-call]
 
 
 def head(*, noise: float = 0.35, seed: int = 0) -> RidgePhantom:

@@ -45,29 +45,21 @@ class Phantom:
     end_systole: int
 
 
-@dataclass(frozen=True)
 class _Section:
     """One slice of one frame, in mm. The right ventricle is a disc less the left ventricle."""
 
-    cavity_radius: float
-    resting_radius: float
-    wall_radius: float
-    right_radius: float
-    right_offset: float
-    papillary_radius: float
-
-    @classmethod
-    def at(cls, depth: float, contraction: float) -> "_Section":
+    def __init__(self, depth: float, contraction: float) -> None:
         """`depth` runs from 0 at the base to 1 at the apex, `contraction` from 0 at rest to 1."""
         taper = np.sqrt(1 - 0.85 * depth**2)
-        resting = 26 * taper
-        cavity = resting * (1 - (0.34 + 0.08 * depth) * contraction)
+        self.resting_radius: float = 26 * taper
+        resting, resting_wall = self.resting_radius, self.resting_radius + 8.5
+        self.cavity_radius: float = resting * (1 - (0.34 + 0.08 * depth) * contraction)
         # Muscle cannot be compressed, so the wall keeps its area.
-        wall = np.sqrt(cavity**2 + (resting + 8.5) ** 2 - resting**2)
-        right = (resting + 8.5) * (1 - 0.15 * depth) * (1 - 0.16 * contraction)
-        right_width = 26 * taper * (1 - 0.3 * depth) * (1 - 0.36 * contraction)
-        papillary = 4.2 * taper if 0.15 < depth < 0.85 else 0.0
-        return cls(cavity, resting, wall, right, wall + right_width - right, papillary)
+        self.wall_radius: float = np.sqrt(self.cavity_radius**2 + resting_wall**2 - resting**2)
+        self.right_radius: float = resting_wall * (1 - 0.15 * depth) * (1 - 0.16 * contraction)
+        right_width = resting * (1 - 0.3 * depth) * (1 - 0.36 * contraction)
+        self.right_offset = self.wall_radius + right_width - self.right_radius
+        self.papillary_radius = 4.2 * taper if 0.15 < depth < 0.85 else 0.0
 
     def area_mm2(self, label: int) -> float:
         if label == LEFT_VENTRICLE:
@@ -114,7 +106,7 @@ def beating_heart(
     end_systole = min(frames - 1, max(1, round(0.35 * frames)))
     depths = np.linspace(0, 1, slices) if slices > 1 else [0.4]
     sections = [
-        [_Section.at(depth, contraction) for depth in depths]
+        [_Section(depth, contraction) for depth in depths]
         for contraction in _contraction(frames, end_systole)
     ]
     texture = ndimage.gaussian_filter(
@@ -198,10 +190,8 @@ def _moving_texture(section: _Section, y: Array, x: Array, radius: Array, textur
     swept = (section.resting_radius**2 - section.cavity_radius**2) * drag
     stretch = np.sqrt(1 + swept / np.maximum(radius, section.cavity_radius) ** 2)
     points = np.array([y * stretch, x * stretch]) * (_TEXTURE_SAMPLES / FIELD_OF_VIEW_MM)
-    grain: Array = ndimage.map_coordinates(
-        texture, points + _TEXTURE_SAMPLES / 2, np.float32, order=1, mode="mirror"
-    )
-    return grain
+    points += _TEXTURE_SAMPLES / 2
+    return np.asarray(ndimage.map_coordinates(texture, points, np.float32, order=1, mode="mirror"))
 
 
 def _overlap_of_discs(first: float, second: float, distance: float) -> float:

@@ -35,18 +35,10 @@ _TRIAL_SIGMAS = 0.7 * 2 ** (np.arange(9) / 2)
 
 @dataclass(frozen=True, eq=False)
 class Filtered:
-    """One frame as the filters see it.
+    """One frame as the filters see it."""
 
-    Attributes
-    ----------
-    blurred
-        The frame at the filters' scale, in standard deviations of the pixels' noise.
-    crests
-        A table of points (see `points`): the pixels that are higher than both their sides.
-    """
-
-    blurred: Array
-    crests: Array
+    blurred: Array  # At the filters' scale, in standard deviations of the pixels' noise.
+    crests: Array  # A table of `points`: the pixels that are higher than both their sides.
 
 
 def filter_scale(width_px: float) -> float:
@@ -106,14 +98,12 @@ def noise_level(pixels: Array, blurred: Array, sigma: float) -> float:
     Flat regions, such as a masked background, do not count.
     """
     stride = max(1, round(math.sqrt(pixels.size / _NOISE_SAMPLES)))
-    samples = np.empty(
-        (3, (pixels.shape[0] // stride + 1) * (pixels.shape[1] // stride + 1)), np.float32
-    )
-    count = _sample_noise(pixels, blurred, stride, samples)
+    samples = _sample_noise(pixels, blurred, stride)
+    count = samples.shape[1]
     if count == 0:
         return _LEAST_NOISE
     middle, high = count // 2, int(0.99 * count)
-    fine, coarse, steep = np.sort(samples[:, :count])
+    fine, coarse, steep = np.sort(samples)
     response = max(coarse[middle] / _MEDIAN_FLATTER_CURVATURE, steep[high] / _MOST_STRENGTH)
     at_scale = response / math.sqrt(null_covariance(sigma)[0, 0])
     return float(max(fine[middle] / _MEDIAN_RESPONSE, at_scale, _LEAST_NOISE))
@@ -222,10 +212,13 @@ def _sweep(line: Array, taps: Array, step: int, count: int, blurred: Array) -> N
 
 
 @kernel
-def _sample_noise(pixels: Array, blurred: Array, stride: int, samples: Array) -> int:
+def _sample_noise(pixels: Array, blurred: Array, stride: int) -> Array:
+    """(3, n): the response at the finest scale, and the smaller and the larger curvature."""
+    height, width = pixels.shape
+    samples = np.empty((3, (height // stride + 1) * (width // stride + 1)), np.float32)
     count = 0
-    for y in range(1, pixels.shape[0] - 1, stride):
-        for x in range(1, pixels.shape[1] - 1, stride):
+    for y in range(1, height - 1, stride):
+        for x in range(1, width - 1, stride):
             fine = 0.0
             for i in range(-1, 2):
                 bend = pixels[y + i, x - 1] - 2.0 * pixels[y + i, x] + pixels[y + i, x + 1]
@@ -241,7 +234,7 @@ def _sample_noise(pixels: Array, blurred: Array, stride: int, samples: Array) ->
             samples[1, count] = abs(abs(xx + yy) - spread) / 2
             samples[2, count] = (abs(xx + yy) + spread) / 2
             count += 1
-    return count
+    return samples[:, :count]
 
 
 @kernel

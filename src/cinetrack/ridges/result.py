@@ -21,12 +21,10 @@ _MEMORY_FRAMES = 4
 
 @dataclass(frozen=True, eq=False)
 class RidgeCurve:
-    """One ridge on one frame.
+    """One ridge on one frame, which is counted from 0.
 
     Attributes
     ----------
-    frame
-        From 0.
     identity
         From 1, and the same on every frame. After a split, the larger part keeps it.
     points
@@ -155,8 +153,7 @@ class RidgeResult:
 
     def _inherit(self, chains: Chains, own: Array, earlier: Chains, theirs: Array) -> None:
         """Give unnumbered chains the free numbers of the `earlier` ones that they overlap most."""
-        size, reach_px = self._labeller.size, self._labeller.search.radius
-        near = grid.look_around(chains.points, earlier.points, size, reach_px).row
+        near = self._labeller.near(chains.points, earlier.points, self._labeller.search.radius).row
         pairs = chains.owner[near >= 0] * len(earlier) + earlier.owner[near[near >= 0]]
         pairs, votes = np.unique(pairs, return_counts=True)
         taken = set(own.tolist())

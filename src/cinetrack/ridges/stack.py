@@ -1,7 +1,7 @@
 """A stack of frames: checked on entry, and read and filtered a frame at a time."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
@@ -51,19 +51,16 @@ class Stack:
     def __getitem__(self, frame: int) -> Array:
         return np.asarray(self._data[(slice(None),) * self.axis + (frame,)])
 
-
-def read_ahead(
-    work: Callable[[int], Item], frames: Iterable[int], threads: int
-) -> Generator[Item, None, None]:
-    """`work` on each frame in order, with a few frames under way on other threads."""
-    if threads == 1:
-        yield from map(work, frames)
-        return
-    with ThreadPoolExecutor(threads) as pool:
-        pending: deque[Future[Item]] = deque()
-        for frame in frames:
-            pending.append(pool.submit(work, frame))
-            if len(pending) > threads:
+    def map(self, work: Callable[[Array], Item], order: range, threads: int) -> Generator[Item]:
+        """`work` on each frame in `order`, with a few frames under way on other threads."""
+        if threads == 1:
+            yield from (work(self[frame]) for frame in order)
+            return
+        with ThreadPoolExecutor(threads) as pool:
+            pending: deque[Future[Item]] = deque()
+            for frame in order:
+                pending.append(pool.submit(lambda at: work(self[at]), frame))
+                if len(pending) > threads:
+                    yield pending.popleft().result()
+            while pending:
                 yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()

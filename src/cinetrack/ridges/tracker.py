@@ -9,11 +9,9 @@ from cinetrack.cine import Array, Cine, Spacing
 from cinetrack.errors import CinetrackError
 from cinetrack.labels import label_series
 from cinetrack.progress import Progress, ProgressCallback, silent, thread_count
-from cinetrack.ridges.filters import (
-    filter_scale,
-)
-from cinetrack.ridges.following.labelling import UNLABELLED, Labeller
-from cinetrack.ridges.following.passes import Passes
+from cinetrack.ridges.filters import filter_scale
+from cinetrack.ridges.following.labelling import Labeller
+from cinetrack.ridges.following.passes import label_both_ways, label_each_alone
 from cinetrack.ridges.following.seeds import read_seed, ridge_width
 from cinetrack.ridges.params import RidgeMethod, RidgeOverrides, RidgeParams, resolve_ridge_params
 from cinetrack.ridges.relaxation.evidence import Search
@@ -90,7 +88,7 @@ def track_ridges(
         seed = None if seed is None else label_series(seed, "seed")
         chosen = CineStack.choose(cine, seed, along, at)
         result = chosen.track(seed, method, params, threads, progress=progress)
-        return replace(result, shape=cine.shape, _place=_index(chosen.held, chosen.at))
+        return replace(result, shape=cine.shape, _place=chosen.place)
     if along is not None or at is not None:
         raise CinetrackError("`along` and `at` need a Cine. For an array, use `axis`.")
 
@@ -105,14 +103,11 @@ def track_ridges(
     params = params.model_copy(update={"width_px": width})
     search = Search.for_motion(_motion_px(params, spacing))
     labeller = Labeller(frames.size, filter_scale(width), search, bool(drawings), params)
-    passes = Passes(frames, labeller, drawings, threads, [UNLABELLED] * len(frames), progress)
     if method == "single-frame":
-        passes.each_alone()
+        labellings = label_each_alone(frames, labeller, threads, progress)
     else:
-        passes.both_ways()
-    return RidgeResult(
-        frames.shape, frames.axis, spacing, method, params, passes.labellings, labeller
-    )
+        labellings = label_both_ways(frames, labeller, drawings, threads, progress)
+    return RidgeResult(frames.shape, frames.axis, spacing, method, params, labellings, labeller)
 
 
 @dataclass(frozen=True)
@@ -152,9 +147,9 @@ class CineStack:
         held = _SLICES if axis == _TIME or (axis != _SLICES and slices == 1) else _TIME
         name, count = ("frame", "slice")[held], cine.shape[held]
         if at is None:
-            places = range(count)
-            drawn = [i for i in places if seed is not None and np.any(seed[_index(held, i)])]
-            choices = drawn or list(places)
+            stacks = [cls(cine, axis, held, index) for index in range(count)]
+            drawn = [each.at for each in stacks if seed is not None and np.any(seed[each.place])]
+            choices = drawn or list(range(count))
             if in_view is not None and in_view[held] in choices:
                 choices = [in_view[held]]
             if len(choices) > 1:
@@ -177,7 +172,7 @@ class CineStack:
         progress: ProgressCallback | None = None,
     ) -> RidgeResult:
         """Follow ridges from `seed` (t, z, y, x) or None. The result is shaped like this stack."""
-        stack = self.take(self.cine.data)
+        stack = self.cine.data[self.place]
         if self.cine.is_colour:
             stack = stack.mean(axis=-1, dtype=np.float32)
         axis = max(self.axis - 1, 0)
@@ -186,26 +181,23 @@ class CineStack:
             spacing = (None, *spacing[1:])
         if spacing is not None and spacing[0] is None and axis != 0:
             spacing = None
-        seed = None if seed is None else self.take(seed)
+        seed = None if seed is None else seed[self.place]
         if seed is not None and method == "multiframe" and not np.any(seed):
             raise CinetrackError("The seed has no contour in the stack that is to be followed.")
         return track_ridges(
             stack, seed, spacing, method, params, threads, axis=axis, progress=progress
         )
 
-    def take(self, array: Any) -> Any:
-        """This stack's part of a (t, z, y, x) array."""
-        return array[_index(self.held, self.at)]
+    @property
+    def place(self) -> tuple[slice | int, ...]:
+        """The index of this stack in a (t, z, y, x) array."""
+        return (slice(None), self.at) if self.held == _SLICES else (self.at,)
 
     def on_cine(self, array: Array) -> Array:
         """An array shaped like this stack as (t, z, y, x), with zeros elsewhere."""
         whole = np.zeros(self.cine.shape, array.dtype)
-        whole[_index(self.held, self.at)] = array
+        whole[self.place] = array
         return whole
-
-
-def _index(axis: int, at: int) -> tuple[slice | int, ...]:
-    return (*[slice(None)] * axis, at)
 
 
 def _frame_first(spacing_mm: Any, axis: int) -> Spacing | None:

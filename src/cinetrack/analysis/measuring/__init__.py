@@ -1,7 +1,6 @@
 """Measure labels over time: cardiac function for a heart, sizes and places for anything."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -14,12 +13,12 @@ from cinetrack.analysis.measuring.heartbeat import why_no_heartbeat
 from cinetrack.analysis.measuring.measurements import Measurements
 from cinetrack.analysis.measuring.options import MeasureOptions, Options, resolve_options
 from cinetrack.analysis.measuring.phases import find_phases
-from cinetrack.analysis.measuring.regions import Regions, find_regions
-from cinetrack.analysis.measuring.roles import find_roles, find_view
+from cinetrack.analysis.measuring.regions import find_regions
+from cinetrack.analysis.measuring.roles import find_roles
 from cinetrack.analysis.measuring.strain import add_strain
-from cinetrack.analysis.measuring.volumes import Phases, add_function, add_indexed
+from cinetrack.analysis.measuring.volumes import add_function, add_indexed
 from cinetrack.anchors import Place
-from cinetrack.cine import Array, Cine, Geometry, geometry_of
+from cinetrack.cine import Cine, Geometry, geometry_of
 from cinetrack.errors import CinetrackError
 from cinetrack.heart import ROLE_TITLES, Roles, named_roles, overruled
 from cinetrack.labels import label_frame, label_series
@@ -65,27 +64,31 @@ def measure(
     options = resolve_options(values_set(case.options if case else None) | values_set(options))
     labels = label_series(given.labels if given else labels)
     geometry = _geometry(labels, cine, given, options)
-    findings, images = Findings(), None
-    if isinstance(cine, Cine):
-        images = cine.data
-        findings.warnings.extend(check_images(given, cine) if given else ())
+    images = cine.data if isinstance(cine, Cine) else None
+    misfit = check_images(given, cine) if given and isinstance(cine, Cine) else ()
     if case is not None:
         geometry = case.calibration.applied_to(geometry)
-        _warn_if_untracked(case.untracked, findings)
     regions = find_regions(labels, images, geometry, progress)
     if not regions.records.size:
         raise CinetrackError("There is nothing to measure: the labels are empty.")
+    findings = Findings(regions, options, warnings=list(misfit))
+    if case is not None and case.untracked:
+        frames, slices = (sorted(set(axis)) for axis in zip(*case.untracked, strict=True))
+        text = (
+            f"The corrections on {listed('frame', frames)} of {listed('slice', slices)} are not "
+            "tracked yet, so the other frames do not follow them. Track again."
+        )
+        findings.warn("untracked", text, frames=frames, slices=slices)
 
     anchors = result.anchors if result else None
     given_names = given.label_names if given else {}
-    not_a_beat = why_no_heartbeat(images, regions, result, options.one_heartbeat, findings)
+    not_a_beat = why_no_heartbeat(findings, images, result)
     seen = find_roles(label_frame(labels, regions.fullest_frame()), regions.pixel)
     # Anything can be round or a crescent; without a beat, only a cavity in its wall is a heart.
     if not_a_beat is not None and not {"lv", "wall"} <= seen.keys():
         seen = {}
-    roles = _roles(seen, regions.label_numbers, given_names, options, findings)
-    unit, curves = _curves(regions, roles, findings)
-    phases: Phases = None, None
+    roles = findings.roles = _roles(findings, seen, given_names)
+    _add_curves(findings)
     if not_a_beat is not None:
         findings.withhold(
             "not-a-heartbeat",
@@ -98,30 +101,20 @@ def measure(
             "No cardiac figures: no label has the shape of a ventricle. If one is, choose it.",
         )
     else:
-        phases = find_phases(curves, roles, regions, anchors, options, findings)
-        add_function(findings, curves, roles, unit, phases, geometry)
-
-    view, strain = options.view, None
-    if "lv" in roles and phases[0] is not None and phases[1] is not None:
-        diastole, systole = phases[0], phases[1]
-        measured = np.isfinite(curves[roles["lv"]])
-        if measured[diastole] and measured[systole]:
-            view = view or find_view(label_frame(labels, diastole), roles, regions.pixel)
-            strain = add_strain(
-                labels, regions, roles, measured, (diastole, systole), view, findings, progress
-            )
-    add_indexed(findings, options.height_cm, options.weight_kg)
+        findings.phases = find_phases(findings, anchors)
+        add_function(findings)
+    view, strain = add_strain(findings, labels, progress)
+    add_indexed(findings)
 
     doubtful = np.flatnonzero((result.doubt > DOUBTFUL).any(axis=1)).tolist() if result else []
-    if at_phase := set(doubtful).intersection(phases):
-        findings.warn(
-            "doubtful-phase",
+    if at_phase := set(doubtful).intersection(findings.phases):
+        text = (
             f"The figures rest on {listed('frame', at_phase)}, where the tracking is doubtful. "
-            "Look at the outlines there.",
-            frames=sorted(at_phase),
+            "Look at the outlines there."
         )
-    warn_if_cut_off(regions, roles, findings)
-    names = {label: given_names.get(label, f"Label {label}") for label in curves}
+        findings.warn("doubtful-phase", text, frames=sorted(at_phase))
+    warn_if_cut_off(findings)
+    names = {label: given_names.get(label, f"Label {label}") for label in findings.curves}
     # A role that was taken from a label must not live on in its name.
     names |= {label: f"Label {label}" for label in named_roles(names).values()}
     return Measurements(
@@ -130,10 +123,10 @@ def measure(
         label_names=names | {label: ROLE_TITLES[role] for role, label in roles.items()},
         one_heartbeat=not_a_beat is None and geometry.shape[0] > 1,
         view=view,
-        end_diastole=phases[0],
-        end_systole=phases[1],
-        curves=curves,
-        curve_unit=unit,
+        end_diastole=findings.phases[0],
+        end_systole=findings.phases[1],
+        curves=findings.curves,
+        curve_unit=findings.unit,
         strain=strain,
         doubtful_frames=tuple(doubtful),
         drawn_frames=tuple(anchors.frames) if anchors else (),
@@ -145,30 +138,13 @@ def measure(
     )
 
 
-def _warn_if_untracked(places: list[Place], findings: Findings) -> None:
-    if places:
-        frames, slices = (sorted(set(axis)) for axis in zip(*places, strict=True))
-        text = (
-            f"The corrections on {listed('frame', frames)} of {listed('slice', slices)} are not "
-            "tracked yet, so the other frames do not follow them. Track again."
-        )
-        findings.warn("untracked", text, frames=frames, slices=slices)
-
-
 def _geometry(
     labels: Any, cine: Cine | Geometry | None, result: TrackResult | None, options: MeasureOptions
 ) -> Geometry:
     shape = tuple(labels.shape)
-    geometry = geometry_of(cine)
-    if geometry is None:
-        geometry = result.geometry if result else Geometry(shape)
-    elif result:
-        # What the user typed in for the run is in the result, and not in the cine's file.
-        geometry = replace(
-            geometry,
-            spacing_mm=geometry.spacing_mm or result.geometry.spacing_mm,
-            frame_interval_ms=geometry.frame_interval_ms or result.geometry.frame_interval_ms,
-        )
+    own = result.geometry if result else Geometry(shape)
+    # What the user typed in for the run is in the result, and not in the cine's file.
+    geometry = (geometry_of(cine) or own).or_from(own)
     if tuple(geometry.shape) != shape:
         raise CinetrackError(
             f"The labels are {shape} in (t, z, y, x), but the cine is {tuple(geometry.shape)}."
@@ -181,15 +157,10 @@ def _geometry(
     return geometry
 
 
-def _roles(
-    seen: Roles,
-    numbers: list[int],
-    names: Mapping[int, str],
-    options: MeasureOptions,
-    findings: Findings,
-) -> Roles:
+def _roles(findings: Findings, seen: Roles, names: Mapping[int, str]) -> Roles:
     """The user's choice comes first, then the names saved with the labels, then what is `seen`."""
-    asked = {role: getattr(options, f"{role}_label") for role in ROLE_TITLES}
+    numbers = findings.regions.label_numbers
+    asked = {role: getattr(findings.options, f"{role}_label") for role in ROLE_TITLES}
     chosen = {role: label for role, label in asked.items() if label is not None}
     for role, label in chosen.items():
         if label and label not in numbers:
@@ -211,8 +182,9 @@ def _roles(
     return roles
 
 
-def _curves(regions: Regions, roles: Roles, findings: Findings) -> tuple[str, dict[int, Array]]:
-    """The unit that the geometry supports, and each label's size in it on every frame."""
+def _add_curves(findings: Findings) -> None:
+    """Add the unit that the geometry supports, and each label's size in it on every frame."""
+    regions = findings.regions
     spacing = regions.geometry.spacing_mm
     if len(np.unique(regions.records["z"])) == 1:
         unit, pixel_size = ("px", 1.0) if spacing is None else ("mm²", spacing[1] * spacing[2])
@@ -220,19 +192,16 @@ def _curves(regions: Regions, roles: Roles, findings: Findings) -> tuple[str, di
         unit, pixel_size = "voxels", 1.0
     else:
         unit, pixel_size = "mL", spacing[0] * spacing[1] * spacing[2] / 1000
-    counts = {label: regions.pixels(label) for label in regions.label_numbers}
-    curves = {
-        label: np.where(pixels.any(axis=1), pixels.sum(axis=1) * pixel_size, np.nan)
-        for label, pixels in counts.items()
-    }
-    for role, label in roles.items():
-        whole = whole_frames(regions, roles, role, findings)
-        if unit in ("mL", "voxels") and counts[label].any(axis=0).sum() == 1:
+    findings.unit = unit
+    for label in regions.label_numbers:
+        counts = regions.pixels(label).sum(axis=1)
+        findings.curves[label] = np.where(counts, counts * pixel_size, np.nan)
+    for role, label in findings.roles.items():
+        whole = whole_frames(findings, role)
+        if unit in ("mL", "voxels") and regions.pixels(label).any(axis=0).sum() == 1:
             whole[:] = False
-            findings.withhold(
-                "one-slice",
-                f"No volume of the {ROLE_TITLES[role].lower()}: it is outlined on one slice only.",
-                label=label,
+            text = (
+                f"No volume of the {ROLE_TITLES[role].lower()}: it is outlined on one slice only."
             )
-        curves[label][~whole] = np.nan
-    return unit, curves
+            findings.withhold("one-slice", text, label=label)
+        findings.curves[label][~whole] = np.nan

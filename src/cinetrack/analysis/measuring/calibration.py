@@ -11,24 +11,19 @@ from cinetrack.errors import CinetrackError
 _STEPS = ("slice_step_mm", "pixel_height_mm", "pixel_width_mm")
 
 
-class Calibration(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+class Calibration(
+    BaseModel, frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
+):
     """What is set takes the place of the file's value."""
 
-    pixel_width_mm: float | None = Field(
-        default=None, gt=0, title="Pixel width (mm)", description="From one column to the next."
-    )
-    pixel_height_mm: float | None = Field(
-        default=None, gt=0, title="Pixel height (mm)", description="From one row to the next."
-    )
-    slice_step_mm: float | None = Field(
-        default=None,
-        gt=0,
-        title="Slice step (mm)",
-        description="From one slice's middle to the next: the thickness plus any gap.",
-    )
-    frame_interval_ms: float | None = Field(
-        default=None, gt=0, title="Frame time (ms)", description="From one frame to the next."
-    )
+    pixel_width_mm: float | None = Field(default=None, gt=0, title="Pixel width (mm)")
+    """From one column to the next."""
+    pixel_height_mm: float | None = Field(default=None, gt=0, title="Pixel height (mm)")
+    """From one row to the next."""
+    slice_step_mm: float | None = Field(default=None, gt=0, title="Slice step (mm)")
+    """From one slice's middle to the next: the thickness plus any gap."""
+    frame_interval_ms: float | None = Field(default=None, gt=0, title="Frame time (ms)")
+    """From one frame to the next."""
 
     @classmethod
     def of(cls, geometry: Geometry) -> Self:

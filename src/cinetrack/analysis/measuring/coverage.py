@@ -3,9 +3,8 @@
 import numpy as np
 
 from cinetrack.analysis.measuring.findings import Findings
-from cinetrack.analysis.measuring.regions import Regions
 from cinetrack.cine import Array
-from cinetrack.heart import ROLE_TITLES, Role, Roles
+from cinetrack.heart import ROLE_TITLES, Role
 from cinetrack.wording import listed
 
 #: An end slice with less than this share of a chamber's largest area holds only its tip.
@@ -14,11 +13,12 @@ _TIP = 0.15
 _MIDDLE = 0.75
 
 
-def whole_frames(regions: Regions, roles: Roles, role: Role, findings: Findings) -> Array:
+def whole_frames(findings: Findings, role: Role) -> Array:
     """The frames (t, bool) on which a part of the heart can be measured; others get a warning.
 
     A frame that was only touched up, or that skips a slice, would pass for end systole.
     """
+    regions, roles = findings.regions, findings.roles
     label, name = roles[role], ROLE_TITLES[role].lower()
     drawn = regions.pixels(label) > 0
     # The left heart is judged by itself: a right ventricle on a slice says nothing of it.
@@ -65,12 +65,13 @@ def whole_frames(regions: Regions, roles: Roles, role: Role, findings: Findings)
     return whole
 
 
-def warn_if_cut_off(regions: Regions, roles: Roles, findings: Findings) -> None:
+def warn_if_cut_off(findings: Findings) -> None:
     """Say where the field of view, the stack or the drawing ends before a chamber does."""
+    regions = findings.regions
     last = regions.geometry.shape[1] - 1
     by_stack = []
     ends: set[int] = set()
-    for role, label in roles.items():
+    for role, label in findings.roles.items():
         name = ROLE_TITLES[role].lower()
         records = regions.of(label)
         if (on_edge := np.unique(records["z"][records["on_edge"]])).size:

@@ -3,8 +3,14 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from cinetrack.heart import Role
+from cinetrack.analysis.measuring.options import MeasureOptions
+from cinetrack.analysis.measuring.regions import Regions
+from cinetrack.cine import Array
+from cinetrack.heart import Role, Roles
 from cinetrack.notes import Note
+
+#: End diastole and end systole, as frames.
+Phases = tuple[int | None, int | None]
 
 #: How each unit is spelt in the name of a figure or a column.
 UNIT_KEYS = {
@@ -23,24 +29,14 @@ UNIT_KEYS = {
 
 @dataclass(frozen=True)
 class Figure:
-    """One measured value.
+    """One measured value."""
 
-    Attributes
-    ----------
-    role
-        The part of the heart that it is of, if any.
-    quantity
-        Its usual short name, such as "edv", "ef" or "mass".
-    index_of
-        For a figure per m² of body surface, the key of the one that it is made from.
-    """
-
-    role: Role | None
-    quantity: str
+    role: Role | None  # The part of the heart that it is of, if any.
+    quantity: str  # Its usual short name, such as "edv", "ef" or "mass".
     title: str
     value: float
     unit: str
-    index_of: str | None = None
+    index_of: str | None = None  # If it is per m² of body surface, the key of the plain figure.
 
     @property
     def key(self) -> str:
@@ -62,23 +58,24 @@ class Figure:
 
 @dataclass
 class Findings:
-    """What `Measurements` will hold. A `place` is the label, frames and slices of a `Note`."""
+    """What is known of some labels so far. Each step of `measure` reads it and adds to it.
 
+    The fields are those of `Measurements`. A `place` is the label, frames and slices of a `Note`.
+    """
+
+    regions: Regions
+    options: MeasureOptions
+    roles: Roles = field(default_factory=dict)
+    curves: dict[int, Array] = field(default_factory=dict)
+    unit: str = "px"
+    phases: Phases = None, None
     figures: dict[str, Figure] = field(default_factory=dict)
     warnings: list[Note] = field(default_factory=list)
     withheld: list[Note] = field(default_factory=list)
     conventions: list[Note] = field(default_factory=list)
 
-    def add(
-        self,
-        role: Role | None,
-        quantity: str,
-        title: str,
-        value: float,
-        unit: str,
-        index_of: str | None = None,
-    ) -> None:
-        figure = Figure(role, quantity, title, float(value), unit, index_of)
+    def add(self, role: Role | None, quantity: str, title: str, value: float, unit: str) -> None:
+        figure = Figure(role, quantity, title, float(value), unit)
         self.figures[figure.key] = figure
 
     def warn(self, kind: str, text: str, **place: Any) -> None:

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from cinetrack.analysis.measuring.findings import Findings
-from cinetrack.analysis.measuring.regions import Regions
 from cinetrack.cine import Cine
 from cinetrack.tracking.heartbeat import judge_cycle
 from cinetrack.tracking.params import PRESETS
@@ -15,18 +14,13 @@ from cinetrack.tracking.result import TrackResult
 _LEAST_CHANGE = 0.02
 
 
-def why_no_heartbeat(
-    images: Any,
-    regions: Regions,
-    result: TrackResult | None,
-    said: bool | None,
-    findings: Findings,
-) -> str | None:
+def why_no_heartbeat(findings: Findings, images: Any, result: TrackResult | None) -> str | None:
     """A clause that says why the series is not one heartbeat, or None if it is.
 
-    What the user has `said` decides. Else it takes the labels' sizes over time, the timing, and
+    What the user has said decides. Else it takes the labels' sizes over time, the timing, and
     the `images` unless they are None.
     """
+    regions, said = findings.regions, findings.options.one_heartbeat
     # A preset that tracks forward only says nothing about the series.
     if said is None and result and result.params.cyclic != PRESETS[result.preset].get("cyclic"):
         said = result.params.cyclic

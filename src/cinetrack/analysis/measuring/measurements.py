@@ -75,11 +75,8 @@ class Measurements:
                 rows.append((key, frame, "frame", "Counted from 0"))
         for role, label in self.roles.items():
             rows.append((f"{role}_label", label, "label", self.label_names[label]))
-        for kind, remarks in (
-            ("warning", self.warnings),
-            ("withheld", self.withheld),
-            ("convention", self.conventions),
-        ):
+        said = {"warning": self.warnings, "withheld": self.withheld, "convention": self.conventions}
+        for kind, remarks in said.items():
             rows.extend((kind, None, None, remark) for remark in remarks)
         return Table(("name", "value", "unit", "description"), rows)
 

@@ -1,17 +1,12 @@
 """Which frames are end diastole and end systole."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
-from cinetrack.analysis.measuring.findings import Findings
-from cinetrack.analysis.measuring.options import MeasureOptions
-from cinetrack.analysis.measuring.regions import Regions
-from cinetrack.analysis.measuring.volumes import Phases
+from cinetrack.analysis.measuring.findings import Findings, Phases
 from cinetrack.anchors import Anchors
 from cinetrack.cine import Array
 from cinetrack.errors import CinetrackError
-from cinetrack.heart import ROLE_TITLES, Role, Roles
+from cinetrack.heart import ROLE_TITLES, Role
 from cinetrack.wording import listed
 
 # The extreme of many tracked frames is partly their error, so a drawn frame near it is preferred.
@@ -23,16 +18,10 @@ _NEAR_AT_THE_TRIGGER = 0.2, 0.5
 _SHORTEST_SYSTOLE = 0.15
 
 
-def find_phases(
-    curves: Mapping[int, Array],
-    roles: Roles,
-    regions: Regions,
-    anchors: Anchors | None,
-    options: MeasureOptions,
-    findings: Findings,
-) -> Phases:
+def find_phases(findings: Findings, anchors: Anchors | None) -> Phases:
     """End diastole and end systole: as chosen, else from the left ventricle or the only one."""
-    chosen = options.end_diastole, options.end_systole
+    roles, curves = findings.roles, findings.curves
+    chosen = findings.options.end_diastole, findings.options.end_systole
     ventricles: list[Role] = [role for role in roles if role != "wall"]
     leader = next((role for role in ventricles if np.isfinite(curves[roles[role]]).any()), None)
     if leader is None:
@@ -44,13 +33,11 @@ def find_phases(
 
     extremes = _extremes(curve, measured, chosen)
     if extremes[0] is None or extremes[1] is None:
-        findings.withhold(
-            "not-tracked",
+        text = (
             f"No ejection fraction: the {name} is outlined on frame {measured[0]} alone. Track it "
-            "first.",
-            label=label,
-            frames=measured,
+            "first."
         )
+        findings.withhold("not-tracked", text, label=label, frames=measured)
         phase = "systole" if extremes[0] is None else "diastole"
         findings.define(
             "phases", f"The one outlined frame is taken as end {phase}.", frames=measured
@@ -63,20 +50,20 @@ def find_phases(
         and chosen[1] is None
         and min(apart, 1 - apart) < _SHORTEST_SYSTOLE
     ):
-        findings.withhold(
-            "not-tracked",
+        text = (
             f"No ejection fraction: the {name} is outlined in full only on "
             f"{listed('frame', measured)}, and its largest and smallest are too close in time to "
-            "be end diastole and end systole. Track it first.",
-            label=label,
-            frames=measured,
+            "be end diastole and end systole. Track it first."
         )
+        findings.withhold("not-tracked", text, label=label, frames=measured)
         findings.define(
             "phases", f"Frame {extremes[0]} is taken as end diastole.", frames=extremes[:1]
         )
         return extremes[0], None
 
-    drawn = _drawn_in_full(anchors, regions, label, measured)
+    # A frame is drawn in full if the label is known on every slice that ever has it.
+    slices = np.unique(findings.regions.of(label)["z"]).tolist()
+    drawn = [t for t in measured if anchors and all(label in anchors.known(t, z) for z in slices)]
     near = _near_extremes(curve, drawn)
     among = "" if len(measured) == len(curve) else f" of {listed('frame', measured)}"
     phases, reasons = [], []
@@ -90,27 +77,20 @@ def find_phases(
             phases.append(sure)
             reasons.append(f"drawn, with the {name} nearly at its {word}")
             if not _is_near(curve, sure, extreme, _NEAR):
-                findings.warn(
-                    "drawn-phase",
+                text = (
                     f"The drawn frame {sure} is measured, but the {name} is {word} on the "
-                    f"tracked frame {extreme}, by {abs(curve[extreme] / curve[sure] - 1):.0%}.",
-                    label=label,
-                    frames=(sure, extreme),
+                    f"tracked frame {extreme}, by {abs(curve[extreme] / curve[sure] - 1):.0%}."
                 )
+                findings.warn("drawn-phase", text, label=label, frames=(sure, extreme))
     diastole, systole = phases
     if curve[systole] > curve[diastole]:
-        findings.warn(
-            "reversed-phases",
-            f"The {name} is larger at end systole than at end diastole.",
-            label=label,
-            frames=phases,
-        )
-    findings.define(
-        "phases",
+        text = f"The {name} is larger at end systole than at end diastole."
+        findings.warn("reversed-phases", text, label=label, frames=phases)
+    text = (
         f"End diastole is frame {diastole} ({reasons[0]}) and end systole frame {systole} "
-        f"({reasons[1]}), counted from 0{', for both ventricles' if len(ventricles) > 1 else ''}.",
-        frames=phases,
+        f"({reasons[1]}), counted from 0{', for both ventricles' if len(ventricles) > 1 else ''}."
     )
+    findings.define("phases", text, frames=phases)
     return diastole, systole
 
 
@@ -133,16 +113,6 @@ def _extremes(curve: Array, frames: list[int], chosen: Phases) -> Phases:
     if systole is None:
         systole = min((at for at in frames if at != diastole), key=curve.item, default=None)
     return diastole, systole
-
-
-def _drawn_in_full(
-    anchors: Anchors | None, regions: Regions, label: int, measured: list[int]
-) -> list[int]:
-    """The `measured` frames where `label` is known on every slice that ever has it."""
-    if anchors is None:
-        return []
-    slices = np.unique(regions.of(label)["z"]).tolist()
-    return [frame for frame in measured if all(label in anchors.known(frame, z) for z in slices)]
 
 
 def _near_extremes(curve: Array, drawn: list[int]) -> Phases:

@@ -1,12 +1,11 @@
 """Area, centroid and mean intensity of every label on every plane, in any time series."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from cinetrack.analysis.table import Cell, Table
+from cinetrack.analysis.table import Table
 from cinetrack.cine import Array, Geometry
 from cinetrack.labels import label_frame
 from cinetrack.progress import Progress, ProgressCallback
@@ -60,9 +59,8 @@ class Regions:
     def fullest_frame(self) -> int:
         """The frame with the most outlines and, of those, the most labelled pixels."""
         frames = self.records["frame"]
-        return int(
-            np.lexsort((np.bincount(frames, self.records["pixels"]), np.bincount(frames)))[-1]
-        )
+        outlines, pixels = np.bincount(frames), np.bincount(frames, self.records["pixels"])
+        return int(np.lexsort((pixels, outlines))[-1])
 
     def table(self) -> Table:
         """Columns in ms and mm are there only if the cine has a frame time or a spacing."""
@@ -78,10 +76,8 @@ class Regions:
             columns["centroid_y_mm"] = records["y"] * row_mm
             columns["centroid_x_mm"] = records["x"] * column_mm
         columns["mean_intensity"] = records["intensity"]
-        rows: list[tuple[Cell, ...]] = list(
-            zip(*(column.tolist() for column in columns.values()), strict=True)
-        )
-        return Table(tuple(columns), rows)
+        rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+        return Table(tuple(columns), list(rows))
 
 
 def find_regions(
@@ -91,24 +87,19 @@ def find_regions(
     found = [np.empty(0, _REGION)]
     for frame in range(labels.shape[0]):
         progress(Progress(frame, labels.shape[0], "Measuring"))
-        found.extend(_frame_records(label_frame(labels, frame), images, frame))
+        volume = label_frame(labels, frame)
+        drawn = np.flatnonzero(volume.any(axis=(1, 2)))
+        loaded = None
+        if images is not None and drawn.size:
+            # One read a frame: each read of a lazy array has a fixed cost.
+            loaded = np.asarray(images[frame, drawn[0] : drawn[-1] + 1])
+        for z in drawn:
+            records = _plane_records(volume[z], None if loaded is None else loaded[z - drawn[0]])
+            records["frame"], records["z"] = frame, z
+            found.append(records)
     records = np.concatenate(found)
-    return Regions(
-        records[np.lexsort((records["frame"], records["z"], records["label"]))], geometry
-    )
-
-
-def _frame_records(volume: Array, images: Any, frame: int) -> Iterator[Array]:
-    drawn = np.flatnonzero(volume.any(axis=(1, 2)))
-    if not drawn.size:
-        return
-    # One read a frame: each read of a lazy array has a fixed cost.
-    first = drawn[0]
-    loaded = None if images is None else np.asarray(images[frame, first : drawn[-1] + 1])
-    for z in drawn:
-        records = _plane_records(volume[z], None if loaded is None else loaded[z - first])
-        records["frame"], records["z"] = frame, z
-        yield records
+    order = np.lexsort((records["frame"], records["z"], records["label"]))
+    return Regions(records[order], geometry)
 
 
 def _plane_records(plane: Array, image: Array | None) -> Array:
@@ -118,11 +109,10 @@ def _plane_records(plane: Array, image: Array | None) -> Array:
     drawn = plane[y, x]
     numbers = np.unique(drawn)
     region = np.searchsorted(numbers, drawn)
-    records = np.empty(len(numbers), _REGION)
+    records = np.zeros(len(numbers), _REGION)
     records["label"] = numbers
     records["pixels"] = pixels = np.bincount(region)
     records["y"], records["x"] = np.bincount(region, y) / pixels, np.bincount(region, x) / pixels
-    records["on_edge"] = False
     records["on_edge"][region[(y == 0) | (y == rows - 1) | (x == 0) | (x == columns - 1)]] = True
     records["intensity"] = np.nan if image is None else _finite_means(image[y, x], region)
     return records

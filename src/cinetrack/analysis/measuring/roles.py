@@ -4,12 +4,10 @@ Only shapes decide, never numbers: data sets disagree on those, and a wrong gues
 believable, wrong ejection fraction.
 """
 
-from dataclasses import dataclass
 from itertools import permutations
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from scipy import ndimage
 
 from cinetrack.analysis.measuring.options import View
 from cinetrack.cine import Array
@@ -39,39 +37,23 @@ _LONG, _LONG_IF_OPEN = 1.6, 1.1
 _LONG_IF_CLOSED = 1.9
 
 
-@dataclass(frozen=True, eq=False)
 class _Shape:
-    """One label in one frame. Its `roundness` is a mean over the slices, weighted by area."""
+    """One label in one frame. Its roundness is a mean over the slices, weighted by area."""
 
-    mask: Array
-    hull: Array
-    area: int
-    hollowness: float
-    roundness: float
-
-    @classmethod
-    def of(cls, mask: Array, pixel: Pixel) -> Self:
-        hull, holes, roundness = np.zeros_like(mask), 0.0, 0.0
+    def __init__(self, mask: Array, pixel: Pixel) -> None:
+        self.mask, self.hull, self.area = mask, np.zeros_like(mask), int(mask.sum())
+        holes = roundness = 0.0
         for z, region in _regions(mask, pixel).items():
-            hull[z][region.slice] = region.image_convex
+            self.hull[z][region.slice] = region.image_convex
             outlines = outlines_of(mask[z])
             holes -= sum(min(outline.area, 0) for outline in outlines)
             in_mm = Outline((largest(outlines).points.T * pixel).T)
             roundness += in_mm.roundness * region.num_pixels
-        area = int(mask.sum())
-        return cls(mask, hull, area, holes / area, roundness / area)
-
-    @property
-    def solidity(self) -> float:
-        return float(self.area * (1 + self.hollowness) / self.hull.sum())
-
-    @property
-    def like_a_wall(self) -> bool:
-        return self.hollowness > _HOLLOW or self.solidity < _THIN
-
-    @property
-    def like_a_left_ventricle(self) -> bool:
-        return not self.like_a_wall and (self.solidity > _CONVEX or self.roundness > ROUND)
+        self.hollowness = holes / self.area
+        solidity = self.area * (1 + self.hollowness) / self.hull.sum()
+        is_compact = solidity > _CONVEX or roundness / self.area > ROUND
+        self.like_a_wall = self.hollowness > _HOLLOW or solidity < _THIN
+        self.like_a_left_ventricle = is_compact and not self.like_a_wall
 
     def cups(self, cavity: "_Shape") -> bool:
         """Whether this goes round `cavity`, on the slices that have both."""
@@ -90,7 +72,7 @@ def find_roles(volume: Array, pixel: Pixel = (1.0, 1.0)) -> Roles:
     if len(numbers) > _MOST_LABELS:
         return {}
     volume = _cropped(volume)
-    shapes = {label: _Shape.of(volume == label, pixel) for label in numbers}
+    shapes = {label: _Shape(volume == label, pixel) for label in numbers}
     roles = _left_heart(shapes)
     crescents = {
         label: shape
@@ -109,6 +91,8 @@ def find_roles(volume: Array, pixel: Pixel = (1.0, 1.0)) -> Roles:
 
 def find_view(volume: Array, roles: Roles, pixel: Pixel) -> View:
     """How the left ventricle is cut in one frame (z, y, x)."""
+    from scipy.ndimage import binary_fill_holes
+
     volume = _cropped(volume)
     cavity = volume == roles["lv"]
     elongation = _elongation(cavity, pixel)
@@ -117,17 +101,19 @@ def find_view(volume: Array, roles: Roles, pixel: Pixel) -> View:
     if not walled.any():
         return "long-axis" if elongation > _LONG else "short-axis"
     # The wall of a short axis is open on its basal slices too, but not on most of them.
-    opened = [
-        _open_share(*planes) > _OPEN for planes in zip(cavity[walled], wall[walled], strict=True)
-    ]
-    limit = _LONG_IF_OPEN if all(opened) else _LONG_IF_CLOSED
+    is_open = all(
+        1 - next_to(wall[z])[rim(binary_fill_holes(cavity[z]))].mean() > _OPEN
+        for z in np.flatnonzero(walled)
+    )
+    limit = _LONG_IF_OPEN if is_open else _LONG_IF_CLOSED
     return "long-axis" if elongation > limit else "short-axis"
 
 
-def next_to(mask: Array) -> Array:
-    """Within two pixels of `mask` in its plane, since neighbouring outlines may leave a gap."""
-    near: Array = ndimage.maximum_filter(mask, 5, axes=(-2, -1))
-    return near
+def next_to(mask: Array, reach_px: int = 2) -> Array:
+    """Within reach of `mask` in its plane; by default, the gap that neighbouring outlines leave."""
+    from scipy.ndimage import maximum_filter
+
+    return np.asarray(maximum_filter(mask, 2 * reach_px + 1, axes=(-2, -1)))
 
 
 def _cropped(volume: Array) -> Array:
@@ -158,8 +144,7 @@ def _septal_contacts(shapes: dict[int, _Shape], left: dict[Role, _Shape]) -> dic
     if "wall" not in left:
         cavity = left["lv"].mask
         # The septum is not drawn. It is thinner than the cavity is wide.
-        reach = int(np.sqrt(cavity.sum(axis=(1, 2)).max()))
-        near = ndimage.maximum_filter(cavity, 2 * reach + 1, axes=(1, 2))
+        near = next_to(cavity, int(np.sqrt(cavity.sum(axis=(1, 2)).max())))
         return {label: int((shape.mask & near).sum()) for label, shape in shapes.items()}
     outside = next_to(left["wall"].mask) & ~left["wall"].hull
     valve = next_to(left["lv"].mask) if "lv" in left else np.zeros_like(outside)
@@ -168,11 +153,6 @@ def _septal_contacts(shapes: dict[int, _Shape], left: dict[Role, _Shape]) -> dic
         label: max(0, int((shape.mask & outside).sum() - (shape.mask & valve).sum()))
         for label, shape in shapes.items()
     }
-
-
-def _open_share(cavity: Array, wall: Array) -> float:
-    """The share of a cavity's outline that has no wall beside it."""
-    return float(1 - next_to(wall)[rim(ndimage.binary_fill_holes(cavity))].mean())
 
 
 def _elongation(mask: Array, pixel: Pixel) -> float:

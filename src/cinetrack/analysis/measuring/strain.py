@@ -6,12 +6,10 @@ import numpy as np
 
 from cinetrack.analysis.measuring.findings import Findings
 from cinetrack.analysis.measuring.options import View
-from cinetrack.analysis.measuring.regions import Regions
-from cinetrack.analysis.measuring.roles import Pixel, next_to
+from cinetrack.analysis.measuring.roles import Pixel, find_view, next_to
 from cinetrack.cine import Array
 from cinetrack.curves.lengths import smooth_length
 from cinetrack.curves.outlines import largest, outlines_of
-from cinetrack.heart import Roles
 from cinetrack.labels import box_round, label_frame
 from cinetrack.progress import Progress, ProgressCallback
 from cinetrack.wording import listed
@@ -21,17 +19,17 @@ _MOSTLY_TOUCHING = 0.8
 
 
 def add_strain(
-    labels: Any,
-    regions: Regions,
-    roles: Roles,
-    measured: Array,
-    phases: tuple[int, int],
-    view: View,
-    findings: Findings,
-    progress: ProgressCallback,
-) -> Array | None:
-    """Add the end-systolic strain to `findings`, and give its curve over the `measured` frames."""
-    diastole, systole = phases
+    findings: Findings, labels: Any, progress: ProgressCallback
+) -> tuple[View | None, Array | None]:
+    """Add the end-systolic strain, if both phases are measured. Give the view, and the curve."""
+    regions, roles, view = findings.regions, findings.roles, findings.options.view
+    diastole, systole = findings.phases
+    if "lv" not in roles or diastole is None or systole is None:
+        return view, None
+    measured = np.isfinite(findings.curves[roles["lv"]])
+    if not (measured[diastole] and measured[systole]):
+        return view, None
+    view = view or find_view(label_frame(labels, diastole), roles, regions.pixel)
     drawn = (regions.pixels(roles["lv"]) > 0) & measured[:, None]
     wall = roles.get("wall") if view == "long-axis" else None
     if view == "long-axis":
@@ -50,25 +48,21 @@ def add_strain(
         needed = (
             "cavity" if view == "short-axis" else "cavity and the wall, whose ends mark the valve,"
         )
-        findings.withhold(
-            "no-strain",
+        text = (
             f"No strain: in a {view} view it needs the {needed} on the same slice at end diastole "
-            "and end systole.",
-            label=roles["lv"],
-            frames=phases,
+            "and end systole."
         )
-        return None
+        findings.withhold("no-strain", text, label=roles["lv"], frames=(diastole, systole))
+        return view, None
     key, kind = ("gcs", "circumferential") if view == "short-axis" else ("gls", "longitudinal")
     findings.add("lv", key, f"LV global {kind} strain", strain[systole], "%")
     outline = "endocardial outline, less the valve," if wall else "endocardial outline"
-    findings.define(
-        "strain",
+    text = (
         f"Strain is the change in length of the {outline} from end diastole to end systole, on "
-        f"{listed('slice', np.flatnonzero(slices))}, taken as a {view} view.",
-        label=roles["lv"],
-        slices=np.flatnonzero(slices),
+        f"{listed('slice', np.flatnonzero(slices))}, taken as a {view} view."
     )
-    return strain
+    findings.define("strain", text, label=roles["lv"], slices=np.flatnonzero(slices))
+    return view, strain
 
 
 def outline_length(cavity: Array, pixel: Pixel = (1.0, 1.0), wall: Array | None = None) -> float:

@@ -1,15 +1,10 @@
 """Cardiac function from curves of size over time."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
-from cinetrack.analysis.measuring.findings import Findings
-from cinetrack.cine import Array, Geometry
-from cinetrack.heart import Role, Roles
-
-#: End diastole and end systole, as frames.
-Phases = tuple[int | None, int | None]
+from cinetrack.analysis.measuring.findings import Figure, Findings
+from cinetrack.cine import Array
+from cinetrack.heart import Role
 
 MYOCARDIUM_G_PER_ML = 1.05
 
@@ -17,25 +12,19 @@ MYOCARDIUM_G_PER_ML = 1.05
 _FRAMES_FOR_RATES = 10
 
 
-def add_function(
-    findings: Findings,
-    curves: Mapping[int, Array],
-    roles: Roles,
-    unit: str,
-    phases: Phases,
-    geometry: Geometry,
-) -> None:
-    """Add every figure that the `curves`, in `unit`, support, and say why others are missing."""
-    for role, label in roles.items():
-        curve = curves[label]
+def add_function(findings: Findings) -> None:
+    """Add every figure that the curves support, and say why others are missing."""
+    unit, geometry = findings.unit, findings.regions.geometry
+    for role, label in findings.roles.items():
+        curve = findings.curves[label]
         if np.isnan(curve).all():
             continue
         if role != "wall":
-            _add_ventricle(findings, role, label, curve, unit, phases)
+            _add_ventricle(findings, role, label, curve)
             if unit == "mL":
                 _add_rates(findings, role, curve, geometry.frame_interval_ms)
         elif unit == "mL":
-            _add_mass(findings, label, curve, phases[0])
+            _add_mass(findings, label, curve)
 
     if unit in ("mm²", "px"):
         findings.withhold(
@@ -53,25 +42,19 @@ def add_function(
     )
 
 
-def _add_ventricle(
-    findings: Findings, role: Role, label: int, curve: Array, unit: str, phases: Phases
-) -> None:
+def _add_ventricle(findings: Findings, role: Role, label: int, curve: Array) -> None:
     """Add a ventricle's sizes at the two phases and, with both, what it ejects."""
-    short = role.upper()
+    short, unit = role.upper(), findings.unit
     is_volume = unit in ("mL", "voxels")
     quantity = "volume" if is_volume else "area"
     sizes = []
-    for key, phase, frame in zip(("ed", "es"), ("diastol", "systol"), phases, strict=True):
+    for key, phase, frame in zip(("ed", "es"), ("diastol", "systol"), findings.phases, strict=True):
         if frame is None:
             continue
         title = f"end-{phase}ic {quantity}"
         if np.isnan(curve[frame]):
-            findings.withhold(
-                "incomplete-frame",
-                f"No {short} {title}: it is not outlined in full on frame {frame}.",
-                label=label,
-                frames=[frame],
-            )
+            text = f"No {short} {title}: it is not outlined in full on frame {frame}."
+            findings.withhold("incomplete-frame", text, label=label, frames=[frame])
             continue
         sizes.append(curve[frame])
         findings.add(role, f"{key}{quantity[0]}", f"{short} {title}", sizes[-1], unit)
@@ -108,36 +91,36 @@ def _add_rates(findings: Findings, role: Role, curve_ml: Array, interval_ms: flo
         )
 
 
-def _add_mass(findings: Findings, label: int, wall_ml: Array, diastole: int | None) -> None:
+def _add_mass(findings: Findings, label: int, wall_ml: Array) -> None:
     """Add the wall's mass, from the outlined frame nearest to end diastole."""
+    diastole = findings.phases[0]
     measured = np.flatnonzero(np.isfinite(wall_ml))
     apart = np.abs(measured - (diastole or 0))
     frame = measured[np.argmin(np.minimum(apart, len(wall_ml) - apart))]
     findings.add("wall", "mass", "LV wall mass", MYOCARDIUM_G_PER_ML * wall_ml[frame], "g")
     phase = " (end diastole)" if frame == diastole else ""
-    findings.define(
-        "mass",
-        f"Mass is the myocardium's volume on frame {frame}{phase} times "
-        f"{MYOCARDIUM_G_PER_ML} g/mL.",
-        label=label,
-        frames=[frame],
+    text = (
+        f"Mass is the myocardium's volume on frame {frame}{phase} times {MYOCARDIUM_G_PER_ML} g/mL."
     )
+    findings.define("mass", text, label=label, frames=[frame])
 
 
-def add_indexed(findings: Findings, height_cm: float | None, weight_kg: float | None) -> None:
+def add_indexed(findings: Findings) -> None:
     """Add each volume and mass again, per m² of body surface."""
+    height_cm, weight_kg = findings.options.height_cm, findings.options.weight_kg
     if height_cm is None or weight_kg is None:
         if height_cm or weight_kg:
             findings.withhold(
                 "no-body-size", "No indexed figures: they need both height and weight."
             )
         return
-    surface_m2 = np.sqrt(height_cm * weight_kg / 3600)
+    surface_m2 = float(np.sqrt(height_cm * weight_kg / 3600))
     absolute = [each for each in findings.figures.values() if each.unit in ("mL", "g")]
     findings.add(None, "bsa", "Body surface area", surface_m2, "m²")
     for each in absolute:
         title, unit = f"{each.title} index", f"{each.unit}/m²"
-        findings.add(each.role, each.quantity, title, each.value / surface_m2, unit, each.key)
+        index = Figure(each.role, each.quantity, title, each.value / surface_m2, unit, each.key)
+        findings.figures[index.key] = index
     findings.define(
         "body-surface",
         f"Body surface area is Mosteller's, for {height_cm:g} cm and {weight_kg:g} kg.",

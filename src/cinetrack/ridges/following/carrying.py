@@ -46,6 +46,7 @@ _SLIP = 0.07
 _SIDE_WEIGHT = 0.15
 _LONG_POINTS = 60
 _END_POINTS = 12
+_GROWTH_PX, _FAINT_GROWTH_PX = 3, 10
 
 
 def carry(previous: Chains, frame: Filtered, sigma: float, search: Search) -> Chains:
@@ -76,16 +77,13 @@ def carry(previous: Chains, frame: Filtered, sigma: float, search: Search) -> Ch
 
     heading = chains.tangents(1.0)
     points[:, UPRIGHT] = heading[:, 0] ** 2
-    points[:, BEFORE] = _label_along(tangent) * (dot(heading, tangent) > 0.97)
+    # Horizontal or vertical within 30° of either, and none on a diagonal or at a bend.
+    upright = tangent[:, 0] ** 2
+    label = np.where(upright < 0.25, HORIZONTAL, np.where(upright > 0.75, VERTICAL, NONE))
+    points[:, BEFORE] = label * (dot(heading, tangent) > 0.97)
     points[:, PARENT] = chains.owner + 1
     points[:, MISSED] = 0
     return chains
-
-
-def _label_along(tangent: Array) -> Array:
-    """Horizontal or vertical within 30° of either, and none on a diagonal."""
-    upright = tangent[:, 0] ** 2
-    return np.where(upright < 0.25, HORIZONTAL, np.where(upright > 0.75, VERTICAL, NONE))
 
 
 def _predict(previous: Chains) -> Chains:
@@ -105,7 +103,10 @@ def _predict(previous: Chains) -> Chains:
 def _lengthened(chains: Chains) -> Chains:
     if chains.closed.all():
         return chains
-    growth = np.where(chains.closed, 0, _growth_px(chains))
+    # The end of a faint ridge is uncertain, and needs more room to win back what it loses.
+    strength = chains.mean(chains.points[:, STRENGTH])
+    is_faint = (strength > 0) & (strength < 6) & (chains.sizes > _LONG_POINTS)
+    growth = np.where(chains.closed, 0, np.where(is_faint, _FAINT_GROWTH_PX, _GROWTH_PX))
     longer = Chains.of_sizes(chains.points, chains.sizes + 2 * growth, chains.closed)
     owner = longer.owner
     place = np.arange(len(owner)) - longer.starts[owner] - growth[owner]
@@ -116,18 +117,10 @@ def _lengthened(chains: Chains) -> Chains:
     return Chains(points, longer.starts, longer.closed)
 
 
-def _growth_px(chains: Chains) -> Array:
-    """The end of a faint ridge is uncertain, and needs more room to win back what it loses."""
-    strength = chains.mean(chains.points[:, STRENGTH])
-    return np.where((strength > 0) & (strength < 6) & (chains.sizes > _LONG_POINTS), 10, 3)
-
-
 def _line_response(points: Array, normal: Array, blurred: Array, sigma: float) -> Array:
     """The filter across the contour, in standard deviations of its noise."""
     flank = round(3 * sigma)
-    profiles = np.empty((len(points), 3), np.float32)
-    _sample_profiles(blurred, points, normal, float(flank), profiles)
-    one, middle, other = profiles.T
+    one, middle, other = _profiles(blurred, points, normal, float(flank), 1).T
     return np.asarray((2 * middle - one - other) / math.sqrt(null_covariance(sigma, flank)[0, 0]))
 
 
@@ -138,8 +131,7 @@ def _find_shifts(
     step = max(0.5, search.radius / 24)
     reach = math.ceil(search.radius / step)
     flank = max(round(2 * sigma / step), 1)
-    profiles = np.empty((len(normal), 2 * (reach + flank) + 1), np.float32)
-    _sample_profiles(blurred, chains.points, normal, step, profiles)
+    profiles = _profiles(blurred, chains.points, normal, step, reach + flank)
 
     strength = chains.points[:, STRENGTH]
     expected = np.maximum(strength, _LEAST_TRUST)
@@ -174,7 +166,7 @@ def _presence(chains: Chains, response: Array, expected: Array, is_drawn: Array)
     # The fainter the ridge, the less one point can say.
     weight = np.minimum(np.maximum(expected, 4) / 64, 1 / np.maximum(expected, 8))
     votes = (weight * (response - bar)).clip(-0.6, 0.6)
-    odds = np.empty(len(votes))
+    odds = votes.astype(float)
     _sum_runs(votes, chains.starts, chains.closed, np.where(near_end, 0.3, 2.0), odds)
     # The best path through pure noise has a mean response of its own, which a chain must beat.
     by_chance = np.where(chains.mean(is_drawn) > 0, 1.2, 0.5) + 7 / np.sqrt(chains.sizes)
@@ -183,15 +175,15 @@ def _presence(chains: Chains, response: Array, expected: Array, is_drawn: Array)
 
 
 @kernel
-def _sample_profiles(
-    image: Array, points: Array, normal: Array, step: float, profiles: Array
-) -> None:
-    middle = profiles.shape[1] // 2
+def _profiles(image: Array, points: Array, normal: Array, step: float, reach: int) -> Array:
+    """The image at each point, and at `reach` steps either way along its normal."""
+    profiles = np.empty((len(points), 2 * reach + 1), np.float32)
     for i in range(len(points)):
         dy, dx = np.float32(step * normal[i, 0]), np.float32(step * normal[i, 1])
         for k in range(profiles.shape[1]):
-            steps = np.float32(k - middle)
+            steps = np.float32(k - reach)
             profiles[i, k] = sample(image, points[i, Y] + steps * dy, points[i, X] + steps * dx)
+    return profiles
 
 
 @kernel
@@ -258,9 +250,7 @@ def _pool_along(likelihood: Array, starts: Array, closed: Array, slip: float, pl
 
 @kernel
 def _sum_runs(votes: Array, starts: Array, closed: Array, switch: Array, odds: Array) -> None:
-    """How much better the best labelling is with each point on than off, at `switch` a change."""
-    for i in range(len(votes)):
-        odds[i] = votes[i]
+    """Add to `odds` what the rest of its chain says for each point; a change costs `switch`."""
     for sweep in range(2 * len(closed)):
         first, size = starts[sweep // 2], starts[sweep // 2 + 1] - starts[sweep // 2]
         lead = 0.0

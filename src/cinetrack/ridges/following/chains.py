@@ -25,9 +25,7 @@ class Chains:
 
     @classmethod
     def of_sizes(cls, points: Array, sizes: Array, closed: Array) -> "Chains":
-        starts = np.zeros(len(sizes) + 1, np.int64)
-        sizes.cumsum(out=starts[1:])
-        return cls(points, starts, closed)
+        return cls(points, np.concatenate([[0], sizes.cumsum()]), closed)
 
     def __len__(self) -> int:
         return len(self.closed)

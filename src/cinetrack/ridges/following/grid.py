@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cinetrack.cine import Array
-from cinetrack.compiled import kernel, subroutine
+from cinetrack.compiled import also_compiled, kernel, subroutine
 from cinetrack.ridges.following.chains import Chains
 from cinetrack.ridges.points import BEFORE, COLUMNS, EVIDENCE, PARENT, POSITION, UPRIGHT, X, Y
 from cinetrack.ridges.relaxation.dictionary import RIM, redundant_centres
@@ -38,10 +38,14 @@ def is_inside(points: Array, size: Size) -> Array:
     return np.asarray((y > -0.5) & (x > -0.5) & (y < size[0] - 0.51) & (x < size[1] - 0.51))
 
 
+@kernel
 def neighbours_of(points: Array, size: Size) -> Array:
     """The rows (points, 8) of the points on each one's rim, or -1."""
-    neighbours = np.empty((len(points), 8), np.int32)
-    _read_rims(points, _map(points, size), _RIM, neighbours)
+    where, neighbours = _map(points, size), np.empty((len(points), 8), np.int32)
+    for i in range(len(points)):
+        row, column = _cell(points[i, Y]), _cell(points[i, X])
+        for place in range(8):
+            neighbours[i, place] = where[row + _RIM[place, 0], column + _RIM[place, 1]]
     return neighbours
 
 
@@ -50,14 +54,26 @@ def rows_by_pixel(points: Array, size: Size) -> Array:
     return _map(points, size)[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
 
 
+@kernel
 def look_around(
-    points: Array, targets: Array, size: Size, radius: float, *, most_turn: float = 1.0
+    points: Array, targets: Array, size: Size, radius: float, most_turn: float
 ) -> Nearby:
     """The nearest of `targets` within `radius` of each point, and `most_turn` of its UPRIGHT."""
-    nearby = Nearby(np.full(len(points), -1), np.full(len(points), 1e6))
-    if len(points) and len(targets):
-        _look_around(points, targets, _map(targets, size), radius, most_turn, *nearby)
-    return nearby
+    nearest, distance = np.full(len(points), -1), np.full(len(points), 1e6)
+    if len(points) == 0 or len(targets) == 0:
+        return Nearby(nearest, distance)
+    where = _map(targets, size)
+    for i in range(len(points)):
+        for y in _span(points[i, Y], radius, where.shape[0]):
+            for x in _span(points[i, X], radius, where.shape[1]):
+                other = where[np.uint64(y), np.uint64(x)]
+                if other < 0 or abs(targets[other, UPRIGHT] - points[i, UPRIGHT]) > most_turn:
+                    continue
+                dy, dx = targets[other, Y] - points[i, Y], targets[other, X] - points[i, X]
+                apart = math.sqrt(dy * dy + dx * dx)
+                if apart <= radius and apart < distance[i]:
+                    nearest[i], distance[i] = other, apart
+    return Nearby(nearest, distance)
 
 
 def first_comers(chains: Chains, size: Size, radius: float) -> Array:
@@ -74,18 +90,8 @@ def draw(chains: Chains, image: Array, link_reach: float, most_dip: float) -> Ar
     unless `image` dips by more than `most_dip` on the way.
     """
     size = image.shape[0], image.shape[1]
-    drawn = np.empty((size[0] * size[1], COLUMNS), np.float32)
-    count = _draw(
-        chains.points,
-        chains.starts,
-        chains.closed,
-        image,
-        link_reach,
-        most_dip,
-        _blank(size),
-        drawn,
-    )
-    return thin(drawn[:count], size)
+    drawn = _draw(chains.points, chains.starts, chains.closed, image, link_reach, most_dip)
+    return thin(drawn, size)
 
 
 def thin(points: Array, size: Size) -> Array:
@@ -110,62 +116,28 @@ def trace(points: Array, size: Size) -> tuple[Chains, Array]:
     return Chains(points.take(order, axis=0), starts[: count + 1], closed[:count]), order
 
 
-def _blank(size: Size) -> Array:
+@also_compiled
+def _blank(size: tuple[int, ...]) -> Array:
     return np.full((size[0] + 2 * _MARGIN, size[1] + 2 * _MARGIN), -1, np.int32)
 
 
+@kernel
 def _map(points: Array, size: Size) -> Array:
     where = _blank(size)
-    _mark(points, where)
+    for i in range(len(points)):
+        where[_cell(points[i, Y]), _cell(points[i, X])] = i
     return where
+
+
+@subroutine
+def _span(coordinate: float, radius: float, size: int) -> range:
+    """The rows or columns of a map that lie within `radius` of `coordinate`."""
+    return range(max(_cell(coordinate - radius), 0), min(_cell(coordinate + radius) + 1, size))
 
 
 @subroutine
 def _cell(coordinate: float | np.float32) -> int:
     return int(coordinate + (_MARGIN + 0.5))
-
-
-@subroutine
-def _span(coordinate: float, radius: float, size: int) -> tuple[int, int]:
-    return max(_cell(coordinate - radius), 0), min(_cell(coordinate + radius) + 1, size)
-
-
-@kernel
-def _mark(points: Array, where: Array) -> None:
-    for i in range(len(points)):
-        where[_cell(points[i, Y]), _cell(points[i, X])] = i
-
-
-@kernel
-def _read_rims(points: Array, where: Array, rim: Array, neighbours: Array) -> None:
-    for i in range(len(points)):
-        row, column = _cell(points[i, Y]), _cell(points[i, X])
-        for place in range(8):
-            neighbours[i, place] = where[row + rim[place, 0], column + rim[place, 1]]
-
-
-@kernel
-def _look_around(
-    points: Array,
-    targets: Array,
-    where: Array,
-    radius: float,
-    most_turn: float,
-    nearest: Array,
-    distance: Array,
-) -> None:
-    for i in range(len(points)):
-        top, bottom = _span(points[i, Y], radius, where.shape[0])
-        left, right = _span(points[i, X], radius, where.shape[1])
-        for y in range(top, bottom):
-            for x in range(left, right):
-                other = where[np.uint64(y), np.uint64(x)]
-                if other < 0 or abs(targets[other, UPRIGHT] - points[i, UPRIGHT]) > most_turn:
-                    continue
-                dy, dx = targets[other, Y] - points[i, Y], targets[other, X] - points[i, X]
-                apart = math.sqrt(dy * dy + dx * dx)
-                if apart <= radius and apart < distance[i]:
-                    nearest[i], distance[i] = other, apart
 
 
 @kernel
@@ -176,10 +148,8 @@ def _first_comers(
     for chain in range(len(closed)):
         first, end = starts[chain], starts[chain + 1]
         for i in range(first, end):
-            top, bottom = _span(points[i, Y], radius, where.shape[0])
-            left, right = _span(points[i, X], radius, where.shape[1])
-            for y in range(top, bottom):
-                for x in range(left, right):
+            for y in _span(points[i, Y], radius, where.shape[0]):
+                for x in _span(points[i, X], radius, where.shape[1]):
                     other = where[y, x]
                     if other < 0:
                         continue
@@ -211,23 +181,16 @@ def _draw_step(start: Array, stop: Array, where: Array, drawn: Array, count: int
 
 @kernel
 def _draw(
-    points: Array,
-    starts: Array,
-    closed: Array,
-    image: Array,
-    reach: float,
-    most_dip: float,
-    where: Array,
-    drawn: Array,
-) -> int:
+    points: Array, starts: Array, closed: Array, image: Array, reach: float, most_dip: float
+) -> Array:
+    where, drawn = _blank(image.shape), np.empty((image.size, COLUMNS), np.float32)
     # A literal 0 would have numba compile `_draw_step` twice.
     count = int(starts[0])
     for chain in range(len(closed)):
         first, end = starts[chain], starts[chain + 1]
         for i in range(first, end if closed[chain] else end - 1):
-            count = _draw_step(
-                points[i], points[i + 1 if i + 1 < end else first], where, drawn, count
-            )
+            following = i + 1 if i + 1 < end else first
+            count = _draw_step(points[i], points[following], where, drawn, count)
     for side in range(2 * len(closed)):
         first, last = starts[side // 2], starts[side // 2 + 1] - 1
         if closed[side // 2] or first == last:
@@ -236,11 +199,9 @@ def _draw(
         behind = points[max(last - 4, first) if side % 2 else min(first + 4, last)]
         heading_y, heading_x = tip[Y] - behind[Y], tip[X] - behind[X]
         heading = math.sqrt(heading_y * heading_y + heading_x * heading_x)
-        top, bottom = _span(tip[Y], reach, where.shape[0])
-        left, right = _span(tip[X], reach, where.shape[1])
         target, least = -1, reach
-        for y in range(top, bottom):
-            for x in range(left, right):
+        for y in _span(tip[Y], reach, where.shape[0]):
+            for x in _span(tip[X], reach, where.shape[1]):
                 other = where[y, x]
                 if other >= 0:
                     dy, dx = drawn[other, Y] - tip[Y], drawn[other, X] - tip[X]
@@ -258,7 +219,7 @@ def _draw(
             for i in range(linked, count):
                 drawn[i, EVIDENCE] = _LINK_EVIDENCE
                 drawn[i, UPRIGHT], drawn[i, BEFORE] = 0.5, 0
-    return count
+    return drawn[:count]
 
 
 @kernel

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cinetrack.cine import Array
-from cinetrack.ridges.filters import Filtered, blurred_noise
+from cinetrack.ridges.filters import Filtered, blurred_noise, filter_frame, normalise
 from cinetrack.ridges.following import grid
 from cinetrack.ridges.following.carrying import carry
 from cinetrack.ridges.following.chains import NO_CHAINS, Chains, join
@@ -15,6 +15,8 @@ from cinetrack.ridges.points import BEFORE, EVIDENCE, MISSED, STRENGTH
 from cinetrack.ridges.relaxation.evidence import Search, initial_probabilities, persistence_field
 from cinetrack.ridges.relaxation.update import relax
 
+# Crests somewhat under the threshold are kept, since they bridge the dim stretches of a ridge.
+_FAINTEST_CREST = 0.7
 _SHORTEST_CHAIN = 4
 _MOST_MISSED_FRAMES = 3
 # The sum of its excess over the threshold that a new ridge needs, for each unit of filter scale.
@@ -45,25 +47,17 @@ UNLABELLED = Labelling(NO_CHAINS, np.zeros(0, np.uint8), np.zeros(0, np.float32)
 
 @dataclass(frozen=True)
 class Labeller:
-    """Labels the frames of one stack.
-
-    Attributes
-    ----------
-    size
-        (y, x).
-    sigma
-        The scale of the filters.
-    search
-        How far contours move between frames.
-    seeded
-        Whether only what descends from the user's contours is wanted.
-    """
+    """Labels the frames of one stack, of `size` (y, x), with filters of scale `sigma`."""
 
     size: grid.Size
     sigma: float
     search: Search
-    seeded: bool
+    seeded: bool  # Whether only what descends from the user's contours is wanted.
     params: RidgeParams
+
+    def filter(self, frame: Array) -> Filtered:
+        pixels = normalise(frame, self.params.polarity)
+        return filter_frame(pixels, self.sigma, _FAINTEST_CREST * self.params.threshold)
 
     def alone(self, frame: Filtered) -> Labelling:
         """Single-frame relaxation."""
@@ -77,7 +71,7 @@ class Labeller:
         if not len(drawing.dabs):
             return strokes
         ridges = self._new_chains(frame.crests)
-        near = grid.look_around(drawing.dabs, ridges.points, self.size, drawing.search.radius).row
+        near = self.near(drawing.dabs, ridges.points, drawing.search.radius).row
         is_picked = np.isin(np.arange(len(ridges)), ridges.owner[near[near >= 0]])
         return self._merge(strokes, ridges.select(is_picked))
 
@@ -103,15 +97,16 @@ class Labeller:
             if not len(first):
                 is_ours |= self._descends(new, known, seeds, previous.strangers)
             new, strangers = new.select(is_ours), new.select(~is_ours)
-        if len(new):
-            new = new.select(
-                self._is_seen_in(new, frame, before) | self._is_seen_in(new, frame, after)
-            )
+        new = new.select(self._is_seen_in(new, frame, before) | self._is_seen_in(new, frame, after))
         return replace(
             self._relax(join([known, new]), frame),
             unseen=unseen,
             strangers=join([_one_frame_older(previous.strangers), strangers]),
         )
+
+    def near(self, points: Array, targets: Array, radius: float, turn: float = 1.0) -> grid.Nearby:
+        """`grid.look_around` on these frames; by default, for lines that run in any direction."""
+        return grid.look_around(points, targets, self.size, radius, turn)
 
     @property
     def _resolution(self) -> float:
@@ -143,7 +138,7 @@ class Labeller:
 
     def _merge(self, kept: Chains, others: Chains) -> Chains:
         if len(kept) and len(others):
-            near = grid.look_around(others.points, kept.points, self.size, 2.5 * self._resolution)
+            near = self.near(others.points, kept.points, 2.5 * self._resolution)
             others = others.cut(near.row < 0)
             others = others.select(others.sizes >= _SHORTEST_CHAIN)
         return join([kept, others])
@@ -168,7 +163,7 @@ class Labeller:
                 return NO_CHAINS
             least = max(_FAMILY_STRENGTH * ours.points[:, STRENGTH].mean(), self.params.threshold)
             crests = crests.compress(crests[:, STRENGTH] > least, axis=0)
-        taken = grid.look_around(crests, known.points, self.size, self._resolution)
+        taken = self.near(crests, known.points, self._resolution)
         new = self._new_chains(crests.compress(taken.row < 0, axis=0))
         if not len(new):
             return new
@@ -177,27 +172,23 @@ class Labeller:
         new.points[:, EVIDENCE] += np.log1p(_FIELD_ODDS * field)
         return new
 
-    def _distance(self, new: Chains, old: Chains) -> Array:
-        return grid.look_around(new.points, old.points, self.size, self.search.radius).distance
-
     def _descends(self, new: Chains, known: Chains, seeds: Chains, strangers: Chains) -> Array:
         """Whether a chain branches off a known one, and lies nearer to `seeds` than `strangers`."""
-        is_heir = self._distance(new, seeds) < self._distance(new, strangers)
-        beside = grid.look_around(new.points, known.points, self.size, self._link_reach)
+        to_seeds = self.near(new.points, seeds.points, self.search.radius).distance
+        is_heir = to_seeds < self.near(new.points, strangers.points, self.search.radius).distance
+        beside = self.near(new.points, known.points, self._link_reach)
         return (new.mean(is_heir) > 0.5) & (new.total(beside.row >= 0) > 0)
 
     def _continues(self, new: Chains, known: Chains) -> Array:
         """Whether a chain starts where a known one stops."""
         is_tip = new.steps_from_end == 0
         tips = known.points[known.steps_from_end == 0]
-        met = grid.look_around(
-            new.points[is_tip], tips, self.size, 2.5 * self._resolution, most_turn=0.5
-        )
+        met = self.near(new.points[is_tip], tips, 2.5 * self._resolution, turn=0.5)
         return np.bincount(new.owner[is_tip], met.row >= 0, len(new)) > 0
 
     def _is_seen_in(self, new: Chains, frame: Filtered, other: Filtered | None) -> Array:
         """Whether a chain has a twin in `other` that no nearer crest of `frame` accounts for."""
-        if other is None:
+        if other is None or not len(new):
             return np.zeros(len(new), bool)
         twins, distance = self._nearest_alike(new.points, other)
         is_seen = distance < self._nearest_alike(twins, frame)[1] + 1
@@ -206,7 +197,7 @@ class Labeller:
     def _nearest_alike(self, points: Array, frame: Filtered) -> tuple[Array, Array]:
         """The nearest crest that runs the same way and its distance, or the point itself."""
         crests = frame.crests[frame.crests[:, STRENGTH] > self.params.threshold]
-        near = grid.look_around(points, crests, self.size, self.search.radius, most_turn=0.25)
+        near = self.near(points, crests, self.search.radius, turn=0.25)
         nearest = points.copy()
         nearest[near.row >= 0] = crests[near.row[near.row >= 0]]
         return nearest, near.distance
@@ -232,9 +223,6 @@ class Labeller:
 
 
 def _one_frame_older(lost: Chains) -> Chains:
-    if not len(lost):
-        return lost
-    points = lost.points.copy()
-    points[:, MISSED] += 1
-    older = Chains(points, lost.starts, lost.closed)
-    return older.select(older.mean(points[:, MISSED]) <= _MOST_MISSED_FRAMES)
+    older = replace(lost, points=lost.points.copy())
+    older.points[:, MISSED] += 1
+    return older.select(older.mean(older.points[:, MISSED]) <= _MOST_MISSED_FRAMES)

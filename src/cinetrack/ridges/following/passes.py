@@ -1,84 +1,62 @@
 """The order in which the frames of a stack are labelled."""
 
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from itertools import count
 
 from cinetrack.progress import Progress, ProgressCallback
-from cinetrack.ridges.filters import (
-    Filtered,
-    filter_frame,
-    normalise,
-)
 from cinetrack.ridges.following.chains import NO_CHAINS, Chains
 from cinetrack.ridges.following.labelling import UNLABELLED, Labeller, Labelling
-from cinetrack.ridges.following.seeds import Drawing
+from cinetrack.ridges.following.seeds import Drawings
 from cinetrack.ridges.points import MOTION
-from cinetrack.ridges.stack import Stack, read_ahead
-
-# Crests somewhat under the threshold are kept, since they bridge the dim stretches of a ridge.
-_FAINTEST_CREST = 0.7
+from cinetrack.ridges.stack import Stack
 
 
-@dataclass(frozen=True)
-class Passes:
-    """One run over a stack, which fills in `labellings`."""
+def label_each_alone(
+    frames: Stack, labeller: Labeller, threads: int, progress: ProgressCallback
+) -> list[Labelling]:
+    """Single-frame relaxation."""
+    labellings, order = [], range(len(frames))
+    work = frames.map(lambda frame: labeller.alone(labeller.filter(frame)), order, threads)
+    with closing(work):
+        for labelling in work:
+            labellings.append(labelling)
+            progress(Progress(len(labellings), len(frames), "Finding ridges"))
+    return labellings
 
-    frames: Stack
-    labeller: Labeller
-    drawings: dict[int, Drawing]
-    threads: int
-    labellings: list[Labelling]
-    progress: ProgressCallback
 
-    def each_alone(self) -> None:
-        """Single-frame relaxation."""
-
-        def label(frame: int) -> Labelling:
-            return self.labeller.alone(self._filtered(frame))
-
-        count = len(self.frames)
-        with closing(read_ahead(label, range(count), self.threads)) as labellings:
-            for frame, labelling in enumerate(labellings):
-                self.labellings[frame] = labelling
-                self.progress(Progress(frame + 1, count, "Finding ridges"))
-
-    def both_ways(self) -> None:
-        """Run forward from the first drawing, then back from the last."""
-        forward = range(min(self.drawings, default=0), len(self.frames))
-        last = max(self.drawings, default=0)
-        backward = range(last, -1, -1) if last else range(0)
-        total = len(forward) + len(backward)
-        self._pass(forward, 0, total)
-        self._pass(backward, len(forward), total)
-
-    def _pass(self, order: range, already_done: int, total: int) -> None:
+def label_both_ways(
+    frames: Stack, labeller: Labeller, drawings: Drawings, threads: int, progress: ProgressCallback
+) -> list[Labelling]:
+    """Multiframe relaxation: forward from the first drawing, then back from the last."""
+    first, last = min(drawings, default=0), max(drawings, default=0)
+    forward, backward = range(first, len(frames)), range(last, -1, -1) if last else range(0)
+    labellings, done = [UNLABELLED] * len(frames), count(1)
+    for order in forward, backward:
         previous, before = UNLABELLED, None
-        with closing(read_ahead(self._filtered, order, self.threads)) as filtered:
+        with closing(frames.map(labeller.filter, order, threads)) as filtered:
             current = next(filtered, None)
-            for done, frame in enumerate(order, already_done + 1):
+            for frame in order:
                 assert current is not None
                 after = next(filtered, None)
-                if frame == 0 and not self.drawings:
-                    previous = self.labeller.alone(current)
+                found = NO_CHAINS, NO_CHAINS
+                if order is backward:
+                    found = _found_going_forward(labellings[frame].chains, frame, drawings)
+                elif frame in drawings:
+                    found = labeller.snap(drawings[frame], current), NO_CHAINS
+                if frame == 0 and not drawings:
+                    previous = labeller.alone(current)
                 else:
-                    first, last = self._already_found(frame, current, order.step)
-                    previous = self.labeller.follow(previous, (before, current, after), first, last)
-                self.labellings[frame] = replace(previous, unseen=NO_CHAINS, strangers=NO_CHAINS)
+                    previous = labeller.follow(previous, (before, current, after), *found)
+                labellings[frame] = replace(previous, unseen=NO_CHAINS, strangers=NO_CHAINS)
                 before, current = current, after
-                self.progress(Progress(done, total, "Following ridges"))
+                progress(Progress(next(done), len(forward) + len(backward), "Following ridges"))
+    return labellings
 
-    def _already_found(self, frame: int, filtered: Filtered, step: int) -> tuple[Chains, Chains]:
-        """Contours on `frame` that outrank this pass's own, and contours that give way."""
-        if step > 0:
-            drawing = self.drawings.get(frame)
-            return self.labeller.snap(drawing, filtered) if drawing else NO_CHAINS, NO_CHAINS
-        forward = self.labellings[frame].chains
-        turned = Chains(forward.points.copy(), forward.starts, forward.closed)
-        turned.points[:, MOTION] *= -1
-        nearest = min(self.drawings, key=lambda drawn: abs(drawn - frame))
-        return (turned, NO_CHAINS) if nearest <= frame else (NO_CHAINS, turned)
 
-    def _filtered(self, frame: int) -> Filtered:
-        params = self.labeller.params
-        pixels = normalise(self.frames[frame], params.polarity)
-        return filter_frame(pixels, self.labeller.sigma, _FAINTEST_CREST * params.threshold)
+def _found_going_forward(chains: Chains, frame: int, drawings: Drawings) -> tuple[Chains, Chains]:
+    """`first` and `last` for `Labeller.follow`: the pass from the nearest drawing wins."""
+    turned = replace(chains, points=chains.points.copy())
+    turned.points[:, MOTION] *= -1
+    nearest = min(drawings, key=lambda drawn: abs(drawn - frame))
+    return (turned, NO_CHAINS) if nearest <= frame else (NO_CHAINS, turned)

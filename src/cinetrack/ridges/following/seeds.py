@@ -6,14 +6,7 @@ import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.errors import CinetrackError
-from cinetrack.ridges.filters import (
-    USUAL_WIDTH_PX,
-    clearest_crests,
-    estimate_width,
-    filter_frame,
-    filter_scale,
-    normalise,
-)
+from cinetrack.ridges import filters
 from cinetrack.ridges.following import grid
 from cinetrack.ridges.following.carrying import carry
 from cinetrack.ridges.following.chains import Chains
@@ -25,6 +18,8 @@ from cinetrack.ridges.stack import Stack
 # A blob whose area is under this many squares of its thickness is a filled region, not a stroke.
 _LEAST_ELONGATION = 3.0
 _THINNEST_REGION_PX = 4.0
+# A hole under this share of the paint round it was left by accident.
+_PINHOLE = 0.05
 _WIDEST_DAB_PX = 12
 _LEAST_SLACK_PX = 2.0
 _REGION_SLACK_PX = 3.0
@@ -40,7 +35,10 @@ class Drawing(NamedTuple):
     search: Search
 
 
-def read_seed(seed: Any, frames: Stack) -> dict[int, Drawing]:
+Drawings = dict[int, Drawing]
+
+
+def read_seed(seed: Any, frames: Stack) -> Drawings:
     """What is drawn on each frame of `seed`, which is shaped like `frames` or None."""
     if seed is None:
         return {}
@@ -64,21 +62,22 @@ def read_seed(seed: Any, frames: Stack) -> dict[int, Drawing]:
     return drawings
 
 
-def ridge_width(frames: Stack, drawings: dict[int, Drawing], params: RidgeParams) -> float:
+def ridge_width(frames: Stack, drawings: Drawings, params: RidgeParams) -> float:
     """The width in pixels of the ridges under the drawings, or else of the clearest ones."""
     spread = np.linspace(0, len(frames), 2 * _WIDTH_FRAMES + 1)[1::2].astype(int)
     samples = []
     for frame in list(drawings)[:_WIDTH_FRAMES] or sorted(set(spread.tolist())):
-        pixels = normalise(frames[frame], params.polarity)
+        pixels = filters.normalise(frames[frame], params.polarity)
         if frame in drawings and len(drawings[frame].chains):
-            sigma = filter_scale(USUAL_WIDTH_PX)
+            sigma = filters.filter_scale(filters.USUAL_WIDTH_PX)
             chains, _, search = drawings[frame]
-            points = carry(chains, filter_frame(pixels, sigma, np.inf), sigma, search).points
+            filtered = filters.filter_frame(pixels, sigma, np.inf)
+            points = carry(chains, filtered, sigma, search).points
             points = points[grid.is_inside(points, frames.size)]
         else:
-            points = clearest_crests(pixels)
+            points = filters.clearest_crests(pixels)
         samples.append((pixels, grid.pixels_of(points)))
-    return estimate_width(samples)
+    return filters.estimate_width(samples)
 
 
 def _read_drawing(mask: Array) -> Drawing:
@@ -93,7 +92,10 @@ def _read_drawing(mask: Array) -> Drawing:
         if max(side.stop - side.start for side in box) <= min(_WIDEST_DAB_PX, max(mask.shape) - 1):
             dabs.append([(side.start + side.stop - 1) / 2 for side in box])
             continue
-        blob = _without_pinholes(np.pad(blobs[box] == number, 1))
+        blob = np.pad(blobs[box] == number, 1)
+        holes, _ = ndimage.label(~blob)
+        is_pinhole = np.bincount(holes.ravel()) < _PINHOLE * blob.sum()
+        blob |= is_pinhole[holes] & (holes != holes[0, 0])
         depth = float(ndimage.distance_transform_edt(blob).max())
         if depth > _THINNEST_REGION_PX and blob.sum() < _LEAST_ELONGATION * (2 * depth) ** 2:
             edges[box] |= (blob & ~ndimage.binary_erosion(blob))[1:-1, 1:-1]
@@ -112,13 +114,3 @@ def _points_at(positions: Array | list[list[float]]) -> Array:
     points = np.zeros((len(positions), COLUMNS), np.float32)
     points[:, POSITION] = np.reshape(positions, (-1, 2))
     return points
-
-
-def _without_pinholes(blob: Array) -> Array:
-    """Fill the holes that a brush leaves by accident: those far smaller than the paint."""
-    from scipy import ndimage
-
-    holes, _ = ndimage.label(~blob)
-    is_small = np.bincount(holes.ravel()) < 0.05 * blob.sum()
-    is_small[holes[0, 0]] = False
-    return np.asarray(blob | is_small[holes])

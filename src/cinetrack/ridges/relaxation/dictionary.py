@@ -34,24 +34,11 @@ _WEIGHT: dict[Kind, float] = {
 
 @dataclass(frozen=True, eq=False)
 class Dictionary:
-    """The entries, and their partition by the label that the previous frame had there.
+    """The entries, and their partition by the label that the previous frame had there."""
 
-    Attributes
-    ----------
-    entries
-        (entries, 9) labels: the rim in the order of `RIM`, then the centre.
-    kinds
-        What each entry shows.
-    joint
-        (3, entries): P(entry | previous label), zero outside the acceptable set.
-    priors
-        (3, 3): P(label | previous label), the label's frequency at the centre of that set.
-    """
-
-    entries: Array
-    kinds: tuple[Kind, ...]
-    joint: Array
-    priors: Array
+    entries: Array  # (entries, 9) labels: the rim in the order of `RIM`, then the centre.
+    joint: Array  # (3, entries): P(entry | previous label), zero outside the acceptable set.
+    priors: Array  # (3, 3): P(label | previous label), its frequency at the centre of that set.
 
 
 @cache
@@ -67,12 +54,8 @@ def dictionary() -> Dictionary:
     )
     joint /= joint.sum(axis=1, keepdims=True)
     share = np.array([[1, 0, 0], [0, 1, 0], [0, 0, 1], [0, 0.5, 0.5]])
-    return Dictionary(
-        entries.astype(np.int64),
-        tuple(kind for kind, _ in shapes),
-        joint.astype(np.float32),
-        (joint @ share[entries[:, -1]]).astype(np.float32),
-    )
+    priors = joint @ share[entries[:, -1]]
+    return Dictionary(entries.astype(np.int64), joint.astype(np.float32), priors.astype(np.float32))
 
 
 @cache

@@ -1,7 +1,7 @@
 """What the frame before (eq. 4 and 5) and the filters (eq. 7) say of each pixel's label."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,8 +14,7 @@ from cinetrack.ridges.relaxation.dictionary import dictionary
 _MOST_EVIDENCE = 6.0
 
 
-@dataclass(frozen=True)
-class Search:
+class Search(NamedTuple):
     """Where a contour is looked for: t of eq. 5 in pixels (y, x), and the window's radius."""
 
     motion: tuple[float, float]
@@ -24,16 +23,6 @@ class Search:
     @classmethod
     def for_motion(cls, motion: tuple[float, float]) -> "Search":
         return cls(motion, 3 * max(motion) + 2)
-
-
-def persistence_field(points: Array, seeds: Array, seed_rows: Array, search: Search) -> Array:
-    """Eq. 4 at each of `points`: the sum of eq. 5 over the `seeds` of the frame before.
-
-    `seed_rows` (y, x) holds the row of the seed on each pixel, or -1.
-    """
-    field = np.zeros(len(points))
-    _sum_field(points, seeds, seed_rows, search.radius, *search.motion, field)
-    return field
 
 
 def initial_probabilities(points: Array) -> Array:
@@ -47,9 +36,13 @@ def initial_probabilities(points: Array) -> Array:
 
 
 @kernel
-def _sum_field(
-    points: Array, seeds: Array, rows: Array, radius: float, t_y: float, t_x: float, field: Array
-) -> None:
+def persistence_field(points: Array, seeds: Array, rows: Array, search: Search) -> Array:
+    """Eq. 4 at each of `points`: the sum of eq. 5 over the `seeds` of the frame before.
+
+    `rows` (y, x) holds the row of the seed on each pixel, or -1.
+    """
+    (t_y, t_x), radius = search
+    field = np.zeros(len(points))
     for i in range(len(points)):
         y, x = points[i, Y], points[i, X]
         for row in range(max(int(y - radius), 0), min(int(y + radius) + 2, rows.shape[0])):
@@ -60,3 +53,4 @@ def _sum_field(
                 if math.sqrt(dy * dy + dx * dx) <= radius:
                     spread = 1 + (dy / t_y) ** 2 + (dx / t_x) ** 2
                     field[i] += 1 / (math.pi * math.sqrt(t_y * t_x) * spread)
+    return field

@@ -20,27 +20,20 @@ def relax(probabilities: Array, neighbours: Array, before: Array, max_iterations
     words = dictionary()
     relaxed = probabilities.astype(np.float32)
     before = before.astype(np.int64)
-    joint = words.joint.T.take(before, axis=1)
-    _iterate(
-        relaxed, neighbours, words.priors.take(before, axis=0), words.entries, joint, max_iterations
-    )
+    priors, joint = words.priors.take(before, axis=0), words.joint.T.take(before, axis=1)
+    _iterate(relaxed, neighbours, priors, words.entries, joint, max_iterations)
     return relaxed
 
 
 @kernel
 def _iterate(
-    probabilities: Array,
-    neighbours: Array,
-    priors: Array,
-    entries: Array,
-    joint: Array,
-    max_iterations: int,
+    probabilities: Array, neighbours: Array, priors: Array, entries: Array, joint: Array, limit: int
 ) -> None:
     count = len(probabilities)
     # P(λ) / prior(λ) by place on the rim and label, laid out so that the sums vectorise.
     ratio = np.empty((8, 4, count), np.float32)
     support = np.empty((4, count), np.float32)
-    for _ in range(max_iterations):
+    for _ in range(limit):
         for i in range(count):
             for place in range(8):
                 other = neighbours[i, place]
@@ -51,8 +44,7 @@ def _iterate(
             for label in range(4):
                 support[label, i] = 0
         for entry in range(len(entries)):
-            labels = entries[entry]
-            a, b, c, d, e, f, g, h, centre = labels
+            a, b, c, d, e, f, g, h, centre = entries[entry]
             for i in range(count):
                 product = ratio[0, a, i] * ratio[1, b, i] * ratio[2, c, i] * ratio[3, d, i]
                 product *= ratio[4, e, i] * ratio[5, f, i] * ratio[6, g, i] * ratio[7, h, i]

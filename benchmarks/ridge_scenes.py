@@ -1,39 +1,15 @@
 """Moving ridges with known centre lines, in the shapes that one closed curve cannot take."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 
 import numpy as np
+from scipy.spatial import KDTree
 
-from cinetrack.cine import Array, Spacing
+from cinetrack.cine import Array
+from cinetrack.phantoms.head import RidgePhantom, centre_lines
 
 SIZE = 128
 _TURN = np.linspace(0, 2 * np.pi, 1500)
-
-
-@dataclass(frozen=True, eq=False)
-class RidgePhantom:
-    """A stack (frames, y, x), its one-pixel centre lines, and those of frame 0 alone as a seed."""
-
-    stack: Array = field(repr=False)
-    truth: Array = field(repr=False)
-    spacing_mm: Spacing | None = None
-
-    @property
-    def seed(self) -> Array:
-        seed = np.zeros(self.truth.shape, np.uint8)
-        seed[0] = self.truth[0]
-        return seed
-
-
-def centre_lines(points: Array, size: tuple[int, int]) -> Array:
-    """The one-pixel lines through closely spaced `points` (n, 2)."""
-    from skimage.morphology import skeletonize
-
-    lines = np.zeros(size, bool)
-    pixels = np.rint(points).astype(int)
-    lines[tuple(pixels[((pixels >= 0) & (pixels < size)).all(axis=1)].T)] = True
-    return np.asarray(skeletonize(lines))  # type: ignore[no-untyped-call]
 
 
 def render(
@@ -49,8 +25,6 @@ def render(
 
     `clutter` is drawn in the same way, but is no part of the truth.
     """
-    from scipy.spatial import KDTree
-
     pixels = np.argwhere(np.ones((SIZE, SIZE)))
     stack = np.random.default_rng(seed).normal(0, noise, (len(frames), SIZE, SIZE))
     for index, points in enumerate(frames):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from cinetrack.analysis.ridge_scores import score_ridges
+from benchmarks.ridge_scores import score_ridges
 
 
 def test_score_counts_pixels_within_one_and_a_half():

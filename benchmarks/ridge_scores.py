@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import ndimage
 
 from cinetrack.cine import Array
 
@@ -18,8 +19,6 @@ class RidgeScore(NamedTuple):
 
 def score_ridges(labels: Array, reference: Array) -> RidgeScore:
     """Score one-pixel lines against others, both (frames, y, x)."""
-    from scipy import ndimage
-
     # A pixel's eight neighbours are exactly those within 1.5 px.
     within_frame = np.zeros((3, 3, 3), bool)
     within_frame[1] = True
