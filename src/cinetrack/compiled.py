@@ -16,6 +16,7 @@ from types import ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -44,6 +45,11 @@ def subroutine(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """A `subroutine` that is called once a pixel, and so is merged into its caller."""
     return cast(Function, numba.njit(forceinline=True, **_INNER_OPTIONS)(function))
+
+
+def also_compiled(function: Function) -> Function:
+    """A formula that stays plain Python, and is compiled into the kernels that call it."""
+    return register_jitable(**_OPTIONS)(function)
 
 
 def is_compiled(function: Any) -> bool:

@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from cinetrack.cine import Array
-from cinetrack.compiled import inlined, kernel, subroutine
+from cinetrack.compiled import also_compiled, inlined, kernel, subroutine
 from cinetrack.curves.sampling import HALF, ONE, ZERO, f32
 
 Y, X = 0, 1
@@ -58,7 +58,7 @@ def measure(front: Array, first: int, end: int) -> tuple[float, float, float, fl
     return area, length, centre_y / length, centre_x / length
 
 
-@kernel
+@also_compiled
 def roundness(area: float, length: float) -> float:
     """4πA/L²: 1 for a circle, about 0.9 for a short-axis left ventricle, 0.55 for a right one."""
     return 4 * math.pi * area / (length * length + 1e-9)
