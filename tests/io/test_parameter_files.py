@@ -66,3 +66,10 @@ def test_files_as_people_save_and_type_them(tmp_path, content):
 def test_a_fault_is_named_with_the_file(tmp_path, content, message):
     with pytest.raises(CinetrackError, match=f"mine.json.*{message}"):
         load(tmp_path, content)
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    for name in "HOME", "USERPROFILE":
+        monkeypatch.setenv(name, str(tmp_path))
+    (tmp_path / "p.json").write_text('{"cyclic": false}')
+    assert read_params("~/p.json", TrackParams).cyclic is False

@@ -2,8 +2,12 @@
 
 from pathlib import Path
 
+from cinetrack import io
 from cinetrack.cli import console, options
 from cinetrack.errors import CinetrackError
+from cinetrack.io.masks import looks_like_labels, whole_labels
+from cinetrack.io.record import has_record
+from cinetrack.io.writing import NEED_THE_CINE
 
 
 def convert(
@@ -29,11 +33,6 @@ def convert(
         The cine that the labels belong to. They are laid on its grid. DICOM SEG and a movie
         need it.
     """
-    from cinetrack import io
-    from cinetrack.io.masks import looks_like_labels, whole_labels
-    from cinetrack.io.record import has_record
-    from cinetrack.io.writing import NEED_THE_CINE
-
     options.check_output(out, overwrite, inputs=[source, like])
     io.check_output(out, overwrite=overwrite)
     cine = io.read(like or source, series=series)
@@ -48,8 +47,6 @@ def convert(
         console.tell(case.notes)
         written = io.write(out, case, overwrite=overwrite)
     else:
-        labels = (
-            io.read_labels(source, cine, frame) if like else whole_labels(cine.data, str(source))
-        )
-        written = io.write(out, labels, like=cine, overwrite=overwrite)
+        data = io.read_labels(source, cine, frame) if like else whole_labels(cine.data, str(source))
+        written = io.write(out, data, like=cine, overwrite=overwrite)
     print(f"Wrote {out}" + (f" ({len(written)} files)" if written[1:] else ""))

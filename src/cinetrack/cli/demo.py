@@ -36,18 +36,14 @@ def demo(
         The folder for the files; cinetrack-demo if not given. It implies --no-window.
     """
     if not no_window and out is None:
-        if _can_open_window():
+        # Qt aborts the process if it cannot reach a screen, so another process tries it first.
+        trial = subprocess.run([sys.executable, "-c", _WINDOW_TEST], capture_output=True)
+        if trial.returncode == 0:
             from cinetrack.plugin.demo import show_demo
 
             return show_demo()
         console.tell(["No window can be opened: that takes a screen, OpenGL and the gui extra."])
     return _write_demo(out or DEFAULT_FOLDER, overwrite)
-
-
-def _can_open_window() -> bool:
-    # Qt aborts the process if it cannot reach a screen, so another process tries it first.
-    trial = subprocess.run([sys.executable, "-c", _WINDOW_TEST], capture_output=True, check=False)
-    return trial.returncode == 0
 
 
 def _write_demo(folder: Path, overwrite: bool) -> None:

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 import cinetrack
 from cinetrack.errors import CinetrackError
+from cinetrack.io.atomic import check_writable
 from cinetrack.tracking.params import Method, Preset, TrackParams
 from cinetrack.validation import values_set
 
@@ -80,8 +81,6 @@ def options_of(model: type[BaseModel], **own_types: Any) -> Any:
 
 def check_output(path: Path, overwrite: bool, inputs: Iterable[Path | None] = ()) -> None:
     """Refuse, before any work is done, an output that cannot or must not be written."""
-    from cinetrack.io.atomic import check_writable
-
     if path.is_file():
         if any(source and source.exists() and path.samefile(source) for source in inputs):
             raise CinetrackError(f"{path} is also an input. Give the output another name.")

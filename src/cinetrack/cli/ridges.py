@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import Literal
 
 import cinetrack
+from cinetrack import io
 from cinetrack.cli import console, options
 from cinetrack.errors import CinetrackError
+from cinetrack.io.tables import write_csv
 from cinetrack.ridges.params import RidgeMethod, RidgeParams, resolve_ridge_params
 
 
@@ -60,9 +62,6 @@ def ridges(
     width
         The ridge's width at half its height, in pixels; estimated if not given.
     """
-    from cinetrack import io
-    from cinetrack.io.tables import write_csv
-
     outputs = [path for path in (out, curves, probability) if path]
     if len({path.resolve() for path in outputs}) < len(outputs):
         raise CinetrackError("Each output needs a name of its own.")

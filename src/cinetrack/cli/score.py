@@ -4,8 +4,10 @@ import math
 from pathlib import Path
 
 import cinetrack
+from cinetrack.analysis.scores import SCORE_TITLES
 from cinetrack.cli import console, options
 from cinetrack.errors import CinetrackError
+from cinetrack.io.tables import write_csv
 
 
 def score(
@@ -31,9 +33,6 @@ def score(
     out
         A CSV file to write the table to.
     """
-    from cinetrack.analysis.scores import SCORE_TITLES
-    from cinetrack.io.tables import write_csv
-
     if out is not None:
         options.check_output(out, overwrite, inputs=[labels, truth])
     case = cinetrack.read_case(labels)

@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
+from cinetrack import io
 from cinetrack.cli import console, options
+from cinetrack.io.cases import read_seed
 
 
 def track(
@@ -33,9 +35,6 @@ def track(
     whole_frames
         Take each frame of the seed that has any label as complete: what is not drawn is absent.
     """
-    from cinetrack import io
-    from cinetrack.io.cases import read_seed
-
     options.check_output(out, overwrite, inputs=[cine])
     settings = tracker.keywords(cyclic=cyclic)
     images = io.read(cine, series=series)

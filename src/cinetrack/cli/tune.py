@@ -1,17 +1,16 @@
 """`cinetrack tune`."""
 
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from cyclopts import Parameter
 
 import cinetrack
 from cinetrack.cli import console, options
+from cinetrack.cohort.finding import find_cases
+from cinetrack.cohort.inputs import Faulty
+from cinetrack.io.cases import read_seed
 from cinetrack.tracking.params import WEIGHTS
-
-if TYPE_CHECKING:
-    from cinetrack.analysis.tuning import Example, Tuning
 
 
 def tune(
@@ -40,9 +39,20 @@ def tune(
     random_seed
         Chooses the held-out cases and the trials.
     """
+    from cinetrack.analysis.tuning import Example
+
     options.check_output(out, overwrite, inputs=cases)
     settings = tracker.keywords()
-    examples = [example for source in cases for example in _examples_in(source, out)]
+    examples = []
+    for source in cases:
+        found, notes = find_cases(source, out)
+        console.tell(notes)
+        for case in found:
+            if isinstance(case, Faulty):
+                console.tell([f"{case.name} is left out. {case.reason}"])
+                continue
+            cine = cinetrack.read(case.cine, series=case.series)
+            examples.append(Example(cine, read_seed(case.seed, cine, case.frame).labels, case.name))
     console.announce_compiling()
     with console.progress_bar("Tuning") as progress:
         settings |= {"trials": trials, "held_out": held_out, "random_seed": random_seed}
@@ -52,23 +62,7 @@ def tune(
     print(f"Wrote {out}. Give it to --params, or load it in the Track widget's expert settings.")
 
 
-def _examples_in(source: Path, out: Path) -> Iterator["Example"]:
-    from cinetrack.analysis.tuning import Example
-    from cinetrack.cohort.finding import find_cases
-    from cinetrack.cohort.inputs import Faulty
-    from cinetrack.io.cases import read_seed
-
-    cases, notes = find_cases(source, out)
-    console.tell(notes)
-    for case in cases:
-        if isinstance(case, Faulty):
-            console.tell([f"{case.name} is left out. {case.reason}"])
-        else:
-            cine = cinetrack.read(case.cine, series=case.series)
-            yield Example(cine, read_seed(case.seed, cine, case.frame).labels, case.name)
-
-
-def _report(tuning: "Tuning") -> None:
+def _report(tuning: "cinetrack.Tuning") -> None:
     print(f"{'':24}{'start':>10}{'fit':>10}")
     for name in WEIGHTS:
         print(f"{name:24}{getattr(tuning.start, name):10g}{getattr(tuning.best_fit, name):10g}")

@@ -12,10 +12,10 @@ from filelock import FileLock, Timeout
 from cinetrack.cohort.finding import find_cases
 from cinetrack.cohort.inputs import TABLE_NAME, folder_name
 from cinetrack.cohort.summary import Summary
-from cinetrack.cohort.work import Action, Settings, remove_drafts, run_case
+from cinetrack.cohort.work import Action, Settings, run_case
 from cinetrack.cohort.workers import cluster_workers, local_workers, outcomes_of
 from cinetrack.errors import CinetrackError
-from cinetrack.io.atomic import PathLike, writing
+from cinetrack.io.atomic import PathLike, remove_drafts, writing
 from cinetrack.progress import Progress, ProgressCallback, silent, thread_count
 from cinetrack.tracking.params import Method, Overrides, Preset, resolve_params
 from cinetrack.tracking.warmup import needs_compiling, warm_up

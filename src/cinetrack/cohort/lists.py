@@ -48,7 +48,7 @@ def cases_listed(path: Path) -> tuple[list[CaseInputs | Faulty], list[str]]:
         if cells[0].startswith("#") and sum(map(bool, cells)) == 1:
             continue
         values = {name: cells[at] for name, at in places.items() if at < len(cells) and cells[at]}
-        name = values.get("case") or _name_from(values.get("cine")) or f"line {line}"
+        name = values.get("case") or _name_from(values.get("cine", "")) or f"line {line}"
         try:
             if any(cells[len(header) :]):
                 raise CinetrackError(
@@ -114,10 +114,8 @@ def _find_header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:
     )
 
 
-def _name_from(cine: str | None) -> str | None:
+def _name_from(cine: str) -> str:
     """A name from the cine's folder and file, which stays the same as the list grows."""
-    if cine is None:
-        return None
     path = Path(cine.replace("\\", "/"))
     return "_".join(filter(None, [path.parent.name, bare_name(path)]))
 
@@ -130,11 +128,7 @@ def _case(name: str, values: dict[str, str], folder: Path) -> CaseInputs:
     frame = _plain("frame", given.get("frame", "0"))
     if not frame.isdecimal():
         raise CinetrackError(f"The frame must be a whole number from 0, not {given['frame']}.")
-    options = {
-        column: _plain(column, given[column])
-        for column in MeasureOptions.model_fields
-        if column in given
-    }
+    options = {key: _plain(key, given[key]) for key in MeasureOptions.model_fields if key in given}
     return CaseInputs(
         name,
         _path(folder, values["cine"]),

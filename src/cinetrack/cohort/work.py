@@ -1,14 +1,15 @@
 """The work on one case. It runs in a worker, and can be repeated at any point without harm."""
 
 import hashlib
-import shutil
+import json
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
+from pydantic import BaseModel
 
 from cinetrack import __version__, io
 from cinetrack.analysis.belonging import MISFIT
@@ -17,20 +18,22 @@ from cinetrack.anchors import Anchors
 from cinetrack.case import Case
 from cinetrack.cine import Cine
 from cinetrack.cohort.inputs import CaseInputs, Faulty, folder_name
-from cinetrack.cohort.ledger import LEDGER, Digests, Ledger
 from cinetrack.cohort.summary import Row, row_of
 from cinetrack.errors import CinetrackError
 from cinetrack.figures.contact_sheet import write_contact_sheet
-from cinetrack.io.atomic import atomic_files, writing
+from cinetrack.io.atomic import atomic_files, atomic_write, remove_drafts, writing
 from cinetrack.io.cases import read_seed
 from cinetrack.io.record import record_path
 from cinetrack.io.tables import measurement_paths, write_measurements
 from cinetrack.tracking.params import Method, Preset, resolve_params
 
 LABELS, SHEET, FIGURES = "labels.nii.gz", "contact-sheet.png", "measurements.csv"
+LEDGER, LEDGER_VERSION = "case.json", 2
 _CHANGED = f"The input or parameters have changed. Delete {LABELS} to track it again."
 
 Action = Literal["tracked", "measured", "kept", "failed"]
+#: Of the label file and of its record; None for a file that does not exist.
+Digests = tuple[str | None, ...]
 
 
 class Settings(NamedTuple):
@@ -49,6 +52,45 @@ class Outcome(NamedTuple):
     row: Row
 
 
+class Ledger(BaseModel, frozen=True):
+    """What has been done for a case, kept in its folder so that a run can be resumed.
+
+    It is saved before the label files are, so a kill at any moment leaves them accounted for.
+    """
+
+    version: int = LEDGER_VERSION
+    #: The release that tracked, and the digest of the images, seed and settings that it had.
+    software: str | None = None
+    inputs: str | None = None
+    #: The label files that a run wrote, and those that they replaced. Any others are the user's.
+    written: Digests = ()
+    replaced: Digests = ()
+    #: The digest of all that `row` and the other outputs were made from.
+    measured: str | None = None
+    row: Row = {}
+
+    @classmethod
+    def load(cls, folder: Path) -> Self | None:
+        """None if it is missing or damaged: then all labels are taken as the user's."""
+        try:
+            values = json.loads((folder / LEDGER).read_bytes())
+            if values["version"] == 1:
+                # Its digest of the inputs took in the release, so it cannot be compared.
+                return cls(written=values["written"], replaced=values["replaced"])
+            if values["version"] <= LEDGER_VERSION:
+                return cls.model_validate(values)
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
+            return None
+        raise CinetrackError(
+            f"{folder / LEDGER} is of version {values['version']}, and this napari-cinetrack reads "
+            f"up to version {LEDGER_VERSION}. Update it, or choose another output folder."
+        )
+
+    def save(self, folder: Path) -> None:
+        with atomic_write(folder / LEDGER, overwrite=True) as draft:
+            draft.write_text(self.model_dump_json(indent=1), encoding="utf-8")
+
+
 def failure(reason: str) -> Outcome:
     return Outcome("failed", {"status": "failed", "reason": reason})
 
@@ -63,12 +105,6 @@ def run_case(given: CaseInputs | Faulty, settings: Settings, out: Path) -> Outco
         return failure(str(error))
     except Exception as error:
         return failure(f"{type(error).__name__}: {error}")
-
-
-def remove_drafts(folder: Path) -> None:
-    """Remove the unfinished files that a killed run left."""
-    for drafts in folder.glob(".cinetrack-*"):
-        shutil.rmtree(drafts, ignore_errors=True)
 
 
 def _update(given: CaseInputs, settings: Settings, folder: Path) -> Outcome:
@@ -86,7 +122,7 @@ def _update(given: CaseInputs, settings: Settings, folder: Path) -> Outcome:
     if ledger.measured == _digest(basis, files) and all(output.exists() for output in outputs):
         return Outcome("kept", ledger.row)
 
-    corrected = path.exists() and not ledger.vouches_for(files)
+    corrected = path.exists() and not set(files) <= {None, *ledger.written, *ledger.replaced}
     up_to_date = (ledger.software, ledger.inputs, ledger.written) == (__version__, inputs, files)
     if corrected:
         case = io.read_case(path, cine).with_choices(given.options)

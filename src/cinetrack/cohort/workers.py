@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent import futures
 from contextlib import AbstractContextManager, contextmanager, suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 from cinetrack.cohort.work import Outcome, failure
 from cinetrack.errors import CinetrackError
@@ -18,12 +18,8 @@ _CONNECT_TIMEOUT_S = 10
 _IN_FLIGHT = 2
 _POLL_S = 1.0
 
-
-class Workers(NamedTuple):
-    """An executor, and a way to ask how many cases it can work on at once just now."""
-
-    executor: futures.Executor
-    capacity: Callable[[], int]
+#: An executor, and a way to ask how many cases it can work on at once just now.
+Workers = tuple[futures.Executor, Callable[[], int]]
 
 
 @contextmanager
@@ -35,7 +31,7 @@ def local_workers(count: int) -> Iterator[Workers]:
     executor = futures.ProcessPoolExecutor(count, context, _follow_parent, (lifeline,))
     with lifeline, our_end, executor:
         try:
-            yield Workers(executor, lambda: count)
+            yield executor, lambda: count
         except BaseException:
             our_end.close()
             raise
@@ -77,7 +73,7 @@ def cluster_workers(address: str) -> Iterator[Workers]:
         )
 
     with client:
-        yield Workers(client.get_executor(pure=False), capacity)
+        yield client.get_executor(pure=False), capacity
 
 
 def outcomes_of(

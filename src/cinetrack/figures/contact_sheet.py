@@ -8,8 +8,14 @@ from PIL import Image, ImageDraw, ImageFont
 
 from cinetrack.analysis.measuring.measurements import Measurements
 from cinetrack.cine import Array, Cine
-from cinetrack.figures.colours import DOUBTFUL_COLOUR, DRAWN_COLOUR
-from cinetrack.figures.tiles import Tiles, outlined_slices, spread, with_palette
+from cinetrack.figures.tiles import (
+    DOUBTFUL_COLOUR,
+    DRAWN_COLOUR,
+    Tiles,
+    outlined_slices,
+    spread,
+    with_palette,
+)
 from cinetrack.io.atomic import PathLike, atomic_write
 from cinetrack.tracking.result import DOUBTFUL, TrackResult
 
@@ -57,9 +63,8 @@ def write_contact_sheet(
         for row, tile in enumerate(tiles.of_frame(frame)):
             top = _TOP + down * row
             if doubt is not None and doubt[frame, slices[row]] > DOUBTFUL:
-                pen.rectangle(
-                    (left - 2, top - 2, left + across - 3, top + down - 3), DOUBTFUL_COLOUR
-                )
+                box = left - 2, top - 2, left + across - 3, top + down - 3
+                pen.rectangle(box, DOUBTFUL_COLOUR)
             sheet.paste(tile, (left, top))
     for row, z in enumerate(slices):
         pen.text((_LEFT - 6, _TOP + down * (row + 0.5)), str(z), "black", font, anchor="rm")

@@ -30,7 +30,10 @@ def write_movie(path: Path, cine: Cine, labels: Any) -> None:
     interval_ms = float(np.clip(cine.frame_interval_ms or _UNTIMED_MS, 5, 1000))
     pictures = _pictures(cine, labels)
     if path.suffix.lower() == ".gif":
-        _write_gif(path, (with_palette(picture, cine) for picture in pictures), interval_ms)
+        # GIF counts in hundredths of a second, and browsers slow down anything under two.
+        duration = max(20, round(interval_ms, -1))
+        pictures = (with_palette(picture, cine) for picture in pictures)
+        next(pictures).save(path, save_all=True, append_images=pictures, duration=duration, loop=0)
     else:
         _write_mp4(path, pictures, interval_ms)
 
@@ -51,12 +54,6 @@ def _pictures(cine: Cine, labels: Any) -> Iterator[Image.Image]:
         for place, tile in enumerate(tiles.of_frame(frame)):
             picture.paste(tile, (place % across * width, place // across * height))
         yield picture
-
-
-def _write_gif(path: Path, pictures: Iterator[Image.Image], interval_ms: float) -> None:
-    # GIF counts in hundredths of a second, and browsers slow down anything under two.
-    duration = max(20, round(interval_ms, -1))
-    next(pictures).save(path, save_all=True, append_images=pictures, duration=duration, loop=0)
 
 
 def _write_mp4(path: Path, pictures: Iterator[Image.Image], interval_ms: float) -> None:

@@ -16,8 +16,7 @@ from cinetrack import __version__
 from cinetrack.analysis.measuring.measurements import Measurements
 from cinetrack.cine import Cine
 from cinetrack.errors import CinetrackError
-from cinetrack.figures.colours import DOUBTFUL_COLOUR, label_colours
-from cinetrack.figures.tiles import Tiles, outlined_slices, spread
+from cinetrack.figures.tiles import DOUBTFUL_COLOUR, Tiles, label_colours, outlined_slices, spread
 from cinetrack.io.atomic import PathLike, atomic_write
 from cinetrack.wording import counted
 

@@ -1,6 +1,7 @@
 """Small pictures of outlines on their images, for the report, the contact sheet and the movie."""
 
 from collections.abc import Iterator, Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,13 @@ from PIL import Image, ImageColor
 
 from cinetrack.analysis.measuring.measurements import Measurements
 from cinetrack.cine import Array, Cine
-from cinetrack.figures.colours import COLOURS, label_colours
+from cinetrack.heart import ROLE_COLOURS
 from cinetrack.labels import box_round, label_frame, label_series, rim
 
+#: The rest of Okabe and Ito's palette: orange, pink, sky blue and yellow.
+_OTHER_COLOURS = ("#e69f00", "#cc79a7", "#56b4e9", "#f0e442")
+COLOURS = (*_OTHER_COLOURS, *ROLE_COLOURS.values())
+DRAWN_COLOUR, DOUBTFUL_COLOUR = "#0072b2", "#e69f00"
 #: The crop's margin on each side, as a share of the outlines' extent.
 _MARGIN = 0.15
 #: The grey scale runs between these percentiles of a few frames.
@@ -96,6 +101,13 @@ class Tiles:
         return _thick_rim(filled, self._line) | _thick_rim(cavity, self._line)
 
 
+def label_colours(measurements: Measurements) -> dict[int, str]:
+    """A colour for each label, by rising number. A part of the heart always has its own."""
+    of_heart = {label: ROLE_COLOURS[role] for role, label in measurements.roles.items()}
+    spare = cycle(colour for colour in COLOURS if colour not in of_heart.values())
+    return {label: of_heart.get(label) or next(spare) for label in sorted(measurements.curves)}
+
+
 def spread(items: Any, most: int) -> list[int]:
     """At most `most` of `items`, evenly spaced from the first to the last."""
     picks = np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int)
@@ -130,8 +142,7 @@ def _resized(labels: Array, shape: tuple[int, ...]) -> Array:
         ((np.arange(new) + 0.5) * old / new).astype(int)
         for new, old in zip(shape, labels.shape, strict=True)
     )
-    resized: Array = labels[rows][:, columns]
-    return resized
+    return np.asarray(labels[rows][:, columns])
 
 
 def _thick_rim(labels: Array, width: int) -> Array:

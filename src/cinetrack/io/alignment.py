@@ -14,10 +14,6 @@ from cinetrack.io import grid
 TOLERANCE_PX = 0.25
 
 
-class OtherGrid(Exception):
-    """How a mask's grid differs from its cine's, as a clause."""
-
-
 @dataclass(frozen=True)
 class Alignment:
     """For each of the cine's z, y and x: the mask's axis, its direction and where it starts."""
@@ -60,17 +56,15 @@ def has_position(geometry: Geometry | Cine) -> bool:
     )
 
 
-def find_alignment(mask: Geometry, cine: Geometry) -> Alignment:
-    """How `mask` lies on `cine`, frames aside. Raises `OtherGrid` if it does not."""
+def find_alignment(mask: Geometry, cine: Geometry) -> Alignment | None:
+    """How `mask` lies on `cine`, frames aside; None if it is on another grid."""
     if mask.affine is None or cine.affine is None or not has_position(mask):
         return by_index(mask, cine)
-    pairs = [(mask.affine, cine.affine), (mask.affine, grid.affine_to_write(cine))]
-    unmeasured = mask.spacing_mm is None or cine.spacing_mm is None
-    mended = any(getattr(each.source, "scale_mended", False) for each in (mask, cine))
-    for mask_affine, cine_affine in pairs:
-        if found := _by_affines(mask, cine, np.linalg.inv(cine_affine) @ mask_affine):
+    for cine_affine in cine.affine, grid.affine_to_write(cine):
+        if found := _by_affines(mask, cine, np.linalg.inv(cine_affine) @ mask.affine):
             return found
-    if unmeasured or mended:
+    mended = any(getattr(each.source, "scale_mended", False) for each in (mask, cine))
+    if mended or mask.spacing_mm is None or cine.spacing_mm is None:
         to_cine = np.linalg.inv(grid.with_steps(cine.affine, 1)) @ grid.with_steps(mask.affine, 1)
         found = _by_affines(mask, cine, to_cine)
         if found and _same_spacing(mask, cine, found.axes):
@@ -79,14 +73,13 @@ def find_alignment(mask: Geometry, cine: Geometry) -> Alignment:
         to_cine = np.linalg.inv(cine.affine) @ mask.affine
         if (np.diag(to_cine) > 0).all() and mask.spacing_mm is not None:
             return Alignment()
-    raise OtherGrid(_difference(mask, cine))
+    return None
 
 
-def by_index(mask: Geometry, cine: Geometry) -> Alignment:
+def by_index(mask: Geometry, cine: Geometry) -> Alignment | None:
     """Pixel for pixel, for want of positions."""
-    if mask.shape[1:] != cine.shape[1:] or not _same_spacing(mask, cine, (0, 1, 2)):
-        raise OtherGrid(_difference(mask, cine))
-    return Alignment()
+    fits = mask.shape[1:] == cine.shape[1:] and _same_spacing(mask, cine, (0, 1, 2))
+    return Alignment() if fits else None
 
 
 def _by_affines(mask: Geometry, cine: Geometry, to_cine: Array) -> Alignment | None:
@@ -116,12 +109,13 @@ def _same_spacing(mask: Geometry, cine: Geometry, axes: tuple[int, ...]) -> bool
     return all(ours is None or its is None or abs(its / ours - 1) < 0.005 for its, ours in pairs)
 
 
-def _difference(mask: Geometry, cine: Geometry) -> str:
-    if sorted(mask.shape[1:]) != sorted(cine.shape[1:]) or not (
-        mask.shape[1:] == cine.shape[1:] or (has_position(mask) and has_position(cine))
-    ):
-        return f"its shape (z, y, x) is {mask.shape[1:]}, and the cine's is {cine.shape[1:]}"
-    if mask.shape[1:] == cine.shape[1:] and not _same_spacing(mask, cine, (0, 1, 2)):
+def difference(mask: Geometry, cine: Geometry) -> str:
+    """A clause that says how a mask's grid differs from its cine's."""
+    its, ours = mask.shape[1:], cine.shape[1:]
+    may_be_turned = sorted(its) == sorted(ours) and has_position(mask) and has_position(cine)
+    if its != ours and not may_be_turned:
+        return f"its shape (z, y, x) is {its}, and the cine's is {ours}"
+    if its == ours and not _same_spacing(mask, cine, (0, 1, 2)):
         return f"its spacing (z, y, x) is {_in_mm(mask)}, and the cine's is {_in_mm(cine)}"
     return "its position or orientation in space is not the cine's"
 

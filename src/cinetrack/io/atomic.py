@@ -6,6 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from cinetrack.errors import CinetrackError
@@ -56,17 +57,19 @@ def atomic_files(
     with writing(name or folder):
         folder.mkdir(parents=True, exist_ok=True)
         # Drafts get their real names, which tell libraries the format, and the usual permissions.
-        with _hidden_folder(folder) as drafts, _hidden_folder(folder) as backups:
+        hidden = partial(tempfile.TemporaryDirectory, prefix=_HIDDEN, dir=folder)
+        with hidden() as draft_folder, hidden() as backups:
+            drafts = Path(draft_folder)
             yield drafts
             files = sorted(draft for draft in drafts.rglob("*") if draft.is_file())
             moves = {draft: folder / draft.relative_to(drafts) for draft in files}
-            _move_in(moves, backups, overwrite)
+            _move_in(moves, Path(backups), overwrite)
 
 
-@contextmanager
-def _hidden_folder(parent: Path) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix=_HIDDEN, dir=parent) as name:
-        yield Path(name)
+def remove_drafts(folder: Path) -> None:
+    """Remove the unfinished files that a killed process left."""
+    for drafts in folder.glob(f"{_HIDDEN}*"):
+        shutil.rmtree(drafts, ignore_errors=True)
 
 
 def _move_in(moves: dict[Path, Path], backups: Path, overwrite: bool) -> None:

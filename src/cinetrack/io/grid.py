@@ -25,33 +25,22 @@ MS_PER_UNIT = {"h": 3.6e6, "min": 6e4, "s": 1e3, "sec": 1e3, "ms": 1.0, "msec": 
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """What `Geometry.source` holds. None of it is written to a file, but for DICOM SEG.
+    """What `Geometry.source` holds. None of it is written to a file, but for DICOM SEG."""
 
-    Attributes
-    ----------
-    path
-        The file or folder that was opened.
-    series
-        Which of that path's cines this is, as `read` takes it.
-    images
-        For DICOM, the `dicom.images.Image` at each [t][z].
-    scale_mended
-        The affine had unit scale and was given the header's spacing, so its origin is in doubt.
-    cropped
-        A mask that may cover only a part of its image.
-    """
-
+    #: The file or folder that was opened, and which of its cines this is, as `read` takes them.
     path: Path
     series: int | None = None
+    #: For DICOM, the `dicom.images.Image` at each [t][z].
     images: Any = field(default=None, repr=False)
+    #: The affine had unit scale and was given the header's spacing, so its origin is in doubt.
     scale_mended: bool = False
+    #: A mask that may cover only a part of its image.
     cropped: bool = False
 
 
 def steps_of(affine: Array) -> Array:
     """The length of a step along x, y and z."""
-    steps: Array = np.linalg.norm(affine[:3, :3], axis=0)
-    return steps
+    return np.asarray(np.linalg.norm(affine[:3, :3], axis=0))
 
 
 def with_steps(affine: Array, steps: Any) -> Array:
@@ -69,7 +58,7 @@ def is_usable(affine: Array) -> bool:
 def spacing_of(affine: Array, has_step: bool) -> Spacing:
     """(z, y, x); z is measured along the slices' normal, which is what a volume needs."""
     column, row, _ = steps_of(affine)
-    step = abs(affine[:3, 2] @ _normal(affine))
+    step = abs(affine[:3, 2] @ normal_to(affine[:3, 0], affine[:3, 1]))
     return (float(step) if has_step else None, float(row), float(column))
 
 
@@ -88,7 +77,7 @@ def affine_to_write(geometry: Geometry | Cine) -> Array:
     """
     affine = np.array(LPS_TO_RAS if geometry.affine is None else geometry.affine, float)
     across = affine[:3, 0] / np.linalg.norm(affine[:3, 0])
-    normal = _normal(affine)
+    normal = normal_to(affine[:3, 0], affine[:3, 1])
     affine[:3, 1] = np.cross(normal, across) * np.linalg.norm(affine[:3, 1])
     affine[:3, 2] = normal * (affine[:3, 2] @ normal)
     if geometry.spacing_mm is None:
@@ -97,7 +86,7 @@ def affine_to_write(geometry: Geometry | Cine) -> Array:
     return with_steps(affine, (column, row, step or steps_of(affine)[2]))
 
 
-def _normal(affine: Array) -> Array:
-    normal = np.cross(affine[:3, 0], affine[:3, 1])
-    unit: Array = normal / np.linalg.norm(normal)
-    return unit
+def normal_to(across: Any, down: Any) -> Array:
+    """The unit normal of the plane that two directions span."""
+    normal = np.cross(across, down)
+    return np.asarray(normal / np.linalg.norm(normal))

@@ -1,4 +1,4 @@
-"""Reading labels."""
+"""Reading labels, and telling them from images."""
 
 import re
 from pathlib import Path
@@ -10,18 +10,21 @@ from cinetrack.errors import CinetrackError
 from cinetrack.io.atomic import PathLike
 from cinetrack.io.formats import acdc, york
 from cinetrack.io.formats.dicom import files as dicom_files
-from cinetrack.io.not_labels import check_labels
 from cinetrack.io.placing import place_labels
 from cinetrack.io.reading import read
-from cinetrack.io.refusals import reading
+from cinetrack.io.refusals import Unreadable, reading
 from cinetrack.labels import as_label_numbers
 from cinetrack.notes import warn
 
 _MASK_NAME = re.compile(
     r"(?<![a-z])((label|mask|seed|segmentation)s?|labelmap|truth|gt|seg)(?![a-z])", re.IGNORECASE
 )
-_SMALL_NUMBER = 32
-_MOST_LABELS = 256
+#: Whole numbers up to the first pass for labels unasked; more values than the second never do.
+_SMALL_NUMBER, _MOST_LABELS = 32, 256
+#: With fewer pairs of drawn neighbours than this, or fewer values, nothing can be told.
+_ENOUGH_PAIRS, _ENOUGH_VALUES = 500, 12
+#: At least this share of an image's steps from pixel to pixel go up, and as many go down.
+_BOTH_WAYS = 0.2
 
 
 def read_labels(
@@ -50,7 +53,7 @@ def read_labels(
             if (labels := seg_reading.read(path, cine)) is not None:
                 return labels
         mask = read(path)
-        check_labels(mask)
+        _check_labels(mask)
     labels = whole_labels(mask.data, str(path))
     if cine is None:
         return labels
@@ -112,3 +115,46 @@ def _acdc_labels(images: Path, cine: Geometry) -> Array:
     for frame, path in files.items():
         labels = np.maximum(labels, read_labels(path, cine, frame))
     return labels
+
+
+def _check_labels(mask: Cine) -> None:
+    """Refuse an image or a softened mask, whose every grey level would be tracked as a label."""
+    if mask.is_colour:
+        raise Unreadable("it is in colour; save the labels as grey values or a palette")
+    one, other = _neighbours(max(mask.data, key=np.count_nonzero))
+    # An interpolated mask keeps whole numbers inside its regions, and is read rounded.
+    if np.count_nonzero(np.abs(one - np.rint(one).clip(1)) < 0.02) > len(one) / 5:
+        one, other = np.rint(one), np.rint(other)
+    if len(one) < _ENOUGH_PAIRS or len(np.unique(one)) < _ENOUGH_VALUES:
+        return
+    if _is_image(one, other):
+        raise Unreadable("it looks like an image, not labels; the two files may be swapped")
+    scattered = _scattered_values(one, other)
+    if scattered > _ENOUGH_VALUES and np.mean(one == other) > 0.5:
+        raise Unreadable(
+            f"its edges are soft, with {scattered} values that would each be a label; save the "
+            "mask with no smoothing or JPEG compression"
+        )
+
+
+def _neighbours(volume: Array) -> tuple[Array, Array]:
+    """The values of each pair of drawn pixels that lie side by side."""
+    # An enlarged image repeats its columns, and would pass for patches.
+    volume = volume[..., np.r_[True, (volume[..., 1:] != volume[..., :-1]).any(axis=(0, 1))]]
+    drawn = (volume != 0) & np.isfinite(volume)
+    both = drawn[..., :-1] & drawn[..., 1:]
+    return volume[..., :-1][both].astype(float), volume[..., 1:][both].astype(float)
+
+
+def _is_image(one: Array, other: Array) -> bool:
+    """In an image, neighbours are seldom equal, yet more alike than chance would make them."""
+    by_chance = np.abs(one - np.random.default_rng(0).permutation(other)).mean()
+    alike = np.abs(one - other).mean() < by_chance * (0.95 - 4 / np.sqrt(len(one)))
+    return bool(alike and min(np.mean(one < other), np.mean(one > other)) > _BOTH_WAYS)
+
+
+def _scattered_values(one: Array, other: Array) -> int:
+    """How many values seldom lie beside their like, if that is most of them; else 0."""
+    _, which, counts = np.unique(one, return_inverse=True, return_counts=True)
+    scattered = np.bincount(which, one == other) < counts / 4
+    return int(scattered.sum()) if scattered.mean() > 0.5 else 0

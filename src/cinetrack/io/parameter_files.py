@@ -24,7 +24,7 @@ def read_params(path: PathLike, model: type[Params]) -> Params:
 
     Only the names in the file count as set, so the others keep the preset's values.
     """
-    values = _read_object(Path(path))
+    values = _read_object(Path(path).expanduser())
     version = values.pop("version", FORMAT_VERSION)
     if version not in (FORMAT_VERSION, str(FORMAT_VERSION)):
         raise CinetrackError(

@@ -9,7 +9,7 @@ from cinetrack.anchors import AnchorPlane, Anchors
 from cinetrack.case import Case
 from cinetrack.cine import Array, Cine, Geometry
 from cinetrack.errors import CinetrackError
-from cinetrack.io.alignment import Alignment, OtherGrid, by_index, find_alignment, has_position
+from cinetrack.io.alignment import Alignment, by_index, difference, find_alignment, has_position
 from cinetrack.io.formats import acdc
 from cinetrack.notes import as_notes, warn
 
@@ -47,10 +47,8 @@ def place_case(case: Case, like: Cine | Geometry, *, name: str) -> Case:
     """
     geometry = like.geometry if isinstance(like, Cine) else like
     alignment = _alignment(case.geometry, geometry, name)
-    if len(case.labels) != like.shape[0]:
-        raise CinetrackError(
-            f"{name} has {len(case.labels)} frames, but the cine has {like.shape[0]}."
-        )
+    if (frames := len(case.labels)) != like.shape[0]:
+        raise CinetrackError(f"{name} has {frames} frames, but the cine has {like.shape[0]}.")
     if alignment.axes[0] != 0 and case.tracked:
         raise CinetrackError(
             f"{name} was tracked on slices that run across the cine's, so its anchors do not fit."
@@ -76,12 +74,10 @@ def _turned(case: Case, alignment: Alignment, like: Geometry) -> Case:
     slices = np.arange(like.shape[1])[:: -1 if alignment.flipped[0] else 1]
 
     def turned(anchors: Anchors) -> Anchors:
-        planes = {
-            (frame, int(slices[z])): AnchorPlane(
-                alignment.apply(plane.pixels[None, None], (1, *like.shape[2:]))[0, 0], plane.known
-            )
-            for (frame, z), plane in anchors.planes.items()
-        }
+        planes = {}
+        for (frame, z), plane in anchors.planes.items():
+            pixels = alignment.apply(plane.pixels[None, None], (1, *like.shape[2:]))[0, 0]
+            planes[frame, int(slices[z])] = AnchorPlane(pixels, plane.known)
         return Anchors(like.shape, planes)
 
     return replace(
@@ -97,16 +93,12 @@ def _turned(case: Case, alignment: Alignment, like: Geometry) -> Case:
 
 
 def _alignment(mask: Geometry, cine: Geometry, name: str) -> Alignment:
-    try:
-        try:
-            alignment = find_alignment(mask, cine)
-        except OtherGrid:
-            # Within an ACDC patient the files share a grid, whatever their affines say.
-            if not _same_acdc_patient(mask, cine):
-                raise
-            return by_index(mask, cine)
-    except OtherGrid as error:
-        raise CinetrackError(f"{name} is on another grid than the cine: {error}.") from None
+    alignment = find_alignment(mask, cine)
+    if alignment is None and _same_acdc_patient(mask, cine):
+        # Within an ACDC patient the files share a grid, whatever their affines say.
+        alignment = by_index(mask, cine)
+    if alignment is None:
+        raise CinetrackError(f"{name} is on another grid than the cine: {difference(mask, cine)}.")
     if mask.affine is not None and has_position(cine) and not has_position(mask):
         warn(f"{name} has no position in space, so it is laid on the cine pixel for pixel.")
     return alignment

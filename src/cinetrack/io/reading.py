@@ -49,7 +49,10 @@ def list_cines(path: Paths) -> list[CineEntry]:
     """Every cine in a file or folder, the largest first."""
     root, names = _root_of(path)
     with reading(root):
-        entries = _find_among(root, names) if names else _find(root)
+        if names:
+            entries = _find_dicom(root, names) or _numbered_entries(list(map(Path, names)))
+        else:
+            entries = _find(root)
         if not entries:
             raise Unreadable("it holds no DICOM images")
     return [replace(entry, number=number) for number, entry in enumerate(entries, 1)]
@@ -128,10 +131,6 @@ def _find_dicom(root: Path, names: list[str] | None = None) -> list[CineEntry]:
     return study.find(root, names)
 
 
-def _find_among(folder: Path, names: list[str]) -> list[CineEntry]:
-    return _find_dicom(folder, names) or _numbered_entries(list(map(Path, names)))
-
-
 def _find_in_folder(folder: Path) -> list[CineEntry]:
     if cine := acdc.cine_in(folder):
         return _find(cine)
@@ -153,9 +152,5 @@ def _numbered_entries(paths: list[Path]) -> list[CineEntry]:
 
 def _numbered_entry(name: str, files: dict[int, Path]) -> CineEntry:
     first = read(files[min(files)])
-    return CineEntry(
-        name,
-        (len(files), *first.shape[1:]),
-        partial(numbered.read, files, first, read),
-        numbered.fault_of(files),
-    )
+    load = partial(numbered.read, files, first, read)
+    return CineEntry(name, (len(files), *first.shape[1:]), load, numbered.fault_of(files))

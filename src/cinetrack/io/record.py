@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import BaseModel, Field, field_validator
+from pydantic import BaseModel, Field, model_validator
 
 from cinetrack import __version__
 from cinetrack.analysis.belonging import MISFIT
@@ -19,7 +19,6 @@ from cinetrack.analysis.measuring.options import MeasureOptions
 from cinetrack.anchors import AnchorPlane, Anchors, Place
 from cinetrack.case import Case, Review
 from cinetrack.cine import Array, Geometry
-from cinetrack.errors import CinetrackError
 from cinetrack.io import grid
 from cinetrack.io.atomic import PathLike
 from cinetrack.io.refusals import Unreadable, check_size, reading
@@ -30,6 +29,8 @@ from cinetrack.validation import validated
 from cinetrack.wording import counted
 
 VERSION = 2
+#: The fields that a case and its record hold in the same form.
+_SHARED = ("method", "preset", "cyclic", "images_digest", "calibration", "options", "review")
 
 Index = Annotated[int, Field(ge=0)]
 Label = Annotated[int, Field(ge=0, lt=2**64)]
@@ -48,6 +49,12 @@ class _Note(BaseModel, frozen=True):
     label: Label | None = None
     frames: tuple[Index, ...] = ()
     slices: tuple[Index, ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate(cls, note: Any) -> Any:
+        """In version 1 a note is its text alone."""
+        return {"text": note} if isinstance(note, str) else note
 
 
 class _Plane(BaseModel, frozen=True):
@@ -73,15 +80,7 @@ class _Plane(BaseModel, frozen=True):
 
 
 class Record(_Versioned, frozen=True):
-    """The fields of a `Case`. Those after `anchors` are not in version 1.
-
-    Attributes
-    ----------
-    checksums
-        One for each [t][z] of the labels, to tell where they were edited since.
-    untracked
-        The planes that were corrected after the last run, as that run had them.
-    """
+    """The fields of a `Case`. Those after `anchors` are not in version 1."""
 
     method: Method
     preset: Preset
@@ -94,22 +93,16 @@ class Record(_Versioned, frozen=True):
     frame_interval_ms: Positive | None
     affine: tuple[Row, Row, Row, Row] | None
     doubt: list[list[Annotated[float, Field(ge=0)]]]
+    #: One for each [t][z] of the labels, to tell where they were edited since.
     checksums: list[list[int]]
     anchors: list[_Plane]
     images_digest: str | None = None
     tracked: bool = True
+    #: The planes that were corrected after the last run, as that run had them.
     untracked: list[_Plane] = []
     calibration: Calibration = Calibration()
     options: MeasureOptions = MeasureOptions()
     review: Review = Review()
-
-    @field_validator("notes", mode="before")
-    @classmethod
-    def _migrate_notes(cls, notes: Any) -> Any:
-        """In version 1 a note is its text alone."""
-        if not isinstance(notes, list):
-            return notes
-        return [{"text": note} if isinstance(note, str) else note for note in notes]
 
     @property
     def geometry(self) -> Geometry:
@@ -134,8 +127,7 @@ def write_record(path: Path, case: Case) -> None:
     anchored = sorted(case.anchors.planes) if run else []
     notes = [note for note in as_notes(case.notes) if note.kind != MISFIT.kind]
     values = {
-        **{name: getattr(case, name) for name in ("method", "preset", "cyclic", "images_digest")},
-        **{name: getattr(case, name) for name in ("tracked", "calibration", "options", "review")},
+        **{name: getattr(case, name) for name in (*_SHARED, "tracked")},
         "version": VERSION,
         "software": f"napari-cinetrack {__version__}",
         "params": case.params.model_dump(mode="json"),
@@ -184,17 +176,11 @@ def restore(record: Record, labels: Array) -> Case:
         doubt=np.array(record.doubt, np.float32),
         geometry=record.geometry,
         anchors=anchors,
-        method=record.method,
-        preset=record.preset,
         params=resolve_params(record.preset, record.params),
-        cyclic=record.cyclic,
         label_names=record.label_names,
         notes=tuple(Note(**dict(note)) for note in record.notes),
-        images_digest=record.images_digest,
         run_anchors=_decoded(record, record.anchors + record.untracked) if record.tracked else None,
-        calibration=record.calibration,
-        options=record.options,
-        review=record.review,
+        **{name: getattr(record, name) for name in _SHARED},
     )
     edited = _checksums(labels) != record.checksums
     return _with_edits(case, edited) if edited.any() else case
@@ -231,9 +217,9 @@ def _check(record: Record) -> None:
     check_size(record.shape, 1, (rows, columns))
     for name, table in (("doubt", record.doubt), ("checksums", record.checksums)):
         if len(table) != frames or any(len(row) != slices for row in table):
-            raise CinetrackError(f"{name} is not {frames} × {slices}")
+            raise ValueError(f"{name} is not {frames} × {slices}")
     if record.affine is not None and not grid.is_usable(np.array(record.affine)):
-        raise CinetrackError("its affine does not span space")
+        raise ValueError("its affine does not span space")
     for plane in record.anchors + record.untracked:
         if not (
             plane.frame < frames
@@ -242,9 +228,7 @@ def _check(record: Record) -> None:
             and sum(plane.lengths) == rows * columns
             and set(plane.values) <= {0, *plane.known}
         ):
-            raise CinetrackError(
-                f"the anchor of frame {plane.frame}, slice {plane.slice} does not fit"
-            )
+            raise ValueError(f"the anchor of frame {plane.frame}, slice {plane.slice} does not fit")
     resolve_params(record.preset, record.params)
 
 

@@ -50,8 +50,3 @@ def check_size(shape: Iterable[int], bytes_per_value: int, plane: Iterable[int] 
             f"it is too large: {described} pixels, where the limits are {MAX_BYTES // 2**30} GiB "
             f"and {MAX_SIDE:,} pixels a side"
         )
-
-
-def check_file_count(count: int) -> None:
-    if count > MAX_FILES:
-        raise Unreadable(f"it holds more than the limit of {MAX_FILES:,} files; open one study")

@@ -2,31 +2,36 @@
 
 import csv
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
+from cinetrack.analysis.measuring.measurements import Measurements
+from cinetrack.cine import Array, Geometry
 from cinetrack.errors import CinetrackError
+from cinetrack.io import grid
 from cinetrack.io.atomic import PathLike, atomic_files, atomic_write
-
-if TYPE_CHECKING:
-    from cinetrack.analysis.measuring.measurements import Measurements
+from cinetrack.labels import box_round, labels_in
 
 #: A spreadsheet runs a cell that starts with one of these as a formula.
 _FORMULA_STARTS = ("=", "+", "-", "@")
+_OUTLINE_HEADER = ("frame", "time_ms", "slice", "label", "name", "outline", "x_px", "y_px")
+_WORLD_HEADER = ("left_mm", "posterior_mm", "superior_mm")
 
 
 def write_csv(
-    path: PathLike,
-    header: Sequence[str],
-    rows: Iterable[Sequence[object]],
-    overwrite: bool = False,
+    path: PathLike, header: Sequence[str], rows: Iterable[Sequence[object]], overwrite: bool = False
 ) -> None:
     """Write a table. None and NaN are left empty, and text never becomes a formula."""
-    with atomic_write(_csv_path(path), overwrite=overwrite) as draft:
-        _write_rows(draft, header, rows)
+    with (
+        atomic_write(_csv_path(path), overwrite=overwrite) as draft,
+        # Without the byte-order mark, Excel reads UTF-8 in the local code page.
+        draft.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file,
+    ):
+        csv.writer(file).writerows(map(_cell, row) for row in chain([header], rows))
 
 
 def measurement_paths(path: PathLike) -> list[Path]:
@@ -36,14 +41,14 @@ def measurement_paths(path: PathLike) -> list[Path]:
 
 
 def write_measurements(
-    path: PathLike, measurements: "Measurements", overwrite: bool = False
+    path: PathLike, measurements: Measurements, overwrite: bool = False
 ) -> list[Path]:
     """Write the figures to `path`, and beside it `*-curves` and `*-regions`: all three or none."""
     paths = measurement_paths(path)
     tables = measurements.figure_table(), measurements.curve_table(), measurements.regions
     with atomic_files(paths[0].parent, overwrite=overwrite, name=paths[0]) as drafts:
         for target, table in zip(paths, tables, strict=True):
-            _write_rows(drafts / target.name, *table)
+            write_csv(drafts / target.name, *table)
     return paths
 
 
@@ -53,12 +58,34 @@ def _csv_path(path: PathLike) -> Path:
     return Path(path)
 
 
-def _write_rows(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    # Without the byte-order mark, Excel reads UTF-8 in the local code page.
-    with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(map(_cell, header))
-        writer.writerows(map(_cell, row) for row in rows)
+def outline_rows(labels: Array, geometry: Geometry, names: Mapping[int, str]) -> Iterator[Any]:
+    """The header, then a row a point. An outline runs along pixel edges, back to its start."""
+    placed = geometry.affine is not None and geometry.spacing_mm is not None
+    to_world = grid.LPS_TO_RAS @ grid.affine_to_write(geometry) if placed else None
+    yield _OUTLINE_HEADER + _WORLD_HEADER * placed
+    interval = geometry.frame_interval_ms
+    for frame, z in np.argwhere(labels.any(axis=(2, 3))).tolist():
+        time_ms = None if interval is None else frame * interval
+        for label in sorted(labels_in(labels[frame, z])):
+            for number, points in enumerate(_outlines(labels[frame, z] == label)):
+                if to_world is not None:
+                    world = points @ to_world[:3, :2].T + to_world[:3, 2:] @ (z, 1)
+                    points = np.hstack([points, world])
+                for point in points.tolist():
+                    yield frame, time_ms, z, label, names.get(label), number, *point
+
+
+def _outlines(mask: Array) -> list[Array]:
+    """(x, y) points of each outline; a ring has two."""
+    from cinetrack.curves.outlines import outlines_of
+
+    rows, columns = box_round(mask)
+    # Tracing the background keeps pieces apart that only meet at a corner. The first outline is
+    # then that of the padding.
+    _, *outlines = outlines_of(~np.pad(mask[rows, columns], 1))
+    corner = np.array([columns.start - 1, rows.start - 1])
+    loops = (outline.points[::-1, ::-1].T + corner for outline in outlines)
+    return [np.vstack([loop, loop[0]]) for loop in loops]
 
 
 def _cell(value: object) -> object:

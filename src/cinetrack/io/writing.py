@@ -19,6 +19,7 @@ from cinetrack.io.masks import whole_labels
 from cinetrack.io.placing import place_case
 from cinetrack.io.reading import read
 from cinetrack.io.record import record_path, write_record
+from cinetrack.io.tables import outline_rows, write_csv
 from cinetrack.labels import label_series
 from cinetrack.tracking.result import TrackResult
 
@@ -80,16 +81,13 @@ def write(
 
     suffix = _suffix(path)
     if suffix == _OUTLINES:
-        from cinetrack.io.formats.outlines import write_outlines
-
-        write_outlines(path, data, geometry, names, overwrite)
+        rows = outline_rows(data, geometry, names)
+        write_csv(path, next(rows), rows, overwrite)
         return [path]
     if suffix in MOVIES:
         cine = like if isinstance(like, Cine) else _cine_of(geometry, path)
         return _write_movie(path, cine, result or data, overwrite)
-    if suffix == _SEG:
-        return _write_seg(path, data, geometry, names, result)
-    return _write_volumes(path, data, geometry, result)
+    return _write_files(path, data, geometry, names, result)
 
 
 def check_output(
@@ -160,45 +158,36 @@ def _write_cine(path: Path, cine: Cine, overwrite: bool) -> list[Path]:
     data = np.asarray(cine.data)
     # No format here has these two types.
     dtype = {"bool": "uint8", "float16": "float32"}.get(data.dtype.name, data.dtype.name)
-    return _write_volumes(path, data.astype(dtype, copy=False), cine.geometry, None)
+    return _write_files(path, data.astype(dtype, copy=False), cine.geometry, {}, None)
 
 
-def _write_volumes(path: Path, data: Array, geometry: Geometry, result: Case | None) -> list[Path]:
-    if numbered.FRAME in path.name:
-        volumes = dict(zip(numbered.frame_paths(path, len(data)), data, strict=True))
-    else:
-        volumes = {path: data if len(data) > 1 else data[0]}
-    stale = [*_existing(path), record_path(path)]
-    # `check_output` has vouched for the labels, and a record goes where its labels go.
-    with atomic_files(path.parent, overwrite=True, name=path) as drafts:
-        for target, volume in volumes.items():
-            _VOLUME_WRITERS[_suffix(path)](drafts / target.name, volume, geometry)
-        if result:
-            write_record(drafts / record_path(path).name, result)
-    return _without_stale([*volumes, *[record_path(path)] * bool(result)], stale)
-
-
-def _write_seg(
+def _write_files(
     path: Path, data: Array, geometry: Geometry, names: dict[int, str], result: Case | None
 ) -> list[Path]:
-    from cinetrack.io.formats.dicom.seg_writing import segmentations
-
-    stale, written = [*_existing(path), record_path(path)], []
+    """Write volumes or DICOM SEG, and then the record of any `result`."""
+    earlier, written = [*_existing(path), record_path(path)], []
+    # `check_output` has vouched for the labels, and a record goes where its labels go.
     with atomic_files(path.parent, overwrite=True, name=path) as drafts:
-        (drafts / path.name).mkdir()
-        for name, dataset in segmentations(data, geometry, names):
-            dataset.save_as(drafts / path.name / name)
-            written.append(path / name)
+        if _suffix(path) == _SEG:
+            from cinetrack.io.formats.dicom.seg_writing import segmentations
+
+            (drafts / path.name).mkdir()
+            for name, dataset in segmentations(data, geometry, names):
+                dataset.save_as(drafts / path.name / name)
+                written.append(path / name)
+        else:
+            by_frame = numbered.FRAME in path.name
+            written = numbered.frame_paths(path, len(data)) if by_frame else [path]
+            volumes = data if len(written) == len(data) else [data]
+            for target, volume in zip(written, volumes, strict=True):
+                _VOLUME_WRITERS[_suffix(path)](drafts / target.name, volume, geometry)
         if result:
             write_record(drafts / record_path(path).name, result)
-    return _without_stale([*written, *[record_path(path)] * bool(result)], stale)
-
-
-def _without_stale(written: list[Path], earlier: list[Path]) -> list[Path]:
-    """Remove what is left of the write that this one replaced, lest it be read as part of it."""
-    for path in set(earlier) - set(written):
-        with writing(path):
-            path.unlink(missing_ok=True)
+            written.append(record_path(path))
+    # What is left of the write that this one replaced would be read as part of it.
+    for stale in set(earlier) - set(written):
+        with writing(stale):
+            stale.unlink(missing_ok=True)
     return written
 
 

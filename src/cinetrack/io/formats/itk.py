@@ -53,15 +53,11 @@ def read(path: Path) -> Cine:
     # That is how `write_nrrd` says that the slice step is unknown.
     no_step = fields.get("space units", "").startswith('"mm" "mm" ""')
     affine[:3] *= grid.MM_PER_UNIT[unit or "mm"]
-    return Cine(
-        data,
-        grid.spacing_of(affine, data.shape[1] > 1 and not no_step) if calibrated else None,
-        grid.believable_interval(
-            _time_step_ms(reader, fields), len(data), fields.get("content", "")
-        ),
-        affine=affine,
-        source=grid.Source(path, cropped=is_segmentation),
-    )
+    spacing = grid.spacing_of(affine, data.shape[1] > 1 and not no_step) if calibrated else None
+    step_ms = _time_step_ms(reader, fields)
+    interval = grid.believable_interval(step_ms, len(data), fields.get("content", ""))
+    source = grid.Source(path, cropped=is_segmentation)
+    return Cine(data, spacing, interval, affine=affine, source=source)
 
 
 def write_nrrd(path: Path, data: Array, geometry: Geometry) -> None:
@@ -155,8 +151,7 @@ def _affine(reader: Any) -> Array:
     if not grid.is_usable(affine):
         raise Unreadable("its first three axes do not span space")
     # ITK has turned the space that a NRRD names into LPS.
-    placed: Array = grid.LPS_TO_RAS @ affine
-    return placed
+    return np.asarray(grid.LPS_TO_RAS @ affine)
 
 
 def _time_step_ms(reader: Any, fields: dict[str, str]) -> float | None:

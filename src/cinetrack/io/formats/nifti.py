@@ -46,14 +46,9 @@ def read(path: Path) -> Cine:
         spacing = grid.spacing_of(measured, slices > 1 and _NO_STEP not in description)
     ms = _MS_PER_UNIT.get(units & _TIME_BITS)
     step_ms = None if ms is None else float(f"{header['pixdim'][4] * ms:.7g}")
-    return Cine(
-        data,
-        spacing,
-        grid.believable_interval(step_ms, frames, description),
-        affine=affine,
-        source=grid.Source(path, scale_mended=mended),
-        notes=(_MENDED,) if mended else (),
-    )
+    interval = grid.believable_interval(step_ms, frames, description)
+    source, notes = grid.Source(path, scale_mended=mended), (_MENDED,) if mended else ()
+    return Cine(data, spacing, interval, affine=affine, source=source, notes=notes)
 
 
 def write(path: Path, data: Array, geometry: Geometry) -> None:
@@ -78,13 +73,9 @@ def write(path: Path, data: Array, geometry: Geometry) -> None:
         image.header["pixdim"][4] = interval / 1000
         remarks.append(grid.TIMED)
     image.header["descrip"] = ", ".join(remarks)
-    with path.open("wb") as file:
-        if path.name.lower().endswith(".gz"):
-            # No name and no date in the gzip header.
-            with gzip.GzipFile("", "wb", compresslevel=1, fileobj=file, mtime=0) as stream:
-                image.to_stream(stream)
-        else:
-            image.to_stream(file)
+    # Unlike `nibabel.save`, this keeps a suffix in mixed case as it is.
+    with nibabel.openers.Opener(str(path), "wb") as file:
+        image.to_stream(file.fobj)
 
 
 def _read_header(stream: Any) -> Any:
@@ -122,8 +113,7 @@ def _read_pixels(stream: Any, header: Any, most_bytes: int) -> Array:
     slope, intercept = header.get_slope_inter()
     if slope is None or (slope, intercept) == (1, 0):
         return data
-    scaled: Array = data.astype(np.result_type(data.dtype, np.float32)) * slope + intercept
-    return scaled
+    return np.asarray(data.astype(np.result_type(data.dtype, np.float32)) * slope + intercept)
 
 
 def _placement(header: Any) -> tuple[Array | None, Array | None, bool]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from cinetrack.cine import Cine
 from cinetrack.errors import CinetrackError
-from cinetrack.io.alignment import Alignment, OtherGrid, find_alignment
+from cinetrack.io.alignment import Alignment, find_alignment
 from cinetrack.io.refusals import Unreadable, check_size
 from cinetrack.wording import first_few
 
@@ -78,11 +78,7 @@ def read(files: dict[int, Path], first: Cine, read_file: Callable[[Path], Cine])
     check_size((len(paths), *first.data.shape[1:]), first.data.dtype.itemsize)
     frames = [first, *map(read_file, paths[1:])]
     for path, frame in zip(paths, frames, strict=True):
-        try:
-            alike = find_alignment(frame.geometry, first.geometry) == Alignment()
-        except OtherGrid:
-            alike = False
-        if frame.shape[0] > 1 or not alike:
+        if frame.shape[0] > 1 or find_alignment(frame.geometry, first.geometry) != Alignment():
             raise CinetrackError(
                 f"{path} is not one frame on the grid of {paths[0].name}: their shapes "
                 f"(t, z, y, x) are {frame.shape} and {first.shape}."

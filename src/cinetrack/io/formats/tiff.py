@@ -39,13 +39,11 @@ def find(path: Path) -> list[CineEntry]:
         spacing = (None, *spacing[1:])
     interval = interval if frames > 1 else None
     channels = data.shape[order.index("C")] if "C" in order else 1
-    return [
-        CineEntry.of(
-            Cine(Axes(order, channel).to_cine(data), spacing, interval, source=grid.Source(path)),
-            f"channel {channel}" if channels > 1 else "TIFF",
-        )
-        for channel in range(channels)
-    ]
+    entries = []
+    for channel in range(channels):
+        cine = Cine(Axes(order, channel).to_cine(data), spacing, interval, source=grid.Source(path))
+        entries.append(CineEntry.of(cine, f"channel {channel}" if channels > 1 else "TIFF"))
+    return entries
 
 
 def write(path: Path, data: Array, geometry: Geometry) -> None:

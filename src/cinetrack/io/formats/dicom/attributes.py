@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from copy import copy
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -45,15 +46,10 @@ _MISSING = _Value()
 class Attributes:
     """The attributes of one frame. A missing, empty or malformed one is None or empty."""
 
-    def __init__(self, elements: dict[int, Any], encoding: tuple[str, ...]) -> None:
-        self._elements = elements
-        self._encoding = encoding
-
-    @classmethod
-    def of(cls, dataset: Dataset) -> "Attributes":
-        """The top level alone."""
+    def __init__(self, dataset: Dataset) -> None:
         names = dataset.original_character_set
-        return cls(_elements(dataset), (names,) if isinstance(names, str) else tuple(names))
+        self._encoding = (names,) if isinstance(names, str) else tuple(names)
+        self._elements = _elements(dataset)
 
     def overruled_by(self, groups: Dataset) -> "Attributes":
         """These attributes, overruled by an item of a functional groups sequence."""
@@ -62,7 +58,9 @@ class Attributes:
             if tag in present and groups[tag].value:
                 given = _elements(groups[tag].value[0]).items()
                 elements |= {key: each for key, each in given if each.value not in (None, b"")}
-        return Attributes(elements, self._encoding)
+        overruled = copy(self)
+        overruled._elements = elements
+        return overruled
 
     def has(self, keyword: str) -> bool:
         return keyword_dict[keyword] in self._elements

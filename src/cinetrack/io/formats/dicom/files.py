@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
-from cinetrack.io.refusals import MAX_BYTES, MAX_FILES, Unreadable, check_file_count
+from cinetrack.io.refusals import MAX_BYTES, MAX_FILES, Unreadable
 
 if TYPE_CHECKING:
     from pydicom import Dataset
@@ -78,7 +78,8 @@ def names_in(root: Path) -> list[str]:
         names = [str(path.relative_to(root)) for path in islice(files_under(root), MAX_FILES + 1)]
     else:
         names = [root.name]
-    check_file_count(len(names))
+    if len(names) > MAX_FILES:
+        raise Unreadable(f"it holds more than the limit of {MAX_FILES:,} files; open one study")
     return sorted(set(names))
 
 

@@ -20,7 +20,7 @@ _MOST_PHASES = 10_000
 
 def faults_of(stack: Stack) -> list[str]:
     """Clauses that name each hole."""
-    faults = [] if stack.is_even else _gaps(stack)
+    faults = [] if stack.is_even else list(_gaps(stack))
     on_a_beat = sum(each.kept.phases is not None for each in stack.slices) > len(stack.slices) / 2
     for z, each in enumerate(stack.slices):
         if fault := slice_fault(each.kept) or _count_fault(each.kept, stack):
@@ -33,12 +33,10 @@ def faults_of(stack: Stack) -> list[str]:
 def slice_fault(acquisition: Acquisition) -> str | None:
     """What a slice's own images show to be wrong with it."""
     if acquisition.ambiguous:
-        files = " and ".join(image.file for image in acquisition.ambiguous)
+        files = " and ".join(image.file.name for image in acquisition.ambiguous)
         return f"has two images that nothing puts in order ({files})"
     phases = acquisition.phases
-    if phases and phases[-1] >= len(phases):
-        return _lacks(acquisition, 0, 0)
-    return None
+    return _lacks(acquisition, 0, 0) if phases and phases[-1] >= len(phases) else None
 
 
 def _count_fault(acquisition: Acquisition, stack: Stack) -> str | None:
@@ -68,26 +66,24 @@ def _lacks(acquisition: Acquisition, frames: int, start_ms: float) -> str:
     return f"lacks phase{'s' if missing[1:] else ''} {first_few(missing)}"
 
 
-def _gaps(stack: Stack) -> list[str]:
+def _gaps(stack: Stack) -> Iterator[str]:
     step = stack.steps.min()
-    faults = []
     for z, gap in enumerate(stack.steps):
         if gap > step * (1 + STEP_TOLERANCE):
             missing = round(gap / step) - 1
             on_step = abs(gap / step - missing - 1) <= 2 * STEP_TOLERANCE and missing
             what = f"{counted(missing, 'slice')} missing" if on_step else "an uneven gap"
-            faults.append(
+            yield (
                 f"it has {what} between slices {z} and {z + 1}, which are {gap:.2f} mm apart "
                 f"where the step is {step:.2f} mm"
             )
-    return faults
 
 
 def notes_of(stack: Stack) -> Iterator[Note]:
     """What was left out or looks odd in a stack with no faults."""
     for z, each in enumerate(stack.slices):
         if (times := len(each.acquisitions)) > 1:
-            series = each.kept.images[0].series_number
+            series = each.kept.images[0].file.series_number
             text = f"Slice {z} was acquired {times} times; the latest is used (series {series})."
             yield Note(text, "repeated-slice", slices=[z])
     yield from _notes_on_time(stack.slices[0].kept)

@@ -6,7 +6,6 @@ from contextlib import suppress
 from datetime import date
 from functools import lru_cache
 from itertools import accumulate
-from typing import NamedTuple
 
 import numpy as np
 from pydicom import Dataset
@@ -35,66 +34,66 @@ _COMPONENTS = {
 _GE_COMPONENTS = {1: "phase", 2: "real", 3: "imaginary"}
 
 
-class Contrast(NamedTuple):
-    """What differs between a cine and, say, a map or a flow series of the same slice."""
+class File:
+    """What the frames of one file share. One past the limits on size is refused."""
 
-    modality: str
-    scanning_sequence: str
-    sequence_name: str
-    echo_number: float
-    velocity_direction: tuple[float, ...]
-
-
-class Image(NamedTuple):
-    """One plane of pixels. Positions are LPS in mm and times in ms; what is not given is None.
-
-    Attributes
-    ----------
-    frame, frames
-        Its place among the file's frames, from 0, and their number.
-    component
-        Empty for a plain magnitude image.
-    trigger_ms
-        The time since the heartbeat began, or since the file's first frame.
-    clock_ms
-        When it was acquired.
-    order
-        The last resort for sorting.
-    """
-
-    file: str
-    frame: int
-    frames: int
-    class_uid: str
-    instance_uid: str
-    study_uid: str
-    series_uid: str
-    series_number: int
-    description: str
-    matrix: tuple[int, int]
-    colour: bool
-    bytes_per_value: int
-    component: str
-    contrast: Contrast
-    echo_ms: float | None
-    orientation: tuple[float, ...] | None
-    position: tuple[float, ...] | None
-    location: float | None
-    pixel_spacing: tuple[float, ...] | None
-    thickness: float | None
-    stated_step: float | None
-    trigger_ms: float | None
-    stated_phases: float | None
-    temporal_position: float | None
-    clock_ms: float | None
-    acquisition: float | None
-    order: tuple[float, ...]
-    rescale: tuple[float, float]
+    def __init__(self, name: str, top: Attributes) -> None:
+        self.name = name
+        self.class_uid = top.text("SOPClassUID")
+        self.instance_uid = top.text("SOPInstanceUID")
+        self.study_uid = top.text("StudyInstanceUID")
+        self.series_uid = top.text("SeriesInstanceUID")
+        self.series_number = int(top.number("SeriesNumber") or 0)
+        self.description = top.text("SeriesDescription") or top.text("ProtocolName")
+        self.frames = int(top.number("NumberOfFrames") or 1)
+        self.matrix = (int(top.number("Rows") or 0), int(top.number("Columns") or 0))
+        has_palette = top.text("PhotometricInterpretation") == "PALETTE COLOR"
+        self.colour = has_palette or top.number("SamplesPerPixel") == 3
+        self.bytes_per_value = math.ceil((top.number("BitsAllocated") or 8) / 8)
+        bytes_per_pixel = self.bytes_per_value * (3 if self.colour else 1)
+        check_size((self.frames, *self.matrix), bytes_per_pixel, self.matrix)
+        if self.frames > MAX_FILES:
+            raise Unreadable(f"it has {self.frames:,} frames, and the limit is {MAX_FILES:,}")
 
 
-def images_of(dataset: Dataset, file: str) -> list[Image]:
+class Image:
+    """One frame of a file, from 0. Positions are LPS in mm; what is not given is None."""
+
+    def __init__(self, file: File, frame: int, own: Attributes, time_ms: float | None) -> None:
+        self.file, self.frame = file, frame
+        #: Empty for a plain magnitude image.
+        self.component = _component(own)
+        self.contrast = _contrast(own)
+        self.echo_number = own.number("EchoNumbers") or 1
+        self.echo_ms = own.number("EffectiveEchoTime", "EchoTime")
+        self.orientation = _orientation(own.numbers("ImageOrientationPatient", 6))
+        self.position = own.numbers("ImagePositionPatient", 3)
+        self.location = own.number("SliceLocation")
+        spacing = own.numbers("PixelSpacing", 2)
+        self.pixel_spacing = spacing if spacing and min(spacing) > 0 else None
+        self.thickness = abs(own.number("SliceThickness") or 0) or None
+        self.stated_step = abs(own.number("SpacingBetweenSlices") or 0) or None
+        #: The time since the heartbeat began, or since the file's first frame.
+        self.trigger_ms = _trigger_ms(own) if time_ms is None else time_ms
+        self.stated_phases = own.number("CardiacNumberOfImages")
+        self.temporal_position = _temporal_position(own)
+        #: When it was acquired.
+        self.clock_ms = _clock_ms(own)
+        self.acquisition = own.number("FrameAcquisitionNumber", "AcquisitionNumber")
+        indices = own.numbers("DimensionIndexValues") or ()
+        #: The last resort for sorting.
+        self.order = (own.number("InstanceNumber") or 0, *indices, frame)
+        self.rescale = (own.number("RescaleSlope") or 1.0, own.number("RescaleIntercept") or 0.0)
+
+    def content(self) -> object:
+        """What it shares with its copies: all but the file's name. Without a UID it has none."""
+        facts = vars(self) | vars(self.file) | {"file": None, "name": None}
+        return tuple(facts.values()) if self.file.instance_uid else self
+
+
+def images_of(dataset: Dataset, name: str) -> list[Image]:
     """The images of one file; none for a DICOMDIR, a report, a segmentation and the like."""
-    top = Attributes.of(dataset)
+    top = Attributes(dataset)
     if top.text("Modality") == "SEG":
         return []
     if not any(map(top.has, _PIXEL_KEYWORDS)):
@@ -102,59 +101,14 @@ def images_of(dataset: Dataset, file: str) -> list[Image]:
         if not len(dataset) or "Image Storage" in UID(kind).name:
             raise Unreadable("it is cut off before its pixels")
         return []
-    frames = int(top.number("NumberOfFrames") or 1)
-    matrix = (int(top.number("Rows") or 0), int(top.number("Columns") or 0))
-    colour = (
-        top.number("SamplesPerPixel") == 3
-        or top.text("PhotometricInterpretation") == "PALETTE COLOR"
-    )
-    bytes_per_value = math.ceil((top.number("BitsAllocated") or 8) / 8)
-    check_size((frames, *matrix), bytes_per_value * (3 if colour else 1), matrix)
-    if frames > MAX_FILES:
-        raise Unreadable(f"it has {frames:,} frames, and the limit is {MAX_FILES:,}")
-    series_number = int(top.number("SeriesNumber") or 0)
-    frame_times = _frame_times(top, frames)
-    return [
-        Image(
-            file=file,
-            frame=frame,
-            frames=frames,
-            class_uid=top.text("SOPClassUID"),
-            instance_uid=top.text("SOPInstanceUID"),
-            study_uid=top.text("StudyInstanceUID"),
-            series_uid=top.text("SeriesInstanceUID"),
-            series_number=series_number,
-            description=top.text("SeriesDescription") or top.text("ProtocolName"),
-            matrix=matrix,
-            colour=colour,
-            bytes_per_value=bytes_per_value,
-            component=_component(own),
-            contrast=_contrast(own),
-            echo_ms=own.number("EffectiveEchoTime", "EchoTime"),
-            orientation=_orientation(own.numbers("ImageOrientationPatient", 6)),
-            position=own.numbers("ImagePositionPatient", 3),
-            location=own.number("SliceLocation"),
-            pixel_spacing=_pixel_spacing(own),
-            thickness=abs(own.number("SliceThickness") or 0) or None,
-            stated_step=abs(own.number("SpacingBetweenSlices") or 0) or None,
-            trigger_ms=frame_times[frame] if frame_times else _trigger_ms(own),
-            stated_phases=own.number("CardiacNumberOfImages"),
-            temporal_position=_temporal_position(own),
-            clock_ms=_clock_ms(own),
-            acquisition=own.number("FrameAcquisitionNumber", "AcquisitionNumber"),
-            order=(
-                own.number("InstanceNumber") or 0,
-                *(own.numbers("DimensionIndexValues") or ()),
-                frame,
-            ),
-            rescale=(own.number("RescaleSlope") or 1.0, own.number("RescaleIntercept") or 0.0),
-        )
-        for frame, own in enumerate(frame_attributes(dataset, top, frames))
-    ]
+    file = File(name, top)
+    times_ms = _frame_times(top, file.frames)
+    frames = enumerate(frame_attributes(dataset, top, file.frames))
+    return [Image(file, frame, own, times_ms[frame] if times_ms else None) for frame, own in frames]
 
 
 def _component(own: Attributes) -> str:
-    words = (*(own.values("FrameType") or own.values("ImageType")),)
+    words = own.values("FrameType") or own.values("ImageType")
     words += own.values("ComplexImageComponent")
     found = {_COMPONENTS.get(str(word).strip().upper()) for word in words}
     if own.text("Manufacturer").upper().startswith("GE") and (kind := own.values(_GE_IMAGE_KIND)):
@@ -163,17 +117,12 @@ def _component(own: Attributes) -> str:
     return ", ".join(sorted(filter(None, found)))
 
 
-def _contrast(own: Attributes) -> Contrast:
+def _contrast(own: Attributes) -> tuple[object, ...]:
+    """What differs between a cine and, say, a map or a flow series of the same slice."""
     # A sequence's name ends in its number of segments, which follows the heart rate.
     sequence = re.sub(r"_?\d+$", "", own.text("SequenceName") or own.text("PulseSequenceName"))
-    direction = own.numbers("VelocityEncodingDirection", 3) or ()
-    return Contrast(
-        own.text("Modality"),
-        own.text("ScanningSequence"),
-        sequence,
-        own.number("EchoNumbers") or 1,
-        tuple(round(part, 2) for part in direction),
-    )
+    direction = (round(part, 2) for part in own.numbers("VelocityEncodingDirection", 3) or ())
+    return own.text("Modality"), own.text("ScanningSequence"), sequence, *direction
 
 
 @lru_cache
@@ -183,11 +132,6 @@ def _orientation(cosines: tuple[float, ...] | None) -> tuple[float, ...] | None:
     across, down = np.reshape(cosines, (2, 3))
     orthonormal = max(abs(across @ across - 1), abs(down @ down - 1), abs(across @ down)) < 0.02
     return cosines if orthonormal else None
-
-
-def _pixel_spacing(own: Attributes) -> tuple[float, ...] | None:
-    spacing = own.numbers("PixelSpacing", 2)
-    return spacing if spacing and min(spacing) > 0 else None
 
 
 def _frame_times(top: Attributes, frames: int) -> list[float] | None:

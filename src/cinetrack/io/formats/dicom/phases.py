@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from cinetrack.cine import Array
 from cinetrack.io.formats.dicom.images import Image
 from cinetrack.io.grid import HEARTBEAT_MS
 
@@ -22,26 +23,20 @@ PHASE_TOLERANCE = 0.25
 
 @dataclass(frozen=True)
 class Acquisition:
-    """The images of one slice from one breath-hold, in order of time.
-
-    Attributes
-    ----------
-    times_ms
-        Of each image; None if the files give none that tell the images apart.
-    ambiguous
-        Images that claim the same moment, if their order could not be told.
-    """
+    """The images of one slice from one breath-hold, in order of time."""
 
     images: list[Image]
+    #: None if the files give no times that tell the images apart.
     times_ms: list[float] | None
+    #: Images that claim the same moment, if their order could not be told.
     ambiguous: tuple[Image, ...] = ()
 
     @property
     def recency(self) -> tuple[float, ...]:
         """Sort key, the latest last: the clock, then the scanner's numbers."""
         first = self.images[0]
-        clock = max(image.clock_ms or 0 for image in self.images)
-        return (clock, first.series_number, first.acquisition or 0, *first.order)
+        clock = max(_clocks(self.images))
+        return (clock, first.file.series_number, first.acquisition or 0, *first.order)
 
     @property
     def within_a_beat(self) -> bool:
@@ -80,17 +75,24 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list
     return list(groups.values())
 
 
+def split(items: list[Item], breaks: Array) -> list[list[Item]]:
+    """The runs of `items`; `breaks` tells for each pair of neighbours whether they part."""
+    starts = np.flatnonzero(breaks) + 1
+    return [items[start:stop] for start, stop in pairwise([0, *starts, len(items)])]
+
+
 def acquisitions_of(images: list[Image]) -> list[Acquisition]:
     """Split the images of one series at one position into the times that it was acquired."""
     if _is_real_time(images):
         return [_by_clock(images)]
     if _advances(images):
+        by_clock, by_number = _in_clock_order(images), sorted(images, key=lambda image: image.order)
         splits = [
-            _runs(_in_clock_order(images), _long_pause),
-            grouped(images, lambda image: image.file if image.frames > 1 else None),
+            split(by_clock, np.diff(_clocks(by_clock)) > LONGEST_BEAT_MS),
+            grouped(images, lambda image: image.file if image.file.frames > 1 else None),
             grouped(images, lambda image: image.acquisition),
             grouped(images, lambda image: image.temporal_position),
-            _runs(sorted(images, key=lambda image: image.order), _starts_again),
+            split(by_number, np.diff(_triggers(by_number)) < 0),
         ]
         for parts in splits:
             if _are_repeats(parts):
@@ -103,7 +105,7 @@ def _in_order(images: list[Image]) -> Acquisition:
     triggers = [image.trigger_ms for image in images]
     if _distinct(triggers) and (_advances(images) or not _spans_beats(images)):
         images = sorted(images, key=lambda image: image.trigger_ms or 0)
-        return Acquisition(images, [image.trigger_ms or 0 for image in images])
+        return Acquisition(images, _triggers(images))
     if _advances(images):
         images = sorted(images, key=lambda image: (image.trigger_ms or 0, image.order))
         twins = next(pair for pair in pairwise(images) if pair[0].trigger_ms == pair[1].trigger_ms)
@@ -120,7 +122,7 @@ def _in_order(images: list[Image]) -> Acquisition:
 
 def _by_clock(images: list[Image]) -> Acquisition:
     images = _in_clock_order(images)
-    times = [image.clock_ms or 0 for image in images]
+    times = _clocks(images)
     timed = _distinct(times) and times[-1] - times[0] >= HEARTBEAT_MS[0]
     return Acquisition(images, times if timed else None)
 
@@ -133,21 +135,23 @@ def _distinct(values: Sequence[float | None]) -> bool:
     return None not in values and len(set(values)) == len(values) > 1
 
 
-def _trigger_range(images: list[Image]) -> tuple[float, float]:
-    triggers = [image.trigger_ms or 0 for image in images]
-    return min(triggers), max(triggers)
+def _clocks(images: list[Image]) -> list[float]:
+    return [image.clock_ms or 0 for image in images]
+
+
+def _triggers(images: list[Image]) -> list[float]:
+    return [image.trigger_ms or 0 for image in images]
 
 
 def _advances(images: list[Image]) -> bool:
     """Whether the trigger times move on from image to image, rather than jitter round one value."""
-    first, last = _trigger_range(images)
     timed = all(image.trigger_ms is not None for image in images)
-    return timed and last - first > (_JITTER_MS if _spans_beats(images) else 0)
+    return timed and bool(np.ptp(_triggers(images)) > (_JITTER_MS if _spans_beats(images) else 0))
 
 
 def _spans_beats(images: list[Image]) -> bool:
     """Whether each image has a moment of its own, over more than a beat."""
-    clocks = [image.clock_ms or 0 for image in images]
+    clocks = _clocks(images)
     return _distinct(clocks) and max(clocks) - min(clocks) > LONGEST_BEAT_MS
 
 
@@ -156,32 +160,10 @@ def _is_real_time(images: list[Image]) -> bool:
     if not _distinct([image.clock_ms for image in images]) or not _advances(images):
         return False
     ordered = _in_clock_order(images)
-    gaps = np.diff([image.clock_ms or 0 for image in ordered])
-    steps = np.diff([image.trigger_ms or 0 for image in ordered])
+    gaps, steps = np.diff(_clocks(ordered)), np.diff(_triggers(ordered))
     in_step = np.abs(steps - gaps) < PHASE_TOLERANCE * gaps
-    return bool(
-        (steps < 0).any()
-        and in_step[steps >= 0].all()
-        and gaps.max() < 2 * gaps.min()
-        and in_step.mean() > 0.5
-    )
-
-
-def _long_pause(earlier: Image, later: Image) -> bool:
-    return (later.clock_ms or 0) - (earlier.clock_ms or 0) > LONGEST_BEAT_MS
-
-
-def _starts_again(earlier: Image, later: Image) -> bool:
-    return (later.trigger_ms or 0) < (earlier.trigger_ms or 0)
-
-
-def _runs(images: list[Image], breaks: Callable[[Image, Image], bool]) -> list[list[Image]]:
-    runs = [images[:1]]
-    for earlier, later in pairwise(images):
-        if breaks(earlier, later):
-            runs.append([])
-        runs[-1].append(later)
-    return runs
+    restarts, steady = steps < 0, gaps.max() < 2 * gaps.min()
+    return bool(restarts.any() and steady and in_step[~restarts].all() and in_step.mean() > 0.5)
 
 
 def _are_repeats(parts: list[list[Image]]) -> bool:
@@ -189,9 +171,8 @@ def _are_repeats(parts: list[list[Image]]) -> bool:
     if len(parts) < 2 or min(map(len, parts)) < 2:
         return False
     # Files numbered out of order fall into runs too, but together they make one even beat.
-    times = sorted(image.trigger_ms or 0 for part in parts for image in part)
-    gaps = np.diff(times)
+    triggers = [_triggers(part) for part in parts]
+    gaps = np.diff(np.sort(np.concatenate(triggers)))
     if gaps.max() < 1.5 * gaps.min() and parts[0][0].stated_phases != len(parts[0]):
         return False
-    starts, ends = zip(*map(_trigger_range, parts), strict=True)
-    return bool(min(ends) > max(starts))
+    return min(map(max, triggers)) > max(map(min, triggers))

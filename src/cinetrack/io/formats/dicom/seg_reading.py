@@ -21,7 +21,7 @@ _Places = dict[tuple[str, int], tuple[tuple[int, int], Image]]
 def read(root: Path, cine: Geometry) -> Array | None:
     """The labels of every segmentation in a file or folder; None if there is none."""
     places: _Places = {
-        (image.instance_uid, image.frame + 1): ((frame, z), image)
+        (image.file.instance_uid, image.frame + 1): ((frame, z), image)
         for frame, images in enumerate(getattr(cine.source, "images", None) or ())
         for z, image in enumerate(images)
     }
@@ -48,14 +48,13 @@ def _paint(labels: Array, dataset: Dataset, places: _Places) -> Array:
         raise Unreadable(f"its planes are {plane}, and the cine's are {labels.shape[2:]}")
     check_size((count, *plane), 2)
     numbers = {segment.SegmentNumber: _label_of(segment) for segment in dataset.SegmentSequence}
-    labels = labels.astype(
-        np.promote_types(labels.dtype, np.min_scalar_type(max(numbers.values()))), copy=False
-    )
+    dtype = np.promote_types(labels.dtype, np.min_scalar_type(max(numbers.values())))
+    labels = labels.astype(dtype, copy=False)
     half = dataset.get("MaximumFractionalValue", 1) / 2
     frames = zip(
         dataset.pixel_array.reshape(count, *plane),
         dataset.PerFrameFunctionalGroupsSequence,
-        frame_attributes(dataset, Attributes.of(dataset), count),
+        frame_attributes(dataset, Attributes(dataset), count),
         strict=True,
     )
     for pixels, groups, attributes in frames:

@@ -58,25 +58,23 @@ def segmentations(
         raise CinetrackError(f"DICOM SEG holds 1 to 65,535 labels; there are {len(numbers)}.")
     segments = [_segment(at, label, names) for at, label in enumerate(numbers.tolist(), 1)]
     by_phase: list[tuple[Image, ...]] = geometry.source.images
+    first = by_phase[0][0]
     step = geometry.spacing_mm[0] if geometry.spacing_mm else None
     with files.parsing(geometry.source.path) as parse, warnings.catch_warnings():
         # highdicom would print a one-word patient name as unlikely.
         warnings.filterwarnings("ignore", module="highdicom")
         with reading(geometry.source.path):
-            if (header := parse(by_phase[0][0].file)) is None:
+            if (header := parse(first.file.name)) is None:
                 raise Unreadable("its images have changed since they were opened")
-        patient = _patient_and_study(header, by_phase[0][0])
-        # highdicom wants the very same digits in every image.
-        orientation = by_phase[0][0].orientation
+        shared = _shared_values(header, first)
         for frame, images in enumerate(by_phase):
-            images = tuple(image._replace(orientation=orientation) for image in images)
             series_uid = generate_uid()
-            parts = grouped(enumerate(images), lambda place: place[1].series_uid)
+            parts = grouped(enumerate(images), lambda place: place[1].file.series_uid)
             for part, places in enumerate(parts):
                 planes = labels[frame, [z for z, _ in places]]
                 stand_ins = {generate_uid(): image for _, image in places}
                 segmentation = highdicom.seg.Segmentation(
-                    [_stand_in(uid, image, patient, step) for uid, image in stand_ins.items()],
+                    [_stand_in(uid, image, shared, step) for uid, image in stand_ins.items()],
                     np.searchsorted(numbers, planes, "right").astype(np.uint16),
                     "BINARY",
                     segments,
@@ -113,9 +111,9 @@ def _segment(number: int, label: int, names: Mapping[int, str]) -> Any:
     )
 
 
-def _patient_and_study(header: Dataset, image: Image) -> dict[str, str]:
-    """A copy that highdicom accepts: invalid values, which anonymisers leave, become empty."""
-    values = {keyword: str(header.get(keyword) or "") for keyword in _COPIED}
+def _shared_values(header: Dataset, image: Image) -> dict[str, Any]:
+    """What every image is given. Invalid values, which anonymisers leave, become empty."""
+    values: dict[str, Any] = {keyword: str(header.get(keyword) or "") for keyword in _COPIED}
     for keyword, kind in (("PatientBirthDate", DA), ("StudyDate", DA), ("StudyTime", TM)):
         try:
             kind(values[keyword])
@@ -125,22 +123,22 @@ def _patient_and_study(header: Dataset, image: Image) -> dict[str, str]:
         values["PatientSex"] = ""
     if not re.fullmatch("[A-Z]+", values["Modality"]):
         values["Modality"] = "OT"
-    values["StudyInstanceUID"] = image.study_uid or generate_uid()
+    values["StudyInstanceUID"] = image.file.study_uid or generate_uid()
     values["FrameOfReferenceUID"] = values["FrameOfReferenceUID"] or generate_uid()
+    # highdicom wants the very same digits in every image.
+    values["ImageOrientationPatient"] = _decimals(image.orientation)
     return values
 
 
-def _stand_in(uid: str, image: Image, patient: dict[str, str], step: float | None) -> Dataset:
+def _stand_in(uid: str, image: Image, shared: dict[str, Any], step: float | None) -> Dataset:
     """One image as a classic file of its own, since highdicom refuses a file of many phases."""
     dataset = Dataset()
-    for keyword, value in patient.items():
+    for keyword, value in shared.items():
         setattr(dataset, keyword, value)
     dataset.SOPClassUID, dataset.SOPInstanceUID = MRImageStorage, uid
-    dataset.SeriesInstanceUID = image.series_uid
-    dataset.Rows, dataset.Columns = image.matrix
-    assert image.position and image.orientation and image.pixel_spacing
+    dataset.SeriesInstanceUID = image.file.series_uid
+    dataset.Rows, dataset.Columns = image.file.matrix
     dataset.ImagePositionPatient = _decimals(image.position)
-    dataset.ImageOrientationPatient = _decimals(image.orientation)
     dataset.PixelSpacing = _decimals(image.pixel_spacing)
     dataset.SliceThickness = _decimals((image.thickness or step or 1,))
     if step:
@@ -148,32 +146,22 @@ def _stand_in(uid: str, image: Image, patient: dict[str, str], step: float | Non
     return dataset
 
 
-def _decimals(values: tuple[float, ...]) -> list[str]:
+def _decimals(values: tuple[float, ...] | None) -> list[str]:
+    assert values
     return [format_number_as_ds(float(value)) for value in values]
 
 
 def _refer_to_sources(segmentation: Dataset, stand_ins: dict[UID, Image]) -> None:
     """Point every reference to a stand-in at the image, or the frame, that it stood for."""
-
-    def mend(item: Dataset, names_frame: bool) -> None:
-        # highdicom puts one item in several sequences, so it may be mended already.
-        if (image := stand_ins.get(item.ReferencedSOPInstanceUID)) is None:
-            return
-        item.ReferencedSOPClassUID = image.class_uid or MRImageStorage
-        item.ReferencedSOPInstanceUID = image.instance_uid
-        if names_frame and image.frames > 1:
-            item.ReferencedFrameNumber = image.frame + 1
-
-    for frame in segmentation.PerFrameFunctionalGroupsSequence:
-        for derivation in frame.get("DerivationImageSequence", ()):
-            for item in derivation.SourceImageSequence:
-                mend(item, names_frame=True)
-    for item in segmentation.SourceImageSequence:
-        mend(item, names_frame=True)
+    for keyword in "SourceImageSequence", "ReferencedInstanceSequence":
+        for sequence in [each for each in segmentation.iterall() if each.keyword == keyword]:
+            for item in sequence.value:
+                # highdicom puts one item in several sequences, so it may be mended already.
+                if image := stand_ins.get(item.ReferencedSOPInstanceUID):
+                    item.ReferencedSOPClassUID = image.file.class_uid or MRImageStorage
+                    item.ReferencedSOPInstanceUID = image.file.instance_uid
+                    if keyword == "SourceImageSequence" and image.file.frames > 1:
+                        item.ReferencedFrameNumber = image.frame + 1
     for series in segmentation.ReferencedSeriesSequence:
-        for item in series.ReferencedInstanceSequence:
-            mend(item, names_frame=False)
-        instances = {
-            each.ReferencedSOPInstanceUID: each for each in series.ReferencedInstanceSequence
-        }
-        series.ReferencedInstanceSequence = list(instances.values())
+        unique = {each.ReferencedSOPInstanceUID: each for each in series.ReferencedInstanceSequence}
+        series.ReferencedInstanceSequence = list(unique.values())

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 
 from cinetrack.cine import Array, Shape
 from cinetrack.io.formats.dicom.images import Image
-from cinetrack.io.formats.dicom.phases import Acquisition, acquisitions_of, grouped
+from cinetrack.io.formats.dicom.phases import Acquisition, acquisitions_of, grouped, split
+from cinetrack.io.grid import normal_to
 
 #: Direction cosines are written with few digits, and differ in the last within one stack.
 _COSINE_TOLERANCE = 0.002
@@ -48,7 +48,7 @@ class Stack:
     def shape(self) -> Shape:
         counts = Counter(len(each.kept.images) for each in self.slices)
         frames = max(counts, key=lambda count: (counts[count], count))
-        return (frames, len(self.slices), *self.first.matrix)
+        return (frames, len(self.slices), *self.first.file.matrix)
 
     @property
     def by_phase(self) -> list[tuple[Image, ...]]:
@@ -66,11 +66,11 @@ class Stack:
 
     @property
     def description(self) -> str:
-        numbers = sorted({each.kept.images[0].series_number for each in self.slices})
+        numbers = sorted({each.kept.images[0].file.series_number for each in self.slices})
         series = f"series {numbers[0]}" + (f" to {numbers[-1]}" if numbers[1:] else "")
-        echo = self.first.contrast.echo_number
+        echo = self.first.echo_number
         parts = (
-            self.first.description,
+            self.first.file.description,
             series if numbers[-1] else "",
             self.first.component,
             f"echo {echo:g}" if echo != 1 else "",
@@ -83,16 +83,13 @@ def normal_of(image: Image) -> Array | None:
     """Row direction × column direction, for an image that has a place in the patient."""
     if image.orientation is None or image.position is None:
         return None
-    normal = np.cross(image.orientation[:3], image.orientation[3:])
-    unit: Array = normal / np.linalg.norm(normal)
-    return unit
+    return normal_to(image.orientation[:3], image.orientation[3:])
 
 
 def stacks_of(images: list[Image]) -> Iterator[Stack]:
     """Every cine that these images make."""
-    # Copies of one file differ only in their names.
-    copies = grouped(images, lambda image: image[1:] if image.instance_uid else image)
-    for alike in grouped((same[0] for same in copies), _exact_kind):
+    originals = (copies[0] for copies in grouped(images, Image.content))
+    for alike in grouped(originals, _exact_kind):
         for view in _views(alike):
             normal = normal_of(view[0])
             series = [_stack_of_series(part, normal) for part in grouped(view, _series_of)]
@@ -105,24 +102,24 @@ def stacks_of(images: list[Image]) -> Iterator[Stack]:
 
 def _exact_kind(image: Image) -> tuple[object, ...]:
     """What the images of one cine share exactly; `_same_view` has what they share nearly."""
-    placed = image.orientation is not None and image.position is not None
+    file, placed = image.file, image.orientation is not None and image.position is not None
     # Without a position, nothing shows that two series, or two clips, belong together.
-    owner = None if placed else (_series_of(image), image.file if image.frames > 1 else None)
-    return image.study_uid, image.matrix, image.colour, image.component, image.contrast, owner
+    owner = None if placed else (_series_of(image), file if file.frames > 1 else None)
+    look = file.matrix, file.colour, image.component, image.contrast, image.echo_number
+    return file.study_uid, look, owner
 
 
 def _series_of(image: Image) -> tuple[object, ...]:
-    return image.series_uid, image.series_number
+    return image.file.series_uid, image.file.series_number
 
 
 def _views(images: list[Image]) -> list[list[Image]]:
     views: list[list[Image]] = []
     for same in grouped(images, lambda each: (each.orientation, each.pixel_spacing, each.echo_ms)):
-        view = next((view for view in views if _same_view(view[0], same[0])), None)
-        if view is None:
-            views.append(same)
-        else:
+        if view := next((view for view in views if _same_view(view[0], same[0])), None):
             view.extend(same)
+        else:
+            views.append(same)
     return views
 
 
@@ -150,13 +147,11 @@ def _stack_of_series(images: list[Image], normal: Array | None) -> Stack:
     else:
         depths = np.array([image.position for image in images]) @ normal
     order = np.argsort(depths, kind="stable")
-    starts = np.flatnonzero(np.diff(depths[order]) > _same_place_mm(images[0])) + 1
-    return Stack(
-        [
-            _slice(float(np.median(depths[run])), acquisitions_of([images[at] for at in run]))
-            for run in np.split(order, starts)
-        ]
-    )
+    slices = []
+    for run in split(list(order), np.diff(depths[order]) > _same_place_mm(images[0])):
+        acquisitions = acquisitions_of([images[at] for at in run])
+        slices.append(_slice(float(np.median(depths[run])), acquisitions))
+    return Stack(slices)
 
 
 def _slice(depth: float, acquisitions: list[Acquisition]) -> Slice:
@@ -231,15 +226,9 @@ def _superseded(stack: Stack) -> Iterator[Stack]:
 def whole_parts(stack: Stack, is_whole: list[bool]) -> Iterator[Stack]:
     """The runs of neighbouring slices, among the whole ones, that make a cine by themselves."""
     step = stack.steps.min(initial=np.inf) * (1 + STEP_TOLERANCE)
-    counts = [len(each.kept.images) for each in stack.slices]
-    breaks = [
-        z
-        for z in range(1, len(counts))
-        if stack.steps[z - 1] > step
-        or counts[z] != counts[z - 1]
-        or not all(is_whole[z - 1 : z + 1])
-    ]
-    for start, stop in pairwise([0, *breaks, len(counts)]):
-        if breaks and is_whole[start]:
-            which = f"slices {start} to {stop - 1}" if stop - start > 1 else f"slice {start}"
-            yield Stack(stack.slices[start:stop], f"{which} only")
+    counts, whole = [len(each.kept.images) for each in stack.slices], np.array(is_whole)
+    breaks = (stack.steps > step) | (np.diff(counts) != 0) | ~(whole[:-1] & whole[1:])
+    for run in split(list(range(len(counts))), breaks):
+        if breaks.any() and whole[run[0]]:
+            which = f"slices {run[0]} to {run[-1]}" if run[1:] else f"slice {run[0]}"
+            yield Stack([stack.slices[z] for z in run], f"{which} only")
