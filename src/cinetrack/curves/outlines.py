@@ -1,4 +1,4 @@
-"""The outlines of a mask or of a level set, and whether one is round."""
+"""The outlines of a mask or of a level set, their length, and whether one is round."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
+from numpy.polynomial import chebyshev
 
 from cinetrack.cine import Array
 from cinetrack.compiled import inlined, kernel
@@ -15,6 +16,8 @@ from cinetrack.labels import box_round
 
 #: The roundness that parts left ventricles from right ones on the slices of ACDC and York.
 ROUND = 0.75
+#: The terms that are fitted to a closed curve and to an open one, and the samples of either.
+_HARMONICS, _DEGREE, _SAMPLES = 6, 10, 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +64,30 @@ def outlines_of(mask: Array) -> list[Outline]:
 def largest(outlines: Iterable[Outline]) -> Outline:
     """The outer outline of the largest piece."""
     return max(outlines, key=lambda outline: outline.area)
+
+
+def smooth_length(points: Array, *, closed: bool) -> float:
+    """The length of the smooth curve that a staircase of pixels, `points` (n, 2), stands for.
+
+    A fit of a few terms smooths large and small curves alike, and shrinks neither. A Gaussian does
+    shrink them, unevenly enough to spoil a strain.
+    """
+    if closed:
+        points = np.vstack([points, points[:1]])
+    travelled = np.concatenate([[0], _steps(points).cumsum()])
+    stops = np.linspace(0, travelled[-1], _SAMPLES + 1)
+    even = np.column_stack([np.interp(stops, travelled, axis) for axis in points.T])
+    if closed:
+        lap = np.fft.irfft(np.fft.rfft(even[:-1], axis=0)[: _HARMONICS + 1], _SAMPLES, axis=0)
+        fitted: Array = np.vstack([lap, lap[:1]])
+    else:
+        along = np.linspace(-1, 1, _SAMPLES + 1)
+        fitted = chebyshev.chebval(along, chebyshev.chebfit(along, even, _DEGREE)).T
+    return float(_steps(fitted).sum())
+
+
+def _steps(points: Array) -> Array:
+    return np.asarray(np.hypot(*np.diff(points, axis=0).T))
 
 
 @inlined

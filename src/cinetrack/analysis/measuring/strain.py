@@ -8,8 +8,7 @@ from cinetrack.analysis.measuring.findings import Findings
 from cinetrack.analysis.measuring.options import View
 from cinetrack.analysis.measuring.roles import Pixel, find_view, next_to
 from cinetrack.cine import Array
-from cinetrack.curves.lengths import smooth_length
-from cinetrack.curves.outlines import largest, outlines_of
+from cinetrack.curves.outlines import largest, outlines_of, smooth_length
 from cinetrack.labels import box_round, label_frame
 from cinetrack.progress import Progress, ProgressCallback
 from cinetrack.wording import listed

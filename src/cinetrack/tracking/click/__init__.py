@@ -10,13 +10,7 @@ from cinetrack.cine import Array, Spacing
 from cinetrack.errors import CinetrackError
 from cinetrack.progress import ProgressCallback, silent
 from cinetrack.tracking.click.rays import Picture
-from cinetrack.tracking.click.slices import (
-    Click,
-    find_left,
-    has_clearer_neighbour,
-    left_rings,
-    right_outlines,
-)
+from cinetrack.tracking.click.slices import Click, find_left, has_clearer_neighbour, right_outlines
 
 # These only scale the search where the spacing is unknown or the heart is a small animal's.
 _USUAL_FIELD_MM, _USUAL_PIXEL_MM, _USUAL_STEP_MM = 360.0, 1.4, 10.0
@@ -52,9 +46,9 @@ def outline_left_ventricle(
     progress
         Called as the slices are outlined. An exception that it raises cancels the work.
     """
-    click, first = find_left(_checked_click(volume, point, spacing_mm, progress), inside=True)
-    rings = left_rings(click, first)
-    if has_clearer_neighbour(click, first, rings):
+    click = _checked_click(volume, point, spacing_mm, progress or silent)
+    click, rings = find_left(click, inside=True)
+    if rings and has_clearer_neighbour(click, rings):
         raise CinetrackError(
             "That looks like the right ventricle or another organ: there is a clearer left "
             "ventricle beside it. Click in the round cavity with the thick wall, on a middle slice."
@@ -65,9 +59,8 @@ def outline_left_ventricle(
             "where the ring of muscle is clear, or draw the outline with the brush."
         )
     cavity = click.masks({z: ring.cavity for z, ring in rings.items()})
-    return LeftVentricle(
-        cavity, click.masks({z: ring.outer for z, ring in rings.items()}) & ~cavity
-    )
+    outer = click.masks({z: ring.outer for z, ring in rings.items()})
+    return LeftVentricle(cavity, outer & ~cavity)
 
 
 def outline_right_ventricle(
@@ -84,7 +77,7 @@ def outline_right_ventricle(
     `left` is a (z, y, x) mask of the left cavity and wall, if they are drawn already; the result
     meets it and never overlaps it.
     """
-    click = _checked_click(volume, point, spacing_mm, progress)
+    click = _checked_click(volume, point, spacing_mm, progress or silent)
     drawn = np.zeros(np.shape(volume), bool) if left is None else np.asarray(left, bool)
     if drawn.shape != np.shape(volume):
         raise CinetrackError(
@@ -92,10 +85,9 @@ def outline_right_ventricle(
         )
     if drawn[click.z].any():
         middle = np.argwhere(drawn[click.z]).mean(axis=0) * click.pictures[0].pixel_mm
-        found, first = find_left(replace(click, point=middle), inside=True)
+        found, rings = find_left(replace(click, point=middle), inside=True)
     else:
-        found, first = find_left(click, inside=False)
-    rings = left_rings(found, first)
+        found, rings = find_left(click, inside=False)
     if click.z in rings and rings[click.z].cavity.depth(click.point) > _WELL_INSIDE_MM:
         raise CinetrackError("That point is in the left ventricle. Click inside the right one.")
 
@@ -111,10 +103,7 @@ def outline_right_ventricle(
 
 
 def _checked_click(
-    volume: Any,
-    point: Sequence[float],
-    spacing_mm: Spacing | None,
-    progress: ProgressCallback | None,
+    volume: Any, point: Sequence[float], spacing_mm: Spacing | None, progress: ProgressCallback
 ) -> Click:
     volume = np.asarray(volume)
     if volume.ndim != 3:
@@ -135,4 +124,4 @@ def _checked_click(
         step_mm = None
     pictures = [Picture(plane, pixel_mm) for plane in volume]
     z, point_mm = round(place[0]), place[1:] * pixel_mm
-    return Click(pictures, step_mm or _USUAL_STEP_MM, z, point_mm, progress or silent)
+    return Click(pictures, step_mm or _USUAL_STEP_MM, z, point_mm, progress)

@@ -11,74 +11,49 @@ import numpy as np
 from scipy import ndimage
 
 from cinetrack.cine import Array
-from cinetrack.tracking.click.rays import (
-    DIRECTIONS,
-    RAYS,
-    Outline,
-    Picture,
-    along_rays,
-    cheapest_loop,
-    joined_to_centre,
-    shifted,
-)
+from cinetrack.tracking.click import rays
+from cinetrack.tracking.click.rays import Outline, Picture, along_rays, shifted
+
+#: Of circles, from their distances and their radii.
+Cost = Callable[[Array, Array], Array]
 
 _USUAL_WALL_MM = 7.0
 #: Readers draw the wall a little inside its steepest edge.
 _WALL_MARGIN_MM = 0.8
 
-_SEARCH_RADII_MM = np.geomspace(3, 56, 36, dtype=np.float32)
-_SEARCH_DIRECTIONS = DIRECTIONS[:, ::2].astype(np.float32)
-_WALL_DEPTHS_MM = np.arange(28.0)
+#: The circles of the search, which are read on every second ray.
+_RADII_MM = np.geomspace(3, 56, 36, dtype=np.float32)
+_DIRECTIONS = rays.DIRECTIONS[:, ::2].astype(np.float32)
+_DEPTHS_MM = np.arange(28.0)
 _THINNEST_WALL_MM = 3
 #: Shades further than this from muscle all count alike, so bright fat pulls no harder than blood.
 _CLEAR_SHADE = 0.6
 
 
 @dataclass(frozen=True, eq=False)
-class Circle:
-    """A guess at the cavity, and how much it looks like one: about 0.4 for a clear ventricle."""
-
-    outline: Outline
-    likeness: float
-
-
-@dataclass(frozen=True, eq=False)
 class Ring:
-    """The left ventricle on one slice.
-
-    Attributes
-    ----------
-    blood, muscle
-        Their typical brightness.
-    walled
-        The share of the cavity's edge that has muscle behind it.
-    """
+    """The left ventricle on one slice, and the typical brightness of its blood and muscle."""
 
     cavity: Outline
     outer: Outline
     blood: float
     muscle: float
+    #: The share of the cavity's edge that has muscle behind it.
     walled: float
 
 
 def find_circle(
-    picture: Picture,
-    near: Array,
-    reach_mm: int,
-    step_mm: int,
-    unlikely: Callable[[Array, Array], Array],
-    in_pool: bool = False,
-) -> Circle:
-    """The circle most like a cavity, of those centred within `reach_mm` of `near`.
+    picture: Picture, near: Array, reach_mm: int, step_mm: int, unlikely: Cost, in_pool: bool
+) -> tuple[Outline, float]:
+    """The circle most like a cavity, of those within `reach_mm` of `near`; and its likeness.
 
-    `unlikely(distance from near, radius)` is taken off each circle's likeness. `in_pool` says that
-    `near` lies in the cavity, so brightness that is not joined to it counts for less.
+    A clear ventricle's is about 0.4, and what is `unlikely` about a circle counts against it.
+    `in_pool` says that `near` lies in the cavity, so brightness not joined to it counts for less.
     """
     span = slice(-reach_mm, reach_mm + 1, step_mm)
     offsets = np.mgrid[span, span].reshape(2, -1)
     offsets = offsets[:, np.hypot(*offsets) <= reach_mm]
-    radii = _SEARCH_RADII_MM
-    half = int(reach_mm + radii[-1] + 1)
+    half = int(reach_mm + _RADII_MM[-1] + 1)
     patch = picture.at(near[:, None, None] + np.mgrid[-half : half + 1, -half : half + 1])
     patch = ndimage.gaussian_filter(patch, 1)
     if in_pool:
@@ -88,12 +63,12 @@ def find_circle(
 
     # Rounded to the patch's grid, all circles share one set of spokes.
     strides = np.array([len(patch), 1])
-    spokes = np.tensordot(strides, np.rint(_SEARCH_DIRECTIONS[..., None] * radii).astype(int), 1)
+    spokes = np.tensordot(strides, np.rint(_DIRECTIONS[..., None] * _RADII_MM).astype(int), 1)
     likeness = _likeness(patch.ravel()[(strides @ (offsets + half))[:, None, None] + spokes])
-    score = likeness - unlikely(np.hypot(*offsets)[:, None], radii)
+    score = likeness - unlikely(np.hypot(*offsets)[:, None], _RADII_MM)
     at, size = np.unravel_index(score.argmax(), score.shape)
-    outline = Outline(near + offsets[:, at], np.full(RAYS, radii[size], float))
-    return Circle(outline, float(likeness[at, size]))
+    centre, radii = near + offsets[:, at], np.full(rays.RAYS, _RADII_MM[size], float)
+    return Outline(centre, radii), float(likeness[at, size])
 
 
 def _joined_to_middle(patch: Array) -> Array:
@@ -110,36 +85,34 @@ def _joined_to_middle(patch: Array) -> Array:
 
 def _likeness(profiles: Array) -> Array:
     """From (centre, ray, radius): how steadily each circle steps from a pool into an even wall."""
-    radii = _SEARCH_RADII_MM
-    pool = np.cumsum(profiles * radii, axis=-1) / np.cumsum(radii)
+    pool = np.cumsum(profiles * _RADII_MM, axis=-1) / np.cumsum(_RADII_MM)
     brink = np.max([shifted(profiles, samples) for samples in (-2, -1, 0)], axis=0)
     wall = np.min([shifted(profiles, samples) for samples in (1, 2, 3)], axis=0)
     drop = 0.6 * pool + 0.4 * brink - wall
     # Half of the wall's variance from one side to the other is put down to the coil.
-    shading = ((_SEARCH_DIRECTIONS @ wall / wall.shape[1]) ** 2).sum(axis=1)
+    shading = ((_DIRECTIONS @ wall / wall.shape[1]) ** 2).sum(axis=1)
     uneven = np.sqrt(np.maximum(wall.var(axis=1) - shading, 0))
     # A circle round the whole heart has a good edge too, but its rays cross walls on the way.
     crossed = np.maximum.accumulate(profiles - np.minimum.accumulate(profiles, axis=-1), axis=-1)
     return np.asarray((drop - 0.45 * crossed).mean(axis=1) - 0.8 * drop.std(axis=1) - 0.65 * uneven)
 
 
-def fit_ring(picture: Picture, guess: Outline, wall_mm: float = _USUAL_WALL_MM) -> Ring | None:
-    """Fit cavity and wall from a rough cavity; None if it is no brighter than its rim."""
-    cavity = guess
+def fit_ring(picture: Picture, cavity: Outline, likeness: float, wall_mm: float = 0) -> Ring | None:
+    """Fit cavity and wall from what `find_circle` found; None if that is no ventricle."""
     for refit in (True, True, False):
         blood, muscle = _brightness(picture, cavity)
         if not blood > muscle.max():
             return None
         if refit:
             cavity = _fit_cavity(picture, cavity, blood, muscle)
-    beyond = picture.at(along_rays(cavity.centre, cavity.radii[:, None] + _WALL_DEPTHS_MM))
+    beyond = picture.at(along_rays(cavity.centre, cavity.radii[:, None] + _DEPTHS_MM))
     shades = (beyond - muscle) / (blood - muscle)
     thickness = _fit_wall(shades, wall_mm) - _WALL_MARGIN_MM
-    outer = Outline(
-        cavity.centre, ndimage.gaussian_filter1d(cavity.radii + thickness, 2, mode="wrap")
-    )
+    outer = Outline(cavity.centre, rays.blurred(cavity.radii + thickness, 2))
     walled = float(np.mean(abs(shades[:, 2:6]).mean(axis=1) < 0.25))
-    return Ring(cavity, outer, blood, float(np.median(muscle)), walled)
+    # A faint cavity needs muscle all round it; a clear one may be open to the outflow tract.
+    is_ventricle = likeness + 0.25 * (walled - 0.8) > 0.04
+    return Ring(cavity, outer, blood, float(np.median(muscle)), walled) if is_ventricle else None
 
 
 def _brightness(picture: Picture, cavity: Outline) -> tuple[float, Array]:
@@ -147,7 +120,7 @@ def _brightness(picture: Picture, cavity: Outline) -> tuple[float, Array]:
     radii = cavity.radii[:, None]
     pool = picture.at(along_rays(cavity.centre, radii * np.linspace(0.2, 0.8, 7)))
     wall = np.sort(picture.at(along_rays(cavity.centre, radii + np.arange(1, 7))), axis=1)[:, 2]
-    local = ndimage.gaussian_filter1d(ndimage.median_filter(wall, 9, mode="wrap"), 4, mode="wrap")
+    local = rays.blurred(ndimage.median_filter(wall, 9, mode="wrap"), 4)
     return float(np.percentile(pool, 70)), (local[:, None] + np.median(wall)) / 2
 
 
@@ -156,13 +129,13 @@ def _fit_cavity(picture: Picture, guess: Outline, blood: float, muscle: Array) -
     radii = np.arange(max(1.5, 0.4 * guess.radius), 1.5 * guess.radius + 6, 0.75)
     shades = (picture.at(along_rays(centre, radii)) - muscle) / (blood - muscle)
     bright = np.clip(shades / _CLEAR_SHADE, 0, 1)
-    pool = joined_to_centre(bright)
+    pool = rays.joined_to_centre(bright)
     edge = shifted(pool, -2) - shifted(pool, 2)
     left_outside = np.mean([shifted(pool, samples) for samples in range(1, 6)], axis=0)
     fat_inside = np.cumsum(bright - pool, axis=1)
     costs = 0.6 * left_outside + 0.2 * fat_inside + 0.8 * np.log(radii / guess.radius) ** 2 - edge
-    found = Outline(centre, radii[cheapest_loop(costs, 70 * np.log(radii[:, None] / radii) ** 2)])
-    return found.as_cavity(blur_rays=1)
+    turns = 70 * np.log(radii[:, None] / radii) ** 2
+    return rays.cavity_through(centre, radii[rays.cheapest_loop(costs, turns)], blur_rays=1)
 
 
 def _fit_wall(shades: Array, expected_mm: float) -> Array:
@@ -173,12 +146,9 @@ def _fit_wall(shades: Array, expected_mm: float) -> Array:
     edge = np.maximum(shifted(unlike, 1) - shifted(unlike, -1), 0)
     costs = 0.5 * np.cumsum(np.maximum(unlike - tolerated, 0), axis=1) - 1.5 * edge
     costs[:, :_THINNEST_WALL_MM] = np.inf
-    depths = _WALL_DEPTHS_MM
-    turns = 0.1 * (depths[:, None] - depths) ** 2
-
-    def fit(usual_mm: float, pull: float) -> Array:
-        return np.asarray(depths[cheapest_loop(costs + pull * (depths - usual_mm) ** 2, turns)])
-
+    turns = 0.1 * (_DEPTHS_MM[:, None] - _DEPTHS_MM) ** 2
     # A loose fit learns this wall's thickness, which then serves where the edge cannot be seen.
-    own_mm = float(np.median(fit(max(expected_mm, _USUAL_WALL_MM), 0.0003)))
-    return fit(own_mm, 0.05 / max(own_mm, 5))
+    loose = costs + 0.0003 * (_DEPTHS_MM - max(expected_mm, _USUAL_WALL_MM)) ** 2
+    own_mm = float(np.median(_DEPTHS_MM[rays.cheapest_loop(loose, turns)]))
+    firm = costs + 0.05 / max(own_mm, 5) * (_DEPTHS_MM - own_mm) ** 2
+    return np.asarray(_DEPTHS_MM[rays.cheapest_loop(firm, turns)])

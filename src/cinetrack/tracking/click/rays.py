@@ -4,7 +4,7 @@ Points are (y, x) in mm from the centre of the first pixel.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import ndimage
@@ -15,6 +15,9 @@ from cinetrack.cine import Array
 RAYS = 48
 ANGLES = np.arange(RAYS) * 2 * np.pi / RAYS
 DIRECTIONS = np.array([np.sin(ANGLES), np.cos(ANGLES)])
+
+#: Smooths a value per ray, over a number of rays.
+blurred = partial(ndimage.gaussian_filter1d, mode="wrap")
 
 #: Finer pixels are blurred to about this size, so that samples a millimetre apart miss nothing.
 _FINEST_MM = 1.2
@@ -75,22 +78,12 @@ class Outline:
         reach = np.interp(np.arctan2(y, x), ANGLES, self.radii, period=2 * np.pi)
         return np.asarray(reach - np.hypot(y, x))
 
-    def as_cavity(self, blur_rays: float) -> "Outline":
-        """As readers draw a pool: smooth, and convex, which takes in the papillary muscles."""
-        sides = ConvexHull((DIRECTIONS * self.radii).T).equations
-        hull = 1 / (sides[:, :2] @ DIRECTIONS / -sides[:, 2:]).max(axis=0)
-        radii = ndimage.gaussian_filter1d(hull, blur_rays, mode="wrap")
-        return Outline(self.centre, radii + _POOL_MARGIN_MM)
 
-    def mask(self, picture: Picture) -> Array:
-        """The pixels of `picture` that lie inside."""
-        mask = np.zeros(picture.pixels.shape, bool)
-        corners = self.points.T / picture.pixel_mm
-        first = np.clip(np.floor(corners.min(axis=0)), 0, mask.shape).astype(int)
-        last = np.clip(np.ceil(corners.max(axis=0)) + 1, 0, mask.shape).astype(int)
-        box = tuple(map(slice, first, last))
-        mask[box] = self.depth(np.mgrid[box] * picture.pixel_mm[:, None, None]) > 0
-        return mask
+def cavity_through(centre: Array, radii: Array, blur_rays: float) -> Outline:
+    """A pool as readers draw it: smooth, and convex, which takes in the papillary muscles."""
+    sides = ConvexHull((DIRECTIONS * radii).T).equations
+    hull = 1 / (sides[:, :2] @ DIRECTIONS / -sides[:, 2:]).max(axis=0)
+    return Outline(centre, blurred(hull, blur_rays) + _POOL_MARGIN_MM)
 
 
 def along_rays(centre: Array, radii: Array) -> Array:
@@ -111,13 +104,12 @@ def cheapest_loop(costs: Array, turn_costs: Array) -> Array:
     in its middle lap, which therefore closes.
     """
     order = np.arange(-RAYS // 2, RAYS + RAYS // 2) % RAYS
-    samples = np.arange(costs.shape[1])
-    total = np.zeros(len(samples))
+    total = np.zeros(costs.shape[1])
     came_from = []
     for ray in order:
         options = turn_costs + total
         came_from.append(options.argmin(axis=1))
-        total = options[samples, came_from[-1]] + costs[ray]
+        total = options.min(axis=1) + costs[ray]
     path = [total.argmin()]
     for choices in came_from[:0:-1]:
         path.append(choices[path[-1]])
@@ -135,8 +127,7 @@ def joined_to_centre(profiles: Array) -> Array:
     for sample, circle in enumerate(profiles.T):
         reached = np.minimum(reached, circle)
         for _ in range(2):
-            reached = np.maximum(
-                reached, np.minimum(np.maximum(reached[before], reached[after]), circle)
-            )
+            beside = np.maximum(reached[before], reached[after])
+            reached = np.maximum(reached, np.minimum(beside, circle))
         joined[:, sample] = reached
     return joined

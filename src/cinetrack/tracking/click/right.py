@@ -8,16 +8,9 @@ import numpy as np
 from scipy import ndimage
 
 from cinetrack.cine import Array
+from cinetrack.tracking.click import rays
 from cinetrack.tracking.click.left import Ring
-from cinetrack.tracking.click.rays import (
-    RAYS,
-    Outline,
-    Picture,
-    along_rays,
-    cheapest_loop,
-    joined_to_centre,
-    shifted,
-)
+from cinetrack.tracking.click.rays import Outline, Picture, along_rays, shifted
 
 _GRID_STEP_MM = 1.5
 _GRID_MM = np.mgrid[-67:68, -67:68] * _GRID_STEP_MM
@@ -37,11 +30,10 @@ def fit_right(
     points = _GRID_MM + ring.outer.centre[:, None, None]
     shades = (picture.at(points) - ring.muscle) / (ring.blood - ring.muscle)
     free = (ring.outer.depth(points) < 0) & picture.holds(points)
-    outline = _first_disc(ring, towards, points, np.where(free, shades, -np.inf))
+    if not (outline := _first_disc(ring, towards, points, np.where(free, shades, -np.inf))):
+        return None
     points, shades = points[:, free], shades[free]
     for _ in range(3):
-        if outline is None:
-            return None
         inside = outline.depth(points) > 0
         if inside.sum() < 4 or (blood := np.percentile(shades[inside], 65)) < _FAINTEST_BLOOD:
             return None
@@ -79,7 +71,7 @@ def _first_disc(ring: Ring, towards: Array, points: Array, shades: Array) -> Out
     detour = np.hypot(*(points - towards[:, None, None]))
     merit = np.where(room > 0, room - 0.6 * gap - 0.25 * detour, -np.inf)
     row, column = np.unravel_index(merit.argmax(), merit.shape)
-    return Outline(points[:, row, column], np.full(RAYS, room[row, column] + _GRID_STEP_MM))
+    return Outline(points[:, row, column], np.full(rays.RAYS, room[row, column] + _GRID_STEP_MM))
 
 
 def _fit_pool(
@@ -90,7 +82,7 @@ def _fit_pool(
     beyond = -ring.outer.depth(points)
     unblocked = np.minimum.accumulate((beyond > 0) & picture.holds(points), axis=1)
     bright = np.clip(shades / 0.85, 0, 1) * unblocked
-    pool = joined_to_centre(bright)
+    pool = rays.joined_to_centre(bright)
 
     # The gain from blood fades with distance, or one long leak would outweigh every edge.
     blood = 0.16 * pool / (1 + (_RADII_MM / 40) ** 2)
@@ -101,5 +93,5 @@ def _fit_pool(
     costs = np.cumsum(muscle + fat + too_wide - blood, axis=1) - edge
 
     scale = np.log(_RADII_MM + 3)
-    found = Outline(centre, _RADII_MM[cheapest_loop(costs, 2.5 * (scale[:, None] - scale) ** 2)])
-    return found.as_cavity(blur_rays=0.6)
+    path = rays.cheapest_loop(costs, 2.5 * (scale[:, None] - scale) ** 2)
+    return rays.cavity_through(centre, _RADII_MM[path], blur_rays=0.6)
