@@ -8,6 +8,7 @@ import pytest
 
 import cinetrack
 from cinetrack import Case, CinetrackError, Review
+from cinetrack.cli import main
 
 CHOICES = {"end_diastole": 1, "height_cm": 180, "weight_kg": 80}
 
@@ -136,3 +137,16 @@ def test_erasing_is_an_absence_only_once_tracked(case, heart):
 
 def test_a_spacing_that_only_the_case_knows_survives_tracking_again(case, heart):
     assert case.track(cinetrack.Cine(heart.cine.data)).geometry.spacing_mm == heart.cine.spacing_mm
+
+
+def test_a_seed_that_does_not_fit_is_named_in_every_later_figure(case, heart, tmp_path):
+    stray = Case.drawn(np.roll(heart.seed, (6, -8), axis=(2, 3)), heart.cine.geometry)
+    cinetrack.write(tmp_path / "a.nii", stray.track(heart.cine).track(heart.cine))
+    assert cinetrack.measure(cinetrack.read_case(tmp_path / "a.nii")).warnings[0].kind == "misfit"
+    assert "misfit" not in [note.kind for note in case.notes]
+
+
+def test_the_command_does_not_score_one_subject_against_another(case, heart, other, tmp_path):
+    cinetrack.write(tmp_path / "a.nii", case)
+    cinetrack.write(tmp_path / "b.nii", cinetrack.track(other, heart.seed))
+    assert main(["score", str(tmp_path / "a.nii"), str(tmp_path / "b.nii")]) == 1

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import BaseModel
 
-from cinetrack.analysis.belonging import other_images
+from cinetrack.analysis.belonging import LEAST_FIT, MISFIT, edge_fit, other_images
 from cinetrack.analysis.measuring.calibration import Calibration
 from cinetrack.analysis.measuring.options import MeasureOptions, Options
 from cinetrack.anchors import Anchors, Place
@@ -160,6 +160,10 @@ class Case(TrackResult):
         result = track(cine, self.anchors, *settings, threads, previous=self, progress=progress)
         if not isinstance(result, type(self)):
             raise other_images("The case")
+        # A run follows whatever it is given, so only the seed can show that it is another's.
+        unsure = self.images_digest is None or MISFIT in self.notes
+        if unsure and edge_fit(self.anchors.labels, cine) < LEAST_FIT:
+            return replace(result, notes=(MISFIT, *result.notes))
         return result
 
     def _choices(self) -> dict[str, Any]:

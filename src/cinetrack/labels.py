@@ -72,3 +72,9 @@ def changed_planes(before: Array, after: Array) -> list[tuple[int, int]]:
         for frame in range(len(before))
         for z in np.flatnonzero((before[frame] != after[frame]).any(axis=(1, 2)))
     ]
+
+
+def spread(items: Any, most: int) -> list[int]:
+    """At most `most` of `items`, evenly spaced from the first to the last."""
+    picks = np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int)
+    return [int(items[index]) for index in picks]

@@ -7,7 +7,7 @@ import numpy as np
 
 from cinetrack.cine import Array, Cine
 from cinetrack.errors import CinetrackError
-from cinetrack.labels import box_round, label_frame, labels_in
+from cinetrack.labels import box_round, label_frame, labels_in, spread
 from cinetrack.notes import Note
 from cinetrack.tracking.result import TrackResult
 
@@ -48,33 +48,31 @@ def edge_fit(labels: Any, cine: Cine) -> float:
     It is about 1 on unrelated images, and NaN where there are no outlines or no edges.
     """
     strengths = np.zeros(len(_SHIFTS))
-    for frame in _spread(np.flatnonzero([np.any(volume) for volume in labels]), _MOST_FRAMES):
+    for frame in spread(np.flatnonzero([np.any(volume) for volume in labels]), _MOST_FRAMES):
         volume = label_frame(labels, frame)
-        for z in _spread(np.flatnonzero(volume.any(axis=(1, 2))), _MOST_SLICES):
+        for z in spread(np.flatnonzero(volume.any(axis=(1, 2))), _MOST_SLICES):
             box = box_round(volume[z], margin=2 * _BESIDE_PX)
             image = np.asarray(cine.data[frame, z, *box], float)
-            if min(image.shape[:2]) > 1:
-                grey = image.mean(axis=-1) if cine.is_colour else image
-                strengths += _edge_strengths(volume[z][box], np.where(np.isfinite(grey), grey, 0))
+            grey = image.mean(axis=-1) if cine.is_colour else image
+            strengths += _edge_strengths(volume[z][box], np.where(np.isfinite(grey), grey, 0))
     with np.errstate(invalid="ignore", divide="ignore"):
         return float(strengths[0] / strengths[1:].mean())
 
 
-def _spread(indices: Array, most: int) -> list[int]:
-    return [int(part[len(part) // 2]) for part in np.array_split(indices, most) if part.size]
-
-
 def _edge_strengths(plane: Array, image: Array) -> Array:
     """The image's slope across the outlines, summed, with the outlines moved by each shift."""
-    from scipy import ndimage
-
-    slopes = np.array(np.gradient(ndimage.gaussian_filter(image, 0.7)))
-    strengths = np.zeros(len(_SHIFTS))
+    slopes, strengths = _slopes(image), np.zeros(len(_SHIFTS))
     for label in sorted(labels_in(plane))[:_MOST_LABELS]:
-        normals = np.array(np.gradient(ndimage.gaussian_filter((plane == label) * 1.0, 1)))
-        # The slope of a blurred step peaks at 0.4, so this is a band about two pixels wide.
-        on_outline = np.argwhere(np.hypot(*normals) > 0.2)
+        normals = _slopes((plane == label) * 1.0)
+        on_outline = np.argwhere(normals.any(axis=0))
         y, x = np.clip(on_outline + _SHIFTS[:, None], 0, np.subtract(plane.shape, 1)).T
         across = (slopes[:, y, x] * normals[:, *on_outline.T, None]).sum(axis=0)
         strengths += np.abs(across).sum(axis=0)
     return strengths
+
+
+def _slopes(image: Array) -> Array:
+    """Sobel's, along y and x. Importing scipy for it would slow every `cinetrack track`."""
+    down, across = np.gradient(np.pad(image, 1, "edge"))
+    down = down[1:-1, :-2] + 2 * down[1:-1, 1:-1] + down[1:-1, 2:]
+    return np.array([down, across[:-2, 1:-1] + 2 * across[1:-1, 1:-1] + across[2:, 1:-1]])

@@ -8,9 +8,8 @@ from io import TextIOWrapper
 
 from cyclopts import App, CycloptsError, Parameter
 
-from cinetrack import __version__
+from cinetrack import CinetrackError, __version__
 from cinetrack.cli.console import tell
-from cinetrack.errors import CinetrackError
 
 COMMANDS = {
     "demo": "Track a generated heart and show the result.",

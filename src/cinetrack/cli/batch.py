@@ -8,8 +8,9 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import cinetrack
+from cinetrack import Progress
 from cinetrack.cli import console, options
-from cinetrack.progress import Progress, ProgressCallback
+from cinetrack.progress import ProgressCallback
 
 _LOG_EVERY_S = 5
 

@@ -4,7 +4,8 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from cinetrack.progress import Progress, ProgressCallback, silent
+from cinetrack import Progress
+from cinetrack.progress import ProgressCallback, silent
 
 
 @contextmanager

@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-from cinetrack import io
+from cinetrack import CinetrackError, io
 from cinetrack.cli import console, options
-from cinetrack.errors import CinetrackError
 from cinetrack.io.masks import looks_like_labels, whole_labels
 from cinetrack.io.record import has_record
 from cinetrack.io.writing import NEED_THE_CINE

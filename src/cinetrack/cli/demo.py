@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 
 import cinetrack
+from cinetrack import CinetrackError
 from cinetrack.cli import console, options
-from cinetrack.errors import CinetrackError
 
 DEFAULT_FOLDER = Path("cinetrack-demo")
 #: The checksums of what the demo wrote, which tell its own files from the user's.

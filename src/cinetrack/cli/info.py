@@ -5,9 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cinetrack import io
-from cinetrack.case import Case, Review
-from cinetrack.cine import Cine
+from cinetrack import Case, Cine, Review, io
 from cinetrack.cli import options
 from cinetrack.io.masks import companion_labels, looks_like_labels, whole_labels
 from cinetrack.io.reading import open_entry

@@ -3,10 +3,8 @@
 from pathlib import Path
 
 import cinetrack
-from cinetrack.analysis.measuring.measurements import Measurements
-from cinetrack.analysis.measuring.options import MeasureOptions
+from cinetrack import CinetrackError, Measurements, MeasureOptions
 from cinetrack.cli import console, options
-from cinetrack.errors import CinetrackError
 from cinetrack.io.tables import measurement_paths, write_measurements
 from cinetrack.wording import listed
 

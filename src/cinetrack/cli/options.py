@@ -9,9 +9,9 @@ from cyclopts import Parameter
 from pydantic import BaseModel
 
 import cinetrack
-from cinetrack.errors import CinetrackError
+from cinetrack import CinetrackError, TrackParams
 from cinetrack.io.atomic import check_writable
-from cinetrack.tracking.params import Method, Preset, TrackParams
+from cinetrack.tracking.params import Method, Preset
 from cinetrack.validation import values_set
 
 Out = Annotated[Path, Parameter(alias="-o")]

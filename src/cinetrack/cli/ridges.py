@@ -5,11 +5,10 @@ from pathlib import Path
 from typing import Literal
 
 import cinetrack
-from cinetrack import io
+from cinetrack import CinetrackError, RidgeParams, io
 from cinetrack.cli import console, options
-from cinetrack.errors import CinetrackError
 from cinetrack.io.tables import write_csv
-from cinetrack.ridges.params import RidgeMethod, RidgeParams, resolve_ridge_params
+from cinetrack.ridges.params import RidgeMethod, resolve_ridge_params
 
 
 def ridges(

@@ -4,9 +4,9 @@ import math
 from pathlib import Path
 
 import cinetrack
+from cinetrack import CinetrackError
 from cinetrack.analysis.scores import SCORE_TITLES
 from cinetrack.cli import console, options
-from cinetrack.errors import CinetrackError
 from cinetrack.io.tables import write_csv
 
 
@@ -36,7 +36,7 @@ def score(
     if out is not None:
         options.check_output(out, overwrite, inputs=[labels, truth])
     case = cinetrack.read_case(labels)
-    true_labels = cinetrack.read_labels(truth, like=case.geometry, frame=frame)
+    true_labels = cinetrack.read_case(truth, like=case.geometry, frame=frame)
     try:
         with console.progress_bar("Scoring") as progress:
             scores = cinetrack.score(case, true_labels, in_pixels=pixels, progress=progress)

@@ -12,7 +12,6 @@ import numpy as np
 from pydantic import BaseModel
 
 from cinetrack import __version__, io
-from cinetrack.analysis.belonging import MISFIT
 from cinetrack.analysis.measuring import measure
 from cinetrack.anchors import Anchors
 from cinetrack.case import Case
@@ -126,16 +125,15 @@ def _update(given: CaseInputs, settings: Settings, folder: Path) -> Outcome:
     up_to_date = (ledger.software, ledger.inputs, ledger.written) == (__version__, inputs, files)
     if corrected:
         case = io.read_case(path, cine).with_choices(given.options)
-        warnings = [] if ledger.inputs in (None, inputs) else [_CHANGED]
     else:
         case = io.read_case(path, cine) if up_to_date else seed.track(cine, threads=1)
         case = replace(case, options=seed.options)
         ledger = _save(path, case, inputs, replaced=files)
         files = ledger.written
-        warnings = [MISFIT] if MISFIT in seed.notes else []
     found = measure(case, cine)
     write_measurements(folder / FIGURES, found, overwrite=True)
     write_contact_sheet(folder / SHEET, found, case, cine, title=given.name, overwrite=True)
+    warnings = [_CHANGED] if corrected and ledger.inputs not in (None, inputs) else []
     row = row_of(case, cine, found, "corrected" if corrected else "tracked", warnings)
     # A ledger that does not know what was tracked takes these inputs, to notice later changes.
     done = {"inputs": ledger.inputs or inputs, "measured": _digest(basis, files), "row": row}

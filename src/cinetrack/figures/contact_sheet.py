@@ -13,10 +13,10 @@ from cinetrack.figures.tiles import (
     DRAWN_COLOUR,
     Tiles,
     outlined_slices,
-    spread,
     with_palette,
 )
 from cinetrack.io.atomic import PathLike, atomic_write
+from cinetrack.labels import spread
 from cinetrack.tracking.result import DOUBTFUL, TrackResult
 
 _MOST_FRAMES, _MOST_SLICES = 30, 20

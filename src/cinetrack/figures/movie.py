@@ -12,7 +12,8 @@ from PIL import Image
 
 from cinetrack.analysis.measuring import measure
 from cinetrack.cine import Cine
-from cinetrack.figures.tiles import Tiles, outlined_slices, spread, with_palette
+from cinetrack.figures.tiles import Tiles, outlined_slices, with_palette
+from cinetrack.labels import spread
 
 _LONGEST_SIDE_PX = 960
 _MOST_SLICES = 25

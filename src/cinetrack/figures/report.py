@@ -16,8 +16,9 @@ from cinetrack import __version__
 from cinetrack.analysis.measuring.measurements import Measurements
 from cinetrack.cine import Cine
 from cinetrack.errors import CinetrackError
-from cinetrack.figures.tiles import DOUBTFUL_COLOUR, Tiles, label_colours, outlined_slices, spread
+from cinetrack.figures.tiles import DOUBTFUL_COLOUR, Tiles, label_colours, outlined_slices
 from cinetrack.io.atomic import PathLike, atomic_write
+from cinetrack.labels import spread
 from cinetrack.wording import counted
 
 REPORT_SUFFIXES = (".pdf", ".png", ".svg")

@@ -10,7 +10,7 @@ from PIL import Image, ImageColor
 from cinetrack.analysis.measuring.measurements import Measurements
 from cinetrack.cine import Array, Cine
 from cinetrack.heart import ROLE_COLOURS
-from cinetrack.labels import box_round, label_frame, label_series, rim
+from cinetrack.labels import box_round, label_frame, label_series, rim, spread
 
 #: The rest of Okabe and Ito's palette: orange, pink, sky blue and yellow.
 _OTHER_COLOURS = ("#e69f00", "#cc79a7", "#56b4e9", "#f0e442")
@@ -106,12 +106,6 @@ def label_colours(measurements: Measurements) -> dict[int, str]:
     of_heart = {label: ROLE_COLOURS[role] for role, label in measurements.roles.items()}
     spare = cycle(colour for colour in COLOURS if colour not in of_heart.values())
     return {label: of_heart.get(label) or next(spare) for label in sorted(measurements.curves)}
-
-
-def spread(items: Any, most: int) -> list[int]:
-    """At most `most` of `items`, evenly spaced from the first to the last."""
-    picks = np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int)
-    return [int(items[index]) for index in picks]
 
 
 def outlined_slices(measurements: Measurements, most: int) -> list[int]:

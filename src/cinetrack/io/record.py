@@ -13,7 +13,6 @@ import numpy as np
 from pydantic import BaseModel, Field, model_validator
 
 from cinetrack import __version__
-from cinetrack.analysis.belonging import MISFIT
 from cinetrack.analysis.measuring.calibration import Calibration
 from cinetrack.analysis.measuring.options import MeasureOptions
 from cinetrack.anchors import AnchorPlane, Anchors, Place
@@ -123,16 +122,15 @@ def has_record(labels: PathLike) -> bool:
 
 def write_record(path: Path, case: Case) -> None:
     geometry, run = case.geometry, case.run_anchors
-    # A drawing's anchors are its labels, and a misfit is judged anew on each opening.
+    # A drawing's anchors are its labels.
     anchored = sorted(case.anchors.planes) if run else []
-    notes = [note for note in as_notes(case.notes) if note.kind != MISFIT.kind]
     values = {
         **{name: getattr(case, name) for name in (*_SHARED, "tracked")},
         "version": VERSION,
         "software": f"napari-cinetrack {__version__}",
         "params": case.params.model_dump(mode="json"),
         "label_names": dict(case.label_names),
-        "notes": [{"text": str(note), **vars(note)} for note in notes],
+        "notes": [{"text": str(note), **vars(note)} for note in as_notes(case.notes)],
         "shape": geometry.shape,
         "spacing_mm": geometry.spacing_mm,
         "frame_interval_ms": geometry.frame_interval_ms,

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from cinetrack.errors import CinetrackError
+from cinetrack import CinetrackError
 
 PLUGIN_NAME = "napari-cinetrack"
 

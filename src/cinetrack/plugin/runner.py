@@ -11,9 +11,9 @@ from magicgui.widgets import ProgressBar, PushButton
 from napari.qt.threading import FunctionWorker
 from qtpy.QtCore import QEventLoop, QTimer
 
-from cinetrack.errors import CinetrackError
+from cinetrack import CinetrackError, Progress
 from cinetrack.plugin.qt.controls import Column, Paragraph, button, row, still_exists
-from cinetrack.progress import Progress, ProgressCallback, silent
+from cinetrack.progress import ProgressCallback, silent
 
 _log = logging.getLogger(__name__)
 

@@ -11,6 +11,7 @@ from cinetrack import CinetrackError
 from cinetrack.plugin.widgets.measure import MeasureWidget
 from cinetrack.plugin.widgets.outline import OutlineWidget
 from cinetrack.plugin.widgets.track import TrackWidget
+from cinetrack.plugin.workspace.workspace import Workspace
 
 ENDS_WITHOUT_SAVING = """
 import pathlib, sys, platformdirs
@@ -104,3 +105,13 @@ def test_a_script_that_just_ends_loses_nothing(model, patients, open_file, user_
     assert {"first.csv", "second.csv"} < {path.name for path in user_folder.iterdir()}
     open_file(model, patients[0] / "cine.nii.gz")
     assert (TrackWidget(model).restore().data[4, 1, 5:9, 5:9] == 3).all()
+
+
+def test_strokes_on_an_opened_file_are_kept_with_no_widget_open(model, patients, open_file):
+    Workspace.of(model)  # As the reader does in a window.
+    open_file(model, patients[0] / "cine.nii.gz")
+    seed = open_file(model, patients[0] / "seed.nii.gz")
+    seed.paint((0, 1, 10, 10), 2)
+    model.layers.clear()
+    open_file(model, patients[0] / "cine.nii.gz")
+    assert np.array_equal(TrackWidget(model).restore().data, seed.data)

@@ -217,3 +217,55 @@ def test_a_correction_keeps_no_copy_of_the_labels(track, settle, qtbot):
     track.workspace.backups.flush()
     gc.collect()
     assert [labels() for labels in earlier] == [None] * 5
+
+
+def test_what_was_typed_of_a_subject_serves_its_other_outlines(track, model):
+    measure = MeasureWidget(model)
+    options = {"height_cm": 180, "weight_kg": 80, "rv_label": 0}
+    before = values(measure.run(options=options, calibration={"slice_step_mm": 5}).wait())
+    track.run(labels="seed").wait()
+    after = values(measure.run().wait())
+    assert measure.outlines.value.name == "cine tracked [1]"
+    assert (after["lv_edv_ml"], after["bsa_m2"]) == (before["lv_edv_ml"], 2)
+    assert "rv_edv_ml" in after.keys() - before.keys()
+
+
+def test_naming_the_outlines_brings_up_their_images(track, model):
+    measure, own = MeasureWidget(model), model.layers["cine"]
+    filtered = model.add_image(own.data / 2, scale=own.scale, units=own.units)
+    with pytest.raises(CinetrackError, match="other images"):
+        measure.run(image=filtered, labels="cine tracked").wait()
+    measure.run(labels="cine tracked").wait()
+    assert measure.source.image.value is own
+
+
+def test_a_runs_settings_do_not_stay_behind_for_the_seed(track, model):
+    compare = CompareWidget(model)
+    track.run(labels="seed", params={"cyclic": False}).wait()
+    assert compare.params.value == {"cyclic": False}
+    compare.set(labels="seed")
+    assert compare.params.value == {}
+
+
+def test_outlines_opened_first_end_up_over_their_images(track, patients, open_file, tmp_path):
+    track.save(tmp_path / "a.nii.gz").wait()
+    later = ViewerModel()
+    widget = MeasureWidget(later)
+    for path in tmp_path / "a.nii.gz", patients[0] / "cine.nii.gz":
+        open_file(later, path)
+    assert [layer.name for layer in later.layers] == ["cine", "a"]
+    assert widget.outlines.value.name == "a"
+
+
+def test_a_case_on_one_channel_is_found_once_the_axes_are_set(model, heart, open_file, tmp_path):
+    pixels = np.stack([heart.cine.data[:, 0] // 2, heart.cine.data[:, 0]], axis=1)
+    model.add_image(pixels)
+    model.add_labels(heart.seed[:, :1].copy())
+    widget = TrackWidget(model)
+    widget.run(axes="TCYX", channel=1).wait()
+    widget.save(tmp_path / "a.tif").wait()
+    model.layers.clear()
+    model.add_image(pixels)
+    layer = open_file(model, tmp_path / "a.tif")
+    widget.set(axes="TCYX")
+    assert (widget.outlines.value, layer.visible, widget.case().tracked) == (layer, True, True)

@@ -5,7 +5,7 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from cinetrack.analysis.belonging import check_images
+from cinetrack.analysis.belonging import MISFIT, check_images
 from cinetrack.analysis.measuring.calibration import Calibration
 from cinetrack.analysis.measuring.coverage import warn_if_cut_off, whole_frames
 from cinetrack.analysis.measuring.findings import Findings
@@ -66,6 +66,7 @@ def measure(
     geometry = _geometry(labels, cine, given, options)
     images = cine.data if isinstance(cine, Cine) else None
     misfit = check_images(given, cine) if given and isinstance(cine, Cine) else ()
+    misfit = (MISFIT,) if given and MISFIT in given.notes else misfit
     if case is not None:
         geometry = case.calibration.applied_to(geometry)
     regions = find_regions(labels, images, geometry, progress)

@@ -63,8 +63,7 @@ def write(path: Path, data: Array, geometry: Geometry) -> None:
     image.set_sform(affine, "scanner")
     interval = geometry.frame_interval_ms if data.ndim == 4 else None
     image.header.set_xyzt_units(
-        "unknown" if geometry.spacing_mm is None else "mm",
-        "unknown" if interval is None else "sec",
+        "unknown" if geometry.spacing_mm is None else "mm", "unknown" if interval is None else "sec"
     )
     remarks = []
     if geometry.spacing_mm and geometry.spacing_mm[0] is None and geometry.shape[1] > 1:

@@ -6,11 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from cinetrack import io
+from cinetrack import Case, Cine, CinetrackError, io
 from cinetrack.analysis.belonging import MISFIT
-from cinetrack.case import Case
-from cinetrack.cine import Cine
-from cinetrack.errors import CinetrackError
 from cinetrack.io import masks, placing, reading, refusals
 from cinetrack.io.formats import acdc
 from cinetrack.io.formats.dicom import files as dicom_files

@@ -2,11 +2,9 @@
 
 import numpy as np
 
-from cinetrack.case import Case
-from cinetrack.cine import Cine
+from cinetrack import Case, Cine, beating_heart
 from cinetrack.heart import LABEL_NAMES
 from cinetrack.phantoms.head import head
-from cinetrack.phantoms.heart import beating_heart
 from cinetrack.plugin.workspace.layers import LayerData, case_layer, cine_layer, labels_layer
 
 

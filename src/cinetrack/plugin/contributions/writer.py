@@ -8,10 +8,7 @@ import numpy as np
 from napari.layers import Labels
 from npe2 import PluginManager
 
-from cinetrack import io
-from cinetrack.case import Case
-from cinetrack.cine import Cine, Geometry
-from cinetrack.errors import CinetrackError
+from cinetrack import Case, Cine, CinetrackError, Geometry, io
 from cinetrack.io.record import record_path
 from cinetrack.plugin.workspace import layers
 from cinetrack.plugin.workspace.axes import axes_of, full_resolution

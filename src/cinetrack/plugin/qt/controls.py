@@ -8,6 +8,7 @@ from typing import Any, cast
 from magicgui.widgets import ComboBox, Container, Label, PushButton, Widget
 from qtpy.compat import isalive
 from qtpy.QtCore import QEvent, QObject, Qt
+from qtpy.QtGui import QColor, QPalette
 from qtpy.QtWidgets import QComboBox, QFileDialog, QLabel, QLayout, QSizePolicy
 from superqt import QCollapsible
 
@@ -46,6 +47,7 @@ class Column(Container[Widget]):
     def __init__(self, *widgets: Any) -> None:
         super().__init__(widgets=[it for it in widgets if isinstance(it, Widget)], labels=False)
         self.margins = (0, 0, 0, 0)
+        self.native.layout().setSizeConstraint(QLayout.SizeConstraint.SetMinimumSize)
         for position, widget in enumerate(widgets):
             if not isinstance(widget, Widget):
                 self.native.layout().insertWidget(position, widget)
@@ -56,7 +58,11 @@ class Folded(Column):
 
     def __init__(self, title: str, widgets: Sequence[Widget]) -> None:
         self.body = Column(*widgets)
-        self.fold = QCollapsible(title, expandedIcon="▾", collapsedIcon="▸")
+        self.fold = QCollapsible(title)
+        # The arrows take the palette's colour, which napari's themes do not set.
+        self.fold.setPalette(QPalette(*[QColor("grey")] * 9))
+        self.fold.setExpandedIcon("▼")
+        self.fold.setCollapsedIcon("▶")
         self.fold.setDuration(0)
         self.fold.setContent(self.body.native)
         self.fold.toggled.connect(self._fit)

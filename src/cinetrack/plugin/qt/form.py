@@ -11,8 +11,7 @@ from magicgui.widgets import LineEdit, Widget
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from cinetrack.errors import CinetrackError
-from cinetrack.io.parameter_files import read_params, write_params
+from cinetrack import CinetrackError, read_params, write_params
 from cinetrack.plugin.qt.controls import (
     Column,
     Folded,

@@ -8,7 +8,8 @@ from qtpy.QtCore import QPointF, QRectF, Qt
 from qtpy.QtGui import QColor, QImage, QPainter, QPen
 from qtpy.QtWidgets import QWidget
 
-from cinetrack.anchors import Anchors, Place
+from cinetrack import Anchors
+from cinetrack.anchors import Place
 from cinetrack.cine import Array
 from cinetrack.tracking.result import DOUBTFUL
 

@@ -7,13 +7,12 @@ from typing import Any
 from magicgui.widgets import ComboBox
 from napari.layers import Image
 
+from cinetrack import CinetrackError
 from cinetrack.axes import Axes
-from cinetrack.errors import CinetrackError
 from cinetrack.plugin.qt.controls import Menu
 from cinetrack.plugin.workspace.axes import axes_of, layer_shape, orders_of
 from cinetrack.plugin.workspace.layers import unwrapped
-from cinetrack.plugin.workspace.sliders import face_the_plane
-from cinetrack.plugin.workspace.tags import retag, tag_of
+from cinetrack.plugin.workspace.tags import tag_of
 from cinetrack.plugin.workspace.workspace import Workspace
 
 _LONGEST_NAME = 27
@@ -48,7 +47,9 @@ class LayerChoice(Menu):
             raise CinetrackError(
                 f"{self.label}: the viewer has no suitable layer {getattr(layer, 'name', layer)!r}."
             )
-        ComboBox.value.fset(self, layer)  # type: ignore[attr-defined]
+        # Naming the layer that is chosen already still brings up its image.
+        self.list_layers(layer)
+        self.changed.emit(layer)
 
     def list_layers(self, chosen: Any) -> None:
         """Offer the layers as they are now, quietly."""
@@ -109,10 +110,7 @@ class ImageChooser:
         self.order.visible, self.channel.visible = len(orders) > 1, len(channels) > 1
 
     def _set_axes(self) -> None:
-        layer, axes = self._workspace.image, Axes(self.order.value, self.channel.value or 0)
-        retag(layer, axes=axes)
-        face_the_plane(self._workspace.viewer, layer, axes)
-        self._workspace.choose(layer)
+        self._workspace.set_axes(Axes(self.order.value, self.channel.value or 0))
 
 
 def _described(order: str, shape: tuple[int, ...]) -> str:

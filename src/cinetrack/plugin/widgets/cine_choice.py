@@ -6,7 +6,7 @@ from typing import Any
 from magicgui.widgets import Container, Select
 from napari.layers import Layer
 
-from cinetrack.errors import CinetrackError
+from cinetrack import CinetrackError
 from cinetrack.io import CineEntry
 from cinetrack.plugin.qt.controls import Paragraph, button
 from cinetrack.plugin.workspace.layers import LayerData

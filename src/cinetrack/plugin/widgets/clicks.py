@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cinetrack import Anchors, Cine
 from cinetrack.analysis.measuring.roles import find_roles
-from cinetrack.anchors import Anchors
-from cinetrack.cine import Array, Cine
+from cinetrack.cine import Array
 from cinetrack.heart import (
     LABEL_NAMES,
     LEFT_VENTRICLE,

@@ -6,8 +6,8 @@ from typing import Any
 from napari.layers import Labels
 from qtpy.QtCore import QTimer
 
-from cinetrack.analysis.comparison import METHOD_TITLES, Comparison, compare
-from cinetrack.errors import CinetrackError
+from cinetrack import CinetrackError, Comparison, compare
+from cinetrack.analysis.comparison import METHOD_TITLES
 from cinetrack.io.tables import write_csv
 from cinetrack.plugin.qt.controls import (
     Column,

@@ -6,8 +6,8 @@ import numpy as np
 from napari.layers import Labels, Layer, Vectors
 from napari.utils.colormaps import DirectLabelColormap
 
-from cinetrack.analysis.comparison import METHOD_TITLES, Comparison
-from cinetrack.case import Case
+from cinetrack import Case, Comparison
+from cinetrack.analysis.comparison import METHOD_TITLES
 from cinetrack.cine import Array
 from cinetrack.labels import box_round
 from cinetrack.plugin.widgets.showcase import Showcase

@@ -8,8 +8,9 @@ from typing import Any
 
 from qtpy.QtCore import QTimer
 
+from cinetrack import Progress
 from cinetrack.plugin.qt.controls import Paragraph
-from cinetrack.progress import Progress, ProgressCallback
+from cinetrack.progress import ProgressCallback
 
 MESSAGE = "Compiling the tracker for this computer. This happens once; you can work meanwhile."
 

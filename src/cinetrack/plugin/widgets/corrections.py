@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from cinetrack import CinetrackError
 from cinetrack.anchors import Place
 from cinetrack.cine import Array
-from cinetrack.errors import CinetrackError
 from cinetrack.plugin.qt.controls import Column, Paragraph, row
 from cinetrack.plugin.qt.frame_map import FrameMap
 from cinetrack.plugin.runner import Runner

@@ -9,13 +9,7 @@ from typing import Any
 from qtpy.QtCore import QTimer
 from qtpy.QtGui import QColor
 
-from cinetrack.analysis.measuring import measure
-from cinetrack.analysis.measuring.calibration import Calibration
-from cinetrack.analysis.measuring.measurements import Measurements
-from cinetrack.analysis.measuring.options import MeasureOptions
-from cinetrack.case import Case
-from cinetrack.cine import Cine
-from cinetrack.errors import CinetrackError
+from cinetrack import Calibration, Case, Cine, CinetrackError, Measurements, MeasureOptions, measure
 from cinetrack.heart import ROLE_TITLES
 from cinetrack.plugin.qt.controls import Column, Folded, Paragraph, labelled, main_button, row
 from cinetrack.plugin.qt.form import ParamsForm
@@ -29,6 +23,7 @@ _MOST_CURVES = 12
 # Long enough for a stroke and the tracking that follows it to be measured once.
 _SETTLE_MS = 300
 _BODY = ("height_cm", "weight_kg")
+_LABEL_FIELDS = {f"{role}_label" for role in ROLE_TITLES}
 
 
 class MeasureWidget(OutlinesPanel):
@@ -107,12 +102,23 @@ class MeasureWidget(OutlinesPanel):
 
         return self.saver.start(prepare)
 
+    def image_switched(self) -> None:
+        self.form.show_quietly(None)
+        self.calibration.show_quietly(None)
+
     def case_switched(self) -> None:
         self._clear()
         self.runner.message.say("")
         case = self.case_on_show()
-        self.form.show_quietly(case.options if case else None)
-        self.calibration.show_quietly(case.calibration if case else None)
+        if case and any(value is not None for _, value in [*case.options, *case.calibration]):
+            self.form.show_quietly(case.options)
+            self.calibration.show_quietly(case.calibration)
+        else:
+            # Other outlines of the same subject take over all but the label numbers.
+            with suppress(CinetrackError):
+                options = self.form.value
+                self.form.show_quietly({k: options[k] for k in options.keys() - _LABEL_FIELDS})
+                self._store_choices(unsaved=False)
         self.form.show_defaults(dict.fromkeys(self.form.fields.keys() - set(_BODY)))
         self.calibration.show_defaults(dict.fromkeys(self.calibration.fields), unknown="")
 
@@ -134,14 +140,15 @@ class MeasureWidget(OutlinesPanel):
         self.calibration.show_defaults(dict(Calibration.of(cine.geometry)), unknown="not given")
         return self.case(), cine
 
-    def _store_choices(self) -> None:
+    def _store_choices(self, *, unsaved: bool = True) -> None:
         """The forms are only a view: what is typed goes to the case, and is saved with it."""
         image, layer = self.chosen()
         options = MeasureOptions(**self.form.value)
         calibration = Calibration(**self.calibration.value)
         case = self.case_on_show() or self.case()
         if [dict(options), dict(calibration)] != [dict(case.options), dict(case.calibration)]:
-            self.workspace.change(layer, image, options=options, calibration=calibration)
+            choices = {"options": options, "calibration": calibration}
+            self.workspace.change(layer, image, unsaved=unsaved, **choices)
 
     def _try_to_store_choices(self) -> None:
         # A value may be half typed. If it stays wrong, the next run says so.

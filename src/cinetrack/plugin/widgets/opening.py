@@ -7,9 +7,9 @@ from typing import Any
 from magicgui.widgets import Widget
 from qtpy.QtWidgets import QFileDialog
 
-from cinetrack.errors import CinetrackError
+from cinetrack import CinetrackError
 from cinetrack.plugin import PLUGIN_NAME
-from cinetrack.plugin.qt.controls import button, row
+from cinetrack.plugin.qt.controls import row
 from cinetrack.plugin.runner import Runner
 
 
@@ -28,18 +28,13 @@ def open_buttons(viewer: Any, runner: Runner, then: Callable[[], object]) -> Wid
         viewer.open_sample(PLUGIN_NAME, "beating-heart")
         return ""
 
-    def opener(text: str, action: Callable[[], str], tooltip: str) -> Widget:
-        def attempt() -> None:
-            runner.attempt(action)
-            then()
-
-        return button(text, attempt, tooltip)
-
     buttons = row(
-        opener("Open file…", ask_for_files, "A cine, or labels that were saved"),
-        opener("Open folder…", ask_for_folder, "DICOM files from a scanner"),
-        opener("Sample", open_sample, "A generated heart"),
+        runner.button("Open file…", ask_for_files, "A cine, or labels that were saved"),
+        runner.button("Open folder…", ask_for_folder, "DICOM files from a scanner"),
+        runner.button("Sample", open_sample, "A generated heart"),
     )
+    for opener in buttons:
+        opener.native.clicked.connect(lambda: then())
     return buttons
 
 

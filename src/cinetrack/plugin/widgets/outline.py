@@ -9,9 +9,8 @@ from weakref import WeakSet
 import numpy as np
 from magicgui.widgets import PushButton
 
-from cinetrack.anchors import AnchorPlane, Anchors
-from cinetrack.case import Case
-from cinetrack.errors import CinetrackError
+from cinetrack import Anchors, Case, CinetrackError
+from cinetrack.anchors import AnchorPlane
 from cinetrack.heart import LABEL_NAMES
 from cinetrack.plugin.qt.controls import Folded, Paragraph, labelled, main_button, row
 from cinetrack.plugin.runner import Work

@@ -9,8 +9,7 @@ from magicgui.widgets import PushButton, Widget
 from napari.layers import Labels
 
 import cinetrack
-from cinetrack.case import Case
-from cinetrack.errors import CinetrackError
+from cinetrack import Case, CinetrackError
 from cinetrack.io.record import record_path
 from cinetrack.plugin import open_widget
 from cinetrack.plugin.qt.controls import still_exists

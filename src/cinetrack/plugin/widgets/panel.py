@@ -10,7 +10,7 @@ from qtpy.QtGui import QClipboard
 from qtpy.QtOpenGLWidgets import QOpenGLWidget
 from qtpy.QtWidgets import QApplication, QFrame, QMainWindow, QScrollArea, QSizePolicy
 
-from cinetrack.errors import CinetrackError
+from cinetrack import CinetrackError
 from cinetrack.plugin.qt.controls import ask_to_save, still_exists
 from cinetrack.plugin.qt.plots import FramePlot
 from cinetrack.plugin.qt.quitting import QuitGuard

@@ -5,8 +5,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from cinetrack.errors import CinetrackError
-from cinetrack.io.cases import read_case
+from cinetrack import CinetrackError, read_case
 from cinetrack.plugin.qt.controls import Column, Paragraph, row
 from cinetrack.plugin.runner import Runner
 from cinetrack.plugin.workspace.backups import discard

@@ -6,9 +6,9 @@ from typing import Any, get_args
 from napari.layers import Image, Labels, Layer
 from napari.utils.colormaps import DirectLabelColormap
 
+from cinetrack import CinetrackError, RidgeParams, RidgeResult
 from cinetrack.axes import Axes
 from cinetrack.cine import Array
-from cinetrack.errors import CinetrackError
 from cinetrack.io.tables import write_csv
 from cinetrack.plugin.qt.controls import Folded, Menu, Paragraph, button, labelled, main_button, row
 from cinetrack.plugin.qt.form import ParamsForm
@@ -21,8 +21,7 @@ from cinetrack.plugin.workspace.layers import cine_from_layer, labels_layer_like
 from cinetrack.plugin.workspace.pairing import named_like_truth
 from cinetrack.plugin.workspace.sliders import plane_in_view
 from cinetrack.progress import ProgressCallback
-from cinetrack.ridges.params import RidgeMethod, RidgeParams
-from cinetrack.ridges.result import RidgeResult
+from cinetrack.ridges.params import RidgeMethod
 from cinetrack.ridges.tracker import Along, CineStack
 
 _OUTPUTS = {

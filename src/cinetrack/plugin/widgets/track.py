@@ -4,9 +4,9 @@ from typing import Any
 
 from magicgui.widgets import CheckBox
 
+from cinetrack import Case, Note
 from cinetrack.analysis.comparison import METHOD_TITLES
-from cinetrack.case import Case
-from cinetrack.notes import Note, as_notes
+from cinetrack.notes import as_notes
 from cinetrack.plugin.qt.controls import Column, Menu, Paragraph, labelled, main_button, row
 from cinetrack.plugin.runner import Work
 from cinetrack.plugin.widgets.compiling import once_compiled
@@ -74,14 +74,6 @@ class TrackWidget(TrackingPanel):
             return _summary(case) if self.workspace.image is image else ""
 
         return Work(once_compiled(run), show, [image, layer])
-
-    def image_switched(self) -> None:
-        super().image_switched()
-        self.method.value = self.method.choices[0]
-
-    def show_settings(self, case: Case) -> None:
-        super().show_settings(case)
-        self.method.value = case.method
 
     def refresh(self) -> None:
         super().refresh()

@@ -7,15 +7,14 @@ from typing import Any, get_args
 from magicgui.widgets import CheckBox, Widget
 from napari.layers import Labels, Shapes
 
-from cinetrack.case import Case
-from cinetrack.errors import CinetrackError
+from cinetrack import Case, CinetrackError, TrackParams
 from cinetrack.plugin.qt.controls import Folded, Menu, labelled
 from cinetrack.plugin.qt.form import ParamsForm
 from cinetrack.plugin.widgets.compiling import CompilingNotice
 from cinetrack.plugin.widgets.outlines_panel import OutlinesPanel
 from cinetrack.plugin.workspace.axes import layer_shape
 from cinetrack.plugin.workspace.grids import is_one_frame
-from cinetrack.tracking.params import Preset, TrackParams, resolve_params, tiers
+from cinetrack.tracking.params import Preset, resolve_params, tiers
 
 
 class TrackingPanel(OutlinesPanel):
@@ -42,6 +41,8 @@ class TrackingPanel(OutlinesPanel):
             "preset": self.preset,
             "params": self.params,
         }
+        # What the controls held before a tracked case put its own settings there.
+        self._typed: dict[str, Any] | None = None
         self.preset.changed.connect(self._show_preset)
         self._show_preset()
 
@@ -70,17 +71,26 @@ class TrackingPanel(OutlinesPanel):
 
     def image_switched(self) -> None:
         """One subject's settings are not the next one's. Only a parameter file is for all."""
-        self.whole_frames.value, self.preset.value = False, self.preset.choices[0]
-        self.params.value = self.params.loaded
+        self._typed = None
+        first = {"whole_frames": False, "preset": self.preset.choices[0], "method": "srs-dp"}
+        self._show_settings(first | {"params": self.params.loaded})
 
     def case_switched(self) -> None:
         """A correction must be tracked as the rest of its case was, even after reopening."""
         self.frame.fill([])
         if (case := self.case_on_show()) is not None and case.tracked:
-            self.show_settings(case)
+            own = {"preset": case.preset, "method": case.method, "params": case.own_params}
+            names = own.keys() & self.inputs.keys()
+            with suppress(CinetrackError):
+                self._typed = self._typed or {name: self.inputs[name].value for name in names}
+            self._show_settings(own)
+        elif self._typed is not None:
+            self._show_settings(self._typed)
+            self._typed = None
 
-    def show_settings(self, case: Case) -> None:
-        self.preset.value, self.params.value = case.preset, case.own_params
+    def _show_settings(self, settings: dict[str, Any]) -> None:
+        for name in settings.keys() & self.inputs.keys():
+            self.inputs[name].value = settings[name]
 
     def refresh(self) -> None:
         entries = self._frames_to_start_from()

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from cinetrack import CinetrackError
 from cinetrack.axes import Axes, likely_orders
-from cinetrack.errors import CinetrackError
 from cinetrack.plugin.workspace.tags import tag_of
 
 

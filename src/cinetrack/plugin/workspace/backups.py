@@ -12,11 +12,9 @@ from typing import Any
 
 import platformdirs
 
-from cinetrack.case import Case
-from cinetrack.cine import Cine, Shape
-from cinetrack.errors import CinetrackError
+from cinetrack import Case, Cine, CinetrackError, write
+from cinetrack.cine import Shape
 from cinetrack.io.record import record_path
-from cinetrack.io.writing import write
 from cinetrack.notes import warn
 from cinetrack.plugin.workspace.axes import axes_of
 from cinetrack.plugin.workspace.layers import cine_from_layer

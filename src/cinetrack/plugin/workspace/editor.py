@@ -9,11 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from napari.layers import Labels
 
-from cinetrack.anchors import AnchorPlane, Anchors, Place
+from cinetrack import Anchors, Case, CinetrackError
+from cinetrack.anchors import AnchorPlane, Place
 from cinetrack.axes import Axes
-from cinetrack.case import Case
 from cinetrack.cine import Array
-from cinetrack.errors import CinetrackError
 from cinetrack.labels import changed_planes
 from cinetrack.plugin.workspace.tags import retag, tag_of
 

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from napari.layers import Labels, Shapes
 
+from cinetrack import Geometry
 from cinetrack.axes import Axes
-from cinetrack.cine import Array, Geometry
+from cinetrack.cine import Array
 from cinetrack.io.placing import place_labels
 from cinetrack.plugin.workspace.axes import axes_of, full_resolution, layer_shape
 from cinetrack.plugin.workspace.layers import geometry_from_layer

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from cinetrack import Case, Cine, Geometry
 from cinetrack.axes import Axes, sliceable
-from cinetrack.case import Case
-from cinetrack.cine import Array, Cine, Geometry, Spacing
+from cinetrack.cine import Array, Spacing
 from cinetrack.io.grid import steps_of
 from cinetrack.plugin.workspace.axes import axes_of, full_resolution, layer_shape
 from cinetrack.plugin.workspace.tags import KEY, Tag, tag_of

@@ -11,10 +11,9 @@ from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from typing import Any
 
+from cinetrack import Case, CinetrackError
 from cinetrack.analysis.belonging import LEAST_FIT, edge_fit
 from cinetrack.axes import Axes
-from cinetrack.case import Case
-from cinetrack.errors import CinetrackError
 from cinetrack.io.placing import place_case
 from cinetrack.plugin.workspace.axes import axes_of, layer_shape
 from cinetrack.plugin.workspace.grids import could_lie_on, labels_on, same_place

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from cinetrack import CinetrackError
 from cinetrack.axes import Axes
 from cinetrack.cine import Array
-from cinetrack.errors import CinetrackError
 from cinetrack.plugin.workspace.axes import layer_shape
 
 _ELLIPSE_POINTS = 96

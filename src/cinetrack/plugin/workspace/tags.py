@@ -7,9 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from cinetrack import Case, Geometry
 from cinetrack.axes import Axes
-from cinetrack.case import Case
-from cinetrack.cine import Geometry
 
 KEY = "cinetrack"
 

@@ -9,10 +9,9 @@ import numpy as np
 from napari.layers import Labels, Layer, Shapes
 from napari.utils.events import EventEmitter
 
+from cinetrack import Case, CinetrackError
 from cinetrack.anchors import Place
 from cinetrack.axes import Axes
-from cinetrack.case import Case
-from cinetrack.errors import CinetrackError
 from cinetrack.io.placing import place_case
 from cinetrack.plugin.workspace.axes import axes_of, is_read_alike
 from cinetrack.plugin.workspace.backups import Backups
@@ -21,7 +20,7 @@ from cinetrack.plugin.workspace.foreground import Foreground, is_image
 from cinetrack.plugin.workspace.grids import could_lie_on, labels_on, lies_on
 from cinetrack.plugin.workspace.layers import cine_from_layer, labels_layer_like, unwrapped
 from cinetrack.plugin.workspace.pairing import Pairing, is_bound
-from cinetrack.plugin.workspace.sliders import go_to, plane_in_view
+from cinetrack.plugin.workspace.sliders import face_the_plane, go_to, plane_in_view
 from cinetrack.plugin.workspace.tags import retag, tag_of
 
 
@@ -85,6 +84,17 @@ class Workspace:
         if is_other:
             self.uncover()
         self.layers_changed(**{"added": None, "removed": None} | event)
+
+    def set_axes(self, axes: Axes) -> None:
+        """Of the chosen image. A saved case may be seen to be its own only now."""
+        retag(self.image, axes=axes)
+        face_the_plane(self.viewer, self.image, axes)
+        bound = filter(is_bound, self.viewer.layers)
+        strays = [layer for layer in bound if not self.pairing.home_among(layer, self.images)]
+        for layer in strays:
+            self._find_home(layer, [self.image])
+        self.uncover()
+        self.choose(self.image, added=strays[-1] if strays else None)
 
     def uncover(self) -> None:
         """Bring the chosen image and its outlines into view, on a plane that it has."""
@@ -172,8 +182,9 @@ class Workspace:
             return
         self.change(layer, image, unsaved=False)
         seed: Case = tag_of(layer).case  # type: ignore[assignment]
-        run = run.with_choices_of(seed)
-        added = self.add(image, run, f"{image.name} tracked", unsaved=tag_of(layer).unsaved)
+        # Shapes have no backup of their own.
+        run, unsaved = run.with_choices_of(seed), tag_of(layer).unsaved or isinstance(layer, Shapes)
+        added = self.add(image, run, f"{image.name} tracked", unsaved=unsaved)
         layer.visible = False
         since = seed.anchors.differences(before.anchors) if editor and before else []
         if late := {at: plane for at, plane in seed.anchors.planes.items() if at in since}:
@@ -259,6 +270,11 @@ class Workspace:
         if image is self.image and is_bound(layer) and not tag_of(layer).display:
             self.uncover()
         self.choose(image, added=layer)
+        if layer is image and self.views:
+            # Outlines that were opened before their images would lie hidden under them.
+            below = list(self.viewer.layers)[: self.viewer.layers.index(image)]
+            own = [at for at, each in enumerate(below) if self.pairing.is_at_home(each, image)]
+            self.viewer.layers.move_multiple(own, len(below) + 1)
 
     def _on_removing(self, event: Any) -> None:
         """Unsaved work is written while its images are still there to tell whose it is."""
@@ -292,6 +308,14 @@ class Workspace:
         layer, image = event.source, self.image
         if image is not None and not is_bound(layer) and could_lie_on(layer, image):
             self.pairing.move_home(layer, image)
+        # A stroke on our labels or our cine is work to keep, whether or not a widget is open.
+        if (
+            image
+            and layer not in self._editors
+            and (tag_of(layer).geometry or tag_of(image).geometry)
+        ):
+            with suppress(CinetrackError):
+                self.announce(layer, unsaved=self.editor(layer, image) is not None)
 
     def _on_edited(self, layer: Labels) -> None:
         self.announce(layer, unsaved=True, edited=True)
