@@ -1,8 +1,8 @@
 from .analysis.comparison import Comparison as Comparison
 from .analysis.comparison import compare as compare
 from .analysis.measuring import measure as measure
-from .analysis.measuring.calibration import Calibration as Calibration
 from .analysis.measuring.measurements import Measurements as Measurements
+from .analysis.measuring.options import Calibration as Calibration
 from .analysis.measuring.options import MeasureOptions as MeasureOptions
 from .analysis.scores import Scores as Scores
 from .analysis.scores import score as score

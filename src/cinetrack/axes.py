@@ -24,18 +24,12 @@ _LETTER_OF_NAME = {
 
 @dataclass(frozen=True)
 class Axes:
-    """The meaning of an array's axes.
+    """The meaning of an array's axes."""
 
-    Attributes
-    ----------
-    order
-        One letter an axis, without the colour axis of an RGB image: T time, Z slice, C channel,
-        Y and X. For example "TZYX" or "TCYX".
-    channel
-        The channel to work on, where there is a C.
-    """
-
+    #: One letter an axis, without the colour axis of an RGB image: T time, Z slice, C channel, Y
+    #: and X. For example "TZYX" or "TCYX".
     order: str
+    #: The channel to work on, where there is a C.
     channel: int = 0
 
     def __post_init__(self) -> None:

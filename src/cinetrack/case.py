@@ -8,8 +8,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from cinetrack.analysis.belonging import LEAST_FIT, MISFIT, edge_fit, other_images
-from cinetrack.analysis.measuring.calibration import Calibration
-from cinetrack.analysis.measuring.options import MeasureOptions, Options
+from cinetrack.analysis.measuring.options import Calibration, MeasureOptions, Options
 from cinetrack.anchors import Anchors, Place
 from cinetrack.cine import Array, Cine, Geometry
 from cinetrack.labels import changed_planes, labels_in

@@ -25,14 +25,14 @@ class Endless:
 
 
 def failing(error):
-    def run(_):
+    def run(progress):
         raise error
 
     return run
 
 
 def test_work_runs_in_another_thread_and_is_shown_in_the_main_one(qapp):
-    def run(_):
+    def run(progress):
         return threading.current_thread()
 
     runner = Runner()
@@ -60,7 +60,7 @@ def test_a_second_run_takes_the_place_of_the_first(qtbot):
     runner, endless = Runner(), Endless()
     first = runner.start(lambda: Work(endless.run, lambda _: "first"))
     qtbot.waitUntil(lambda: runner.message.value == "Slice 3")
-    runner.start(lambda: Work(lambda _: None, lambda _: "second")).wait()
+    runner.start(lambda: Work(lambda progress: None, lambda _: "second")).wait()
     qtbot.waitUntil(endless.closed.is_set)
     assert runner.message.value == "second"
     with pytest.raises(Cancelled):

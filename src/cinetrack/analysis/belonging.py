@@ -11,10 +11,10 @@ from cinetrack.labels import box_round, label_frame, labels_in, spread
 from cinetrack.notes import Note
 from cinetrack.tracking.result import TrackResult
 
-#: Outlines that fit lie on edges this many times as strong as those beside them. On ACDC and York
-#: a subject's own images give 1.25 or more, and another subject's 1.17 or less.
-LEAST_FIT = 1.2
-_BESIDE_PX = 3
+#: Outlines that fit lie on edges this many times as strong as those beside them. Set on ACDC and
+#: York, where three labels give 1.53 or more on their own images and 1.39 or less on another's.
+LEAST_FIT = 1.45
+_BESIDE_PX, _STRETCH_PX = 3, 12
 _SHIFTS = np.array(list(product((0, -_BESIDE_PX, _BESIDE_PX), repeat=2)))
 _MOST_FRAMES, _MOST_SLICES, _MOST_LABELS = 4, 6, 8
 
@@ -67,7 +67,10 @@ def _edge_strengths(plane: Array, image: Array) -> Array:
         on_outline = np.argwhere(normals.any(axis=0))
         y, x = np.clip(on_outline + _SHIFTS[:, None], 0, np.subtract(plane.shape, 1)).T
         across = (slopes[:, y, x] * normals[:, *on_outline.T, None]).sum(axis=0)
-        strengths += np.abs(across).sum(axis=0)
+        # Within a stretch the slopes keep their signs, so that speckle and noise cancel.
+        stretches = np.zeros((*np.add(plane.shape, _STRETCH_PX) // _STRETCH_PX, len(_SHIFTS)))
+        np.add.at(stretches, tuple(on_outline.T // _STRETCH_PX), across)
+        strengths += np.abs(stretches).sum(axis=(0, 1))
     return strengths
 
 

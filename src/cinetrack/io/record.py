@@ -13,8 +13,7 @@ import numpy as np
 from pydantic import BaseModel, Field, model_validator
 
 from cinetrack import __version__
-from cinetrack.analysis.measuring.calibration import Calibration
-from cinetrack.analysis.measuring.options import MeasureOptions
+from cinetrack.analysis.measuring.options import Calibration, MeasureOptions
 from cinetrack.anchors import AnchorPlane, Anchors, Place
 from cinetrack.case import Case, Review
 from cinetrack.cine import Array, Geometry

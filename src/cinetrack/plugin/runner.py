@@ -13,7 +13,7 @@ from qtpy.QtCore import QEventLoop, QTimer
 
 from cinetrack import CinetrackError, Progress
 from cinetrack.plugin.qt.controls import Column, Paragraph, button, row, still_exists
-from cinetrack.progress import ProgressCallback, silent
+from cinetrack.progress import silent
 
 _log = logging.getLogger(__name__)
 
@@ -30,20 +30,13 @@ class Cancelled(CinetrackError):
 
 @dataclass(frozen=True)
 class Work:
-    """One run of a widget.
+    """One run of a widget."""
 
-    Attributes
-    ----------
-    run
-        Called in another thread with a progress callback, so it must not touch a layer or a widget.
-    show
-        Called in the main thread with what `run` returned. It returns the message to show.
-    layers
-        The layers that `show` needs; deleting one of them cancels the run.
-    """
-
-    run: Callable[[ProgressCallback], Any]
+    #: Called in another thread with `progress=`, so it must not touch a layer or a widget.
+    run: Callable[..., Any]
+    #: Called in the main thread with what `run` returned. It returns the message to show.
     show: Callable[[Any], str]
+    #: The layers that `show` needs; deleting one of them cancels the run.
     layers: Sequence[Any] = ()
 
 
@@ -70,7 +63,7 @@ class Job:
             raise self._error
         return self._result
 
-    def _run(self, run: Callable[[ProgressCallback], Any]) -> tuple[Any, Exception | None]:
+    def _run(self, run: Callable[..., Any]) -> tuple[Any, Exception | None]:
         """In the worker. An error is returned, since napari would show it with a traceback."""
 
         def report(progress: Progress) -> None:
@@ -81,7 +74,7 @@ class Job:
             self._progress = progress
 
         try:
-            return run(report), None
+            return run(progress=report), None
         except Exception as error:
             return None, error
 
@@ -153,13 +146,12 @@ class Runner(Column):
 
     def attempt(self, action: Callable[[], str | None]) -> None:
         """Do something quick in the main thread, and show its message or its error."""
+        self.message.say("")
         try:
-            message = action()
+            if message := action():
+                self.message.say(message)
         except Exception as error:
             self.message.say(_readable(error), error=True)
-        else:
-            if message is not None:
-                self.message.say(message)
 
     def button(self, text: str, action: Callable[[], str | None], tooltip: str = "") -> PushButton:
         """A button that attempts `action`."""
@@ -209,8 +201,8 @@ class Saver(Runner):
     def start(self, prepare: Callable[[], Work]) -> Job:
         def queued() -> Work:
             work = prepare()
-            written = _writes.submit(work.run, silent)
-            return replace(work, run=lambda _: written.result())
+            written = _writes.submit(work.run, progress=silent)
+            return replace(work, run=lambda progress: written.result())
 
         return super().start(queued)
 

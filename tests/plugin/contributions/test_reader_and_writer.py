@@ -13,7 +13,7 @@ from npe2 import PluginManager
 from cinetrack import io
 from cinetrack.io.record import record_path
 from cinetrack.plugin.contributions.reader import get_reader
-from cinetrack.plugin.widgets.cine_choice import TITLE
+from cinetrack.plugin.widgets.opening import TITLE
 from cinetrack.plugin.workspace import layers
 from cinetrack.plugin.workspace.tags import tag_of
 

@@ -10,7 +10,7 @@ from cinetrack.errors import CinetrackError
 from cinetrack.phantoms.heart import beating_heart
 from cinetrack.plugin.widgets.opening import open_paths
 from cinetrack.plugin.widgets.outline import OutlineWidget
-from cinetrack.plugin.workspace.shapes import polygons_as_labels
+from cinetrack.plugin.workspace.grids import polygons_as_labels
 
 
 @pytest.fixture

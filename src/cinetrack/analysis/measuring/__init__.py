@@ -6,12 +6,16 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 
 from cinetrack.analysis.belonging import MISFIT, check_images
-from cinetrack.analysis.measuring.calibration import Calibration
 from cinetrack.analysis.measuring.coverage import warn_if_cut_off, whole_frames
 from cinetrack.analysis.measuring.findings import Findings
 from cinetrack.analysis.measuring.heartbeat import why_no_heartbeat
 from cinetrack.analysis.measuring.measurements import Measurements
-from cinetrack.analysis.measuring.options import MeasureOptions, Options, resolve_options
+from cinetrack.analysis.measuring.options import (
+    Calibration,
+    MeasureOptions,
+    Options,
+    resolve_options,
+)
 from cinetrack.analysis.measuring.phases import find_phases
 from cinetrack.analysis.measuring.regions import find_regions
 from cinetrack.analysis.measuring.roles import find_roles

@@ -44,7 +44,7 @@ def read_layers(path: Paths) -> list[LayerData]:
         return found
     entries = io.list_cines(path)
     if viewer is not None and len(entries) > 1:
-        from cinetrack.plugin.widgets.cine_choice import offer_cines
+        from cinetrack.plugin.widgets.opening import offer_cines
 
         offer_cines(viewer, entries, lambda number: _layers(path, entries, number, viewer))
     return _layers(path, entries, None, viewer)

@@ -29,10 +29,9 @@ def write_labels(path: str, data: Any, attributes: dict[str, Any]) -> list[str]:
         outlines, like = (
             _on_image(workspace, layer, image) if workspace and image else _alone(layer)
         )
+        names = outlines.label_names if isinstance(outlines, Case) else None
         if isinstance(outlines, Case) and not (outlines.tracked or outlines.images_digest):
-            names, outlines = outlines.label_names, outlines.labels
-        else:
-            names = None
+            outlines = outlines.labels  # A record would have nothing to tie it to.
         # napari has asked about this name, but not about the files that a {frame} stands for.
         overwrite = Path(path).exists()
         written = io.write(path, outlines, like=like, overwrite=overwrite, label_names=names)

@@ -12,6 +12,8 @@ from qtpy.QtGui import QColor, QPalette
 from qtpy.QtWidgets import QComboBox, QFileDialog, QLabel, QLayout, QSizePolicy
 from superqt import QCollapsible
 
+from cinetrack import CinetrackError
+
 Entries = Sequence[tuple[str, Any]]
 
 # Readable on both napari's dark and its light theme.
@@ -91,6 +93,19 @@ class Menu(ComboBox):
         self.native.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.native.installEventFilter(_WheelScrollsOn(self.native))
         self.fill(entries)
+
+    @property
+    def value(self) -> Any:
+        return ComboBox.value.fget(self)  # type: ignore[attr-defined]
+
+    @value.setter
+    def value(self, value: Any) -> None:
+        self.choose(value)
+
+    def choose(self, value: Any) -> None:
+        if value not in self.choices:
+            raise CinetrackError(f"{self.label}: choose from {self.choices}, not {value!r}.")
+        self.native.setCurrentIndex(self.choices.index(value))
 
     def fill(self, entries: Entries, value: Any = None) -> None:
         """Offer these (text, value) entries, quietly, with `value` or else the first chosen."""

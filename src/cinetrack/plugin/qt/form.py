@@ -11,18 +11,17 @@ from magicgui.widgets import LineEdit, Widget
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from cinetrack import CinetrackError, read_params, write_params
+from cinetrack import read_params, write_params
 from cinetrack.plugin.qt.controls import (
     Column,
     Folded,
     Menu,
-    Paragraph,
     ask_to_open,
     ask_to_save,
-    button,
     labelled,
     row,
 )
+from cinetrack.plugin.runner import Runner
 from cinetrack.validation import validated, values_set
 
 _NULL = "null"
@@ -57,7 +56,8 @@ class ParamsForm(Column):
         self.model, self._keeps_null = model, keeps_null
         self.fields = {name: _field(info, keeps_null) for name, info in model.model_fields.items()}
         self.loaded: dict[str, Any] = {}
-        self.message = Paragraph()
+        runner = Runner()
+        self.message = runner.message
         self._callbacks: list[Callable[[], None]] = []
         for field in self.fields.values():
             field.changed.connect(self._announce)
@@ -67,11 +67,11 @@ class ParamsForm(Column):
             widgets.append(Folded(title, [tier]) if widgets else tier)
         if files:
             buttons = row(
-                button("Load…", lambda: self._attempt(self._ask_to_load), "Load a parameter file"),
-                button("Save…", lambda: self._attempt(self._ask_to_save), "Save a parameter file"),
-                button("Reset", lambda: self._attempt(self.reset), "Back to the defaults"),
+                runner.button("Load…", self._ask_to_load, "Load a parameter file"),
+                runner.button("Save…", self._ask_to_save, "Save a parameter file"),
+                runner.button("Reset", self.reset, "Back to the defaults"),
             )
-            widgets = [buttons, self.message, *widgets]
+            widgets = [buttons, runner, *widgets]
         super().__init__(*widgets)
         self.show_defaults({name: info.default for name, info in model.model_fields.items()})
 
@@ -128,13 +128,6 @@ class ParamsForm(Column):
         checked = validated(self.model, values, titles=True)
         return checked.model_dump(mode="json", exclude_unset=True)
 
-    def _attempt(self, action: Callable[[], None]) -> None:
-        self.message.say("")
-        try:
-            action()
-        except (CinetrackError, OSError) as error:
-            self.message.say(str(error), error=True)
-
     def _ask_to_load(self) -> None:
         if path := ask_to_open(self, "Load parameters", _FILES):
             self.load(path)
@@ -179,7 +172,5 @@ def _entry(field: Any) -> Any:
 
 def _unset_text(default: Any) -> str:
     if isinstance(default, bool):
-        return f"default ({'yes' if default else 'no'})"
-    if isinstance(default, float):
-        return f"{default:g}"
-    return f"default ({default})" if isinstance(default, str) else str(default)
+        default = "yes" if default else "no"
+    return f"default ({default})" if isinstance(default, str) else f"{default:g}"

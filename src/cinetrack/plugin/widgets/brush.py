@@ -3,10 +3,9 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from magicgui.widgets import Container, Widget
 from qtpy.QtGui import QColor, QIcon, QPixmap
 
-from cinetrack.plugin.qt.controls import Menu
+from cinetrack.plugin.qt.controls import Column, Menu, row
 from cinetrack.plugin.runner import Runner
 
 
@@ -14,7 +13,7 @@ def label_title(label: int, names: Mapping[int, str]) -> str:
     return names.get(label) or f"label {label}"
 
 
-class Brush(Container[Widget]):
+class Brush(Column):
     """A menu of labels that follows the layer's selected one, and buttons to paint and erase.
 
     `get_layer` gives the layer to paint on, and may make it.
@@ -28,10 +27,7 @@ class Brush(Container[Widget]):
         self.paint = runner.button("Paint", lambda: self._take_up("paint"))
         self.erase = runner.button("Erase", lambda: self._take_up("erase"))
         self.paint.tooltip = "[ and ] change the brush's size; hold Space to pan; Ctrl+Z undoes"
-        super().__init__(
-            widgets=[self.menu, self.paint, self.erase], layout="horizontal", labels=False
-        )
-        self.margins = (0, 0, 0, 0)
+        super().__init__(row(self.menu, self.paint, self.erase))
         self.menu.changed.connect(self._select)
 
     def follow(self, layer: Any, names: dict[int, str]) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from magicgui.widgets import ComboBox
 from napari.layers import Image
 
 from cinetrack import CinetrackError
@@ -34,12 +33,7 @@ class LayerChoice(Menu):
         self._layers, self._kinds, self._rank, self._nothing = viewer.layers, kinds, rank, nothing
         super().__init__(label)
 
-    @property
-    def value(self) -> Any:
-        return ComboBox.value.fget(self)  # type: ignore[attr-defined]
-
-    @value.setter
-    def value(self, layer: Any) -> None:
+    def choose(self, layer: Any) -> None:
         if isinstance(layer, str):
             layer = next((each for each in self._layers if each.name == layer), layer)
         layer = unwrapped(layer)

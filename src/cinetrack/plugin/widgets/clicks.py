@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,7 +32,12 @@ class Clicked(NamedTuple):
 
 
 def outline_at(
-    cine: Cine, point: tuple[int, ...], side: str, drawn: Anchors, names: Mapping[int, str]
+    cine: Cine,
+    point: tuple[int, ...],
+    side: str,
+    drawn: Anchors,
+    names: Mapping[int, str],
+    **run: Any,
 ) -> Clicked:
     """Outline the ventricle at (t, z, y, x) `point`, on a layer that has `drawn` and `names`."""
     from cinetrack.tracking import click
@@ -42,12 +47,12 @@ def outline_at(
     volume = volume.mean(axis=-1) if cine.is_colour else volume
     number = _numbers(drawn, names)
     if side == "left":
-        cavity, wall = click.outline_left_ventricle(volume, place, cine.spacing_mm)
+        cavity, wall = click.outline_left_ventricle(volume, place, cine.spacing_mm, **run)
         masks: dict[Role, Array] = {"wall": wall, "lv": cavity}
     else:
         left = np.isin(_volume(drawn, frame), [number["lv"], number["wall"]])
         right = click.outline_right_ventricle(
-            volume, place, cine.spacing_mm, left=left if left.any() else None
+            volume, place, cine.spacing_mm, left=left if left.any() else None, **run
         )
         masks = {"rv": right}
     labels = np.zeros(volume.shape, np.min_scalar_type(max(number.values())))

@@ -1,5 +1,6 @@
 """The "Compare SRS with SRS+DP" widget."""
 
+from functools import partial
 from os import PathLike
 from typing import Any
 
@@ -27,7 +28,6 @@ from cinetrack.plugin.widgets.compiling import once_compiled
 from cinetrack.plugin.widgets.tracking_panel import TrackingPanel
 from cinetrack.plugin.workspace.layers import cine_from_layer
 from cinetrack.plugin.workspace.pairing import named_like_truth
-from cinetrack.progress import ProgressCallback
 
 _PLOTTED = {"f": "F", "mad": "MAD", "hd": "HD"}
 
@@ -83,12 +83,8 @@ class CompareWidget(TrackingPanel):
         image, axes = self.source.chosen()
         cine, seed = cine_from_layer(image, axes), self.seed()
         truth = self.truth.value and self.workspace.case(self.truth.value, image).labels
-        preset, params = self.preset.value, self.params.value
-
-        def run(progress: ProgressCallback) -> Comparison:
-            return compare(
-                cine, seed.anchors, truth, preset=preset, params=params, progress=progress
-            )
+        settings = {"preset": self.preset.value, "params": self.params.value}
+        run = partial(compare, cine, seed.anchors, truth, **settings)
 
         def show(comparison: Comparison) -> str:
             self.clear()
@@ -125,11 +121,8 @@ class CompareWidget(TrackingPanel):
                     "it observes in this one. SRS has no prediction."
                 )
 
-            def steps(progress: ProgressCallback) -> Any:
-                settings = run.method, run.preset, run.params
-                return explain(cine, run.anchors, z, *settings, progress=progress)
-
-            return Work(steps, show, [shown.image])
+            settings = run.method, run.preset, run.params
+            return Work(partial(explain, cine, run.anchors, z, *settings), show, [shown.image])
 
         return self.runner.start(prepare)
 

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from napari.layers import Labels, Layer, Vectors
+from napari.layers import Layer, Vectors
 from napari.utils.colormaps import DirectLabelColormap
 
 from cinetrack import Case, Comparison
@@ -70,7 +70,7 @@ class ComparisonLayers(Showcase):
             planes = getattr(explanation, name)
             labels = np.zeros(self.comparison.disagreement.shape, planes.dtype)
             labels[:, z] = planes
-            self._explaining.append(self._outline(labels, name, COLOURS[name]))
+            self._explaining.append(self._outline(labels, name))
         self._explaining.append(self._arrows(explanation, z))
         for layer in self._explaining:
             self.add(layer)
@@ -88,25 +88,22 @@ class ComparisonLayers(Showcase):
             camera.zoom *= _FILLED / share
 
     def _references(self) -> list[Layer]:
-        differs = self._outline(
-            self.comparison.disagreement, "disagreement", COLOURS["disagreement"]
-        )
+        differs = self._outline(self.comparison.disagreement, "disagreement")
         differs.contour = 0
         if self._truth is None:
             return [differs]
-        return [self._outline(self._truth, "true outline", COLOURS["truth"]), differs]
+        return [self._outline(self._truth, "true outline", "truth"), differs]
 
-    def _result(self, method: Method) -> Layer:
+    def _result(self, method: Method) -> Any:
         result = self.comparison.results[method]
-        layer = self._outline(result.labels.copy(), METHOD_TITLES[method], COLOURS[method])
+        layer = self._outline(result.labels.copy(), METHOD_TITLES[method], method)
         retag(layer, case=Case.of(result).with_choices_of(self.seed))
         layer.editable = True
         return layer
 
-    def _outline(self, labels: Array, name: str, colour: str) -> Labels:
-        data, attributes, _ = labels_layer_like(self.image, labels, name, self.axes)
-        colours = DirectLabelColormap(color_dict={0: "transparent", None: colour})
-        layer = Labels(data, colormap=colours, opacity=0.7, **attributes)
+    def _outline(self, labels: Array, name: str, key: str = "") -> Any:
+        colours = DirectLabelColormap(color_dict={0: "transparent", None: COLOURS[key or name]})
+        layer = labels_layer_like(self.image, labels, name, self.axes, colormap=colours)
         layer.contour, layer.editable = 1, False
         return layer
 

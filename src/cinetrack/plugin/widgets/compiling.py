@@ -27,7 +27,7 @@ def start_compiling() -> tuple[Future[None], bool]:
     return future, slow
 
 
-def once_compiled(run: Callable[[ProgressCallback], Any]) -> Callable[[ProgressCallback], Any]:
+def once_compiled(run: Callable[..., Any]) -> Callable[..., Any]:
     """`run`, after a wait for the kernels that Cancel can end."""
     future, slow = start_compiling()
 
@@ -36,7 +36,7 @@ def once_compiled(run: Callable[[ProgressCallback], Any]) -> Callable[[ProgressC
         while wait([future], timeout=0.05).not_done:
             waited = f"Waiting for the compiler ({time.monotonic() - began:.0f} s)…"
             progress(Progress(0, 0, waited if slow else "Starting…"))
-        return run(progress)
+        return run(progress=progress)
 
     return wait_and_run
 

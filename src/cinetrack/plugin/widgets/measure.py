@@ -91,7 +91,7 @@ class MeasureWidget(OutlinesPanel):
             return ""
 
         self._results.enabled = False
-        return Work(lambda progress: measure(case, cine, progress=progress), show, [image, layer])
+        return Work(partial(measure, case, cine), show, [image, layer])
 
     def export(self, path: str | PathLike[str], *, overwrite: bool = False) -> Job:
         """Measure the outlines as they are now, and write the tables (.csv) or the report."""

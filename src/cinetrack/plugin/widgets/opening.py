@@ -1,32 +1,36 @@
-"""Buttons that open a cine with our reader, which spares a newcomer napari's choice of readers."""
+"""Opening a cine from the window: buttons that use our reader, and the list of a study's cines."""
 
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from magicgui.widgets import Widget
+from magicgui.widgets import Select, Widget
+from napari.layers import Layer
 from qtpy.QtWidgets import QFileDialog
 
-from cinetrack import CinetrackError
+from cinetrack import CineEntry, CinetrackError
 from cinetrack.plugin import PLUGIN_NAME
-from cinetrack.plugin.qt.controls import row
+from cinetrack.plugin.qt.controls import Column, row
 from cinetrack.plugin.runner import Runner
+from cinetrack.plugin.workspace.layers import LayerData
+
+TITLE = "Cines in this study"
+LayersOf = Callable[[int], list[LayerData]]
 
 
 def open_buttons(viewer: Any, runner: Runner, then: Callable[[], object]) -> Widget:
     """`then` is called after anything was opened."""
 
-    def ask_for_files() -> str:
+    def ask_for_files() -> None:
         names, _ = QFileDialog.getOpenFileNames(buttons.native, "Open a cine or its labels")
-        return open_paths(viewer, names)
+        open_paths(viewer, names)
 
-    def ask_for_folder() -> str:
-        name = QFileDialog.getExistingDirectory(buttons.native, "Open a scanner's folder")
-        return open_paths(viewer, [name] if name else [])
+    def ask_for_folder() -> None:
+        if name := QFileDialog.getExistingDirectory(buttons.native, "Open a scanner's folder"):
+            open_paths(viewer, [name])
 
-    def open_sample() -> str:
+    def open_sample() -> None:
         viewer.open_sample(PLUGIN_NAME, "beating-heart")
-        return ""
 
     buttons = row(
         runner.button("Open file…", ask_for_files, "A cine, or labels that were saved"),
@@ -38,7 +42,7 @@ def open_buttons(viewer: Any, runner: Runner, then: Callable[[], object]) -> Wid
     return buttons
 
 
-def open_paths(viewer: Any, paths: list[str]) -> str:
+def open_paths(viewer: Any, paths: list[str]) -> None:
     from cinetrack.io.formats.dicom.files import is_dicom_file
     from cinetrack.plugin.contributions.reader import get_reader
 
@@ -49,4 +53,29 @@ def open_paths(viewer: Any, paths: list[str]) -> str:
             raise CinetrackError(f"{path} holds no cine in a format that can be read.")
     if paths:
         viewer.open(paths, stack=together, plugin=PLUGIN_NAME)
-    return ""
+
+
+class CineChoice(Column):
+    """Opens the chosen cines as layers. It is docked, since a dialog would halt a script."""
+
+    def __init__(self, viewer: Any, entries: list[CineEntry], layers_of: LayersOf) -> None:
+        self._viewer, self._layers_of, runner = viewer, layers_of, Runner()
+        self.cines = Select(choices=[(str(entry), entry.number) for entry in entries], value=[1])
+        self.cines.native.setWordWrap(True)
+        self.cines.native.itemDoubleClicked.connect(lambda _: runner.attempt(self.open))
+        super().__init__(self.cines, runner.button("Open", self.open), runner)
+
+    def open(self) -> None:
+        for layer in (each for number in self.cines.value for each in self._layers_of(number)):
+            added = self._viewer.add_layer(Layer.create(*layer))
+            # The slider may be on a slice that this cine does not have.
+            middle = added.data.shape[1] // 2 * added.scale[1]
+            self._viewer.dims.set_point(self._viewer.dims.ndim - 3, middle)
+
+
+def offer_cines(viewer: Any, entries: list[CineEntry], layers_of: LayersOf) -> None:
+    """Dock the list, in place of an earlier study's."""
+    if earlier := viewer.window.dock_widgets.get(TITLE):
+        viewer.window.remove_dock_widget(earlier.native)
+    choice = CineChoice(viewer, entries, layers_of)
+    viewer.window.add_dock_widget(choice, name=TITLE, area="right", tabify=True)

@@ -19,11 +19,11 @@ from cinetrack.plugin.widgets.clicks import SIDES, Clicked, outline_at
 from cinetrack.plugin.widgets.compiling import CompilingNotice
 from cinetrack.plugin.widgets.opening import open_buttons
 from cinetrack.plugin.widgets.outlines_panel import OutlinesPanel
+from cinetrack.plugin.workspace.axes import index_at
 from cinetrack.plugin.workspace.editor import Editor
 from cinetrack.plugin.workspace.grids import lies_on
 from cinetrack.plugin.workspace.layers import cine_from_layer
 from cinetrack.plugin.workspace.pairing import named_like_truth
-from cinetrack.plugin.workspace.sliders import index_at
 from cinetrack.plugin.workspace.tags import tag_of
 
 # A hand that clicks moves the mouse a little; more than this is a pan.
@@ -111,7 +111,7 @@ class OutlineWidget(OutlinesPanel):
             self.set(image=image, axes=axes.order, labels=layer)
             return self._draw(point[0], clicked, side)
 
-        return Work(lambda _: outline_at(cine, point, side, drawn, names), show, [image, layer])
+        return Work(partial(outline_at, cine, point, side, drawn, names), show, [image, layer])
 
     def refresh(self) -> None:
         image, editor = self.workspace.image, self.editor()

@@ -8,8 +8,7 @@ from typing import Any
 from magicgui.widgets import PushButton, Widget
 from napari.layers import Labels
 
-import cinetrack
-from cinetrack import Case, CinetrackError
+from cinetrack import Case, CinetrackError, write
 from cinetrack.io.record import record_path
 from cinetrack.plugin import open_widget
 from cinetrack.plugin.qt.controls import still_exists
@@ -137,7 +136,7 @@ class OutlinesPanel(Panel):
                     self.workspace.backups.mark_saved(layer, case)
                 return f"Saved {Path(path).name}." if layer is self.outlines.value else ""
 
-            return Work(lambda _: cinetrack.write(path, case, like=cine, overwrite=overwrite), show)
+            return Work(lambda **_: write(path, case, like=cine, overwrite=overwrite), show)
 
         return self.saver.start(prepare)
 

@@ -4,14 +4,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, ClassVar, cast
 
-from magicgui.widgets import Container, Widget
+from magicgui.widgets import Widget
 from qtpy.QtCore import QEvent, QObject, Qt
 from qtpy.QtGui import QClipboard
 from qtpy.QtOpenGLWidgets import QOpenGLWidget
 from qtpy.QtWidgets import QApplication, QFrame, QMainWindow, QScrollArea, QSizePolicy
 
 from cinetrack import CinetrackError
-from cinetrack.plugin.qt.controls import ask_to_save, still_exists
+from cinetrack.plugin.qt.controls import Column, ask_to_save, still_exists
 from cinetrack.plugin.qt.plots import FramePlot
 from cinetrack.plugin.qt.quitting import QuitGuard
 from cinetrack.plugin.runner import Job, Runner, Work
@@ -23,27 +23,23 @@ from cinetrack.plugin.workspace.workspace import Workspace
 _WIDTH = 330
 
 
-class Panel(Container[Widget]):
+class Panel(Column):
     """A view of the workspace: it gathers inputs, runs one core function and shows the result.
 
     A subclass sets `key`, adds its controls to `inputs`, calls `lay_out` and writes `prepare`.
-
-    Attributes
-    ----------
-    inputs
-        The keywords of `run`, each with the control whose `value` it sets, in the order in which
-        they are set. "image", "axes" and "channel" are there from the start.
     """
 
     #: The widget's name in `open_widget`.
     key: ClassVar[str]
 
     def __init__(self, napari_viewer: Any, *, volumes: bool = False) -> None:
-        super().__init__(labels=False)
+        super().__init__()
         self.viewer = unwrapped(napari_viewer)
         self.workspace = Workspace.of(self.viewer)
         self.source = ImageChooser(self.workspace, volumes)
         self.runner = Runner()
+        #: The keywords of `run`, each with the control whose `value` it sets, in the order in which
+        #: they are set. "image", "axes" and "channel" are there from the start.
         self.inputs: dict[str, Any] = {
             "image": self.source.image,
             "axes": self.source.order,
@@ -64,17 +60,15 @@ class Panel(Container[Widget]):
 
     def lay_out(self, *widgets: Widget) -> None:
         """Put `widgets` in a column that scrolls on a small screen, and start listening."""
-        self._body = Container(widgets=widgets, labels=False)
+        self._body, scroller = Column(*widgets), QScrollArea()
         self._body.margins = (4, 4, 6, 4)
         self._body.native.layout().addStretch()
-        self._scroller = QScrollArea()
-        self._scroller.setWidget(self._body.native)
-        self._scroller.setWidgetResizable(True)
-        self._scroller.setFrameShape(QFrame.Shape.NoFrame)
-        self._scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self._scroller.setMinimumWidth(_WIDTH)
-        self.margins = (0, 0, 0, 0)
-        self.native.layout().addWidget(self._scroller)
+        scroller.setWidget(self._body.native)
+        scroller.setWidgetResizable(True)
+        scroller.setFrameShape(QFrame.Shape.NoFrame)
+        scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        scroller.setMinimumWidth(_WIDTH)
+        self.native.layout().addWidget(scroller)
         self.native.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         self._watcher = _DockWatcher(self)
         self._set_open(True)
@@ -102,12 +96,7 @@ class Panel(Container[Widget]):
             )
         for name, control in self.inputs.items():
             if name in settings:
-                try:
-                    control.value = settings[name]
-                except CinetrackError:
-                    raise
-                except ValueError as error:
-                    raise CinetrackError(f"Bad {name}: {error}.") from error
+                control.value = settings[name]
 
     def settings(self) -> dict[str, Any]:
         """What the controls hold, as keywords for `run`."""
@@ -136,12 +125,10 @@ class Panel(Container[Widget]):
         """
 
         def ask() -> str | None:
-            if path := ask_to_save(
-                self, text.rstrip("…"), name() if callable(name) else name, kinds
-            ):
-                # A job tells of its own end.
-                return None if write(path, overwrite=path.exists()) else f"Wrote {path.name}."
-            return None
+            path = ask_to_save(self, text.rstrip("…"), name() if callable(name) else name, kinds)
+            # A job tells of its own end.
+            is_written = path and write(path, overwrite=path.exists()) is None
+            return f"Wrote {path.name}." if path and is_written else None
 
         return self.runner.button(text, ask)
 

@@ -3,7 +3,7 @@
 from os import PathLike
 from typing import Any, get_args
 
-from napari.layers import Image, Labels, Layer
+from napari.layers import Image, Labels
 from napari.utils.colormaps import DirectLabelColormap
 
 from cinetrack import CinetrackError, RidgeParams, RidgeResult
@@ -16,10 +16,10 @@ from cinetrack.plugin.runner import Work
 from cinetrack.plugin.widgets.choosers import LayerChoice
 from cinetrack.plugin.widgets.panel import Panel
 from cinetrack.plugin.widgets.showcase import Showcase
+from cinetrack.plugin.workspace.axes import plane_in_view
 from cinetrack.plugin.workspace.grids import labels_on
 from cinetrack.plugin.workspace.layers import cine_from_layer, labels_layer_like, placed_like
 from cinetrack.plugin.workspace.pairing import named_like_truth
-from cinetrack.plugin.workspace.sliders import plane_in_view
 from cinetrack.progress import ProgressCallback
 from cinetrack.ridges.params import RidgeMethod
 from cinetrack.ridges.tracker import Along, CineStack
@@ -98,8 +98,6 @@ class RidgesWidget(Panel):
             cine_from_layer(image, axes), seed, self.along.value, None, in_view
         )
         params, output = self.params.value, self.output.value
-        arrays: dict[RidgeMethod, Array] = {}
-        summaries: list[str] = []
 
         def steps(progress: ProgressCallback) -> Results:
             results: Results = {}
@@ -108,20 +106,21 @@ class RidgesWidget(Panel):
                 result = results[method] = stack.track(seed, method, settings, progress=progress)
                 # The estimated width goes to the next method, so that both are tuned alike.
                 settings = dict(result.params)
-                arrays[method] = stack.on_cine(getattr(result, output))
-                summaries.append(f"{method.capitalize()}: {result.summary()}")
             return results
 
         def show(results: Results) -> str:
             self.clear()
             self.workspace.choose(image)
             self._results = results
+            arrays = {method: stack.on_cine(getattr(it, output)) for method, it in results.items()}
             layers = [_layer(image, axes, method, output, arrays[method]) for method in results]
             if len(layers) == 1:
                 self._showcase.add(layers[0])
             else:
                 self._showcase.side_by_side(image, [[layer] for layer in layers])
-            return " ".join(summaries)
+            return " ".join(
+                f"{method.capitalize()}: {it.summary()}" for method, it in results.items()
+            )
 
         return Work(steps, show, [image])
 
@@ -149,16 +148,18 @@ class RidgesWidget(Panel):
         return None if merit is None or named_like_truth(layer) else (layer.visible,)
 
 
-def _layer(image: Any, axes: Axes, method: RidgeMethod, output: str, array: Array) -> Layer:
+def _layer(image: Any, axes: Axes, method: RidgeMethod, output: str, array: Array) -> Any:
     name = f"{method} ridges"
     if output == "probability":
-        look = {"colormap": "yellow", "blending": "additive", "contrast_limits": (0, 1)}
+        look: dict[str, Any] = {
+            "colormap": "yellow",
+            "blending": "additive",
+            "contrast_limits": (0, 1),
+        }
         return Image(
             axes.from_cine(array), name=name, rgb=False, **look, **placed_like(image, axes)
         )
-    data, attributes, _ = labels_layer_like(image, array, name, axes)
-    if output == "labels":
-        level, upright = _COLOURS[method]
-        colours = {0: "transparent", 1: level, None: upright}
-        attributes["colormap"] = DirectLabelColormap(color_dict=colours)
-    return Labels(data, opacity=1, **attributes)
+    level, upright = _COLOURS[method]
+    colours = DirectLabelColormap(color_dict={0: "transparent", 1: level, None: upright})
+    look = {"colormap": colours if output == "labels" else None, "opacity": 1}
+    return labels_layer_like(image, array, name, axes, **look)

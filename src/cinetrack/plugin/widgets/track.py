@@ -1,5 +1,6 @@
 """The "Track (SRS+DP)" widget: from outlines on one frame to outlines on all, then corrections."""
 
+from functools import partial
 from typing import Any
 
 from magicgui.widgets import CheckBox
@@ -13,7 +14,6 @@ from cinetrack.plugin.widgets.compiling import once_compiled
 from cinetrack.plugin.widgets.corrections import Corrections
 from cinetrack.plugin.widgets.tracking_panel import TrackingPanel
 from cinetrack.plugin.workspace.layers import cine_from_layer
-from cinetrack.progress import ProgressCallback
 from cinetrack.tracking.params import resolve_params
 from cinetrack.tracking.result import DOUBTFUL
 
@@ -66,14 +66,13 @@ class TrackWidget(TrackingPanel):
         method, preset = self.method.value, self.preset.value
         params = resolve_params(preset, self.params.value)
 
-        def run(progress: ProgressCallback) -> Case:
-            return seed.track(cine, method, preset, params, progress=progress)
-
         def show(case: Case) -> str:
             self.workspace.show_run(layer, image, axes, before, case)
             return _summary(case) if self.workspace.image is image else ""
 
-        return Work(once_compiled(run), show, [image, layer])
+        return Work(
+            once_compiled(partial(seed.track, cine, method, preset, params)), show, [image, layer]
+        )
 
     def refresh(self) -> None:
         super().refresh()

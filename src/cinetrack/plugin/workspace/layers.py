@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from napari.layers import Labels
 
 from cinetrack import Case, Cine, Geometry
 from cinetrack.axes import Axes, sliceable
@@ -120,11 +121,11 @@ def geometry_from_layer(layer: Any, axes: Axes | None = None) -> Geometry:
     return replace(known, spacing_mm=spacing, frame_interval_ms=interval or known.frame_interval_ms)
 
 
-def labels_layer_like(image: Any, labels: Array, name: str, axes: Axes) -> LayerData:
+def labels_layer_like(image: Any, labels: Array, name: str, axes: Axes, **look: Any) -> Any:
     """A labels layer of (t, z, y, x) `labels`, not copied, that lies on any image layer."""
     metadata = {KEY: Tag(geometry_from_layer(image, axes), Axes(axes.order))}
-    attributes = {"name": name, "metadata": metadata, **placed_like(image, axes)}
-    return axes.from_cine(labels), attributes, "labels"
+    attributes = {"name": name, "metadata": metadata, **placed_like(image, axes), **look}
+    return Labels(axes.from_cine(labels), **attributes)
 
 
 def placed_like(image: Any, axes: Axes) -> dict[str, Any]:

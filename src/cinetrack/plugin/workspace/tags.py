@@ -15,29 +15,19 @@ KEY = "cinetrack"
 
 @dataclass(frozen=True, eq=False)
 class Tag:
-    """What is known of a layer beyond what napari knows.
+    """What is known of a layer beyond what napari knows."""
 
-    Attributes
-    ----------
-    geometry
-        Where the pixels lie in the patient. napari cannot paint through an oblique affine.
-    axes
-        As the user chose them, or as the layer was made.
-    notes
-        What the reader assumed.
-    case
-        Of outlines: their case, which accounts for all but the newest strokes.
-    unsaved
-        Whether the case holds work that is in no file of the user's.
-    display
-        Whether the layer only shows something, so that it is never picked unasked.
-    """
-
+    #: Where the pixels lie in the patient. napari cannot paint through an oblique affine.
     geometry: Geometry | None = None
+    #: As the user chose them, or as the layer was made.
     axes: Axes | None = None
+    #: What the reader assumed.
     notes: tuple[str, ...] = ()
+    #: Of outlines: their case, which accounts for all but the newest strokes.
     case: Case | None = None
+    #: Whether the case holds work that is in no file of the user's.
     unsaved: bool = False
+    #: Whether the layer only shows something, so that it is never picked unasked.
     display: bool = False
 
 

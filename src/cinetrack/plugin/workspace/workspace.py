@@ -6,40 +6,31 @@ from typing import Any, ClassVar
 from weakref import WeakKeyDictionary, WeakSet, proxy
 
 import numpy as np
-from napari.layers import Labels, Layer, Shapes
+from napari.layers import Labels, Shapes
 from napari.utils.events import EventEmitter
 
 from cinetrack import Case, CinetrackError
 from cinetrack.anchors import Place
 from cinetrack.axes import Axes
 from cinetrack.io.placing import place_case
-from cinetrack.plugin.workspace.axes import axes_of, is_read_alike
+from cinetrack.plugin.workspace.axes import (
+    axes_of,
+    face_the_plane,
+    go_to,
+    is_read_alike,
+    plane_in_view,
+)
 from cinetrack.plugin.workspace.backups import Backups
 from cinetrack.plugin.workspace.editor import Editor, is_editable
 from cinetrack.plugin.workspace.foreground import Foreground, is_image
 from cinetrack.plugin.workspace.grids import could_lie_on, labels_on, lies_on
 from cinetrack.plugin.workspace.layers import cine_from_layer, labels_layer_like, unwrapped
 from cinetrack.plugin.workspace.pairing import Pairing, is_bound
-from cinetrack.plugin.workspace.sliders import face_the_plane, go_to, plane_in_view
 from cinetrack.plugin.workspace.tags import retag, tag_of
 
 
 class Workspace:
-    """Get it from `Workspace.of(viewer)`.
-
-    Attributes
-    ----------
-    image
-        The image layer that every widget works on, or None.
-    turn
-        Counts how often that became another image, or got other pixels.
-    views
-        The widgets that are open. Without one, the user's layers are never shown or hidden.
-    layers_changed
-        Fires after any change to the list of layers or to `image`, with `added` and `removed`.
-    case_changed
-        Fires with a `layer` whose case has changed, and whether the user `edited` its outlines.
-    """
+    """Get it from `Workspace.of(viewer)`."""
 
     all: ClassVar[WeakKeyDictionary[Any, "Workspace"]] = WeakKeyDictionary()
 
@@ -54,10 +45,16 @@ class Workspace:
         self.viewer = proxy(viewer)
         self.pairing, self.foreground = Pairing(), Foreground(self.viewer)
         self.backups = Backups(self.pairing)
+        #: The widgets that are open. Without one, the user's layers are never shown or hidden.
         self.views: WeakSet[Any] = WeakSet()
+        #: Fires after any change to the list of layers or to `image`, with `added` and `removed`.
         self.layers_changed = EventEmitter(type_name="layers_changed")
+        #: Fires with a `layer` whose case has changed, and whether the user `edited` its outlines.
         self.case_changed = EventEmitter(type_name="case_changed")
-        self.image, self.turn = self.foreground.image_in_view(None), 0
+        #: The image layer that every widget works on, or None.
+        self.image = self.foreground.image_in_view(None)
+        #: Counts how often that became another image, or got other pixels.
+        self.turn = 0
         self._editors: dict[Labels, Editor] = {}
         self._greeted: WeakSet[Any] = WeakSet()
         layers = list(viewer.layers)
@@ -157,11 +154,9 @@ class Workspace:
 
     def add(self, image: Any, case: Case, name: str, *, unsaved: bool = False) -> Any:
         """Add a case of `image` as a layer, ready for painting."""
-        axes = axes_of(image)
-        layer: Any = Layer.create(*labels_layer_like(image, case.labels.copy(), name, axes))
+        layer = labels_layer_like(image, case.labels.copy(), name, axes_of(image), opacity=0.4)
         retag(layer, case=case, unsaved=unsaved)
-        layer.opacity, layer.brush_size = 0.4, 3
-        layer.selected_label = max(case.anchors.label_numbers, default=1)
+        layer.brush_size, layer.selected_label = 3, max(case.anchors.label_numbers, default=1)
         self.pairing.move_home(layer, image)
         self.viewer.add_layer(layer)
         self.backups.keep(layer, self.images)
