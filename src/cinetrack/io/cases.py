@@ -53,28 +53,21 @@ def read_seed(
 def read_anchors(
     path: PathLike, like: Cine | Geometry, frame: int | None = None, whole_frames: bool = False
 ) -> Anchors:
-    """Read a seed: one volume, labels on any frames, or a saved result, whose anchors return.
+    """The anchors of a seed: one volume, labels on any frames, or a saved result.
 
-    Parameters
-    ----------
-    like, frame
-        As in `read_case`.
-    whole_frames
-        Every frame with any label is complete: what is not drawn on it is absent.
+    `like` and `frame` are as in `read_case`. With `whole_frames`, every frame that has any label
+    is complete: what is not drawn on it is absent.
     """
     return read_seed(path, like, frame, whole_frames).anchors
 
 
 def read_result(path: PathLike, like: Cine | Geometry | None = None) -> Case:
     """`read_case` of labels that were tracked; any others are refused."""
-    if not has_record(path):
+    if not has_record(path) or not (case := read_case(path, like)).tracked:
         raise CinetrackError(
-            f"{path} has no record of a run: {record_path(path).name} is not beside it. "
-            "`read_case` and `read_labels` read labels alone."
+            f"{path} has no record of a run in {record_path(path).name} beside it. "
+            "`read_case` and `read_labels` read labels that were only drawn."
         )
-    case = read_case(path, like)
-    if not case.tracked:
-        raise CinetrackError(f"{path} was drawn and never tracked. `read_case` reads it.")
     _warn_of(case, path, "misfit")
     return case
 

@@ -1,10 +1,12 @@
 """What every widget has: its inputs, the runner, and the Python that repeats its last run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any, ClassVar, cast
 
+import numpy as np
 from magicgui.widgets import Widget
+from napari.layers import Layer
 from qtpy.QtCore import QEvent, QObject, Qt
 from qtpy.QtGui import QClipboard
 from qtpy.QtOpenGLWidgets import QOpenGLWidget
@@ -16,7 +18,6 @@ from cinetrack.plugin.qt.plots import FramePlot
 from cinetrack.plugin.qt.quitting import QuitGuard
 from cinetrack.plugin.runner import Job, Runner, Work
 from cinetrack.plugin.widgets.choosers import ImageChooser, LayerChoice
-from cinetrack.plugin.widgets.repeat import python_for
 from cinetrack.plugin.workspace.layers import unwrapped
 from cinetrack.plugin.workspace.workspace import Workspace
 
@@ -83,7 +84,7 @@ class Panel(Column):
         def prepare() -> Work:
             self.set(**settings)
             work = self.prepare()
-            self._python = python_for(self.key, self.settings())
+            self._python = _python_for(self.key, self.settings())
             return work
 
         return self.runner.start(prepare)
@@ -245,3 +246,21 @@ class _DockWatcher(QObject):
             self._panel.raised()
         elif self._panel.native.isVisible():  # Qt keeps a tab that is behind another "visible".
             self._panel.covered()
+
+
+def _python_for(widget_key: str, settings: Mapping[str, Any]) -> str:
+    """A script that opens the widget and runs it with `settings`, on layers of the same names."""
+    arguments = "".join(f"    {name}={_source(value)},\n" for name, value in settings.items())
+    return (
+        "import napari\n"
+        "from cinetrack.plugin import open_widget\n\n"
+        "viewer = napari.current_viewer()\n"
+        f"result = open_widget(viewer, {widget_key!r}).run(\n{arguments}).wait()\n"
+    )
+
+
+def _source(value: Any) -> str:
+    """Python for `value`. Text goes through `repr`, so it can only ever be text."""
+    if isinstance(value, Layer):
+        return f"viewer.layers[{value.name!r}]"
+    return repr(value.item() if isinstance(value, np.generic) else value)
