@@ -9,7 +9,7 @@ from cinetrack.notes import Note
 from cinetrack.validation import check_choice, validated, values_set
 
 Method = Literal["srs-dp", "srs"]
-Preset = Literal["cardiac", "video", "paper"]
+Preset = Literal["cardiac", "video", "volume", "paper"]
 
 #: The fields that are γ1 to γ6 of eq. 16, in order.
 WEIGHTS = (
@@ -204,6 +204,7 @@ PRESETS: dict[Preset, dict[str, Any]] = {
         "solver": "grid",
     },
 }
+PRESETS["volume"] = PRESETS["video"] | {"follow_brightness": False, "patience_frames": 1}
 
 Overrides = TrackParams | Mapping[str, Any] | None
 

@@ -26,6 +26,8 @@ class TrackResult:
         (t, z, y, x), with the anchors' label numbers.
     doubt
         (t, z), from 0 to 1; the higher, the more the frame needs a look. 0 where all is known.
+    label_doubt
+        The same for each label that was tracked; `doubt` is the worst label's.
     cyclic
         Whether the sequence was taken as one heartbeat, the last frame leading to the first.
     label_names
@@ -50,6 +52,7 @@ class TrackResult:
     label_names: Mapping[int, str] = field(default_factory=dict)
     notes: tuple[Note, ...] = ()
     images_digest: str | None = None
+    label_doubt: Mapping[int, Array] = field(default_factory=dict, repr=False)
     slice_tracks: tuple["SliceTrack", ...] = field(default=(), repr=False)
 
     @property
