@@ -8,6 +8,7 @@ import pytest
 
 import cinetrack
 from cinetrack.cli import main
+from cinetrack.tracking import params
 
 
 def test_a_run_opens_with_all_that_it_had(stored, recwarn):
@@ -18,9 +19,10 @@ def test_a_run_opens_with_all_that_it_had(stored, recwarn):
     assert np.array_equal(case.labels, cinetrack.read_labels(stored / "run.nii.gz"))
     assert np.array_equal(case.doubt, np.float32(record["doubt"]))
     assert (case.method, case.preset, case.cyclic) == ("srs", "cardiac", True)
-    assert case.params.model_dump() == record["params"]
+    assert params.without_retired(record["params"])[0].items() <= dict(case.params).items()
     assert case.label_names == {1: "right ventricle", 2: "myocardium", 3: "Höhle ♥"}
-    assert case.notes == ("Label 1 fades out of slice 0 on frames 3 to 5.",)
+    assert case.notes[0] == "Label 1 fades out of slice 0 on frames 3 to 5."
+    assert [note.kind for note in case.notes[1:]] == ["retired-parameter"] * bool(params.RETIRED)
     assert (case.anchors.frames, case.anchors.known(4, 0), case.untracked) == ([0, 3, 4], {1}, [])
     figures = {key: figure.value for key, figure in cinetrack.measure(case, cine).figures.items()}
     assert figures == pytest.approx(json.loads((stored / "run-figures.json").read_bytes()))
@@ -43,9 +45,23 @@ def test_a_run_on_images_that_it_does_not_fit_warns_and_is_never_refused(stored,
     assert "do not follow the edges" in capsys.readouterr().out
 
 
+@pytest.mark.filterwarnings("ignore:These parameters are retired")
 @pytest.mark.parametrize("name", ["cardiac", "video", "paper", "ridges"])
 def test_every_parameter_loads(stored, name):
     path = stored / f"params-{name}.json"
     model = cinetrack.RidgeParams if name == "ridges" else cinetrack.TrackParams
     values = cinetrack.read_params(path, model).model_dump(exclude_unset=True)
-    assert values | {"version": 1} == json.loads(path.read_bytes())
+    assert values | {"version": 1} == params.without_retired(json.loads(path.read_bytes()))[0]
+
+
+@pytest.mark.filterwarnings("ignore:These parameters are retired")
+def test_a_retired_parameter_loads_with_a_note(stored, monkeypatch):
+    monkeypatch.setattr(params, "RETIRED", (*params.RETIRED, "momentum"))
+    with pytest.warns(UserWarning, match="retired.*momentum"):
+        loaded = cinetrack.read_params(stored / "params-video.json", cinetrack.TrackParams)
+    assert "momentum" not in loaded.model_fields_set
+    case = cinetrack.read_result(stored / "run.nii.gz")
+    assert (case.notes[-1].kind, "momentum" in case.notes[-1]) == ("retired-parameter", True)
+    cine = cinetrack.read(stored / "cine.nii.gz")
+    result = cinetrack.track(cine, case.anchors, params={"momentum": "of any type"})
+    assert result.notes[0] == "These parameters are retired, and have no effect: momentum."

@@ -22,7 +22,7 @@ from cinetrack.io.atomic import PathLike
 from cinetrack.io.refusals import Unreadable, check_size, reading
 from cinetrack.labels import labels_in
 from cinetrack.notes import Note, as_notes
-from cinetrack.tracking.params import Method, Preset, resolve_params
+from cinetrack.tracking.params import Method, Preset, resolve_params, without_retired
 from cinetrack.validation import validated
 from cinetrack.wording import counted
 
@@ -168,14 +168,15 @@ def read_record(path: Path) -> Record:
 def restore(record: Record, labels: Array) -> Case:
     """The case, with `labels` (on its grid) as they are now."""
     anchors = _decoded(record, record.anchors) if record.tracked else Anchors.from_labels(labels)
+    params, retired = without_retired(record.params)
     case = Case(
         labels=labels.astype(np.promote_types(labels.dtype, anchors.dtype), copy=False),
         doubt=np.array(record.doubt, np.float32),
         geometry=record.geometry,
         anchors=anchors,
-        params=resolve_params(record.preset, record.params),
+        params=resolve_params(record.preset, params),
         label_names=record.label_names,
-        notes=tuple(Note(**dict(note)) for note in record.notes),
+        notes=(*(Note(**dict(note)) for note in record.notes), *retired),
         run_anchors=_decoded(record, record.anchors + record.untracked) if record.tracked else None,
         **{name: getattr(record, name) for name in _SHARED},
     )
@@ -226,7 +227,7 @@ def _check(record: Record) -> None:
             and set(plane.values) <= {0, *plane.known}
         ):
             raise ValueError(f"the anchor of frame {plane.frame}, slice {plane.slice} does not fit")
-    resolve_params(record.preset, record.params)
+    resolve_params(record.preset, without_retired(record.params)[0])
 
 
 def _checksums(labels: Array) -> Array:

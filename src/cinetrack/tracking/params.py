@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
-from cinetrack.notes import Note
+from cinetrack.notes import Note, warn
 from cinetrack.validation import check_choice, validated, values_set
 
 Method = Literal["srs-dp", "srs"]
@@ -20,6 +20,9 @@ WEIGHTS = (
     "prior_weight",
     "coupling_weight",
 )
+
+#: Parameters of earlier releases that nothing reads. Stored files and scripts still name them.
+RETIRED: tuple[str, ...] = ()
 
 
 class Tier(NamedTuple):
@@ -140,6 +143,15 @@ class TrackParams(
     """The weight in the region term of whether a pixel moves with the object or with the
     background. Above 0, each of the two has its own flow."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_retired(cls, values: Any) -> Any:
+        if isinstance(values, Mapping):
+            values, notes = without_retired(values)
+            for note in notes:
+                warn(note)
+        return values
+
     def __repr__(self) -> str:
         """The main settings, and those of the rest that are not at their defaults."""
         main, fields = next(iter(tiers().values())), type(self).model_fields
@@ -228,6 +240,15 @@ def resolve_params(preset: Preset = "cardiac", overrides: Overrides = None) -> T
     values = validated(TrackParams, given, "Bad tracking parameters.").model_dump()
     # Every field counts as set, so that these parameters mean the same under any preset.
     return TrackParams(**values)
+
+
+def without_retired(overrides: Overrides) -> tuple[dict[str, Any], tuple[Note, ...]]:
+    """The values that `overrides` sets, less the retired ones, and a note if there were any."""
+    values = values_set(overrides)
+    retired = ", ".join(name for name in values if name in RETIRED)
+    text = f"These parameters are retired, and have no effect: {retired}."
+    kept = {name: value for name, value in values.items() if name not in RETIRED}
+    return kept, (Note(text, "retired-parameter"),) if retired else ()
 
 
 def for_method(params: TrackParams, method: Method) -> TrackParams:

@@ -15,7 +15,15 @@ from cinetrack.threads import SMALL_CALLS, ShareCallback, SpareThreads, as_progr
 from cinetrack.tracking.basal_slice import find_departures
 from cinetrack.tracking.drawing import Drawn, draw_slice
 from cinetrack.tracking.heartbeat import is_cyclic
-from cinetrack.tracking.params import Method, Overrides, Preset, for_method, ignored, resolve_params
+from cinetrack.tracking.params import (
+    Method,
+    Overrides,
+    Preset,
+    for_method,
+    ignored,
+    resolve_params,
+    without_retired,
+)
 from cinetrack.tracking.result import TrackResult
 from cinetrack.tracking.slices import SliceTrack, track_slice
 from cinetrack.tracking.solver import Setup
@@ -64,6 +72,7 @@ def track(
     registration and segmentation in a variational framework: a Bayesian approach".
     docs/methods.md lists the departures from it.
     """
+    params, retired = without_retired(params)
     chosen, threads = resolve_params(preset, params), thread_count(threads)
     anchors = checked_anchors(cine, anchors)
     cyclic, digest = is_cyclic(cine, chosen.cyclic), cine.digest()
@@ -83,7 +92,8 @@ def track(
             labels[:, z] = 0
             drawn[z] = draw_slice(ordered[z], leaving, labels, z)
     doubt = np.stack([own for own, _ in drawn], axis=1, dtype=np.float32)
-    notes = [*ignored(chosen, preset, method), *(note for _, own in drawn for note in own)]
+    notes = [*retired, *ignored(chosen, preset, method)]
+    notes += [note for _, own in drawn for note in own]
     run: dict[str, Any] = {**basis, "preset": preset, "anchors": anchors, "geometry": cine.geometry}
     run.update(labels=labels, doubt=doubt, notes=tuple(notes), slice_tracks=ordered)
     if previous is not None and previous.images_digest in (None, digest):
