@@ -21,10 +21,12 @@ def test_corrections_stay_and_every_figure_comes_back(stored):
     report = cinetrack.run_batch(stored / "cases.csv", out, workers=1)
     assert report.counts == {"tracked": 1, "measured": 1}
     assert {path: path.read_bytes() for path in corrected} == corrected
-    assert np.array_equal(cinetrack.read_labels(out / "plain/labels.nii.gz"), labels)
+    # The other case is tracked again, by this release's solver.
+    changed = cinetrack.read_labels(out / "plain/labels.nii.gz") != labels
+    assert changed.sum() < 0.05 * np.count_nonzero(labels)
     after = table_in(out)
-    for name, row in before.items():
-        assert {column: after[name][column] for column in row} == row
+    assert before["corrected"].items() <= after["corrected"].items()
+    assert all(after["plain"][column] for column, value in before["plain"].items() if value)
     assert cinetrack.run_batch(stored / "cases.csv", out, workers=1).counts == {"kept": 2}
 
 

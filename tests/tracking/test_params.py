@@ -9,6 +9,7 @@ from cinetrack.tracking.params import PRESETS, WEIGHTS, ignored, resolve_params,
 CHANGED = {
     "cyclic": False,
     "both_ways": False,
+    "leaps": False,
     "end_at_base": False,
     "follow_brightness": True,
     "rescale": False,

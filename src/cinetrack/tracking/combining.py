@@ -11,11 +11,6 @@ from cinetrack.tracking.passes import Pass
 from cinetrack.tracking.solver import Setup
 from cinetrack.tracking.structures import Structure
 
-# What a step adds to the variance of its pass, in px²: in any case, for each pixel of
-# deformation, and where no part of the outline can be trusted.
-STEP_VARIANCE = 0.01
-DEFORMATION_VARIANCE = 0.15
-MISMATCH_VARIANCE = 1.7
 #: Where nothing can be trusted, the expected error is higher by this share.
 MISMATCH_ERROR = 1.0
 #: What each such frame adds for good to the squared error, in px².
@@ -59,24 +54,24 @@ def combine(
     trouble = np.zeros((2, count))
     presence, wanted, packed = np.ones(count, np.float32), np.zeros(count, bool), 0
     for one in passes:
-        side = int(one.direction < 0)
-        route = (one.anchor + one.direction * np.arange(1, one.steps + 1)) % count
-        report = np.concatenate([leg.reports for leg in one.legs])
-        deformation, mismatch = report[:, state.DEFORMATION], report[:, state.MISMATCH]
-        added = STEP_VARIANCE + DEFORMATION_VARIANCE * deformation + MISMATCH_VARIANCE * mismatch
+        side, route = int(one.direction < 0), one.route
+        taken = route[: len(one.variances)]
+        report = np.concatenate([leg.reports for leg in one.legs])[: len(taken)]
+        spread = np.array(one.variances[: len(taken)])
         unseen = report[:, state.SUPPORT] < setup.params.least_support
-        spread, found = np.cumsum(added), ~_lost(unseen, one, setup.params.patience_frames)
+        found = ~_lost(unseen, one, setup.params.patience_frames)
         if cavities:
-            found |= ~np.all([cavity.lost[route[: one.done]] for cavity in cavities], axis=0)
-        if one.goal is not None and not structure.loops[one.goal]:
-            presence[route[: one.done]] = _fade(unseen, spread)
-            route, found[one.steps - 1 :] = route[:-1], False
+            found |= ~np.all([cavity.lost[taken] for cavity in cavities], axis=0)
+        if one.ending == "absent":
+            presence[taken] = _fade(unseen, spread)
+            route, found[len(route) - 1 :] = route[:-1], False
         wanted[route] = True
-        steps = np.flatnonzero(found)
+        # Beside a leap, several passes reach a frame from one side.
+        steps = np.flatnonzero(found & (spread < variance[side, taken]))
         outline[side, route[steps]], variance[side, route[steps]] = packed + steps, spread[steps]
         reports[side, route[steps]] = report[steps]
-        trouble[side, route[steps]] = np.cumsum(mismatch)[steps]
-        packed += one.done
+        trouble[side, route[steps]] = np.cumsum(report[:, state.MISMATCH])[steps]
+        packed += len(one.variances)
     best = variance.argmin(axis=0)
     chosen, partner = outline[best, frames], outline[1 - best, frames]
     least = np.where(chosen < 0, 0, variance[best, frames])
@@ -85,7 +80,7 @@ def combine(
     apart = blend(pack, chosen, partner, (odds / (1 + odds)).astype(np.float32))
     report = reports[best, frames]
     area, length = (np.maximum(report[:, k], 0) * (chosen >= 0) for k in (state.AREA, state.LENGTH))
-    trabeculae = max((float(one.front[state.FLOW_GAIN].max()) for one in passes), default=0)
+    trabeculae = max((float(one.place.front[state.FLOW_GAIN].max()) for one in passes), default=0)
     error = _expected_error(least, variance[1 - best, frames], apart, trabeculae)
     error = np.sqrt(error**2 + DRIFT_VARIANCE * trouble[best, frames])
     error *= 1 + MISMATCH_ERROR * report[:, state.MISMATCH] ** 2
@@ -121,7 +116,7 @@ def _lost(unseen: Array, one: Pass, patience: int) -> Array:
     """The steps where the object is unseen for too long, or is never seen again."""
     lost = np.zeros_like(unseen)
     for start, end in np.flatnonzero(np.diff(unseen, prepend=False, append=False)).reshape(-1, 2):
-        never_seen_again = end == len(unseen) and one.goal is None and end - start > 1
+        never_seen_again = end == len(unseen) and one.ending == "open" and end - start > 1
         lost[start:end] = never_seen_again or end - start > patience
     return lost
 

@@ -64,7 +64,7 @@ class TrackParams(
     )
     """Raise it where the motion changes quickly."""
     observation_variance: Trust[float] = Field(
-        0.03, ge=0, le=1e3, title="Observation variance R (px²)"
+        0.025, ge=0, le=1e3, title="Observation variance R (px²)"
     )
     """Raise it to believe the prediction more than the image. Plain SRS sets it to 0."""
     mismatch_tolerance: Trust[float | None] = Field(4.8, gt=0, le=1e3, title="Mismatch tolerance")
@@ -78,6 +78,9 @@ class TrackParams(
     """How fast the expected look of the outline follows the images; 0 keeps that of the anchor."""
     both_ways: Main[bool] = Field(True, title="Both ways")
     """Also run backward from each anchor, and combine the two passes."""
+    leaps: Trust[bool] = Field(True, title="Leaps")
+    """Let a trusted outline step straight to frames that look like its own. That stops a long
+    series from drifting, and crosses an occlusion."""
     blend_power: Trust[float] = Field(3.0, ge=0.5, le=8, title="Blend power")
     """The higher, the more the pass with the lower variance decides alone."""
     end_at_base: Main[bool] = Field(True, title="End at the base")
@@ -109,19 +112,19 @@ class TrackParams(
     flow_inset_px: Flow[float] = Field(1.0, ge=0, le=20, title="Flow inset (px)")
     """How far inside the outline the flow is read, away from the motion of the background."""
     solver: Main[Literal["front", "grid"]] = Field("front", title="Solver")
-    """The "front" solver moves the outline's own points, and is the fastest. "grid" minimises eq.
-    16 on the pixels of a band round it, which can split and merge outlines and uses colour."""
+    """Both minimise eq. 16. "front" does so on the outline's own points, and is the fastest; "grid"
+    on the pixels of a band round it, which can split and merge outlines and uses colour."""
     flow_gain: Flow[float] = Field(0.5, ge=0, le=2, title="Flow gain")
     """The flow's contraction is raised by up to this share in a round cavity with trabeculae."""
     match_gain: FrontOnly[float] = Field(0.9, ge=0, le=1.5, title="Match gain")
-    """The share that is applied of each move that matches the grey levels across the outline."""
+    """The weight, times γ1, of matching the grey levels across the outline."""
     match_smoothing: FrontOnly[float] = Field(4.0, ge=0.1, le=50, title="Match smoothing")
-    """Along how many points that move is averaged. Points are 1.5 px apart."""
-    threshold_smoothing: FrontOnly[float] = Field(16.0, ge=0.1, le=50, title="Threshold smoothing")
+    """Along about how many points the change to the flow is smooth. Points are 1.5 px apart."""
+    threshold_smoothing: FrontOnly[float] = Field(20.0, ge=0.1, le=50, title="Threshold smoothing")
     """Along how many points the threshold between inside and outside is averaged."""
-    shape_smoothing: FrontOnly[float] = Field(4.3, ge=0.5, le=50, title="Shape smoothing")
+    shape_smoothing: FrontOnly[float] = Field(5.5, ge=0.5, le=50, title="Shape smoothing")
     """The size, in points, of the bumps that the length term removes."""
-    shape_release: FrontOnly[float] = Field(0.05, ge=1e-3, le=100, title="Shape release")
+    shape_release: FrontOnly[float] = Field(0.015, ge=1e-3, le=100, title="Shape release")
     """The anchor's own detail is kept until the outline's size has changed by this share."""
     level_set_steps: GridOnly[int] = Field(20, ge=1, le=1000, title="Level-set steps")
     """Steps of eq. 18 on each frame."""
@@ -208,6 +211,7 @@ PRESETS: dict[Preset, dict[str, Any]] = {
         "mismatch_tolerance": None,
         "surprise_px": None,
         "both_ways": False,
+        "leaps": False,
         "end_at_base": False,
         "least_support": 0.0,
         "rescale": False,

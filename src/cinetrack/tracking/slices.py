@@ -8,6 +8,7 @@ from cinetrack.cine import Cine
 from cinetrack.threads import SMALL_CALLS, ShareCallback
 from cinetrack.tracking.combining import LabelTrack, combine
 from cinetrack.tracking.contour.solver import ContourSolver
+from cinetrack.tracking.leaps import Leaps
 from cinetrack.tracking.passes import plan_passes, run_passes
 from cinetrack.tracking.solver import Setup, Solver
 from cinetrack.tracking.structures import Planes, Structure, find_groups
@@ -42,11 +43,13 @@ def track_slice(
         frame = min(frame for one in group for frame, loops in one.loops.items() if loops)
         view = WorkingView(cine, z, setup.params, max(one.area for one in group), frame, box)
         with SMALL_CALLS:
-            passes = [plan_passes(structure, view.scale, setup, _solver_for) for structure in group]
-        together = [one for own in passes for one in own]
-        run_passes(together, view, setup, lambda share: report(share / len(groups)))
+            passes = [p for one in group for p in plan_passes(one, view.scale, setup, _solver_for)]
+        leaps = Leaps(cine, z, view, report)
+        passes += [added for one in passes for added in leaps.to_returns(one)]
+        run_passes(passes, view, leaps.over_occlusion, lambda share: report(share / len(groups)))
         done: dict[int, LabelTrack] = {}
-        for structure, own in zip(group[::-1], passes[::-1], strict=True):
+        for structure in reversed(group):
+            own = [one for one in passes if one.structure is structure and one.legs]
             cavities = [done[label] for label in structure.cavities]
             with SMALL_CALLS:
                 done[structure.label] = combine(structure, own, cavities, view.scale, setup)

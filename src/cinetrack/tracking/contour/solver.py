@@ -8,11 +8,12 @@ from cinetrack.cine import Array
 from cinetrack.compiled import kernel, subroutine
 from cinetrack.curves import polygons
 from cinetrack.curves.polygons import POINT_SPACING_PX, X, Y, following, gap, measure
-from cinetrack.curves.sampling import ZERO, f32
+from cinetrack.curves.sampling import ONE, ZERO, f32
 from cinetrack.tracking import state
-from cinetrack.tracking.contour.terms import calibrate_terms, observe
+from cinetrack.tracking.contour.energy import CHANGE, OFFSET, minimise
+from cinetrack.tracking.contour.terms import calibrate_terms, measure_terms
 from cinetrack.tracking.solver import Leg, Setup
-from cinetrack.tracking.state import PREDICTED, VARIANCE
+from cinetrack.tracking.state import MOTION, PREDICTED, TRUST, VARIANCE
 from cinetrack.tracking.step import advect, record, update
 from cinetrack.tracking.trust import Tolerance
 from cinetrack.tracking.windows import Window
@@ -78,7 +79,7 @@ def _run_leg(
     while taken < len(outlines):
         advect(front, starts, flows[min(frame, frame + direction)], f32(direction), reports[taken])
         frame += direction
-        observe(front, starts, images[frame], settings)
+        _observe(front, starts, images[frame], settings)
         update(front, starts, images[frame], tolerance, settings, reports[taken])
         _keep_closing_loops(front, starts)
         record(front, starts, row, outlines[taken])
@@ -97,10 +98,32 @@ def _run_leg(
 
 
 @subroutine
+def _observe(front: Array, starts: Array, image: Array, settings: Array) -> None:
+    """Move the front and its flow from their first guess to the minimum of the energy."""
+    s, count = settings[0], front.shape[1]
+    for i in range(count):
+        # Ours: a flow from a frame that was not trusted is a worse first guess than the prediction.
+        coupling = s.coupling_weight * front[TRUST, i]
+        share = (ONE - front[TRUST, i]) * s.prior_weight / (s.prior_weight + coupling)
+        for axis in range(2):
+            move = share * (front[PREDICTED + axis, i] - front[axis, i])
+            front[axis, i] += move
+            front[MOTION + axis, i] += move
+    normal = polygons.normals(front, starts)
+    terms = measure_terms(front, starts, normal, image, settings)
+    found = minimise(terms, starts, np.zeros((2, count), f32), settings)
+    for axis in range(2):
+        for i in range(count):
+            front[axis, i] += found[OFFSET, i] * normal[axis, i]
+            front[MOTION + axis, i] += found[CHANGE, i] * normal[axis, i]
+
+
+@subroutine
 def _smooth_back(outlines: Array, surprises: Array, shares: Array, steps: int) -> None:
     """The Rauch-Tung-Striebel smoother: later frames correct those that were only predicted.
 
     `surprises` are the estimates less their predictions, and `shares` the smoother's gains.
+    Points are paired by index, though `_even_out` slides some: surprises vary slowly along a loop.
     """
     for step in range(steps - 2, -1, -1):
         for axis in range(2):

@@ -1,7 +1,12 @@
-"""The moves that fit a front to the image, once the flow has carried it.
+"""The coefficients of the energy, measured where the first guess of the flow has carried a front.
 
-Each stands for a term of eq. 16 and takes its weight, but moves the points along their normals
-only. They are applied in turn: no energy is minimised, and the flow is not changed.
+These parts are ours, and not the paper's:
+
+- The match compares the profile across the outline with the one that the point expects, which
+  remembers several frames, and is blind to a change of brightness.
+- The region's log odds are a grey level's distance from a threshold that varies along the outline.
+- The length term has its local mean taken out, so that it smooths and does not shrink.
+- What the region and length terms do to the user's own outline is taken off, so that it is at rest.
 """
 
 import math
@@ -10,38 +15,85 @@ import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.compiled import inlined, subroutine
-from cinetrack.curves.polygons import X, Y, mean_of, measure, normals, push
-from cinetrack.curves.sampling import HALF, ONE, TWO, clip, f32, sample
+from cinetrack.curves.polygons import X, Y, measure, normals
+from cinetrack.curves.sampling import TWO, ZERO, clip, f32
 from cinetrack.curves.smoothing import smooth
 from cinetrack.tracking import state
+from cinetrack.tracking.contour.energy import BEND, PREDICTION, PULL, REGION, STIFFNESS, TERM_ROWS
 from cinetrack.tracking.profiles import PROFILE_STEP_PX, in_sight, outside, profile_fit, profiles
 from cinetrack.tracking.state import PREDICTED, PROFILE, PROFILE_SAMPLES
 
 CENTRE = PROFILE_SAMPLES // 2
+# These three were fitted on York and ACDC.
 #: Weights of the profile's inner five samples in a match.
 MATCH_WINDOW = (f32(0.14), f32(0.23), f32(0.27), f32(0.22), f32(0.14))
-#: The damping of that match, as a share of the flow's smoothness weight.
-DAMPING = f32(0.1)
 #: A squared contrast below this, on the scale of 0 to 1, gives a weaker region force.
-FAINT_SQUARED = f32(0.15) * f32(0.15)
+FAINT_SQUARED = f32(0.05)
 #: The region force stops growing at this share of the contrast.
 FORCE_LIMIT = f32(0.6)
-#: The updates are sized for an edge at least this wide, as those of MR images are.
-EDGE_WIDTH_PX = f32(2.5)
-#: Extra updates on the frame after one that could not be trusted at all.
-CATCHING_UP = f32(2)
 
 
 @subroutine
-def _bumps(front: Array, starts: Array, normal: Array, sigma: np.float32) -> Array:
-    """How far outward the smoothed outline lies, less the local mean so that nothing shrinks."""
-    y, x = smooth(front[Y], starts, sigma), smooth(front[X], starts, sigma)
-    for i in range(len(y)):
-        y[i] = (y[i] - front[Y, i]) * normal[Y, i] + (x[i] - front[X, i]) * normal[X, i]
-    mean = smooth(y, starts, sigma)
-    for i in range(len(y)):
-        y[i] -= mean[i]
-    return y
+def calibrate_terms(
+    front: Array, starts: Array, image: Array, is_wall: bool, settings: Array
+) -> None:
+    """Measure, on the frame where a pass starts, all that keeps its outline at rest."""
+    s, normal = settings[0], normals(front, starts)
+    seen, sigma = profiles(image, front, normal), s.threshold_smoothing
+    level, around = smooth(seen[CENTRE], starts, sigma), _surroundings(seen, starts, sigma)
+    step = smooth(front[state.CONTRAST], starts, sigma)
+    bends = _bends(front, starts, normal, s.shape_smoothing)
+    for i in range(front.shape[1]):
+        front[state.THRESHOLD, i] = level[i] - around[i]
+        # A wall's outside meets lung, fat and blood, so no one threshold marks it.
+        if not (is_wall and front[state.ANCHOR_AREA, i] > 0):
+            front[state.REGION_SLOPE, i] = step[i] / (step[i] * step[i] + FAINT_SQUARED)
+        front[state.REST_FORCE, i] = _region_force(front, i, seen[CENTRE, i] - around[i])
+        front[state.REST_BEND, i] = bends[i]
+
+
+@subroutine
+def measure_terms(
+    front: Array, starts: Array, normal: Array, image: Array, settings: Array
+) -> Array:
+    """The terms (rows, points) of the energy on `image`. Beyond its edge it has no say."""
+    s, terms = settings[0], np.zeros((TERM_ROWS, front.shape[1]), f32)
+    seen, rest = profiles(image, front, normal), _rest_share(front, starts, s.shape_release)
+    around, fit = _surroundings(seen, starts, s.threshold_smoothing), profile_fit(front, starts)
+    bends = _bends(front, starts, normal, s.shape_smoothing)
+    for i in range(front.shape[1]):
+        terms[BEND, i] = bends[i] - rest[i] * front[state.REST_BEND, i]
+        for axis in range(2):
+            terms[PREDICTION, i] += (front[PREDICTED + axis, i] - front[axis, i]) * normal[axis, i]
+        if in_sight(image, front[Y, i], front[X, i]):
+            stiffness, pull = _match(front, seen, i)
+            terms[STIFFNESS, i] = s.match_gain * fit[i] * stiffness
+            terms[PULL, i] = s.match_gain * fit[i] * pull
+            for k in range(1, PROFILE_SAMPLES - 1):
+                force = _region_force(front, i, seen[k, i] - around[i])
+                terms[REGION + k, i] = rest[i] * front[state.REST_FORCE, i] - force
+    return terms
+
+
+@inlined
+def _match(front: Array, seen: Array, i: int) -> tuple[np.float32, np.float32]:
+    """The stiffness and pull of profile `i`'s squared mismatch, to first order in the flow."""
+    stiffness = pull = mean_slope = mean_error = ZERO
+    for k in range(1, PROFILE_SAMPLES - 1):
+        expected = front[PROFILE + k + 1, i] - front[PROFILE + k - 1, i]
+        slope = (expected + seen[k + 1, i] - seen[k - 1, i]) * (f32(0.25) / PROFILE_STEP_PX)
+        error, weight = front[PROFILE + k, i] - seen[k, i], MATCH_WINDOW[k - 1]
+        stiffness += weight * slope * slope
+        pull += weight * slope * error
+        mean_slope += weight * slope
+        mean_error += weight * error
+    return stiffness - mean_slope * mean_slope, pull - mean_slope * mean_error
+
+
+@inlined
+def _region_force(front: Array, i: int, level: np.float32) -> np.float32:
+    force = (level - front[state.THRESHOLD, i]) * front[state.REGION_SLOPE, i]
+    return clip(force, -FORCE_LIMIT, FORCE_LIMIT)
 
 
 @subroutine
@@ -53,73 +105,21 @@ def _surroundings(seen: Array, starts: Array, sigma: np.float32) -> Array:
     return smooth(levels, starts, sigma)
 
 
-@inlined
-def _region_force(front: Array, i: int, level: np.float32) -> np.float32:
-    force = (level - front[state.THRESHOLD, i]) * front[state.REGION_SLOPE, i]
-    return clip(force, -FORCE_LIMIT, FORCE_LIMIT)
-
-
 @subroutine
-def _step_share(image: Array, front: Array, normal: Array) -> np.float32:
-    """The outline's edge width over `EDGE_WIDTH_PX`, and 1 at most."""
-    along = total = f32(1e-6)
-    for i in range(front.shape[1]):
-        dy, dx = HALF * normal[Y, i], HALF * normal[X, i]
-        slope = sample(image, front[Y, i] - dy, front[X, i] - dx)
-        slope -= sample(image, front[Y, i] + dy, front[X, i] + dx)
-        along += slope * front[state.CONTRAST, i]
-        total += front[state.CONTRAST, i] * front[state.CONTRAST, i]
-    return ONE / clip(EDGE_WIDTH_PX * along / total, ONE, EDGE_WIDTH_PX)
-
-
-@subroutine
-def calibrate_terms(
-    front: Array, starts: Array, image: Array, is_wall: bool, settings: Array
-) -> None:
-    """Measure on the anchor all that keeps the user's own outline at rest."""
-    s, normal = settings[0], normals(front, starts)
-    seen, sigma = profiles(image, front, normal), s.threshold_smoothing
-    level, around = smooth(seen[CENTRE], starts, sigma), _surroundings(seen, starts, sigma)
-    step = smooth(front[state.CONTRAST], starts, sigma)
-    bump = _bumps(front, starts, normal, s.shape_smoothing)
-    share = _step_share(image, front, normal)
-    for i in range(front.shape[1]):
-        front[state.STEP_SHARE, i] = share
-        front[state.THRESHOLD, i] = level[i] - around[i]
-        # A wall's outside meets lung, fat and blood, so no one threshold marks it.
-        if not (is_wall and front[state.ANCHOR_AREA, i] > 0):
-            front[state.REGION_SLOPE, i] = step[i] / (step[i] * step[i] + FAINT_SQUARED)
-        front[state.REST_FORCE, i] = _region_force(front, i, seen[CENTRE, i] - around[i])
-        front[state.REST_BUMP, i] = bump[i]
-
-
-@subroutine
-def _profile_match(front: Array, starts: Array, seen: Array, settings: Array) -> Array:
-    """One Gauss-Newton step along the normals, toward where the expected profiles lie."""
-    s, count = settings[0], front.shape[1]
-    pull, stiffness = np.zeros(count, f32), np.zeros(count, f32)
-    mean_slope, mean_error = np.zeros(count, f32), np.zeros(count, f32)
-    for k in range(1, PROFILE_SAMPLES - 1):
-        weight = MATCH_WINDOW[k - 1]
-        for i in range(count):
-            expected = front[PROFILE + k + 1, i] - front[PROFILE + k - 1, i]
-            slope = (expected + seen[k + 1, i] - seen[k - 1, i]) * (f32(0.25) / PROFILE_STEP_PX)
-            error = front[PROFILE + k, i] - seen[k, i]
-            pull[i] += weight * slope * error
-            stiffness[i] += weight * slope * slope
-            mean_slope[i] += weight * slope
-            mean_error[i] += weight * error
-    for i in range(count):
-        # Taking the means out makes the match blind to a change of brightness.
-        pull[i] -= mean_slope[i] * mean_error[i]
-        stiffness[i] -= mean_slope[i] * mean_slope[i]
-    pull = smooth(pull, starts, s.match_smoothing)
-    stiffness = smooth(stiffness, starts, s.match_smoothing)
-    fit = profile_fit(front, starts)
-    damping = DAMPING * s.smoothness_weight / s.match_weight
-    for i in range(count):
-        pull[i] = clip(fit[i] * s.match_gain * pull[i] / (stiffness[i] + damping), -TWO, TWO)
-    return pull
+def _bends(front: Array, starts: Array, normal: Array, sigma: np.float32) -> Array:
+    """The outline's curvature at each point, less its local mean."""
+    bends = np.zeros(front.shape[1], f32)
+    for loop in range(len(starts) - 1):
+        before, i = starts[loop + 1] - 2, starts[loop + 1] - 1
+        for after in range(starts[loop], starts[loop + 1]):
+            for axis in range(2):
+                bulge = TWO * front[axis, i] - front[axis, before] - front[axis, after]
+                bends[i] += bulge * normal[axis, i]
+            before, i = i, after
+    mean = smooth(bends, starts, sigma)
+    for i in range(len(bends)):
+        bends[i] -= mean[i]
+    return bends
 
 
 @subroutine
@@ -133,31 +133,3 @@ def _rest_share(front: Array, starts: Array, release: np.float32) -> Array:
         for i in range(first, end):
             share[i] = max(1 - change / float(release), 0.0)
     return share
-
-
-@subroutine
-def observe(front: Array, starts: Array, image: Array, settings: Array) -> None:
-    """Move the front toward its prediction, by its profiles and regions, and then smooth it."""
-    s = settings[0]
-    for i in range(front.shape[1]):
-        # The coupling to the last frame counts for as much as that frame could be trusted.
-        prior = s.prior_weight / (s.prior_weight + s.coupling_weight * front[state.TRUST, i])
-        for axis in range(2):
-            front[axis, i] += prior * (front[PREDICTED + axis, i] - front[axis, i])
-    # After frames that could not be trusted, the outline has farther to go.
-    for _ in range(1 + int(CATCHING_UP * (ONE - mean_of(front[state.TRUST])) + HALF)):
-        normal, rest = normals(front, starts), _rest_share(front, starts, s.shape_release)
-        seen = profiles(image, front, normal)
-        move = _profile_match(front, starts, seen, settings)
-        around = _surroundings(seen, starts, s.threshold_smoothing)
-        stiffness = s.coupling_weight + s.prior_weight
-        for i in range(len(move)):
-            force = _region_force(front, i, seen[CENTRE, i] - around[i])
-            force -= rest[i] * front[state.REST_FORCE, i]
-            move[i] += s.region_weight / stiffness * force
-            move[i] *= front[state.STEP_SHARE, i] * in_sight(image, front[Y, i], front[X, i])
-        push(front, normal, move, ONE)
-        bump = _bumps(front, starts, normal, s.shape_smoothing)
-        for i in range(len(bump)):
-            bump[i] -= rest[i] * front[state.REST_BUMP, i]
-        push(front, normal, bump, s.length_weight / (s.length_weight + stiffness))
