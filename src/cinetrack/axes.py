@@ -73,8 +73,13 @@ class Axes:
         return coordinates[self.order.index(letter)] if letter in self.order else 0
 
 
-def likely_orders(shape: Sequence[int], names: Sequence[str] = ()) -> list[str]:
-    """The axis orders that an array of this shape may have, the most likely first."""
+def likely_orders(
+    shape: Sequence[int], names: Sequence[str] = (), volume: bool = False
+) -> list[str]:
+    """The axis orders that an array of this shape may have, the most likely first.
+
+    Three axes with no names are most likely a time series, unless a `volume` is expected.
+    """
     others = len(shape) - 2
     if others == 0:
         return ["YX"]
@@ -84,8 +89,10 @@ def likely_orders(shape: Sequence[int], names: Sequence[str] = ()) -> list[str]:
     orders = [group + "YX" for group in groups]
     orders += [group[:-1] + "YXC" for group in groups if group.endswith("C")]
     orders += ["YX" + group for group in groups if "C" not in group]
+    orders += ["ZYX"] * (others == 1)
     named = "".join(_LETTER_OF_NAME.get(str(name).lower(), "?") for name in names)
-    first = named if _is_order(named) else _order_from_lengths(shape)
+    unnamed = "ZYX" if volume and others == 1 else _order_from_lengths(shape)
+    first = named if _is_order(named) else unnamed
     return list(dict.fromkeys([first, *orders]))
 
 

@@ -13,7 +13,8 @@ from cinetrack.anchors import Anchors, Place
 from cinetrack.cine import Array, Cine, Geometry
 from cinetrack.labels import changed_planes, labels_in
 from cinetrack.progress import ProgressCallback
-from cinetrack.tracking.params import Method, Overrides, Preset, resolve_params
+from cinetrack.tracking.along import axis_for
+from cinetrack.tracking.params import Along, Method, Overrides, Preset, resolve_params
 from cinetrack.tracking.result import TrackResult
 from cinetrack.validation import validated, values_set
 
@@ -65,8 +66,8 @@ class Case(TrackResult):
             geometry=geometry,
             anchors=Anchors.from_labels(labels),
             method="srs-dp",
-            preset="cardiac",
-            params=resolve_params(),
+            preset="auto",
+            params=resolve_params("auto"),
             cyclic=False,
             run_anchors=None,
             **more,
@@ -84,6 +85,8 @@ class Case(TrackResult):
     @property
     def own_params(self) -> dict[str, Any]:
         """The parameters that are not the preset's."""
+        if self.preset == "auto":
+            return values_set(self.params)
         usual = resolve_params(self.preset)
         return {name: value for name, value in self.params if value != getattr(usual, name)}
 
@@ -132,12 +135,33 @@ class Case(TrackResult):
             planes.update(here.planes)
         return self.with_outlines(np.array(pixels, order="C"), Anchors(shape, planes))
 
-    def with_whole_frames(self) -> Self:
-        """Take each frame that has an anchor drawn as complete: what it lacks is absent."""
-        complete = Anchors.whole_frames(self.anchors.labels).planes
+    def with_whole_frames(self, along: Along | None = None) -> Self:
+        """Take each frame that has an anchor drawn as complete: what it lacks is absent.
+
+        Through slices it is each drawn slice that is complete, or there would be nothing to track.
+        """
+        drawn = self.anchors.labels
+        complete = Anchors.whole_frames(drawn).planes
+        if axis_for(self.anchors.shape, along or self.along) == "slices":
+            complete = {place: plane for place, plane in complete.items() if plane.pixels.any()}
         return replace(
             self, anchors=Anchors(self.anchors.shape, {**self.anchors.planes, **complete})
         )
+
+    def settings(
+        self,
+        method: Method | None = None,
+        preset: Preset | None = None,
+        params: Overrides = None,
+        along: Along | None = None,
+    ) -> dict[str, Any]:
+        """These arguments of `cinetrack.track`, with the case's own where they are not given."""
+        return {
+            "method": method or self.method,
+            "preset": preset or ("auto" if self.preset_reason else self.preset),
+            "params": self.own_params | values_set(params),
+            "along": axis_for(self.anchors.shape, along or self.along),
+        }
 
     def track(
         self,
@@ -147,16 +171,25 @@ class Case(TrackResult):
         params: Overrides = None,
         threads: int | None = None,
         *,
+        along: Along | None = None,
+        keep_params: bool = True,
         progress: ProgressCallback | None = None,
     ) -> Self:
-        """Track from the anchors, as `cinetrack.track` does. What is not given stays the case's."""
+        """Track from the anchors, as `cinetrack.track` does. What is not given stays the case's.
+
+        Without `keep_params`, `params` are laid over the preset's values alone.
+        """
         from cinetrack.tracking.tracker import track
 
         known = cine.geometry.or_from(self.geometry)
         cine = replace(cine, spacing_mm=known.spacing_mm, frame_interval_ms=known.frame_interval_ms)
-        params = self.own_params | values_set(params)
-        settings = method or self.method, preset or self.preset, params
-        result = track(cine, self.anchors, *settings, threads, previous=self, progress=progress)
+        settings = self.settings(method, preset, params, along)
+        settings |= {} if keep_params else {"params": params}
+        # To ask for "auto" takes back a preset that was named.
+        previous = replace(self, preset=settings["preset"])
+        result = track(
+            cine, self.anchors, **settings, threads=threads, previous=previous, progress=progress
+        )
         if not isinstance(result, type(self)):
             raise other_images("The case")
         # A run follows whatever it is given, so only the seed can show that it is another's.

@@ -93,3 +93,22 @@ def test_the_command_saves_a_file_that_track_loads(examples, tuning, tmp_path, m
     case = ["cases/heart0/cine.nii.gz", "cases/heart0/labels.nii.gz"]
     assert main(["track", *case, "-o", "out.nii", "--params", "tuned.json"]) == 0
     assert cinetrack.read_result("out.nii").params == tuned
+
+
+def test_volumes_are_tuned_through_their_slices_and_the_file_means_the_same(examples, tmp_path):
+    volumes = [
+        (cinetrack.Cine(cine.data[:3].swapaxes(0, 1)), truth[:3].swapaxes(0, 1))
+        for cine, truth, _ in examples[:1] * 2
+    ]
+    tuning = tune(volumes, trials=2)
+    assert tuning.preset == "volume" and "match_weight" not in tuning.searched
+    write_params(tmp_path / "tuned.json", tuning.best_fit)
+    cine, truth = volumes[0]
+    seed = truth * (np.arange(3) == 0)[:, None, None].astype(np.uint8)
+    for preset in "auto", "cardiac":
+        params = read_params(tmp_path / "tuned.json", TrackParams)
+        result = cinetrack.track(cine, seed, preset=preset, params=params)
+        assert score(result, truth).overall().f == pytest.approx(tuning.held_out.after)
+        assert not [note for note in result.notes if note.kind == "ignored-parameter"]
+    with pytest.raises(CinetrackError, match="cardiac for heart0; volume for sequence 1"):
+        tune([examples[0], volumes[0]])

@@ -92,3 +92,18 @@ def test_a_saved_case_is_refused_on_other_images(saved, drawing, run, seed):
 def test_a_seed_that_does_not_know_its_images_warns_once(misfit, run):
     status, _, error = run("track", "other.nii.gz", "saved.nii.gz", "-o", "out.nii")
     assert (status, error.count("do not follow the edges")) == (0, 1)
+
+
+def test_it_says_which_preset_it_chose_and_why(heart, run):
+    _, said, _ = run(*TRACK, "-o", "out.nii")
+    assert "with the cardiac preset because its images come round" in said
+    assert "because" not in run(*TRACK, "-o", "named.nii", "--preset", "cardiac")[1]
+
+
+def test_a_slice_is_carried_through_its_frame(heart, run):
+    seed = heart.seed * (np.arange(2) == 0)[:, None, None]
+    cinetrack.write("slice.nii", seed, like=heart.cine)
+    options = "--along", "slices", "--whole-frames"
+    assert "through the slices" in run(*TRACK[:2], "slice.nii", "-o", "out.nii", *options)[1]
+    assert cinetrack.read_labels("out.nii").any(axis=(2, 3)).sum(axis=1).tolist() == [2] + [0] * 9
+    assert "Anchors on slices   0" in run("info", "out.nii")[1]

@@ -3,6 +3,7 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import psutil
 import pytest
 
@@ -175,3 +176,18 @@ def test_losing_the_scheduler_ends_the_run_with_a_message(make_cohort, out, clus
         address = cluster.scheduler_address
         run_batch(make_cohort("a"), out, scheduler=address, progress=lambda _: cluster.close())
     assert not (out / "cohort.csv").exists()
+
+
+def test_the_table_says_how_each_case_was_tracked(make_cohort, heart, out, table):
+    folder = make_cohort("heart")
+    volume = cinetrack.Cine(heart.cine.data[:3, 1][None], heart.cine.spacing_mm)
+    seed = heart.truth[:3, 1][None] * (np.arange(3) == 1)[:, None, None].astype(np.uint8)
+    cinetrack.write(folder / "volume/cine.nii.gz", volume)
+    cinetrack.write(folder / "volume/labels.nii.gz", seed, like=volume)
+    cinetrack.run_batch(folder, out, workers=1)
+    how = {name: (row["preset"], row["along"]) for name, row in table().items()}
+    assert how == {"heart": ("cardiac", "time"), "volume": ("volume", "slices")}
+    assert "come round" in table()["heart"]["preset_reason"]
+    assert cinetrack.read_labels(out / "volume/labels.nii.gz").any(axis=(2, 3)).all()
+    again = cinetrack.run_batch(folder, out, along="slices", workers=1)
+    assert again.counts == {"tracked": 1, "kept": 1}

@@ -13,7 +13,7 @@ from cinetrack.cohort.finding import find_cases
 from cinetrack.cohort.inputs import CaseInputs
 from cinetrack.cohort.work import Settings, run_case
 
-SETTINGS = Settings(None, None, {}, whole_frames=True)
+SETTINGS = Settings(None, None, {}, None, whole_frames=True)
 OTHER_SETTINGS = SETTINGS._replace(params={"smoothness_weight": 0.5})
 
 

@@ -1,14 +1,19 @@
 """Known motion is recovered."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy import ndimage
 
-from cinetrack import Cine, track
+import cinetrack
+from cinetrack import Cine
 from cinetrack.phantoms.heart import beating_heart
 from cinetrack.tracking.explain import explain
 
 PRESETS = ["cardiac", "video", "paper"]
+#: Few of these discs beat, so "auto" would seldom choose this.
+track = partial(cinetrack.track, preset="cardiac")
 
 
 def radius(labels):
@@ -26,7 +31,7 @@ def textured_cross():
 @pytest.mark.parametrize("method", ["srs", "srs-dp"])
 def test_a_moving_disc_is_followed_out_of_its_first_box(make, preset, method):
     images, truth = make.discs([12] * 24, [(25 + t, 20 + 1.7 * t) for t in range(24)])
-    result = track(Cine(images), make.only(truth, 0), method, preset)
+    result = track(Cine(images), make.only(truth, 0), method, preset=preset)
     assert not result.cyclic
     # The paper's one flow is dragged by the still background.
     assert make.dice(result.labels, truth).min() > (0.85 if preset == "paper" else 0.96)
@@ -131,7 +136,7 @@ def test_an_outline_grows_from_a_small_anchor(make):
 
 def test_the_ingredients_can_be_shown(make):
     images, truth = make.discs([12] * 8, [(40, 25 + 2 * t) for t in range(8)])
-    shown = explain(Cine(images), make.only(truth, 0), 0)
+    shown = explain(Cine(images), make.only(truth, 0), 0, preset="cardiac")
     np.testing.assert_allclose(shown.flow[4, 40, 44], (0, 2), atol=0.3)
     assert make.dice(shown.prediction, truth[:, 0]).min() > 0.95
     assert make.dice(shown.observation, truth[:, 0]).min() > 0.97

@@ -53,14 +53,14 @@ def outcome(result):
 def test_a_value_is_reported_as_ignored_exactly_if_it_changes_nothing(
     scenes, solver, method, count
 ):
-    usual = [outcome(track(*scene, method, params={"solver": solver})) for scene in scenes]
+    usual = [outcome(track(*scene, method, "cardiac", {"solver": solver})) for scene in scenes]
     idle, reported = [], []
     for name, default in TrackParams():
         if name == "solver":
             continue
         value = CHANGED[name] if name in CHANGED else type(default)(default / 2)
         params = resolve_params("cardiac", {"solver": solver, name: value})
-        results = (outcome(track(*scene, method, params=params)) for scene in scenes)
+        results = (outcome(track(*scene, method, "cardiac", params)) for scene in scenes)
         idle += [name] * all(one == other for one, other in zip(results, usual, strict=True))
         reported += [name] * len(ignored(params, "cardiac", method))
     assert reported == idle

@@ -28,14 +28,6 @@ def test_acdc(data_dir):
     assert right_error < 8
 
 
-def test_every_real_cine_is_one_heartbeat_even_if_gated_prospectively(data_dir):
-    from cinetrack.tracking.heartbeat import judge_cycle
-
-    assert all(
-        judge_cycle(case.cine).one_heartbeat for case in cases.acdc(data_dir) + cases.york(data_dir)
-    )
-
-
 @pytest.mark.parametrize("name", ["blackswan", "car-shadow"])
 def test_video(data_dir, name):
     case = cases.davis(data_dir)[name]

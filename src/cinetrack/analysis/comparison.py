@@ -14,7 +14,7 @@ from cinetrack.cine import Array, Cine
 from cinetrack.errors import CinetrackError
 from cinetrack.notes import warn
 from cinetrack.progress import ProgressCallback, stage
-from cinetrack.tracking.params import Method, Overrides, Preset
+from cinetrack.tracking.params import Along, Method, Overrides, Preset
 from cinetrack.tracking.result import TrackResult
 from cinetrack.tracking.tracker import track
 
@@ -67,9 +67,10 @@ def compare(
     anchors: Any,
     truth: Any = None,
     *,
-    preset: Preset = "cardiac",
+    preset: Preset = "auto",
     params: Overrides = None,
     threads: int | None = None,
+    along: Along | None = None,
     progress: ProgressCallback | None = None,
 ) -> Comparison:
     """Track with both methods and, given a (t, z, y, x) `truth`, score each.
@@ -83,7 +84,7 @@ def compare(
             for note in check_images(given, cine, name):
                 warn(note)
     if isinstance(anchors, TrackResult):
-        anchors = anchors.anchors
+        anchors, along = anchors.anchors, along or anchors.along
     if truth is not None:
         truth = checked_truth(truth, cine.shape)
     stages, done = len(METHOD_TITLES) * (1 if truth is None else 2), count()
@@ -91,7 +92,9 @@ def compare(
     scores: dict[Method, Scores] = {}
     for method, title in METHOD_TITLES.items():
         tracking = stage(progress, next(done), stages, title)
-        results[method] = track(cine, anchors, method, preset, params, threads, progress=tracking)
+        results[method] = track(
+            cine, anchors, method, preset, params, threads, along=along, progress=tracking
+        )
         if truth is not None:
             scoring = stage(progress, next(done), stages, title)
             scores[method] = score(results[method], truth, progress=scoring)

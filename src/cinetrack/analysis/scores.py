@@ -82,6 +82,11 @@ class Scores:
         """The mean over the slices of each frame that has a truth, anchors included."""
         return {frame: _mean(planes) for frame, planes in self._by_frame(label).items()}
 
+    def per_slice(self, label: int | None = None) -> dict[int, Score]:
+        """The mean over the frames of each slice that has a truth, anchors included."""
+        runs = groupby(sorted(self._of(label), key=lambda plane: plane.z), lambda plane: plane.z)
+        return {z: _mean(list(planes)) for z, planes in runs}
+
     def volume_f(self, label: int, frame: int | None = None) -> float:
         """F over all slices taken as one volume: of a frame, or of all that was tracked."""
         return _pooled_f(self._tracked(label) if frame is None else self._by_frame(label)[frame])

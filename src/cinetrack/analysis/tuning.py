@@ -17,8 +17,11 @@ from cinetrack.anchors import Anchors
 from cinetrack.cine import Array, Cine
 from cinetrack.errors import CinetrackError
 from cinetrack.progress import Progress, ProgressCallback, silent
+from cinetrack.tracking.along import STEP, axis_for
+from cinetrack.tracking.choosing import choose
 from cinetrack.tracking.params import (
     WEIGHTS,
+    Along,
     Method,
     Overrides,
     Preset,
@@ -27,6 +30,7 @@ from cinetrack.tracking.params import (
     resolve_params,
 )
 from cinetrack.tracking.tracker import track
+from cinetrack.wording import first_few
 
 #: The first trials stray about this many powers of ten from the starting weights.
 _FIRST_SPREAD = 0.4
@@ -35,7 +39,8 @@ _FIRST_SPREAD = 0.4
 class Example(NamedTuple):
     """A cine and its true labels (t, z, y, x), drawn on two frames or more.
 
-    The first drawn frame is tracked from, and the others are scored.
+    The first drawn frame is tracked from, and the others are scored. Through slices, it is the
+    largest outline of each drawn frame that is tracked from.
     """
 
     cine: Cine
@@ -43,7 +48,7 @@ class Example(NamedTuple):
     name: str = ""
 
 
-#: An example, and its first drawn frame as anchors.
+#: An example, and the anchors that it is tracked from.
 _Task = tuple[Example, Anchors]
 
 
@@ -63,6 +68,9 @@ class Tuning:
     best_fit: TrackParams
     fitted: Change
     held_out: Change
+    #: The preset that gave `start`, and the names of the values that were searched.
+    preset: Preset = "cardiac"
+    searched: tuple[str, ...] = ()
 
     @property
     def params(self) -> TrackParams:
@@ -73,10 +81,11 @@ class Tuning:
 def tune(
     examples: Sequence[Example | tuple[Cine, Any]],
     method: Method = "srs-dp",
-    preset: Preset = "cardiac",
+    preset: Preset = "auto",
     params: Overrides = None,
     threads: int | None = None,
     *,
+    along: Along | None = None,
     trials: int = 100,
     held_out: float = 1 / 3,
     random_seed: int = 0,
@@ -88,8 +97,9 @@ def tune(
     ----------
     examples
         Two or more (cine, true labels), from different subjects.
-    method, preset, params, threads
-        As for `cinetrack.track`. They give the starting weights; one that is 0 stays 0.
+    method, preset, params, threads, along
+        As for `cinetrack.track`. They give the starting weights; one that is 0 stays 0. "auto"
+        must choose one preset for all of the examples.
     trials
         How many sets of weights to try. Each tracks every fitted sequence once.
     held_out
@@ -99,24 +109,27 @@ def tune(
     """
     if trials < 1:
         raise CinetrackError(f"The number of trials must be 1 or more, not {trials}.")
-    start = resolve_params(preset, params)
+    params = resolve_params("auto", params)
     rng = np.random.default_rng(abs(random_seed))
-    checked = [_checked(Example(*each), index) for index, each in enumerate(examples)]
+    checked = [_checked(Example(*each), index, along) for index, each in enumerate(examples)]
     fitted, unseen = _split(checked, held_out, rng)
+    preset = _common_preset(checked, preset, params, along)
+    start = resolve_params(preset, params)
     total, done = (trials + 1) * len(fitted) + 2 * len(unseen), count()
 
     def mean_f(tasks: list[_Task], trial: TrackParams, message: str) -> float:
         scores = []
         for example, anchors in tasks:
             (progress or silent)(Progress(next(done), total, message))
-            result = track(example.cine, anchors, method, preset, trial, threads)
+            result = track(example.cine, anchors, method, preset, trial, threads, along=along)
             scores.append(score(result, example.truth).overall().f)
         return float(np.mean(scores))
 
     unseen_before = mean_f(unseen, start, "Scoring the starting weights")
     first_f = mean_f(fitted, start, "Scoring the starting weights")
     best, best_f = start, first_f
-    names = [name for name in WEIGHTS if getattr(for_method(start, method), name) > 0]
+    # Only the weights' ratios matter, so the first stays as it is.
+    names = [name for name in WEIGHTS[1:] if getattr(for_method(start, method), name) > 0]
     search = _search(len(names), rng)
     for remaining in range(trials, 0, -search.popsize):
         steps, losses = search.ask(), []
@@ -134,24 +147,48 @@ def tune(
         best,
         Change(tuple(example.name for example, _ in fitted), first_f, best_f),
         Change(tuple(example.name for example, _ in unseen), unseen_before, unseen_after),
+        preset,
+        tuple(names),
     )
 
 
-def _checked(example: Example, index: int) -> _Task:
+def _checked(example: Example, index: int, along: Along | None) -> _Task:
     name = example.name or f"sequence {index}"
     try:
         truth = checked_truth(example.truth, example.cine.shape)
         drawn = Anchors.from_labels(truth)
     except CinetrackError as error:
         raise CinetrackError(f"{name}: {error}") from error
-    if len(drawn.frames) < 2:
+    along, starts = axis_for(drawn.shape, along), {}
+    if along == "time":
+        starts = dict(drawn.of_frame(min(drawn.frames, default=0)).planes)
+    else:
+        for frame in drawn.frames:
+            planes = drawn.of_frame(frame).planes.items()
+            starts.update([max(planes, key=lambda item: np.count_nonzero(item[1].pixels))])
+    if len(starts) == len(drawn.planes):
+        step = STEP[along]
         raise CinetrackError(
-            f"{name} is outlined on {'one frame' if drawn.frames else 'no frame'}. Tuning "
-            "needs one frame to track from and at least one more to score."
+            f"{name} is outlined on {'one' if starts else 'no'} {step}. Tuning needs one {step} to "
+            "track from and at least one more to score."
         )
-    first = drawn.frames[0]
-    planes = {(t, z): plane for (t, z), plane in drawn.planes.items() if t == first}
-    return Example(example.cine, truth, name), Anchors(drawn.shape, planes)
+    return Example(example.cine, truth, name), Anchors(drawn.shape, starts)
+
+
+def _common_preset(
+    tasks: list[_Task], preset: Preset, params: Overrides, along: Along | None
+) -> Preset:
+    """One set of weights is fitted, so every example must start from the same."""
+    names: dict[Preset, list[str]] = {}
+    for example, anchors in tasks:
+        chosen = choose(example.cine, anchors, preset, params, along).preset
+        names.setdefault(chosen, []).append(example.name)
+    if len(names) > 1:
+        kinds = "; ".join(f"{chosen} for {first_few(own, 3)}" for chosen, own in names.items())
+        raise CinetrackError(
+            f"The examples call for different presets: {kinds}. Tune them apart, or name a preset."
+        )
+    return next(iter(names))
 
 
 def _split(

@@ -12,6 +12,7 @@ from cinetrack.io.reading import open_entry
 from cinetrack.io.record import has_record
 from cinetrack.labels import labels_in
 from cinetrack.notes import as_notes
+from cinetrack.tracking.along import STEP
 from cinetrack.wording import first_few, listed
 
 Facts = Iterator[tuple[str, object]]
@@ -73,7 +74,10 @@ def _record_facts(case: Case) -> Facts:
     if case.tracked:
         own = [f"{name} {value}" for name, value in case.own_params.items()]
         yield "Tracked with", ", ".join([case.method, f"preset {case.preset}", *own])
-        yield "Anchors on frames", first_few([*map(str, case.anchors.frames)], _MOST_SHOWN)
+        if case.preset_reason:
+            yield "Why that preset", case.preset_reason
+        steps = {z if case.along == "slices" else frame for frame, z in case.anchors.planes}
+        yield f"Anchors on {STEP[case.along]}s", first_few([*map(str, sorted(steps))], _MOST_SHOWN)
     else:
         yield "Outlines", "drawn, not tracked"
     if untracked := case.untracked:

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 import cinetrack
 from cinetrack import CinetrackError, TrackParams
 from cinetrack.io.atomic import check_writable
-from cinetrack.tracking.params import Method, Preset
+from cinetrack.tracking.params import Along, Method, Preset
 from cinetrack.validation import values_set
 
 Out = Annotated[Path, Parameter(alias="-o")]
@@ -44,18 +44,23 @@ class TrackerOptions:
     method
         With the dynamic prior (srs-dp, the default) or without (srs).
     preset
-        For hearts (cardiac, the default), other time lapses (video), or as published (paper).
+        For hearts (cardiac), other time lapses (video), slices (volume), or as published (paper).
+        The default, auto, chooses from the images.
+    along
+        Track along time, or through the slices of each drawn frame. The default is time, or slices
+        if there is one frame.
     """
 
     method: Method | None = None
     preset: Preset | None = None
+    along: Along | None = None
     params: ParamsFile = None
 
     def keywords(self, **params: Any) -> dict[str, Any]:
         """The arguments that were given, with `params` laid over the parameter file's."""
         file = cinetrack.read_params(self.params, TrackParams) if self.params else None
         params = values_set(file) | given(**params)
-        return given(method=self.method, preset=self.preset, params=params)
+        return given(method=self.method, preset=self.preset, along=self.along, params=params)
 
 
 TRACKER_UNSET = TrackerOptions()

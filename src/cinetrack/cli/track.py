@@ -21,7 +21,7 @@ def track(
     threads: options.Threads = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Carry outlines to every frame of a cine.
+    """Carry outlines to every frame of a cine, or to every slice of a volume.
 
     Parameters
     ----------
@@ -40,10 +40,12 @@ def track(
     images = io.read(cine, series=series)
     console.tell(images.notes)
     io.check_output(out, overwrite=overwrite, like=images)
-    case = read_seed(seed, images, frame, whole_frames)
+    case = read_seed(seed, images, frame)
+    case = case.with_whole_frames(tracker.along) if whole_frames else case
     console.announce_compiling()
     with console.progress_bar("Tracking") as progress:
         case = case.track(images, **settings, threads=threads, progress=progress)
     io.write(out, case, overwrite=overwrite)
     console.tell(case.notes)
+    print(f"Tracked {case.how}.")
     print(f"Wrote {out}")

@@ -17,7 +17,7 @@ from cinetrack.cohort.workers import cluster_workers, local_workers, outcomes_of
 from cinetrack.errors import CinetrackError
 from cinetrack.io.atomic import PathLike, remove_drafts, writing
 from cinetrack.progress import Progress, ProgressCallback, silent, thread_count
-from cinetrack.tracking.params import Method, Overrides, Preset, resolve_params
+from cinetrack.tracking.params import Along, Method, Overrides, Preset, resolve_params
 from cinetrack.tracking.warmup import needs_compiling, warm_up
 from cinetrack.validation import check_choice, values_set
 
@@ -51,6 +51,7 @@ def run_batch(
     method: Method | None = None,
     preset: Preset | None = None,
     params: Overrides = None,
+    along: Along | None = None,
     whole_frames: bool = True,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -63,7 +64,7 @@ def run_batch(
 
     Parameters
     ----------
-    method, preset, params
+    method, preset, params, along
         As for `cinetrack.track`. Where a seed is a saved case, what is not given stays its own.
     whole_frames
         Take each drawn frame of a seed as complete, so that it comes back voxel for voxel.
@@ -76,13 +77,15 @@ def run_batch(
     """
     # Bad settings are refused once, and not by every case.
     check_choice("method", method or "srs-dp", Method)
-    resolve_params(preset or "cardiac", params)
+    check_choice("axis", along or "time", Along)
+    check_choice("preset", preset or "auto", Preset)
+    params = resolve_params("auto", params)
     if workers is not None and (scheduler or workers < 1):
         raise CinetrackError("Give either a number of workers, from 1, or a scheduler.")
     table = Path(out).expanduser() / TABLE_NAME
     out = table.parent.resolve()
     cases, notes = find_cases(Path(source).expanduser(), out)
-    settings = Settings(method, preset, values_set(params), whole_frames)
+    settings = Settings(method, preset, values_set(params), along, whole_frames)
     counts: Counter[Action] = Counter()
     doubtful, failures = 0, list[str]()
 

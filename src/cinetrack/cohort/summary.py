@@ -20,7 +20,8 @@ Row = dict[str, Cell | list[int]]
 _OWN = ("case", "status", "doubt", "origin")
 _FIRST = (*_OWN, "review", "doubtful_frames", "drawn_frames", "end_diastole", "end_systole")
 _LABELS = ("lv_label", "wall_label", "rv_label")
-_LAST = (*_LABELS, "reason", "warnings", "withheld", "notes", "review_remark", "folder")
+_HOW = ("preset", "preset_reason", "along")
+_LAST = (*_LABELS, *_HOW, "reason", "warnings", "withheld", "notes", "review_remark", "folder")
 
 
 def row_of(case: Case, cine: Cine, found: Measurements, origin: str, warnings: list[str]) -> Row:
@@ -37,6 +38,7 @@ def row_of(case: Case, cine: Cine, found: Measurements, origin: str, warnings: l
         "end_systole": found.end_systole,
         **{key: figure.value for key, figure in found.figures.items()},
         **{f"{role}_label": label for role, label in found.roles.items()},
+        **{name: getattr(case, name) for name in _HOW if case.tracked},
         "warnings": " ".join([*warnings, *found.warnings]),
         "withheld": " ".join(found.withheld),
         "notes": " ".join(notes),

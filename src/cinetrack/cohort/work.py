@@ -24,7 +24,7 @@ from cinetrack.io.atomic import atomic_files, atomic_write, remove_drafts, writi
 from cinetrack.io.cases import read_seed
 from cinetrack.io.record import record_path
 from cinetrack.io.tables import measurement_paths, write_measurements
-from cinetrack.tracking.params import Method, Preset, resolve_params
+from cinetrack.tracking.params import Along, Method, Preset
 
 LABELS, SHEET, FIGURES = "labels.nii.gz", "contact-sheet.png", "measurements.csv"
 LEDGER, LEDGER_VERSION = "case.json", 2
@@ -41,6 +41,7 @@ class Settings(NamedTuple):
     method: Method | None
     preset: Preset | None
     params: Mapping[str, Any]
+    along: Along | None
     whole_frames: bool
 
 
@@ -114,8 +115,8 @@ def _update(given: CaseInputs, settings: Settings, folder: Path) -> Outcome:
     ledger = _own_ledger(folder, outputs)
     remove_drafts(folder)
     cine = io.read(given.cine, series=given.series)
-    seed = _seed(given, cine, settings)
-    inputs, files = _digest_of_inputs(cine, seed), _file_digests(path)
+    seed, how = _seed(given, cine, settings)
+    inputs, files = _digest_of_inputs(cine, seed, how), _file_digests(path)
     # With the label files, this is all that the outputs are made from.
     basis = __version__, inputs, seed.options, given.options
     if ledger.measured == _digest(basis, files) and all(output.exists() for output in outputs):
@@ -126,7 +127,7 @@ def _update(given: CaseInputs, settings: Settings, folder: Path) -> Outcome:
     if corrected:
         case = io.read_case(path, cine).with_choices(given.options)
     else:
-        case = io.read_case(path, cine) if up_to_date else seed.track(cine, threads=1)
+        case = io.read_case(path, cine) if up_to_date else seed.track(cine, **how, threads=1)
         case = replace(case, options=seed.options)
         ledger = _save(path, case, inputs, replaced=files)
         files = ledger.written
@@ -154,16 +155,16 @@ def _own_ledger(folder: Path, outputs: tuple[Path, ...]) -> Ledger:
     return ledger or Ledger()
 
 
-def _seed(given: CaseInputs, cine: Cine, settings: Settings) -> Case:
-    """The case to track, with the batch's settings and the list's options laid over its own."""
+def _seed(given: CaseInputs, cine: Cine, settings: Settings) -> tuple[Case, dict[str, Any]]:
+    """The case and how to track it, with the batch's settings and the list's options laid over."""
     seed = read_seed(given.seed, cine, given.frame).with_choices(given.options)
+    how = seed.settings(settings.method, settings.preset, settings.params, settings.along)
     # A saved run says itself what is known, and a correction in it is seldom a whole frame.
     if settings.whole_frames and not seed.tracked:
-        _check_complete(seed.anchors, given.seed)
-        seed = seed.with_whole_frames()
-    preset = settings.preset or seed.preset
-    params = resolve_params(preset, {**seed.own_params, **settings.params})
-    return replace(seed, method=settings.method or seed.method, preset=preset, params=params)
+        if how["along"] == "time":
+            _check_complete(seed.anchors, given.seed)
+        seed = seed.with_whole_frames(how["along"])
+    return seed, how
 
 
 def _check_complete(drawn: Anchors, seed: Path) -> None:
@@ -182,7 +183,7 @@ def _digest(*values: object) -> str:
     return hashlib.sha256(repr(values).encode()).hexdigest()
 
 
-def _digest_of_inputs(cine: Cine, seed: Case) -> str:
+def _digest_of_inputs(cine: Cine, seed: Case, how: dict[str, Any]) -> str:
     """Of what was read and not of the files, so that moving or copying a cohort redoes nothing.
 
     It leaves out the release and the preset's values, so that it changes only by the user's doing.
@@ -195,7 +196,7 @@ def _digest_of_inputs(cine: Cine, seed: Case) -> str:
     return _digest(
         (cine.digest(), grid.spacing_mm, grid.frame_interval_ms, np.asarray(grid.affine).tolist()),
         (anchors, sorted(seed.label_names.items()), seed.review.status, seed.review.remark),
-        (seed.method, seed.preset, sorted(seed.own_params.items())),
+        how | {"params": sorted(how["params"].items())},
     )
 
 

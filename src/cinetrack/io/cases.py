@@ -39,15 +39,13 @@ def read_case(
     return case if like is None else place_case(case, like, name=str(path))
 
 
-def read_seed(
-    path: PathLike, like: Cine | Geometry, frame: int | None = None, whole_frames: bool = False
-) -> Case:
-    """`read_case` of outlines to track from. With `whole_frames`, see `Case.with_whole_frames`."""
+def read_seed(path: PathLike, like: Cine | Geometry, frame: int | None = None) -> Case:
+    """`read_case` of outlines to track from."""
     case = read_case(path, like, frame)
     if not case.anchors.planes:
         raise CinetrackError(f"{path} is empty: it has no outline to start from.")
     _warn_of(case, path, "misfit", "edited-elsewhere")
-    return case.with_whole_frames() if whole_frames else case
+    return case
 
 
 def read_anchors(
@@ -58,7 +56,8 @@ def read_anchors(
     `like` and `frame` are as in `read_case`. With `whole_frames`, every frame that has any label
     is complete: what is not drawn on it is absent.
     """
-    return read_seed(path, like, frame, whole_frames).anchors
+    case = read_seed(path, like, frame)
+    return (case.with_whole_frames() if whole_frames else case).anchors
 
 
 def read_result(path: PathLike, like: Cine | Geometry | None = None) -> Case:

@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 
 from cinetrack.cine import Array, Cine, Geometry, Spacing
+from cinetrack.notes import Note
 
 #: DICOM and ITK's world to NIfTI's, and back.
 LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
 
 #: From 240 down to 24 beats a minute.
 HEARTBEAT_MS = (250.0, 2500.0)
+#: A shorter time step is 1 ms by default, or the repetition time of a balanced sequence.
+SHORTEST_FRAME_MS = 5.0
 #: Written in a header of ours to say that its time step is no placeholder.
 TIMED = "frame interval known"
 
@@ -62,12 +65,20 @@ def spacing_of(affine: Array, has_step: bool) -> Spacing:
     return (float(step) if has_step else None, float(row), float(column))
 
 
-def believable_interval(step_ms: float | None, frames: int, description: str) -> float | None:
-    """A header's time step, if the frames then span a heartbeat; mostly it is a placeholder."""
+def believable_interval(
+    step_ms: float | None, frames: int, description: str
+) -> tuple[float | None, tuple[Note, ...]]:
+    """A header's time step; or None, and a note, where it is a known placeholder."""
     if step_ms is None or frames < 2 or not 0 < step_ms < np.inf:
-        return None
-    is_a_beat = step_ms not in (1, 1000) and HEARTBEAT_MS[0] <= step_ms * frames <= HEARTBEAT_MS[1]
-    return step_ms if is_a_beat or TIMED in description else None
+        return None, ()
+    # dcm2niix starts its description with the echo time.
+    converted = description.startswith("TE=") and step_ms * frames < HEARTBEAT_MS[0]
+    is_repetition = converted or step_ms < SHORTEST_FRAME_MS
+    if TIMED in description or not (is_repetition or step_ms == 1000):
+        return step_ms, ()
+    cause = "a default" if step_ms in (1, 1000) else "the scanner's repetition time"
+    text = f"The header's time step of {step_ms:g} ms is taken for {cause}, and is not used."
+    return None, (Note(text, "placeholder-time"),)
 
 
 def affine_to_write(geometry: Geometry | Cine) -> Array:

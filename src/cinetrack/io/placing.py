@@ -80,10 +80,10 @@ def _turned(case: Case, alignment: Alignment, like: Geometry) -> Case:
             planes[frame, int(slices[z])] = AnchorPlane(pixels, plane.known)
         return Anchors(like.shape, planes)
 
+    no_doubt = np.zeros(like.shape[:2], np.float32)
     return replace(
-        case,
+        case.with_doubt(lambda own: own[:, slices] if case.tracked else no_doubt),
         labels=labels,
-        doubt=case.doubt[:, slices] if case.tracked else np.zeros(like.shape[:2], np.float32),
         anchors=turned(case.anchors) if case.tracked else Anchors.from_labels(labels),
         run_anchors=case.run_anchors and turned(case.run_anchors),
         calibration=case.calibration.turned(alignment.axes),

@@ -22,17 +22,21 @@ from cinetrack.io.atomic import PathLike
 from cinetrack.io.refusals import Unreadable, check_size, reading
 from cinetrack.labels import labels_in
 from cinetrack.notes import Note, as_notes
-from cinetrack.tracking.params import Method, Preset, resolve_params, without_retired
+from cinetrack.tracking.heartbeat import Rhythm
+from cinetrack.tracking.params import Along, Method, Preset, resolve_params, without_retired
 from cinetrack.validation import validated
 from cinetrack.wording import counted
 
 VERSION = 2
 #: The fields that a case and its record hold in the same form.
-_SHARED = ("method", "preset", "cyclic", "images_digest", "calibration", "options", "review")
+_SETTINGS = ("method", "preset", "preset_reason", "along", "rhythm", "cyclic")
+_SHARED = (*_SETTINGS, "images_digest", "calibration", "options", "review")
 
 Index = Annotated[int, Field(ge=0)]
 Label = Annotated[int, Field(ge=0, lt=2**64)]
 Positive = Annotated[float, Field(gt=0)]
+#: [t][z]
+Doubt = list[list[Annotated[float, Field(ge=0)]]]
 Row = tuple[float, float, float, float]
 
 
@@ -90,11 +94,15 @@ class Record(_Versioned, frozen=True):
     spacing_mm: tuple[Positive | None, Positive, Positive] | None
     frame_interval_ms: Positive | None
     affine: tuple[Row, Row, Row, Row] | None
-    doubt: list[list[Annotated[float, Field(ge=0)]]]
+    doubt: Doubt
     #: One for each [t][z] of the labels, to tell where they were edited since.
     checksums: list[list[int]]
     anchors: list[_Plane]
     images_digest: str | None = None
+    label_doubt: dict[Label, Doubt] = {}
+    preset_reason: str | None = None
+    along: Along | None = None
+    rhythm: Rhythm | None = None
     tracked: bool = True
     #: The planes that were corrected after the last run, as that run had them.
     untracked: list[_Plane] = []
@@ -127,7 +135,7 @@ def write_record(path: Path, case: Case) -> None:
         **{name: getattr(case, name) for name in (*_SHARED, "tracked")},
         "version": VERSION,
         "software": f"napari-cinetrack {__version__}",
-        "params": case.params.model_dump(mode="json"),
+        "params": case.params.model_dump(mode="json", exclude_unset=case.preset == "auto"),
         "label_names": dict(case.label_names),
         "notes": [{"text": str(note), **vars(note)} for note in as_notes(case.notes)],
         "shape": geometry.shape,
@@ -135,6 +143,7 @@ def write_record(path: Path, case: Case) -> None:
         "frame_interval_ms": geometry.frame_interval_ms,
         "affine": None if geometry.affine is None else np.asarray(geometry.affine).tolist(),
         "doubt": np.asarray(case.doubt).tolist(),
+        "label_doubt": {label: own.tolist() for label, own in case.label_doubt.items()},
         "checksums": _checksums(case.labels).tolist(),
         "anchors": [_Plane.of(case.anchors, place) for place in anchored],
         "untracked": [_Plane.of(run, place) for place in case.untracked] if run else [],
@@ -172,6 +181,7 @@ def restore(record: Record, labels: Array) -> Case:
     case = Case(
         labels=labels.astype(np.promote_types(labels.dtype, anchors.dtype), copy=False),
         doubt=np.array(record.doubt, np.float32),
+        label_doubt={label: np.array(own, np.float32) for label, own in record.label_doubt.items()},
         geometry=record.geometry,
         anchors=anchors,
         params=resolve_params(record.preset, params),
@@ -206,14 +216,16 @@ def _with_edits(case: Case, edited: Array) -> Case:
         )
     frames, slices = (np.flatnonzero(edited.any(axis=axis)) for axis in (1, 0))
     note = Note(text, "edited-elsewhere", frames=frames, slices=slices)
-    case = replace(case, doubt=np.where(edited, 0, case.doubt), notes=(*case.notes, note))
+    case = replace(case.with_doubt(lambda own: np.where(edited, 0, own)), notes=(*case.notes, note))
     return case.with_outlines(labels, anchors)
 
 
 def _check(record: Record) -> None:
     frames, slices, rows, columns = record.shape
     check_size(record.shape, 1, (rows, columns))
-    for name, table in (("doubt", record.doubt), ("checksums", record.checksums)):
+    tables: dict[str, list[list[Any]]] = {"doubt": record.doubt, "checksums": record.checksums}
+    tables |= {f"the doubt of label {label}": own for label, own in record.label_doubt.items()}
+    for name, table in tables.items():
         if len(table) != frames or any(len(row) != slices for row in table):
             raise ValueError(f"{name} is not {frames} × {slices}")
     if record.affine is not None and not grid.is_usable(np.array(record.affine)):

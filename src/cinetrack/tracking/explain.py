@@ -9,9 +9,10 @@ from cinetrack.cine import Array, Cine
 from cinetrack.progress import ProgressCallback
 from cinetrack.threads import as_progress
 from cinetrack.tracking import state
+from cinetrack.tracking.along import as_sequences
+from cinetrack.tracking.choosing import choose
 from cinetrack.tracking.drawing import draw_slice
-from cinetrack.tracking.heartbeat import is_cyclic
-from cinetrack.tracking.params import Method, Overrides, Preset, for_method, resolve_params
+from cinetrack.tracking.params import Along, Method, Overrides, Preset, for_method
 from cinetrack.tracking.slices import track_slice
 from cinetrack.tracking.solver import Setup
 from cinetrack.tracking.tracker import checked_anchors
@@ -34,15 +35,18 @@ def explain(
     anchors: Any,
     z: int,
     method: Method = "srs-dp",
-    preset: Preset = "cardiac",
+    preset: Preset = "auto",
     params: Overrides = None,
     *,
+    along: Along | None = None,
     progress: ProgressCallback | None = None,
 ) -> Explanation:
-    """Explain slice `z` of `track` with the same arguments."""
-    anchors, chosen = checked_anchors(cine, anchors), resolve_params(preset, params)
+    """Explain slice `z` of `track` with the same arguments; through slices, it is frame `z`."""
+    anchors = checked_anchors(cine, anchors)
+    choice = choose(cine, anchors, preset, params, along)
+    cine, anchors = as_sequences(cine, anchors, choice.along)
     count, _, rows, columns = cine.shape
-    cyclic = is_cyclic(cine, chosen.cyclic)
+    chosen, cyclic = choice.params, choice.cyclic
     # Two runs, and then the flow.
     drawn, report = [], as_progress(progress, 3, count, "Explaining")
     for row in (state.PREDICTED, state.OBSERVED):

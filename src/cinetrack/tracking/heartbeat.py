@@ -1,111 +1,223 @@
-"""Whether a sequence is one heartbeat, so that its last frame leads back to its first."""
+"""Whether a sequence shows a beating heart, and how many beats.
+
+A heart stays where it is, and its look goes round one loop: once in a gated cine, again and again
+in a real-time one. A cell, a video or a stack of slices moves on and does not come back. Speech
+comes back, but never by the same way.
+"""
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 from cinetrack.cine import Array, Cine
+from cinetrack.labels import box_round
 from cinetrack.wording import counted
 
 #: From a mouse's 900 beats a minute to an athlete's 24.
 BEAT_MS = (65.0, 2500.0)
+#: How many frames one beat may be imaged in.
 FEWEST_FRAMES, MOST_FRAMES = 4, 250
-#: This quantile of the frames' distances from the first is taken as the farthest. A frame that is
-#: this many times as far is spoiled.
-FAR, SPOILED = 0.7, 1.5
-#: The images have come back when the last frame is this near the first, as a share of the
-#: farthest that they go.
-RETURNED = 0.4
-#: A prospectively gated cine stops short of that. It counts if it ends below this share of its peak
-#: distance, peaks within this share of its frames, and changes its histogram by less than this
-#: share of that distance, which a bolus of contrast does not.
-TURNED_BACK, TURNED_BY, STEADY = 0.93, 0.8, 0.6
-#: A second beat shows as a return this near to the start, between two frames this far from it.
-AT_START, GONE = 0.35, 0.7
-#: Noise alone moves a squared distance by up to this many times noise / √samples.
-BY_CHANCE = 8.0
-SAMPLED_SLICES, SAMPLED_SIDE_PX, BLOCK = 3, 48, 6
+
+# The next six lie between the hearts of York, ACDC and Sunnybrook, plain and spoiled, and the
+# speech, cells, tumours and DAVIS videos. The held-out cases had no part in setting them.
+#: The least correlation with the outlined frame, and the most that the contrast varies by.
+SAME_SCENE, STEADY_CONTRAST = 0.25, 1.7
+#: As shares of the most that frames differ by: those a beat apart differ by less than the first,
+#: and some that are further apart by more than the second again.
+CAME_BACK, LEFT_AGAIN = 0.4, 0.6
+#: The first two harmonics of a loop hold this share of its change, and this much more than the
+#: gap between its ends. A prospectively gated cine leaves a gap.
+SMOOTH, CLOSED = 0.5, 0.3
+
+#: A loop that runs on for less than this many beats is still one beat.
+SECOND_BEAT = 1.5
+#: The share of the frames that may be spoiled, and how many times as far from the rest those are.
+SPOILED_SHARE, SPOILED = 0.2, 2.25
+#: In noise, no harmonic's power is more than this many deviations above the mean.
+BY_CHANCE, ROUNDING = 5.0, 1e-8
+#: The outline's box is widened by this share of its size and these pixels, and then reduced to
+#: about this many samples a side, each the mean of at most `BLOCK`² pixels.
+MARGIN, MARGIN_PX, SIDE, BLOCK = 0.3, 12, 20, 3
 
 
-class CycleVerdict(NamedTuple):
-    """Whether it is one heartbeat, and why."""
+@dataclass(frozen=True)
+class Rhythm:
+    """What the timing and the images say of a sequence.
 
-    one_heartbeat: bool
-    reason: str
-
-
-def judge_cycle(cine: Cine) -> CycleVerdict:
-    """Judge from the timing, where there is any, and from the images."""
-    count = cine.shape[0]
-    if not FEWEST_FRAMES <= count <= MOST_FRAMES:
-        return CycleVerdict(False, f"a heartbeat is not imaged in {counted(count, 'frame')}")
-    if cine.frame_interval_ms is not None:
-        span_ms = count * cine.frame_interval_ms
-        if not BEAT_MS[0] <= span_ms <= BEAT_MS[1]:
-            return CycleVerdict(False, f"it lasts {span_ms / 1000:.3g} s, which is not one beat")
-    timed = cine.frame_interval_ms is not None
-    verdict = _judge_images(_sampled(cine, 1), timed)
-    # Noise can hide a small heart from single pixels, which are the quicker to look at.
-    return verdict if verdict.one_heartbeat else _judge_images(_sampled(cine, BLOCK), timed)
-
-
-def is_cyclic(cine: Cine, override: bool | None) -> bool:
-    """Whether to close the cycle: as the user says, or else as judged."""
-    return judge_cycle(cine).one_heartbeat if override is None else override
-
-
-def _judge_images(pixels: Array, timed: bool) -> CycleVerdict:
-    count = len(pixels)
-    changes, noises = zip(*map(_change_from_start, pixels.swapaxes(0, 1)), strict=True)
-    away = np.sqrt(sum(changes))
-    farthest = np.sort(away)[int(FAR * count)]
-    if farthest == 0:
-        return CycleVerdict(True, "nothing changes in it")
-    if farthest**2 < BY_CHANCE * sum(noises) / math.sqrt(pixels.shape[2]):
-        return CycleVerdict(timed, "it lasts one beat" if timed else "only its noise changes")
-    first, peak = np.sort(pixels[[0, int(away.argmax())]].reshape(2, -1), axis=1)
-    cut_short = (
-        away[-1] < TURNED_BACK * away.max()
-        and away.argmax() < TURNED_BY * count
-        and (timed or np.linalg.norm(peak - first) < STEADY * away.max())
-    )
-    if away[-1] > RETURNED * farthest and not cut_short:
-        return CycleVerdict(False, "its last frame does not lead back to its first")
-    gone = np.flatnonzero(away > GONE * farthest)
-    if away[gone[0] : gone[-1]].min(initial=farthest) < AT_START * farthest:
-        return CycleVerdict(False, "it comes back to its start more than once")
-    return CycleVerdict(True, "its images come round to the start once")
-
-
-def _sampled(cine: Cine, block: int) -> Array:
-    """(t, slices, samples) from a few slices, each the mean of `block`² pixels."""
-    _, slices, rows, columns = cine.shape
-    step = math.ceil(slices / SAMPLED_SLICES)
-    stride = math.ceil(max(rows, columns) / (SAMPLED_SIDE_PX * block))
-    pixels = np.array(cine.data[:, step // 2 :: step, ::stride, ::stride], float)
-    pixels[:, ~np.isfinite(pixels).all(axis=0)] = 0
-    if 1 < block <= min(pixels.shape[2:]):
-        down, across = pixels.shape[2] // block, pixels.shape[3] // block
-        whole = pixels[..., : down * block, : across * block]
-        pixels = whole.reshape(*pixels.shape[:2], down, block, across, block).mean(axis=(3, 5))
-    pixels = pixels.reshape(*pixels.shape[:2], -1)
-    pixels /= np.abs(pixels).max() or 1
-    # The first frames of a prospectively gated cine are brighter, until the signal settles.
-    floor, settling = pixels.min(), len(pixels) // 5
-    levels = (pixels - floor).mean(axis=(1, 2))
-    gains = np.maximum(levels[:settling] / (levels[settling:].max() or 1), 1)
-    pixels[:settling] = floor + (pixels[:settling] - floor) / gains[:, None, None]
-    return pixels
-
-
-def _change_from_start(pixels: Array) -> tuple[Array, float]:
-    """Each frame's squared distance from the first, less the noise; and that noise.
-
-    Spoiled frames are interpolated.
+    Attributes
+    ----------
+    is_heart
+        Whether it is taken for a beating heart.
+    reason
+        A clause that says why, such as "its images come round to the start once".
+    beats
+        The frames over the frames that a beat takes: exactly 1 for one whole beat, and 0 where
+        no beat is seen.
     """
-    change = ((pixels - pixels[0]) ** 2).sum(axis=1)
-    noise = (np.diff(pixels, axis=0) ** 2).sum(axis=1).min()
-    change = np.maximum(change - noise, 0)
-    kept = np.flatnonzero(change <= SPOILED**2 * np.sort(change)[int(FAR * len(change))])
-    return np.interp(np.arange(len(change)), kept, change[kept]), noise
+
+    is_heart: bool
+    reason: str
+    beats: float = 0.0
+
+
+def judge_rhythm(cine: Cine, frame: int, outlined: Array) -> Rhythm:
+    """Judge by the timing, and by the images round the (z, y, x) mask `outlined` on `frame`."""
+    count, interval_ms = cine.shape[0], cine.frame_interval_ms
+    if count < FEWEST_FRAMES:
+        # Too few to come round. Data sets of hearts keep just end diastole and end systole.
+        is_heart = not cine.is_colour and (interval_ms or 0) < BEAT_MS[1]
+        return Rhythm(is_heart, f"it has {counted(count, 'frame')}, too few to show a beat")
+    first = max(min(frame - MOST_FRAMES, count - 2 * MOST_FRAMES), 0)
+    patches = _patches(cine, slice(first, first + 2 * MOST_FRAMES), outlined)
+    looks = _standardised(patches)
+    if _only_noise_changes(looks):
+        return judge_timing(count, interval_ms) if interval_ms else Rhythm(False, "nothing moves")
+    if _trimmed_range(looks @ looks[frame - first])[0] < SAME_SCENE:
+        return Rhythm(False, "the scene round the outline does not stay the same")
+    faintest, strongest = _trimmed_range(np.ptp(patches, axis=(1, 2, 3)))
+    if strongest > STEADY_CONTRAST * faintest:
+        return Rhythm(False, "its contrast comes and goes")
+    looks = looks[_unspoiled(looks)]
+    stilled = _standardised(_without_shifts(looks.reshape(patches.shape)))
+    return judge_looks(looks, stilled, count, interval_ms)
+
+
+def judge_looks(looks: Array, stilled: Array, count: int, interval_ms: float | None) -> Rhythm:
+    """Judge `count` frames by (t, n) measures of a run of them, and the same without breathing."""
+    once, period = _is_loop(looks), _period(stilled)
+    if period and not (once and count < SECOND_BEAT * period):
+        beats = count / period
+        found = Rhythm(True, f"it shows {beats:.1f} beats of {period} frames", beats)
+    elif once:
+        found, period = Rhythm(True, "its images come round to the start once", 1.0), count
+    else:
+        return Rhythm(False, "its images do not come round as a heartbeat's do")
+    timing = judge_timing(period, interval_ms)
+    return found if timing.is_heart else timing
+
+
+def judge_timing(frames: int, interval_ms: float | None) -> Rhythm:
+    """Whether one beat can take this many frames."""
+    if not FEWEST_FRAMES <= frames <= MOST_FRAMES:
+        return Rhythm(False, f"a heartbeat is not imaged in {counted(frames, 'frame')}")
+    if interval_ms is not None and not BEAT_MS[0] <= frames * interval_ms <= BEAT_MS[1]:
+        return Rhythm(False, f"a heartbeat does not last {frames * interval_ms / 1000:.3g} s")
+    return Rhythm(True, "it lasts as long as a heartbeat", 1.0)
+
+
+def _is_loop(looks: Array) -> bool:
+    """Whether the frames go smoothly round one loop, on whichever of them it starts."""
+    away, power = _distances_less_noise(looks)[0], _spectrum(looks)
+    # The upper half of the spectrum is noise, of which every harmonic has as much.
+    noise = power[max(len(power) // 2, 2) :]
+    power = np.maximum(power - noise.sum() / max(len(noise), 1), 0)
+    if not (away.any() and power.any()):
+        return False
+    share = power[:2].sum() / power.sum()
+    return bool(share >= SMOOTH and share - away[-1] / away.max() >= CLOSED)
+
+
+def _period(looks: Array) -> int | None:
+    """After how many frames they repeat, if they go round a loop and then set off again."""
+    count = len(looks)
+    lags = abs(np.subtract.outer(np.arange(count), np.arange(count))).ravel()
+    apart = np.bincount(lags, _distances_less_noise(looks).ravel()) / np.bincount(lags)
+    farthest = np.maximum.accumulate(apart)
+    has_come_back = np.logical_or.accumulate(apart < CAME_BACK * farthest)
+    left = np.flatnonzero(has_come_back & (apart > LEFT_AGAIN * farthest))
+    if not left.size:
+        return None
+    back = int(has_come_back.argmax())
+    period = back + int(apart[back : left[0]].argmin())
+    loops = [_is_loop(looks[end - period : end]) for end in range(period, count + 1, period)]
+    return period if 2 * sum(loops) >= len(loops) else None
+
+
+def _patches(cine: Cine, frames: slice, outlined: Array) -> Array:
+    """(t, z, y, x): the grey levels round the outline, reduced, on up to three of its slices."""
+    drawn = np.flatnonzero(outlined.any(axis=(1, 2)))
+    slices = sorted({int(drawn[len(drawn) * quarter // 4]) for quarter in (1, 2, 3)})
+    mask: Array = np.asarray(outlined[slices].any(axis=0))
+    size = max(span.stop - span.start for span in box_round(mask))
+    margin = int(MARGIN * size) + MARGIN_PX
+    box = box_round(mask, margin)
+    step = max(round(max(mask[box].shape) / SIDE), 1)
+    stride = math.ceil(step / BLOCK)
+    rows, columns = (slice(span.start, span.stop, stride) for span in box)
+    pixels = np.stack([np.asarray(cine.data[frames, z, rows, columns]) for z in slices], axis=1)
+    if pixels.dtype.kind == "f":
+        pixels = np.where(np.isfinite(pixels).all(axis=0), pixels, 0)
+        pixels = pixels / (abs(pixels).max() or 1)
+    pixels = pixels.mean(axis=-1, dtype=np.float32) if cine.is_colour else pixels.astype(np.float32)
+    down, across = (_block_means(length, round(step / stride)) for length in pixels.shape[2:])
+    return np.asarray(down @ pixels @ across.T)
+
+
+def _block_means(length: int, block: int) -> Array:
+    """The matrix that takes the mean of each `block` of `length` values."""
+    weights = np.arange(length) // block == np.arange(math.ceil(length / block))[:, None]
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True), np.float32)
+
+
+def _standardised(patches: Array) -> Array:
+    """(t, n) of mean 0 and length 1, since the first frames of a gated cine are brighter."""
+    looks = patches.reshape(len(patches), -1)
+    looks = looks - looks.mean(axis=1, keepdims=True)
+    return np.asarray(looks / (np.linalg.norm(looks, axis=1, keepdims=True) + 1e-20))
+
+
+def _distances(looks: Array) -> Array:
+    """(t, t), squared."""
+    changes = looks - looks.mean(axis=0)
+    products = changes @ changes.T
+    return np.asarray(products.diagonal() + products.diagonal()[:, None] - 2 * products)
+
+
+def _distances_less_noise(looks: Array) -> Array:
+    distances = _distances(looks)
+    return np.asarray(np.maximum(distances - distances.diagonal(1).min(), 0))
+
+
+def _spectrum(looks: Array) -> Array:
+    """The power of each harmonic over time, from one cycle a sequence upward."""
+    return np.asarray(np.square(abs(np.fft.rfft(looks - looks[0], axis=0)[1:])).sum(axis=1))
+
+
+def _only_noise_changes(looks: Array) -> bool:
+    power = _spectrum(looks)
+    chance = BY_CHANCE * power.mean() / math.sqrt(looks.shape[1])
+    return bool(power.max() - power.mean() <= chance + ROUNDING)
+
+
+def _trimmed_range(values: Array) -> Array:
+    """The least and the greatest, once those that may be of spoiled frames are left out."""
+    spared = int(SPOILED_SHARE * len(values))
+    return np.sort(values)[[spared, -1 - spared]]
+
+
+def _unspoiled(looks: Array) -> Array:
+    """For each frame, the nearest that is not far from all the others."""
+    far, frames = np.median(_distances(looks), axis=1), np.arange(len(looks))
+    kept = frames[far <= SPOILED * _trimmed_range(far)[1]]
+    return np.asarray(kept[abs(frames[:, None] - kept).argmin(axis=1)])
+
+
+def _without_shifts(patches: Array) -> Array:
+    """Each patch moved onto its slice's mean by one Lucas–Kanade step, which undoes breathing."""
+    count, slices, rows, columns = patches.shape
+    if min(rows, columns) < 3:
+        return patches
+    mean = patches.mean(axis=0)
+    slopes = np.stack(np.gradient(mean, axis=(1, 2)), axis=-1).reshape(slices, -1, 2)
+    shifts = (np.linalg.pinv(slopes) @ (patches - mean).reshape(count, slices, -1, 1))[..., 0]
+
+    def resampling(length: int, shift: Array) -> Array:
+        places = np.arange(1, length - 1, dtype=np.float32) - shift[..., None]
+        offsets = places.clip(0, length - 1)[..., None] - np.arange(length, dtype=np.float32)
+        # A Gaussian blurs as much at every shift, which linear interpolation does not.
+        weights = np.exp(-np.minimum(offsets**2, 30))
+        return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
+
+    down, across = resampling(rows, shifts[..., 0]), resampling(columns, shifts[..., 1])
+    return np.asarray(down @ patches @ across.swapaxes(2, 3))

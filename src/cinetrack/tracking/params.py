@@ -9,7 +9,9 @@ from cinetrack.notes import Note, warn
 from cinetrack.validation import check_choice, validated, values_set
 
 Method = Literal["srs-dp", "srs"]
-Preset = Literal["cardiac", "video", "volume", "paper"]
+#: "auto" has no values of its own: a run puts one of the next three in its place.
+Preset = Literal["auto", "cardiac", "video", "volume", "paper"]
+Along = Literal["time", "slices"]
 
 #: The fields that are γ1 to γ6 of eq. 16, in order.
 WEIGHTS = (
@@ -238,12 +240,15 @@ def tiers() -> dict[str, tuple[str, ...]]:
 
 
 def resolve_params(preset: Preset = "cardiac", overrides: Overrides = None) -> TrackParams:
-    """The preset's values, with those that `overrides` sets in their place."""
+    """The preset's values, with those that `overrides` sets in their place.
+
+    Under "auto" the others stay unset, since the images have yet to choose them.
+    """
     check_choice("preset", preset, Preset)
-    given = PRESETS[preset] | values_set(overrides)
-    values = validated(TrackParams, given, "Bad tracking parameters.").model_dump()
+    given = PRESETS.get(preset, {}) | values_set(overrides)
+    params = validated(TrackParams, given, "Bad tracking parameters.")
     # Every field counts as set, so that these parameters mean the same under any preset.
-    return TrackParams(**values)
+    return params if preset == "auto" else TrackParams(**params.model_dump())
 
 
 def without_retired(overrides: Overrides) -> tuple[dict[str, Any], tuple[Note, ...]]:

@@ -1,13 +1,14 @@
 """What a run of the tracker gives."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
 
 from cinetrack.anchors import Anchors
 from cinetrack.cine import Array, Geometry
 from cinetrack.notes import Note
-from cinetrack.tracking.params import Method, Preset, TrackParams
+from cinetrack.tracking.heartbeat import Rhythm
+from cinetrack.tracking.params import Along, Method, Preset, TrackParams
 
 if TYPE_CHECKING:
     from cinetrack.tracking.slices import SliceTrack
@@ -28,6 +29,12 @@ class TrackResult:
         (t, z), from 0 to 1; the higher, the more the frame needs a look. 0 where all is known.
     label_doubt
         The same for each label that was tracked; `doubt` is the worst label's.
+    preset, preset_reason
+        The preset that was used and, if "auto" chose it, a clause that says why.
+    along
+        "time" or "slices". It is None, and the preset "auto", in a case that has not been tracked.
+    rhythm
+        Whether the images show a beating heart, and how many beats; None through slices.
     cyclic
         Whether the sequence was taken as one heartbeat, the last frame leading to the first.
     label_names
@@ -52,6 +59,9 @@ class TrackResult:
     label_names: Mapping[int, str] = field(default_factory=dict)
     notes: tuple[Note, ...] = ()
     images_digest: str | None = None
+    preset_reason: str | None = None
+    along: Along | None = None
+    rhythm: Rhythm | None = None
     label_doubt: Mapping[int, Array] = field(default_factory=dict, repr=False)
     slice_tracks: tuple["SliceTrack", ...] = field(default=(), repr=False)
 
@@ -59,6 +69,19 @@ class TrackResult:
     def tracked(self) -> bool:
         """Whether the labels come from a run; those of a `Case` may only have been drawn."""
         return True
+
+    @property
+    def how(self) -> str:
+        """Words such as "as one heartbeat, with the cardiac preset because its images …"."""
+        way = "as one heartbeat" if self.cyclic else "as an open sequence"
+        why = f" because {self.preset_reason}" if self.preset_reason else ""
+        way = "through the slices" if self.along == "slices" else way
+        return f"{way}, with the {self.preset} preset{why}"
+
+    def with_doubt(self, change: Callable[[Array], Array]) -> Self:
+        """Make the same `change` to the (t, z) doubt of the whole and of each label."""
+        each = {label: change(own) for label, own in self.label_doubt.items()}
+        return replace(self, doubt=change(self.doubt), label_doubt=each)
 
     def tracked_again(self, **run: Any) -> Self:
         """This with the fields of a new `run` on the same images, and all else kept."""

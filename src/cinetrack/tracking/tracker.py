@@ -10,18 +10,20 @@ import numpy as np
 from cinetrack.anchors import Anchors
 from cinetrack.cine import Array, Cine
 from cinetrack.errors import CinetrackError
+from cinetrack.notes import Note
 from cinetrack.progress import ProgressCallback, thread_count
 from cinetrack.threads import SMALL_CALLS, ShareCallback, SpareThreads, as_progress, run_all
+from cinetrack.tracking.along import STEP, as_sequences, turned, turned_note
 from cinetrack.tracking.basal_slice import find_departures
+from cinetrack.tracking.choosing import choose
 from cinetrack.tracking.drawing import Drawn, draw_slice
-from cinetrack.tracking.heartbeat import is_cyclic
 from cinetrack.tracking.params import (
+    Along,
     Method,
     Overrides,
     Preset,
     for_method,
     ignored,
-    resolve_params,
     without_retired,
 )
 from cinetrack.tracking.result import TrackResult
@@ -31,20 +33,23 @@ from cinetrack.tracking.structures import Planes
 
 #: The labels are held in memory, at a byte or more a voxel.
 MOST_VOXELS = 2**33
+#: All that a sequence's outlines rest on, beside the spacing and its anchors.
+_BASIS = ("method", "params", "cyclic", "along", "images_digest")
 
 
 def track(
     cine: Cine,
     anchors: Any,
     method: Method = "srs-dp",
-    preset: Preset = "cardiac",
+    preset: Preset = "auto",
     params: Overrides = None,
     threads: int | None = None,
     *,
+    along: Along | None = None,
     previous: TrackResult | None = None,
     progress: ProgressCallback | None = None,
 ) -> TrackResult:
-    """Carry outlines from the frames where they are known to every frame.
+    """Carry outlines from the frames where they are known to every frame, or slice to slice.
 
     Parameters
     ----------
@@ -55,14 +60,19 @@ def track(
     method
         "srs-dp", or "srs" for the same without the dynamic prior.
     preset
-        "cardiac", "video" for any other time lapse, or "paper" for the method as published.
+        "cardiac", "video" for any other time lapse, "volume" for slices, or "paper" for the method
+        as published. "auto" chooses among the first three, and the result says which and why.
     params
         A `TrackParams` or a dict. The values that it sets replace the preset's; one that the solver
         or the method does not use is named in the result's notes.
     threads
         One a core by default. The result does not depend on it.
+    along
+        "time", or "slices" to carry outlines through each drawn frame's slices. Unset, it is time,
+        or slices if the cine has one frame.
     previous
-        An earlier result. Slices with the same images and anchors are not done again.
+        An earlier result on these images. Its preset and axis stay unless others are named, and
+        sequences with the same anchors are not done again.
     progress
         Called with a `Progress` as the work goes on; an exception that it raises cancels the run.
 
@@ -73,32 +83,54 @@ def track(
     docs/methods.md lists the departures from it.
     """
     params, retired = without_retired(params)
-    chosen, threads = resolve_params(preset, params), thread_count(threads)
-    anchors = checked_anchors(cine, anchors)
-    cyclic, digest = is_cyclic(cine, chosen.cyclic), cine.digest()
-    planes = [anchors.of_slice(z) for z in range(cine.shape[1])]
-    # All that a slice's outlines rest on, beside the spacing and its anchors.
-    basis = {"method": method, "params": chosen, "cyclic": cyclic, "images_digest": digest}
+    anchors, threads = checked_anchors(cine, anchors), thread_count(threads)
+    digest = cine.digest()
+    own = previous if previous and previous.images_digest in (None, digest) else None
+    choice = choose(cine, anchors, preset, params, along, own)
+    run = {**choice._asdict(), "method": method, "images_digest": digest}
+    along, chosen = choice.along, choice.params
+    # From here until the result is made, "frames" are the steps along the chosen axis.
+    sequences, known = as_sequences(cine, anchors, along)
+    planes: list[Planes] = [known.of_slice(z) for z in range(sequences.shape[1])]
     slices = {}
-    if previous and previous.geometry.spacing_mm == cine.spacing_mm:
-        same = all(getattr(previous, name) == value for name, value in basis.items())
-        earlier = previous.slice_tracks if same else ()
+    if own and own.geometry.spacing_mm == cine.spacing_mm:
+        same = all(getattr(own, name) == run[name] for name in _BASIS)
+        earlier = own.slice_tracks if same else ()
         slices = {z: old for z, old in enumerate(earlier) if old.is_from(planes[z])}
-    setup = Setup(for_method(chosen, method), cine.shape[0], cyclic)
-    labels = np.zeros(cine.shape, anchors.dtype)
-    ordered, drawn = _track_slices(cine, planes, slices, setup, threads, labels, progress)
-    if cyclic and chosen.end_at_base:
-        for z, leaving in find_departures(cine, ordered, labels).items():
+    setup = Setup(for_method(chosen, method), sequences.shape[0], choice.cyclic)
+    labels = np.zeros(sequences.shape, anchors.dtype)
+    ordered, drawn = _track_slices(sequences, planes, slices, setup, threads, labels, progress)
+    if choice.cyclic and chosen.end_at_base:
+        for z, leaving in find_departures(sequences, ordered, labels).items():
             labels[:, z] = 0
             drawn[z] = draw_slice(ordered[z], leaving, labels, z)
-    doubt = np.stack([own for own, _ in drawn], axis=1, dtype=np.float32)
-    notes = [*retired, *ignored(chosen, preset, method)]
-    notes += [note for _, own in drawn for note in own]
-    run: dict[str, Any] = {**basis, "preset": preset, "anchors": anchors, "geometry": cine.geometry}
-    run.update(labels=labels, doubt=doubt, notes=tuple(notes), slice_tracks=ordered)
-    if previous is not None and previous.images_digest in (None, digest):
-        return previous.tracked_again(**run)
+    doubt = np.stack([each for each, _ in drawn], axis=1, dtype=np.float32)
+    notes = [
+        *retired,
+        *ignored(chosen, choice.preset, method),
+        *_if_only_seed(labels, known, along),
+    ]
+    notes += [turned_note(note, along) for _, each in drawn for note in each]
+    labels, doubt = (np.ascontiguousarray(turned(each, along)) for each in (labels, doubt))
+    run.update(anchors=anchors, geometry=cine.geometry, slice_tracks=ordered)
+    run.update(labels=labels, doubt=doubt, notes=tuple(notes))
+    if own is not None:
+        return own.tracked_again(**run)
     return TrackResult(**run, label_names=previous.label_names if previous else {})
+
+
+def _if_only_seed(labels: Array, anchors: Anchors, along: Along) -> list[Note]:
+    """A note if the run has added nothing. The axis to track along is the first."""
+    drawn = sum(np.count_nonzero(plane.pixels) for plane in anchors.planes.values())
+    if np.count_nonzero(labels) > drawn:
+        return []
+    steps, others = labels.shape[:2]
+    why = f"the cine has one {STEP[along]}"
+    if steps > 1:
+        why = f"they were not found on any {STEP[along]} but those where they are known"
+    if others > 1 and steps in (1, len(anchors.frames)):
+        why += f". To track along {'slices' if along == 'time' else 'time'}, choose that axis"
+    return [Note(f"Nothing was added to the outlines that were given: {why}.", "only-the-seed")]
 
 
 def _track_slices(

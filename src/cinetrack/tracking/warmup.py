@@ -15,7 +15,9 @@ def needs_compiling() -> bool:
 
 
 def warm_up() -> None:
-    """Compile the default preset's kernels, or load them from the cache."""
+    """Compile the cardiac preset's kernels, or load them from the cache."""
     images = np.zeros((3, 1, 16, 16), np.uint8)
     images[:, :, 5:11, 5:11] = 1
-    track(Cine(images), images * np.array([1, 0, 0])[:, None, None, None], threads=1)
+    track(
+        Cine(images), images * np.array([1, 0, 0])[:, None, None, None], preset="cardiac", threads=1
+    )

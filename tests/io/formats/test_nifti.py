@@ -42,21 +42,28 @@ def test_nifti2_scaling_and_time_on_the_fifth_axis(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "step, unit, interval",
+    "step, unit, description, interval, noted",
     [
-        (0.04, 8, 40),
-        (40, 16, 40),
-        (0, 8, None),
-        (1, 8, None),
-        (40, 8, None),
-        (0.0037, 8, None),
-        (40, 0, None),
+        (0.04, 8, "", 40, False),
+        (40, 16, "", 40, False),
+        (2, 8, "", 2000, False),
+        (10, 16, "", 10, False),  # a mouse
+        (0.04, 8, "TE=1.6", 40, False),
+        (0, 8, "", None, False),
+        (40, 0, "", None, False),
+        (1, 8, "", None, True),
+        (1, 16, "", None, True),
+        (0.0037, 8, "", None, True),
+        (0.007, 8, "TE=3.1", None, True),
     ],
 )
-def test_a_time_step_is_believed_only_if_it_makes_a_heartbeat(tmp_path, step, unit, interval):
-    pixdim = [1, 1.25, 1.5, 8, step, 1, 1, 1]
-    cine = io.read(nifti(tmp_path / "a.nii", pixdim=pixdim, xyzt_units=2 + unit))
+def test_a_time_step_is_kept_unless_it_is_a_placeholder(
+    tmp_path, step, unit, description, interval, noted
+):
+    header = {"pixdim": [1, 1.25, 1.5, 8, step, 1, 1, 1], "descrip": description}
+    cine = io.read(nifti(tmp_path / "a.nii", **header, xyzt_units=2 + unit))
     assert cine.frame_interval_ms == interval
+    assert [note.kind for note in cine.notes] == ["placeholder-time"] * noted
 
 
 @pytest.mark.parametrize(

@@ -71,3 +71,13 @@ def test_the_comparison_steps_aside_for_another_tab(widget, scene):
     widget.raised()
     assert scene.layers["SRS"].visible
     assert scene.canvas.grid.enabled
+
+
+def test_through_slices_the_plots_and_the_explanation_run_over_slices(model, add_heart, heart):
+    seed = heart.seed * (np.arange(2) == 0)[:, None, None].astype(np.uint8)
+    widget = CompareWidget(add_heart(model, truth=heart.truth, seed=seed))
+    assert widget.run(along="slices").wait().results["srs"].along == "slices"
+    widget.workspace.go_to(0, 1)
+    assert widget.plots["f"].frame == 1
+    widget.explain().wait()
+    assert model.layers["observation"].data.any(axis=(2, 3)).sum(axis=1).tolist() == [2] + [0] * 7

@@ -192,3 +192,30 @@ def test_a_note_names_its_label(tracker):
         notes=(cinetrack.Note("Label 1 fades.", label=1),),
     )
     assert _summary(result).endswith("RV: Label 1 fades.")
+
+
+def test_auto_says_what_it_chose_and_its_defaults_may_be_of_either_preset(tracker):
+    assert "cardiac preset because its images" in _summary(tracker.case())
+    assert tracker.preset.value == "auto"
+    field, margins = tracker.params.fields["margin_px"].native, []
+    for preset in ("cardiac", "video", "auto"):
+        tracker.preset.value = preset
+        margins.append(field.placeholderText())
+    assert margins[2].startswith(f"{margins[0]} or {margins[1]}")
+
+
+def test_a_volume_is_tracked_and_corrected_through_its_slices(model, heart, settle):
+    grid = {"scale": (5, 3, 3), "units": "mm"}
+    model.add_image(heart.cine.data[:4, 0], **grid)
+    model.add_labels(heart.seed[:4, 0].copy(), **grid)
+    widget = TrackWidget(model)
+    case = widget.run().wait()
+    layer, frame_map = widget.outlines.value, widget.corrections.frame_map
+    assert (case.along, case.labels.shape[:2]) == ("slices", (1, 4))
+    assert layer.data.any(axis=(1, 2)).all()
+    assert "through the slices" in _summary(case) and "frame is" not in _summary(case)
+    assert frame_map.cell(0, 3).left() == 0.75 * frame_map.width()
+    assert frame_map._plane_at(frame_map.cell(0, 2).center()) == (0, 2)
+    layer.paint((2, 5, 5), 3)
+    settle(widget)
+    assert list(widget.case().run_anchors.planes) == [(0, 0), (0, 2)]

@@ -87,7 +87,7 @@ def measure(
 
     anchors = result.anchors if result else None
     given_names = given.label_names if given else {}
-    not_a_beat = why_no_heartbeat(findings, images, result)
+    not_a_beat = why_no_heartbeat(findings, labels, images, result)
     seen = find_roles(label_frame(labels, regions.fullest_frame()), regions.pixel)
     # Anything can be round or a crescent; without a beat, only a cavity in its wall is a heart.
     if not_a_beat is not None and not {"lv", "wall"} <= seen.keys():

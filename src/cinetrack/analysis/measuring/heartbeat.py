@@ -6,7 +6,8 @@ import numpy as np
 
 from cinetrack.analysis.measuring.findings import Findings
 from cinetrack.cine import Cine
-from cinetrack.tracking.heartbeat import judge_cycle
+from cinetrack.labels import label_frame
+from cinetrack.tracking.heartbeat import FEWEST_FRAMES, judge_looks, judge_rhythm, judge_timing
 from cinetrack.tracking.params import PRESETS
 from cinetrack.tracking.result import TrackResult
 
@@ -14,7 +15,9 @@ from cinetrack.tracking.result import TrackResult
 _LEAST_CHANGE = 0.02
 
 
-def why_no_heartbeat(findings: Findings, images: Any, result: TrackResult | None) -> str | None:
+def why_no_heartbeat(
+    findings: Findings, labels: Any, images: Any, result: TrackResult | None
+) -> str | None:
     """A clause that says why the series is not one heartbeat, or None if it is.
 
     What the user has said decides. Else it takes the labels' sizes over time, the timing, and
@@ -36,18 +39,21 @@ def why_no_heartbeat(findings: Findings, images: Any, result: TrackResult | None
     # One frame has no ejection fraction anyway, and its volumes and mass are sound.
     if frames == 1 or (result and result.cyclic):
         return None
-    if images is None and result and result.params.cyclic is None:
-        return "the tracker judged so from the timing and the images"
-
-    if images is None and len(np.unique(regions.records["frame"])) == frames:
-        # Each label's size stands in for a pixel, so that label numbers carry no weight.
-        images = np.transpose(totals)[:, None, None]
-    if images is None and interval_ms is None:
-        findings.warn(
-            "heartbeat-assumed",
-            "With no images and no timing, it is taken on trust that this is one heartbeat.",
-        )
-    # Blank images leave the verdict to the timing and the number of frames.
-    pixels = np.zeros((frames, 1, 1, 1)) if images is None else images
-    verdict = judge_cycle(Cine(pixels, frame_interval_ms=interval_ms))
-    return None if verdict.one_heartbeat else verdict.reason
+    if result and result.rhythm and interval_ms == result.geometry.frame_interval_ms:
+        rhythm = result.rhythm
+    elif images is not None:
+        frame = regions.fullest_frame()
+        cine = Cine(images, frame_interval_ms=interval_ms)
+        rhythm = judge_rhythm(cine, frame, label_frame(labels, frame) > 0)
+    elif len(np.unique(regions.records["frame"])) == frames >= FEWEST_FRAMES:
+        # The labels' sizes stand in for the images.
+        looks = np.transpose(totals).astype(float)
+        rhythm = judge_looks(looks, looks, frames, interval_ms)
+    else:
+        rhythm = judge_timing(frames, interval_ms)
+        if interval_ms is None:
+            findings.warn(
+                "heartbeat-assumed",
+                "With no images and no timing, it is taken on trust that this is one heartbeat.",
+            )
+    return None if rhythm.beats == 1 else rhythm.reason

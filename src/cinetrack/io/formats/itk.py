@@ -55,9 +55,9 @@ def read(path: Path) -> Cine:
     affine[:3] *= grid.MM_PER_UNIT[unit or "mm"]
     spacing = grid.spacing_of(affine, data.shape[1] > 1 and not no_step) if calibrated else None
     step_ms = _time_step_ms(reader, fields)
-    interval = grid.believable_interval(step_ms, len(data), fields.get("content", ""))
+    interval, notes = grid.believable_interval(step_ms, len(data), fields.get("content", ""))
     source = grid.Source(path, cropped=is_segmentation)
-    return Cine(data, spacing, interval, affine=affine, source=source)
+    return Cine(data, spacing, interval, affine=affine, source=source, notes=notes)
 
 
 def write_nrrd(path: Path, data: Array, geometry: Geometry) -> None:

@@ -46,8 +46,8 @@ def read(path: Path) -> Cine:
         spacing = grid.spacing_of(measured, slices > 1 and _NO_STEP not in description)
     ms = _MS_PER_UNIT.get(units & _TIME_BITS)
     step_ms = None if ms is None else float(f"{header['pixdim'][4] * ms:.7g}")
-    interval = grid.believable_interval(step_ms, frames, description)
-    source, notes = grid.Source(path, scale_mended=mended), (_MENDED,) if mended else ()
+    interval, dropped = grid.believable_interval(step_ms, frames, description)
+    source, notes = grid.Source(path, scale_mended=mended), (_MENDED,) * mended + dropped
     return Cine(data, spacing, interval, affine=affine, source=source, notes=notes)
 
 

@@ -102,10 +102,10 @@ class ParamsForm(Column):
     def reset(self) -> None:
         self.value, self.loaded = None, {}
 
-    def show_defaults(self, defaults: Mapping[str, Any], unknown: str = "automatic") -> None:
-        """Say what the fields that are not set come to, such as a preset's values."""
-        for name, default in defaults.items():
-            field, text = self.fields[name], unknown if default is None else _unset_text(default)
+    def show_defaults(self, *defaults: Mapping[str, Any], unknown: str = "automatic") -> None:
+        """Say what the fields that are not set come to, such as the values of either preset."""
+        for name in defaults[0]:
+            field, text = self.fields[name], _unset_text([each[name] for each in defaults], unknown)
             if isinstance(field, Menu):
                 field.native.setItemText(0, text)
             else:
@@ -170,7 +170,11 @@ def _entry(field: Any) -> Any:
     return text or None
 
 
-def _unset_text(default: Any) -> str:
-    if isinstance(default, bool):
-        default = "yes" if default else "no"
-    return f"default ({default})" if isinstance(default, str) else f"{default:g}"
+def _unset_text(defaults: list[Any], unknown: str) -> str:
+    def worded(default: Any) -> str:
+        if isinstance(default, bool):
+            return "yes" if default else "no"
+        return f"{default:g}" if isinstance(default, float) else str(default)
+
+    text = " or ".join(dict.fromkeys(unknown if it is None else worded(it) for it in defaults))
+    return f"default ({text})" if any(isinstance(it, bool | str) for it in defaults) else text

@@ -11,6 +11,8 @@ from qtpy.QtWidgets import QWidget
 from cinetrack import Anchors
 from cinetrack.anchors import Place
 from cinetrack.cine import Array
+from cinetrack.tracking.along import turned
+from cinetrack.tracking.params import Along
 from cinetrack.tracking.result import DOUBTFUL
 
 _SURE, _UNSURE, _DOUBTFUL = (70, 80, 96), (140, 128, 80), (245, 196, 0)
@@ -19,7 +21,10 @@ _SNAP_PX = 3
 
 
 class FrameMap(QWidget):
-    """Frames run across and slices down. A click calls `go_to(frame, slice)`."""
+    """The axis that was tracked along runs across, and the other down.
+
+    A click calls `go_to(frame, slice)`.
+    """
 
     def __init__(self, go_to: Callable[[int, int], None]) -> None:
         super().__init__()
@@ -27,10 +32,13 @@ class FrameMap(QWidget):
         self._colours = np.zeros((1, 1, 3), np.uint8)
         self._anchored: list[Place] = []
         self._here: Place = (0, 0)
+        self._along: Along | None = None
         self.setCursor(Qt.CursorShape.PointingHandCursor)
-        self.setToolTip("Frames run across and slices down. Click to go there.")
 
-    def show_run(self, doubt: Array, anchors: Anchors) -> None:
+    def show_run(self, doubt: Array, anchors: Anchors, along: Along | None) -> None:
+        self._along, doubt = along, turned(doubt, along)
+        across, down = self._turned("frames", "slices")
+        self.setToolTip(f"{across.capitalize()} run across and {down} down. Click to go there.")
         share = np.clip(doubt.T / DOUBTFUL, 0, 1)[..., None] ** 2
         shades = (1 - share) * _SURE + share * _UNSURE
         colours = np.where(doubt.T[..., None] > DOUBTFUL, _DOUBTFUL, shades)
@@ -44,16 +52,16 @@ class FrameMap(QWidget):
         self.update()
 
     def cell(self, frame: int, z: int) -> QRectF:
-        slices, frames, _ = self._colours.shape
-        width, height = self.width() / frames, self.height() / slices
-        return QRectF(frame * width, z * height, width, height)
+        (rows, columns, _), (column, row) = self._colours.shape, self._turned(frame, z)
+        width, height = self.width() / columns, self.height() / rows
+        return QRectF(column * width, row * height, width, height)
 
     def paintEvent(self, _event: Any) -> None:
-        slices, frames, _ = self._colours.shape
+        rows, columns, _ = self._colours.shape
         pixels = self._colours.tobytes()
         painter = QPainter(self)
         painter.drawImage(
-            self.rect(), QImage(pixels, frames, slices, 3 * frames, QImage.Format.Format_RGB888)
+            self.rect(), QImage(pixels, columns, rows, 3 * columns, QImage.Format.Format_RGB888)
         )
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(QColor("black"))
@@ -76,6 +84,10 @@ class FrameMap(QWidget):
         for index in self._anchored:
             if (self.cell(*index).center() - point).manhattanLength() <= _SNAP_PX:
                 return index
-        slices, frames, _ = self._colours.shape
-        frame, z = point.x() / self.width() * frames, point.y() / self.height() * slices
-        return min(max(int(frame), 0), frames - 1), min(max(int(z), 0), slices - 1)
+        rows, columns, _ = self._colours.shape
+        x, y = point.x() / self.width() * columns, point.y() / self.height() * rows
+        return self._turned(min(max(int(x), 0), columns - 1), min(max(int(y), 0), rows - 1))
+
+    def _turned(self, frame: Any, z: Any) -> tuple[Any, Any]:
+        """(across, down) of a plane, or the plane at (across, down)."""
+        return (z, frame) if self._along == "slices" else (frame, z)

@@ -65,13 +65,10 @@ class LayerChoice(Menu):
 
 
 class ImageChooser:
-    """Three menus that show and set the workspace's image, its axes, and its channel if any.
+    """Three menus that show and set the workspace's image, its axes, and its channel if any."""
 
-    With `volumes`, a 3D image is taken for slices if its first axis has a unit of length.
-    """
-
-    def __init__(self, workspace: Workspace, volumes: bool) -> None:
-        self._workspace, self._volumes = workspace, volumes
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
         self.image = LayerChoice(workspace.viewer, Image, "Image")
         self.order = Menu("Axes", tooltip="Which axis is time")
         self.channel = Menu("Channel")
@@ -88,7 +85,7 @@ class ImageChooser:
                 "There is no image. Open a cine with File > Open File(s) or Open Folder, or try "
                 "File > Open Sample > Beating heart."
             )
-        return layer, axes_of(layer, self._volumes and layer.units[0].is_compatible_with("mm"))
+        return layer, axes_of(layer)
 
     def follow(self) -> None:
         """Show what the workspace has."""

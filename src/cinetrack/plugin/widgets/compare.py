@@ -28,6 +28,7 @@ from cinetrack.plugin.widgets.compiling import once_compiled
 from cinetrack.plugin.widgets.tracking_panel import TrackingPanel
 from cinetrack.plugin.workspace.layers import cine_from_layer
 from cinetrack.plugin.workspace.pairing import named_like_truth
+from cinetrack.tracking.along import STEP, axis_for, turned
 
 _PLOTTED = {"f": "F", "mad": "MAD", "hd": "HD"}
 
@@ -35,8 +36,8 @@ _PLOTTED = {"f": "F", "mad": "MAD", "hd": "HD"}
 class CompareWidget(TrackingPanel):
     """Runs both methods, shows them as layers and, given a truth, scores them.
 
-    `run` takes image, axes, channel, labels, frame, whole_frames, preset, params, truth and view
-    ("overlaid" or "side by side"), and its job gives the `Comparison`.
+    `run` takes image, axes, channel, labels, frame, whole_frames, preset, along, params, truth and
+    view ("overlaid" or "side by side"), and its job gives the `Comparison`.
     """
 
     key = "compare"
@@ -84,45 +85,53 @@ class CompareWidget(TrackingPanel):
         cine, seed = cine_from_layer(image, axes), self.seed()
         truth = self.truth.value and self.workspace.case(self.truth.value, image).labels
         settings = {"preset": self.preset.value, "params": self.params.value}
-        run = partial(compare, cine, seed.anchors, truth, **settings)
+        along = axis_for(cine.shape, self.along.value)
+        run = partial(compare, cine, seed.anchors, truth, along=along, **settings)
 
         def show(comparison: Comparison) -> str:
             self.clear()
             self.workspace.choose(image)
             self._shown = ComparisonLayers(self.workspace, image, seed, comparison, truth)
+            self.plots_slices = along == "slices"
             self._show_layers()
             self._offer_labels(comparison)
             self._results.visible = True
-            share = comparison.disagreement.any(axis=(1, 2, 3)).sum()
+            differs = turned(comparison.disagreement, along).any(axis=(1, 2, 3))
             advice = "" if truth is not None else " Choose a truth to score them."
-            return f"The two differ on {share} of {len(comparison.disagreement)} frames.{advice}"
+            return (
+                f"The two differ on {differs.sum()} of {len(differs)} {STEP[along]}s, tracked "
+                f"{comparison.results['srs'].how}.{advice}"
+            )
 
         return Work(once_compiled(run), show, [image])
 
     def explain(self) -> Job:
-        """Add SRS+DP's flow, prediction and observation on the slice in view, as layers."""
+        """Add SRS+DP's flow, prediction and observation on the sequence in view, as layers."""
 
         def prepare() -> Work:
             from cinetrack.tracking.explain import explain
 
             shown = self._compared()
             run = shown.comparison.results["srs-dp"]
-            _, z = self.workspace.in_view()
+            frame, z = self.workspace.in_view()
+            name, index = ("Frame", frame) if run.along == "slices" else ("Slice", z)
             cine = cine_from_layer(shown.image, shown.axes)
 
             def show(explanation: Any) -> str:
                 if shown is not self._shown:
                     return ""
                 self.view.value = "overlaid"
-                shown.explain(explanation, z)
+                shown.explain(explanation, index)
                 self._show_legend("prediction", "observation")
                 return (
-                    f"Slice {z}: SRS+DP weighs what it predicts from the past frames against what "
-                    "it observes in this one. SRS has no prediction."
+                    f"{name} {index}: SRS+DP weighs what it predicts from the past "
+                    f"{STEP[run.along]}s against what it observes in this one. SRS has no "
+                    "prediction."
                 )
 
             settings = run.method, run.preset, run.params
-            return Work(partial(explain, cine, run.anchors, z, *settings), show, [shown.image])
+            work = partial(explain, cine, run.anchors, index, *settings, along=run.along)
+            return Work(work, show, [shown.image])
 
         return self.runner.start(prepare)
 
@@ -193,16 +202,20 @@ class CompareWidget(TrackingPanel):
         if self._shown is None or not self._shown.comparison.scores:
             return
         comparison, label = self._shown.comparison, self.scored_label.value
-        frames, unit = len(comparison.disagreement), comparison.scores["srs"].unit
+        steps, unit = (
+            comparison.disagreement.shape[self.plots_slices],
+            comparison.scores["srs"].unit,
+        )
         titles = [title if name == "f" else f"{title} {unit}" for name, title in _PLOTTED.items()]
         for plot, title in zip(self.plots.values(), titles, strict=True):
-            plot.start(frames, title, self.viewer.theme)
+            plot.start(steps, title, self.viewer.theme)
         rows = []
         for method, scores in comparison.scores.items():
-            per_frame, overall = scores.per_frame(label), scores.overall(label)
+            per_step = (scores.per_slice if self.plots_slices else scores.per_frame)(label)
+            overall = scores.overall(label)
             rows.append([METHOD_TITLES[method], *(f"{getattr(overall, n):.3f}" for n in _PLOTTED)])
             for name, plot in self.plots.items():
-                values = [getattr(per_frame.get(t), name, float("nan")) for t in range(frames)]
+                values = [getattr(per_step.get(i), name, float("nan")) for i in range(steps)]
                 plot.add_curve(values, COLOURS[method])
         self.table.show_rows(["", *titles], rows)
         self.notes.say(" ".join(comparison.scores["srs"].notes))

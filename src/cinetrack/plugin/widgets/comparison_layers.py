@@ -15,6 +15,7 @@ from cinetrack.plugin.workspace.axes import axes_of
 from cinetrack.plugin.workspace.layers import labels_layer_like, placed_like
 from cinetrack.plugin.workspace.tags import retag
 from cinetrack.plugin.workspace.workspace import Workspace
+from cinetrack.tracking.along import turned
 from cinetrack.tracking.params import Method
 
 if TYPE_CHECKING:
@@ -49,6 +50,7 @@ class ComparisonLayers(Showcase):
         self.image, self.axes, self.comparison = image, axes_of(image), comparison
         self.seed, self._truth = seed, truth
         self._explaining: list[Layer] = []
+        self._along = comparison.results["srs"].along
 
     def show(self, *, side_by_side: bool) -> None:
         self.clear()
@@ -63,13 +65,13 @@ class ComparisonLayers(Showcase):
             self.add(layer)
 
     def explain(self, explanation: "Explanation", z: int) -> None:
-        """Add the flow, the prediction and the observation of slice `z`."""
+        """Add the flow, the prediction and the observation of sequence `z`."""
         self.remove(self._explaining)
         self._explaining = []
         for name in ("prediction", "observation"):
             planes = getattr(explanation, name)
             labels = np.zeros(self.comparison.disagreement.shape, planes.dtype)
-            labels[:, z] = planes
+            turned(labels, self._along)[:, z] = planes
             self._explaining.append(self._outline(labels, name))
         self._explaining.append(self._arrows(explanation, z))
         for layer in self._explaining:
@@ -115,7 +117,8 @@ class ComparisonLayers(Showcase):
         grid = np.meshgrid(range(len(explanation.flow)), rows[::step], columns[::step])
         t, y, x = (each.ravel().astype(int) for each in grid)
         flow = explanation.flow[t, y, x]
-        starts = {"T": t, "Z": np.full_like(t, z), "Y": y, "X": x}
+        order = "ZTYX" if self._along == "slices" else "TZYX"
+        starts = dict(zip(order, (t, np.full_like(t, z), y, x), strict=True))
         moves = {"Y": flow[:, 0], "X": flow[:, 1]}
         vectors = np.zeros((len(t), 2, len(self.axes.order)))
         for axis, letter in enumerate(self.axes.order):

@@ -13,8 +13,13 @@ from cinetrack.plugin.workspace.editor import Editor
 from cinetrack.plugin.workspace.workspace import Workspace
 
 ABSENT_KEY, DOUBT_KEY = "A", "D"
-_NEARBY_FRAMES = 2
+_NEARBY_STEPS = 2
 _MOST_NAMED = 4
+#: Along time, and through slices.
+_ADVICE = (
+    "Yellow is doubtful, dots are anchors. Paint on a frame; its slice follows.",
+    "Yellow is doubtful, dots are anchors. Paint on a slice; the others follow.",
+)
 
 
 class Corrections(Column):
@@ -26,14 +31,14 @@ class Corrections(Column):
         self._doubt: Array | None = None
         self._visited: set[Place] = set()
         self.frame_map = FrameMap(workspace.go_to)
-        self.here = Paragraph()
+        self.here, self._advice = Paragraph(), Paragraph()
         self.brush = Brush(self._viewer, runner, lambda: self._tracked().layer)
-        doubtful = "Go to the most doubtful frame; again for the next"
+        doubtful = "Go to the most doubtful image; again for the next"
         absent = "Say that the chosen label is not on this slice in this frame"
         self.remove_button = runner.button("Unanchor", self.remove_anchor, "Remove the anchor here")
         super().__init__(
             Paragraph("Check and correct", bold=True),
-            Paragraph("Yellow is doubtful, dots are anchors. Paint on a frame; its slice follows."),
+            self._advice,
             self.frame_map,
             self.brush,
             row(
@@ -59,7 +64,8 @@ class Corrections(Column):
             self.brush.let_go()
             return
         anchors, names = editor.case.anchors, editor.case.label_names
-        self.frame_map.show_run(editor.case.doubt, anchors)
+        self.frame_map.show_run(editor.case.doubt, anchors, editor.case.along)
+        self._advice.say(_ADVICE[editor.case.along == "slices"])
         self.brush.follow(editor.layer, {n: names.get(n, "") for n in anchors.label_numbers})
         self.show_place()
 
@@ -104,11 +110,11 @@ class Corrections(Column):
         if self._visited.issuperset(ranked):
             self._visited.clear()
         index = next(index for index in ranked if index not in self._visited)
-        # The frames beside a doubtful one have the same fault, and one correction mends them.
+        # The planes beside a doubtful one have the same fault, and one correction mends them.
         frame, z = index
-        self._visited.update(
-            (frame + step, z) for step in range(-_NEARBY_FRAMES, _NEARBY_FRAMES + 1)
-        )
+        for step in range(-_NEARBY_STEPS, _NEARBY_STEPS + 1):
+            is_slices = self._tracked().case.along == "slices"
+            self._visited.add((frame, z + step) if is_slices else (frame + step, z))
         self._workspace.go_to(*index)
         return f"The doubt here is {doubt[index]:.2f} of 1. {DOUBT_KEY} goes to the next."
 

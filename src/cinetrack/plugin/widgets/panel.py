@@ -33,11 +33,11 @@ class Panel(Column):
     #: The widget's name in `open_widget`.
     key: ClassVar[str]
 
-    def __init__(self, napari_viewer: Any, *, volumes: bool = False) -> None:
+    def __init__(self, napari_viewer: Any) -> None:
         super().__init__()
         self.viewer = unwrapped(napari_viewer)
         self.workspace = Workspace.of(self.viewer)
-        self.source = ImageChooser(self.workspace, volumes)
+        self.source = ImageChooser(self.workspace)
         self.runner = Runner()
         #: The keywords of `run`, each with the control whose `value` it sets, in the order in which
         #: they are set. "image", "axes" and "channel" are there from the start.
@@ -54,6 +54,8 @@ class Panel(Column):
         self._turn: int | None = None
         self._had_image = False
         self._plots: list[FramePlot] = []
+        #: Whether the plots run over the slices, and not over the frames.
+        self.plots_slices = False
         self.listen(self.viewer.dims.events.point, self.follow_slider)
         self.in_front = False
         self.listen(self.workspace.layers_changed, self._follow)
@@ -114,8 +116,13 @@ class Panel(Column):
         return self._python
 
     def frame_plot(self, height: int) -> FramePlot:
-        """A plot that follows the time slider, and moves it."""
-        plot = FramePlot(self.workspace.go_to, height)
+        """A plot that follows its slider, and moves it."""
+
+        def go_to(step: int) -> None:
+            place = (self.workspace.in_view()[0], step) if self.plots_slices else (step,)
+            self.workspace.go_to(*place)
+
+        plot = FramePlot(go_to, height)
         self._plots.append(plot)
         return plot
 
@@ -136,7 +143,7 @@ class Panel(Column):
     def follow_slider(self) -> None:
         with suppress(CinetrackError):
             for plot in self._plots if self.workspace.image else ():
-                plot.show_frame(self.workspace.in_view()[0])
+                plot.show_frame(self.workspace.in_view()[self.plots_slices])
 
     def main_window(self) -> QMainWindow | None:
         dock = self.native.parent() if still_exists(self) else None

@@ -46,7 +46,7 @@ class RidgesWidget(Panel):
     key = "ridges"
 
     def __init__(self, napari_viewer: Any) -> None:
-        super().__init__(napari_viewer, volumes=True)
+        super().__init__(napari_viewer)
         self.seed = LayerChoice(self.viewer, Labels, "Contour", self._rank_as_seed)
         self.along = Menu(
             "Along",

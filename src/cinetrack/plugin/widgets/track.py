@@ -14,7 +14,7 @@ from cinetrack.plugin.widgets.compiling import once_compiled
 from cinetrack.plugin.widgets.corrections import Corrections
 from cinetrack.plugin.widgets.tracking_panel import TrackingPanel
 from cinetrack.plugin.workspace.layers import cine_from_layer
-from cinetrack.tracking.params import resolve_params
+from cinetrack.tracking.along import STEP, axis_for, turned
 from cinetrack.tracking.result import DOUBTFUL
 
 _MOST_NOTES = 3
@@ -23,8 +23,8 @@ _MOST_NOTES = 3
 class TrackWidget(TrackingPanel):
     """Tracks drawn outlines into a new layer, and tracks that layer again as it is corrected.
 
-    `run` takes image, axes, channel, labels, frame, whole_frames, preset, params and method, and
-    its job gives the tracked `Case`.
+    `run` takes image, axes, channel, labels, frame, whole_frames, preset, along, params and method,
+    and its job gives the tracked `Case`.
     """
 
     key = "track"
@@ -63,16 +63,15 @@ class TrackWidget(TrackingPanel):
     def prepare(self) -> Work:
         (image, layer), (_, axes) = self.chosen(), self.source.chosen()
         cine, seed, before = cine_from_layer(image), self.seed(), self.case_on_show()
-        method, preset = self.method.value, self.preset.value
-        params = resolve_params(preset, self.params.value)
+        settings = self.method.value, self.preset.value, self.params.value
+        along = axis_for(cine.shape, self.along.value)
+        run = partial(seed.track, cine, *settings, along=along, keep_params=False)
 
         def show(case: Case) -> str:
             self.workspace.show_run(layer, image, axes, before, case)
             return _summary(case) if self.workspace.image is image else ""
 
-        return Work(
-            once_compiled(partial(seed.track, cine, method, preset, params)), show, [image, layer]
-        )
+        return Work(once_compiled(run), show, [image, layer])
 
     def refresh(self) -> None:
         super().refresh()
@@ -105,14 +104,13 @@ class TrackWidget(TrackingPanel):
 
 
 def _summary(case: Case) -> str:
-    doubtful = int((case.doubt > DOUBTFUL).any(axis=1).sum())
-    cycle = "as one heartbeat" if case.cyclic else "as an open sequence, not a heartbeat"
+    doubtful, step = (turned(case.doubt, case.along) > DOUBTFUL).any(axis=1).sum(), STEP[case.along]
     method = METHOD_TITLES[case.method] + " and your expert settings" * bool(case.own_params)
-    looks = {0: "No frame is", 1: "One frame is"}.get(doubtful, f"{doubtful} frames are")
+    looks = {0: f"No {step} is", 1: f"One {step} is"}.get(doubtful, f"{doubtful} {step}s are")
     notes = [_with_name(note, case) for note in as_notes(case.notes[:_MOST_NOTES])]
     if len(case.notes) > _MOST_NOTES:
         notes.append(f"There are {len(case.notes) - _MOST_NOTES} more notes in the saved record.")
-    return " ".join([f"Tracked with {method}, {cycle}. {looks} doubtful.", *notes])
+    return " ".join([f"Tracked with {method}, {case.how}. {looks} doubtful.", *notes])
 
 
 def _with_name(note: Note, case: Case) -> str:

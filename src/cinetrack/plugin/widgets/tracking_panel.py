@@ -14,7 +14,9 @@ from cinetrack.plugin.widgets.compiling import CompilingNotice
 from cinetrack.plugin.widgets.outlines_panel import OutlinesPanel
 from cinetrack.plugin.workspace.axes import layer_shape
 from cinetrack.plugin.workspace.grids import is_one_frame
-from cinetrack.tracking.params import Preset, resolve_params, tiers
+from cinetrack.tracking.along import axis_for
+from cinetrack.tracking.choosing import CHOSEN_BY_AUTO
+from cinetrack.tracking.params import Along, Preset, resolve_params, tiers
 
 
 class TrackingPanel(OutlinesPanel):
@@ -31,7 +33,13 @@ class TrackingPanel(OutlinesPanel):
         self.preset = Menu(
             "Preset",
             [(preset, preset) for preset in get_args(Preset)],
-            "cardiac: cine MRI. video: anything else that moves. paper: the method as published",
+            "auto: chosen from the images. cardiac: cine MRI. video: any other time lapse. volume: "
+            "slices. paper: the method as published",
+        )
+        self.along = Menu(
+            "Track along",
+            [("time, or slices if one frame", None), *((axis, axis) for axis in get_args(Along))],
+            "Through slices, each drawn frame is done on its own",
         )
         self.params = ParamsForm(TrackParams, tiers=tiers(), keeps_null=True)
         self.compiling = CompilingNotice()
@@ -39,6 +47,7 @@ class TrackingPanel(OutlinesPanel):
             "frame": self.frame,
             "whole_frames": self.whole_frames,
             "preset": self.preset,
+            "along": self.along,
             "params": self.params,
         }
         # What the controls held before a tracked case put its own settings there.
@@ -50,9 +59,8 @@ class TrackingPanel(OutlinesPanel):
         return labelled(*self.source.widgets, self.outlines, self.frame, *more, self.preset)
 
     def expert_settings(self, *more: Widget) -> Folded:
-        return Folded(
-            "Expert settings", [*more, self.whole_frames, self.python_button, self.params]
-        )
+        ours = labelled(self.along), self.whole_frames, self.python_button, self.params
+        return Folded("Expert settings", [*more, *ours])
 
     def seed(self) -> Case:
         """The chosen case, with the anchors that the controls say to start from."""
@@ -61,7 +69,7 @@ class TrackingPanel(OutlinesPanel):
         if not case.tracked and frame is not None:
             case = replace(case, anchors=case.anchors.of_frame(frame))
         if not case.tracked and self.whole_frames.value:
-            case = case.with_whole_frames()
+            case = case.with_whole_frames(self.along.value)
         if not any(plane.pixels.any() for plane in case.anchors.planes.values()):
             raise CinetrackError(
                 f"'{self.outlines.value.name}' has no outline to start from. Draw one on any frame "
@@ -72,14 +80,16 @@ class TrackingPanel(OutlinesPanel):
     def image_switched(self) -> None:
         """One subject's settings are not the next one's. Only a parameter file is for all."""
         self._typed = None
-        first = {"whole_frames": False, "preset": self.preset.choices[0], "method": "srs-dp"}
+        first = {"whole_frames": False, "preset": "auto", "method": "srs-dp", "along": None}
         self._show_settings(first | {"params": self.params.loaded})
 
     def case_switched(self) -> None:
         """A correction must be tracked as the rest of its case was, even after reopening."""
         self.frame.fill([])
         if (case := self.case_on_show()) is not None and case.tracked:
-            own = {"preset": case.preset, "method": case.method, "params": case.own_params}
+            own = case.settings()
+            if own["along"] == axis_for(case.anchors.shape, None):
+                own["along"] = None
             names = own.keys() & self.inputs.keys()
             with suppress(CinetrackError):
                 self._typed = self._typed or {name: self.inputs[name].value for name in names}
@@ -109,4 +119,6 @@ class TrackingPanel(OutlinesPanel):
         return [("every drawn frame", None), *((f"frame {t} only", t) for t in frames)]
 
     def _show_preset(self) -> None:
-        self.params.show_defaults(dict(resolve_params(self.preset.value)))
+        """Under "auto" a default may be that of any preset that it can choose."""
+        presets = CHOSEN_BY_AUTO if self.preset.value == "auto" else [self.preset.value]
+        self.params.show_defaults(*(dict(resolve_params(preset)) for preset in presets))

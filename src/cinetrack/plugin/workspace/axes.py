@@ -22,12 +22,10 @@ def layer_shape(layer: Any) -> tuple[int, ...]:
 def orders_of(layer: Any, volume: bool = False) -> list[str]:
     """The axis orders that a layer may have, the most likely first.
 
-    Three axes are most likely a time series, unless a `volume` is expected.
+    Three axes are a `volume` if the first has a unit of length.
     """
-    orders = likely_orders(layer_shape(layer), layer.axis_labels)
-    if layer.ndim == 3:
-        orders.insert(0 if volume else len(orders), "ZYX")
-    return list(dict.fromkeys(orders))
+    volume = volume or layer.units[0].is_compatible_with("mm")
+    return likely_orders(layer_shape(layer), layer.axis_labels, volume)
 
 
 def axes_of(layer: Any, volume: bool = False) -> Axes:

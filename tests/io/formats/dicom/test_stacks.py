@@ -201,12 +201,13 @@ def test_slices_shifted_in_plane_are_noted_and_keep_their_step(scanner):
     ids=["trigger counts on", "trigger jitters"],
 )
 def test_perfusion_opens_in_order_and_is_not_a_heartbeat(scanner, timing):
-    from cinetrack.tracking.heartbeat import judge_cycle
+    from cinetrack.tracking.heartbeat import judge_timing
 
     cine = io.read(scanner.save(scanner.stack(changes=timing)))
     assert_whole(cine, scanner)
     assert cine.frame_interval_ms == pytest.approx(950, abs=0.1)
-    assert "not one heartbeat" in cine.notes[0] and not judge_cycle(cine).one_heartbeat
+    assert "not one heartbeat" in cine.notes[0]
+    assert not judge_timing(cine.shape[0], cine.frame_interval_ms).is_heart
 
 
 def test_a_real_time_recording_runs_on_through_its_beats(scanner):
