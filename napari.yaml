@@ -29,6 +29,9 @@ contributions:
     - id: napari-cinetrack.compare
       title: Compare SRS with SRS+DP
       python_name: cinetrack.plugin.widgets.compare:CompareWidget
+    - id: napari-cinetrack.motion
+      title: Find the motion of every pixel
+      python_name: cinetrack.plugin.widgets.motion:MotionWidget
     - id: napari-cinetrack.ridges
       title: Follow ridges through a stack
       python_name: cinetrack.plugin.widgets.ridges:RidgesWidget
@@ -59,4 +62,5 @@ contributions:
     - {command: napari-cinetrack.track, display_name: Track (SRS+DP), tabify: true}
     - {command: napari-cinetrack.measure, display_name: Measure, tabify: true}
     - {command: napari-cinetrack.compare, display_name: Compare SRS with SRS+DP, tabify: true}
+    - {command: napari-cinetrack.motion, display_name: Motion, tabify: true}
     - {command: napari-cinetrack.ridges, display_name: Track ridges, tabify: true}

@@ -4,6 +4,7 @@ from .analysis.measuring import measure as measure
 from .analysis.measuring.measurements import Measurements as Measurements
 from .analysis.measuring.options import Calibration as Calibration
 from .analysis.measuring.options import MeasureOptions as MeasureOptions
+from .analysis.registration import register as register
 from .analysis.scores import Scores as Scores
 from .analysis.scores import score as score
 from .analysis.tuning import Tuning as Tuning
@@ -26,6 +27,7 @@ from .io.parameter_files import write_params as write_params
 from .io.reading import list_cines as list_cines
 from .io.reading import read as read
 from .io.writing import write as write
+from .motion.result import Motion as Motion
 from .notes import Note as Note
 from .phantoms.heart import beating_heart as beating_heart
 from .progress import Progress as Progress

@@ -68,6 +68,11 @@ class Axes:
         moved = array[..., None].transpose(["TZYXC".index(c) for c in [*self.order, *spare]])
         return moved.squeeze(tuple(range(len(self.order), moved.ndim)))
 
+    def from_cine_coordinates(self, coordinates: Array) -> Array:
+        """(..., 4) as (t, z, y, x), in these axes' order, with a channel of 0."""
+        with_channel = np.insert(coordinates, 4, 0, axis=-1)
+        return with_channel[..., ["TZYXC".index(letter) for letter in self.order]]
+
     def pick(self, coordinates: Sequence[float], letter: str) -> float:
         """The entry for one axis, or 0 if there is no such axis."""
         return coordinates[self.order.index(letter)] if letter in self.order else 0

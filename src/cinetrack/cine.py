@@ -4,9 +4,11 @@
 - An affine takes the voxel index (x, y, z, 1) to RAS world coordinates in mm, as NIfTI's does.
 - A level set is positive inside its outline.
 - A flow u is (y, x) in pixels, midway between two frames: I(p + u/2, t) = I(p - u/2, t - 1).
+- A displacement d is (y, x) in pixels: a reference frame's pixel p lies at p + d on another frame.
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -21,6 +23,7 @@ Shape = tuple[int, int, int, int]
 Spacing = tuple[float | None, float, float]
 
 _BLOCK_VALUES = 2**25
+_STREAMED_VALUES = 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,10 +159,25 @@ def _positive(value: Any, name: str) -> float:
     return float(value)
 
 
+def check_is_cine(images: Any) -> None:
+    if not isinstance(images, Cine):
+        raise CinetrackError(
+            f"The images must be a Cine, not {type(images).__name__}. Use cinetrack.Cine(array)."
+        )
+
+
 def geometry_of(like: Cine | Geometry | None) -> Geometry | None:
     """The geometry of what labels are said to lie on."""
-    if not isinstance(like, Cine | Geometry | None):
-        raise CinetrackError(
-            f"The images must be a Cine, not {type(like).__name__}. Use cinetrack.Cine(array)."
-        )
-    return like.geometry if isinstance(like, Cine) else like
+    if isinstance(like, Geometry | None):
+        return like
+    check_is_cine(like)
+    return like.geometry
+
+
+def frames_of(data: Any, frames: range | None = None, z: int | None = None) -> Iterator[Array]:
+    """The `frames` of `data`, or their slice `z`, one by one. A lazy array is read in blocks."""
+    frames, within = frames or range(data.shape[0]), () if z is None else (z,)
+    count = max(_STREAMED_VALUES // math.prod(data.shape[1 + len(within) :]), 1)
+    for start in range(0, len(frames), count):
+        block = frames[start : start + count]
+        yield from np.asarray(data[min(block) : max(block) + 1, *within])[:: frames.step]

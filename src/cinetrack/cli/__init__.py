@@ -16,6 +16,7 @@ COMMANDS = {
     "info": "Say what a file or folder holds.",
     "convert": "Save labels in another format, or as outlines or a movie.",
     "track": "Carry outlines to every frame of a cine.",
+    "register": "Save the motion of every pixel, and the images without it.",
     "measure": "Measure volumes and function from tracked labels.",
     "score": "Score labels against true ones.",
     "ridges": "Follow thin lines through a stack.",

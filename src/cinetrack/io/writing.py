@@ -1,7 +1,7 @@
-"""Saving a result, labels or a cine; the name's ending chooses the format."""
+"""Saving a result, labels, a cine or a motion; the name's ending chooses the format."""
 
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from cinetrack.analysis.belonging import check_images
+from cinetrack.axes import sliceable
 from cinetrack.case import Case
-from cinetrack.cine import Array, Cine, Geometry, geometry_of
+from cinetrack.cine import Array, Cine, Geometry, frames_of, geometry_of
 from cinetrack.errors import CinetrackError
 from cinetrack.io.alignment import has_position
 from cinetrack.io.atomic import PathLike, atomic_files, atomic_write, check_writable, writing
@@ -21,6 +22,8 @@ from cinetrack.io.reading import read
 from cinetrack.io.record import record_path, write_record
 from cinetrack.io.tables import outline_rows, write_csv
 from cinetrack.labels import label_series
+from cinetrack.motion.result import Motion
+from cinetrack.notes import warn
 from cinetrack.tracking.result import TrackResult
 
 _VOLUME_WRITERS: dict[str, Callable[[Path, Array, Geometry], None]] = {
@@ -38,7 +41,7 @@ SUFFIXES = (*_VOLUME_WRITERS, _SEG, _OUTLINES, *MOVIES)
 
 def write(
     path: PathLike,
-    labels: TrackResult | Cine | Any,
+    labels: TrackResult | Cine | Motion | Any,
     *,
     like: Cine | Geometry | None = None,
     overwrite: bool = False,
@@ -53,8 +56,8 @@ def write(
         file a frame; in .dcm for a folder of DICOM SEG; in .csv for outlines; or in .mp4 or .gif
         for a movie.
     labels
-        A result or a case, whose record is saved beside the labels; integers (t, z, y, x); or a
-        `Cine`, which is saved as images.
+        A result or a case, whose record is saved beside the labels; integers (t, z, y, x); a
+        `Cine`, which is saved as images; or a `Motion`, which is saved as a vector NIfTI.
     like
         The cine that they lie on. A result knows its own, and is refused on other images.
     overwrite
@@ -65,6 +68,8 @@ def write(
     path = Path(path).expanduser()
     if isinstance(labels, Cine):
         return _write_cine(path, labels, overwrite)
+    if isinstance(labels, Motion):
+        return _write_motion(path, labels, overwrite)
     result = Case.of(labels) if isinstance(labels, TrackResult) else None
     geometry = geometry_of(like)
     if result and like:
@@ -114,6 +119,21 @@ def check_output(
         check_writable(target, overwrite=overwrite)
 
 
+def check_cine_output(path: Path, cine: Cine, overwrite: bool) -> None:
+    """`check_output` for images."""
+    allowed = (*MOVIES, *((".tif", ".tiff") if cine.is_colour else _VOLUME_WRITERS))
+    if _suffix(path) not in allowed:
+        raise CinetrackError(f"Cannot write {path}: these images go in {' '.join(allowed)}.")
+    check_output(path, overwrite=overwrite)
+
+
+def check_motion_output(path: Path, overwrite: bool) -> None:
+    """`check_output` for a motion."""
+    if not path.name.lower().endswith((".nii.gz", ".nii")):
+        raise CinetrackError(f"Cannot write {path}: a motion goes in .nii.gz or .nii.")
+    check_output(path, overwrite=overwrite)
+
+
 def _on_images(case: Case, like: Cine | Geometry, name: str) -> Case:
     """The same scan may be stored flipped. On any other grid, `like` has the last word."""
     if has_position(like) and has_position(case.geometry):
@@ -148,26 +168,32 @@ def _existing(path: Path) -> list[Path]:
 
 
 def _write_cine(path: Path, cine: Cine, overwrite: bool) -> list[Path]:
-    suffix = _suffix(path)
-    allowed = (*MOVIES, *((".tif", ".tiff") if cine.is_colour else _VOLUME_WRITERS))
-    if suffix not in allowed:
-        raise CinetrackError(f"Cannot write {path}: these images go in {' '.join(allowed)}.")
-    check_output(path, overwrite=overwrite)
-    if suffix in MOVIES:
+    check_cine_output(path, cine, overwrite)
+    if _suffix(path) in MOVIES:
         return _write_movie(path, cine, None, overwrite)
-    data = np.asarray(cine.data)
+    data = sliceable(cine.data)
     # No format here has these two types.
     dtype = {"bool": "uint8", "float16": "float32"}.get(data.dtype.name, data.dtype.name)
     return _write_files(path, data.astype(dtype, copy=False), cine.geometry, {}, None)
 
 
+def _write_motion(path: Path, motion: Motion, overwrite: bool) -> list[Path]:
+    check_motion_output(path, overwrite)
+    frames = range(motion.cine.shape[0])
+    with _replacing(path) as (drafts, written):
+        written += _targets(path, len(frames))
+        for frame, target in enumerate(written):
+            nifti.write_motion(drafts / target.name, motion, [frame] if written[1:] else frames)
+    if motion.cine.spacing_mm is None:
+        warn(f"The images have no spacing, so the displacements in {path.name} are in pixels.")
+    return written
+
+
 def _write_files(
-    path: Path, data: Array, geometry: Geometry, names: dict[int, str], result: Case | None
+    path: Path, data: Any, geometry: Geometry, names: dict[int, str], result: Case | None
 ) -> list[Path]:
     """Write volumes or DICOM SEG, and then the record of any `result`."""
-    earlier, written = [*_existing(path), record_path(path)], []
-    # `check_output` has vouched for the labels, and a record goes where its labels go.
-    with atomic_files(path.parent, overwrite=True, name=path) as drafts:
+    with _replacing(path) as (drafts, written):
         if _suffix(path) == _SEG:
             from cinetrack.io.formats.dicom.seg_writing import segmentations
 
@@ -176,19 +202,32 @@ def _write_files(
                 dataset.save_as(drafts / path.name / name)
                 written.append(path / name)
         else:
-            by_frame = numbered.FRAME in path.name
-            written = numbered.frame_paths(path, len(data)) if by_frame else [path]
-            volumes = data if len(written) == len(data) else [data]
+            written += _targets(path, len(data))
+            volumes = frames_of(data) if len(written) == len(data) else [data]
             for target, volume in zip(written, volumes, strict=True):
                 _VOLUME_WRITERS[_suffix(path)](drafts / target.name, volume, geometry)
         if result:
             write_record(drafts / record_path(path).name, result)
             written.append(record_path(path))
+    return written
+
+
+def _targets(path: Path, frames: int) -> list[Path]:
+    return numbered.frame_paths(path, frames) if numbered.FRAME in path.name else [path]
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[tuple[Path, list[Path]]]:
+    """Give a draft folder, and a list for the final names of what is written there."""
+    earlier = [*_existing(path), record_path(path)]
+    written: list[Path] = []
+    # `check_output` has vouched for the labels, and a record goes where its labels go.
+    with atomic_files(path.parent, overwrite=True, name=path) as drafts:
+        yield drafts, written
     # What is left of the write that this one replaced would be read as part of it.
     for stale in set(earlier) - set(written):
         with writing(stale):
             stale.unlink(missing_ok=True)
-    return written
 
 
 def _write_movie(path: Path, cine: Cine, labels: Any, overwrite: bool) -> list[Path]:

@@ -12,6 +12,7 @@ WIDGET_TITLES = {
     "track": "Track (SRS+DP)",
     "compare": "Compare SRS with SRS+DP",
     "measure": "Measure",
+    "motion": "Motion",
     "ridges": "Track ridges",
 }
 
@@ -19,7 +20,7 @@ WIDGET_TITLES = {
 def open_widget(viewer: Any, name: str) -> Any:
     """Bring a widget to the front of the viewer's window, opening it if need be, and return it.
 
-    `name` is "outline", "track", "compare", "measure" or "ridges".
+    `name` is "outline", "track", "compare", "measure", "motion" or "ridges".
     """
     if name not in WIDGET_TITLES:
         raise CinetrackError(

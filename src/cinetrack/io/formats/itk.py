@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from cinetrack.axes import Axes
-from cinetrack.cine import Array, Cine, Geometry
+from cinetrack.cine import Array, Cine, Geometry, frames_of
 from cinetrack.io import grid
 from cinetrack.io.refusals import Unreadable, check_size
 
@@ -103,10 +103,11 @@ def write_nrrd(path: Path, data: Array, geometry: Geometry) -> None:
         f"space units: {' '.join(units)}",
         *sequence,
     ]
-    pixels = np.ascontiguousarray(data, data.dtype.newbyteorder("<"))
     with path.open("wb") as file:
         file.write(("\n".join(header) + "\n\n").encode())
-        file.write(gzip.compress(pixels.data.cast("B"), compresslevel=1, mtime=0))
+        with gzip.GzipFile("", "wb", compresslevel=1, fileobj=file, mtime=0) as stream:
+            for part in frames_of(data):
+                stream.write(np.asarray(part, data.dtype.newbyteorder("<")).tobytes())
 
 
 def _nrrd_fields(path: Path) -> dict[str, str]:

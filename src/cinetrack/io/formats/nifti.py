@@ -2,14 +2,17 @@
 
 import gzip
 import math
+from collections.abc import Iterable, Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from cinetrack.cine import Array, Cine, Geometry
+from cinetrack.cine import Array, Cine, Geometry, frames_of
 from cinetrack.io import grid
 from cinetrack.io.refusals import Unreadable, check_size
+from cinetrack.motion.result import Motion
 from cinetrack.notes import Note
 
 #: By the codes in the header's `xyzt_units`.
@@ -51,30 +54,60 @@ def read(path: Path) -> Cine:
     return Cine(data, spacing, interval, affine=affine, source=source, notes=notes)
 
 
-def write(path: Path, data: Array, geometry: Geometry) -> None:
+def write(path: Path, data: Any, geometry: Geometry) -> None:
     """Write (t, z, y, x) or one (z, y, x) volume. What is not known gets no unit."""
+    _write(path, _header(data.shape, data.dtype, geometry, len(data.shape) == 4), frames_of(data))
+
+
+def write_motion(path: Path, motion: Motion, frames: Sequence[int]) -> None:
+    """Write the displacements of `frames` as ITK keeps a field: (x, y, z, t, 3), in LPS."""
+    geometry = motion.cine.geometry
+    _, count, rows, columns = geometry.shape
+    # ITK would read a field of one slice as 2D, and lose its place in the patient.
+    slices = range(count) if count > 1 else (0, 0)
+    header = _header((3, len(frames), len(slices), rows, columns), "f4", geometry, len(frames) > 1)
+    header.set_intent("vector")
+    steps = (grid.LPS_TO_RAS @ grid.affine_to_write(geometry))[:3, 1::-1]
+    planes = (
+        np.einsum("a,ayx->yx", along, motion.displacement(t, z))
+        for along, t, z in product(steps.astype(np.float32), frames, slices)
+    )
+    _write(path, header, planes)
+
+
+def _header(shape: tuple[int, ...], dtype: Any, geometry: Geometry, is_series: bool) -> Any:
     import nibabel
 
     affine = grid.affine_to_write(geometry)
-    fits_nifti1 = max(data.shape) <= np.iinfo(np.int16).max
-    kind: Any = nibabel.Nifti1Image if fits_nifti1 else nibabel.Nifti2Image
-    image = kind(data.T, affine, dtype=data.dtype)
-    image.set_qform(affine, "scanner")
-    image.set_sform(affine, "scanner")
-    interval = geometry.frame_interval_ms if data.ndim == 4 else None
-    image.header.set_xyzt_units(
+    fits_nifti1 = max(shape) <= np.iinfo(np.int16).max
+    kind: Any = nibabel.Nifti1Header if fits_nifti1 else nibabel.Nifti2Header
+    header = kind()
+    header.set_data_shape(shape[::-1])
+    header.set_data_dtype(dtype)
+    header.set_qform(affine, "scanner")
+    header.set_sform(affine, "scanner")
+    interval = geometry.frame_interval_ms if is_series else None
+    header.set_xyzt_units(
         "unknown" if geometry.spacing_mm is None else "mm", "unknown" if interval is None else "sec"
     )
     remarks = []
     if geometry.spacing_mm and geometry.spacing_mm[0] is None and geometry.shape[1] > 1:
         remarks.append(_NO_STEP)
     if interval is not None:
-        image.header["pixdim"][4] = interval / 1000
+        header["pixdim"][4] = interval / 1000
         remarks.append(grid.TIMED)
-    image.header["descrip"] = ", ".join(remarks)
-    # Unlike `nibabel.save`, this keeps a suffix in mixed case as it is.
+    header["descrip"] = ", ".join(remarks)
+    return header
+
+
+def _write(path: Path, header: Any, parts: Iterable[Array]) -> None:
+    """The pixels come in `parts`, since nibabel's images would hold a long series whole."""
+    import nibabel
+
     with nibabel.openers.Opener(str(path), "wb") as file:
-        image.to_stream(file.fobj)
+        header.write_to(file)
+        for part in parts:
+            file.write(np.asarray(part, header.get_data_dtype()).tobytes())
 
 
 def _read_header(stream: Any) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cinetrack.axes import MOST_CHANNELS, Axes
-from cinetrack.cine import Array, Cine, Geometry, Spacing
+from cinetrack.cine import Array, Cine, Geometry, Spacing, frames_of
 from cinetrack.errors import CinetrackError
 from cinetrack.io import grid
 from cinetrack.io.entries import CineEntry
@@ -70,9 +70,12 @@ def write(path: Path, data: Array, geometry: Geometry) -> None:
             metadata |= {"unit": "mm"} | ({"spacing": step} if step else {})
     if (interval := geometry.frame_interval_ms) and data.ndim > 3:
         metadata["TimeIncrement" if ome else "finterval"] = interval / 1000
+    page = data.shape[-3 if colour else -2 :]
     tifffile.imwrite(
         path,
-        data,
+        (plane for part in frames_of(data) for plane in part.reshape(-1, *page)),
+        shape=data.shape,
+        dtype=data.dtype,
         imagej=not ome,
         ome=ome,
         photometric="rgb" if colour else "minisblack",

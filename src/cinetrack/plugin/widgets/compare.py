@@ -5,7 +5,6 @@ from os import PathLike
 from typing import Any
 
 from napari.layers import Labels
-from qtpy.QtCore import QTimer
 
 from cinetrack import CinetrackError, Comparison, compare
 from cinetrack.analysis.comparison import METHOD_TITLES
@@ -148,9 +147,7 @@ class CompareWidget(TrackingPanel):
     def image_switched(self) -> None:
         super().image_switched()
         if self._shown is not None:
-            self._shown.set_aside()
-            # napari cannot remove layers while it tells of a change to their list.
-            QTimer.singleShot(0, self._shown.clear)
+            self._shown.clear_soon()
         self._shown, self._results.visible = None, False
 
     def covered(self) -> None:

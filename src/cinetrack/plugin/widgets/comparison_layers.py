@@ -3,16 +3,17 @@
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from napari.layers import Layer, Vectors
+from napari.layers import Layer
 from napari.utils.colormaps import DirectLabelColormap
 
 from cinetrack import Case, Comparison
 from cinetrack.analysis.comparison import METHOD_TITLES
 from cinetrack.cine import Array
 from cinetrack.labels import box_round
+from cinetrack.plugin.widgets.arrows import Arrows
 from cinetrack.plugin.widgets.showcase import Showcase
 from cinetrack.plugin.workspace.axes import axes_of
-from cinetrack.plugin.workspace.layers import labels_layer_like, placed_like
+from cinetrack.plugin.workspace.layers import labels_layer_like
 from cinetrack.plugin.workspace.tags import retag
 from cinetrack.plugin.workspace.workspace import Workspace
 from cinetrack.tracking.along import turned
@@ -30,7 +31,6 @@ COLOURS = {
     "prediction": "#d98cff",
     "observation": "#f0e442",
 }
-_ARROWS_ACROSS = 20
 _ARROW_LENGTH = 3
 _FILLED = 0.75
 
@@ -111,24 +111,8 @@ class ComparisonLayers(Showcase):
 
     def _arrows(self, explanation: "Explanation", z: int) -> Any:
         """The flow on a grid over the outlines, each arrow starting where it arrives."""
-        covered: Any = explanation.observation.any(axis=0)
-        rows, columns = (np.flatnonzero(covered.any(axis=axis)) for axis in (1, 0))
-        step = max(max(len(rows), len(columns)) // _ARROWS_ACROSS, 2)
-        grid = np.meshgrid(range(len(explanation.flow)), rows[::step], columns[::step])
-        t, y, x = (each.ravel().astype(int) for each in grid)
-        flow = explanation.flow[t, y, x]
-        order = "ZTYX" if self._along == "slices" else "TZYX"
-        starts = dict(zip(order, (t, np.full_like(t, z), y, x), strict=True))
-        moves = {"Y": flow[:, 0], "X": flow[:, 1]}
-        vectors = np.zeros((len(t), 2, len(self.axes.order)))
-        for axis, letter in enumerate(self.axes.order):
-            vectors[:, 0, axis], vectors[:, 1, axis] = starts.get(letter, 0), moves.get(letter, 0)
-        return Vectors(
-            vectors,
-            name=f"flow ×{_ARROW_LENGTH}",
-            length=_ARROW_LENGTH,
-            edge_color="white",
-            edge_width=step / 10,
-            vector_style="arrow",
-            **placed_like(self.image, self.axes),
-        )
+        flows, covered = np.moveaxis(explanation.flow, 3, 1), np.any(explanation.observation, 0)
+        arrows = Arrows.sampled(lambda t, _: flows[t], len(flows), [z], covered)
+        if self._along == "slices":
+            arrows = Arrows(arrows.vectors[..., [1, 0, 2, 3]], arrows.gap_px)
+        return arrows.layer(self.image, self.axes, f"flow ×{_ARROW_LENGTH}", _ARROW_LENGTH)

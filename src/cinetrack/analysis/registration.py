@@ -1,0 +1,71 @@
+"""The motion of a cine, from its images and any outlines that were tracked on them."""
+
+from functools import partial
+
+from cinetrack.analysis.belonging import check_images
+from cinetrack.cine import Cine, check_is_cine
+from cinetrack.errors import CinetrackError
+from cinetrack.motion.following import follow
+from cinetrack.motion.result import Meshes, Motion, checked_index
+from cinetrack.notes import Note
+from cinetrack.progress import ProgressCallback, thread_count
+from cinetrack.threads import ShareCallback, SpareThreads, as_progress, run_all
+from cinetrack.tracking.result import TrackResult
+
+
+def register(
+    cine: Cine,
+    result: TrackResult | None = None,
+    reference: int | None = None,
+    *,
+    threads: int | None = None,
+    progress: ProgressCallback | None = None,
+) -> Motion:
+    """Find where each pixel of a reference frame lies on every frame, slice by slice.
+
+    Parameters
+    ----------
+    cine
+        The images.
+    result
+        Outlines on these images. The motion then carries each label into itself.
+    reference
+        The frame to measure from: by default the result's first drawn frame, or else frame 0.
+    threads
+        One a core by default. The motion does not depend on it.
+    progress
+        Called with a `Progress` as the work goes on; an exception that it raises cancels the run.
+    """
+    check_is_cine(cine)
+    count, slices = cine.shape[:2]
+    if count < 2:
+        raise CinetrackError("Motion needs two frames or more, and this cine has one.")
+    notes = () if result is None else _check_result(result, cine)
+    if reference is None:
+        planes = {} if result is None else result.anchors.planes
+        reference = min((t for (t, _), plane in planes.items() if plane.pixels.any()), default=0)
+    reference, meshes = checked_index(reference, count, "frame"), Meshes(cine)
+
+    def work(z: int, frames: range, _: SpareThreads, report: ShareCallback) -> None:
+        for frame, mesh in follow(cine, z, frames, None if result is None else result.labels):
+            meshes[frame, z] = mesh
+            report(1 / (count - 1))
+
+    ways = [way for way in (range(reference, count), range(reference, -1, -1)) if len(way) > 1]
+    works = [partial(work, z, way) for z in range(slices) for way in ways]
+    run_all(works, thread_count(threads), as_progress(progress, slices, count - 1, "Registering"))
+    return Motion(cine, reference, meshes, notes)
+
+
+def _check_result(result: TrackResult, cine: Cine) -> tuple[Note, ...]:
+    if not isinstance(result, TrackResult):
+        raise CinetrackError(
+            f"The result must come from cinetrack.track, and this is a {type(result).__name__}. "
+            "Give a reference frame as reference=."
+        )
+    if result.labels.shape != cine.shape:
+        raise CinetrackError(
+            f"The outlines are on another grid: (t, z, y, x) is {result.labels.shape} for them "
+            f"and {cine.shape} for the cine."
+        )
+    return check_images(result, cine)

@@ -1,0 +1,80 @@
+"""Registering the frames of one slice to its reference frame, one after another."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from cinetrack.cine import Array, Cine, frames_of
+from cinetrack.curves.sampling import f32
+from cinetrack.motion.alignment import align
+from cinetrack.motion.borders import borders_of
+from cinetrack.motion.mesh import at_pixels, at_rest, padded, pulled_back
+
+#: A frame is matched to a blend of the reference, the last blend and the last frame stilled. The
+#: reference stops drift, and the others follow a look that changes.
+REFERENCE_SHARE, RECENT_SHARE = f32(0.3), f32(0.35)
+#: Grey levels run from 0 to 1 between these quantiles of the reference, and spikes are cut off.
+QUANTILES, LEVEL_LIMITS = (0.005, 0.995), (-1.0, 3.0)
+_SAMPLED_PIXELS = 20_000
+
+
+def follow(cine: Cine, z: int, frames: range, labels: Any = None) -> Iterator[tuple[int, Array]]:
+    """Each of `frames` with its mesh, but for the first, which is the reference.
+
+    The motion agrees with `labels` (t, z, y, x), if they are given.
+    """
+    planes = frames_of(cine.data, frames, z)
+    first = next(planes)
+    levels = _Levels(first)
+    reference = template = levels.of(first)
+    borders = None if labels is None else borders_of(np.asarray(labels[frames[0], z]))
+    mesh = at_rest(reference.shape)
+    for frame, plane in zip(frames[1:], planes, strict=True):
+        image, outlines = levels.of(plane), None
+        if borders is not None and len(borders.labels):
+            outlines = borders, np.require(labels[frame, z], requirements=["C", "W"])
+        mesh = align(template, image, mesh, outlines)
+        stilled = pulled_back(image, at_pixels(mesh, *image.shape))
+        template = REFERENCE_SHARE * reference + RECENT_SHARE * (template + stilled)
+        yield frame, mesh
+
+
+class _Levels:
+    """Turns a slice's planes into grey images, on the scale of its `reference`."""
+
+    def __init__(self, reference: Array) -> None:
+        stride = math.isqrt(math.prod(reference.shape[:2]) // _SAMPLED_PIXELS) + 1
+        samples = np.atleast_3d(reference)[::stride, ::stride]
+        samples = samples[np.isfinite(samples).all(axis=2)].astype(float)
+        self._type = np.result_type(reference.dtype, f32)
+        self._mixture = np.ones(samples.shape[1], self._type)
+        if reference.ndim == 3 and len(samples) > 1:
+            # The mixture of colours that varies most also shows an object that differs only in hue.
+            spread = samples - samples.mean(axis=0)
+            self._mixture[:] = np.linalg.svd(spread, full_matrices=False).Vh[0]
+        grey = samples @ self._mixture if len(samples) else np.zeros(1)
+        low, high = np.quantile(grey, QUANTILES).tolist()
+        self._low, self._span = low, (high - low) or float(np.ptp(grey)) or 1.0
+
+    def of(self, plane: Array) -> Array:
+        with np.errstate(all="ignore"):
+            grey = plane.astype(self._type)
+            grey = grey @ self._mixture if plane.ndim == 3 else grey
+            grey -= self._low
+            grey /= self._span
+        if plane.dtype.kind == "f" and (missing := ~np.isfinite(grey)).any():
+            grey = _filled(grey, missing)
+        return padded(np.clip(grey, *LEVEL_LIMITS, out=grey))
+
+
+def _filled(image: Array, missing: Array) -> Array:
+    """A missing pixel takes the nearest one's level, so that a hole has no edge to be followed."""
+    from scipy import ndimage
+
+    if missing.all():
+        return np.zeros_like(image)
+    nearest = ndimage.distance_transform_edt(missing, return_distances=False, return_indices=True)
+    filled: Array = image[*nearest]
+    return filled
