@@ -15,11 +15,16 @@ INTRODUCTION = """\
 The defaults are meant to work unchanged. To change a value, open a widget's expert settings, pass
 `params=` in Python, or give a parameter file to `--params`.
 
+A preset is a set of values, and those that you set are laid over it. The default, `auto`,
+[chooses one](methods.md#choosing-the-preset) of `cardiac`, `video` and `volume`; a widget then
+shows each of their defaults in grey. Weights differ between presets, so name the preset when you
+set one.
+
 ## Parameter files
 
 A parameter file is JSON, with the names below. It may leave any out, and those keep the preset's
 values. Comments and trailing commas are allowed. A wrong or repeated name, or a value out of range,
-is refused.
+is refused. A name that an earlier release had, and this one has retired, is skipped with a note.
 
 ```sh
 echo '{"smoothness_weight": 0.01, "cyclic": true}' > smoother.json
@@ -34,7 +39,7 @@ write_params("smooth.json", cinetrack.TrackParams(smoothness_weight=0.01))
 params = read_params("smooth.json", cinetrack.TrackParams)
 ```
 
-The widgets load and save the same files. [`cinetrack tune`](commands.md#tune) fits the six weights
+The widgets load and save the same files. [`cinetrack tune`](commands.md#tune) fits the weights
 to your own outlines and saves every value, so its file means the same under any preset.
 """
 

@@ -8,7 +8,8 @@ import nibabel
 import numpy as np
 import pytest
 
-from cinetrack import CinetrackError, io
+import cinetrack
+from cinetrack import CinetrackError, beating_heart, io
 from cinetrack.io.record import record_path
 from cinetrack.tracking.params import resolve_params
 
@@ -139,3 +140,23 @@ def test_a_seed_saved_over_a_result_is_a_seed_and_not_a_run_of_absences(tmp_path
     with pytest.warns(UserWarning, match="new drawing"):
         anchors = io.read_anchors(tmp_path / "a.nii", oblique)
     assert anchors.frames == [4] and np.array_equal(anchors.labels, seed)
+
+
+def test_each_labels_doubt_is_saved_turned_with_the_slices_and_cleared_by_an_edit(tmp_path):
+    heart = beating_heart(size=48, frames=4, slices=2)
+    cine = replace(heart.cine, affine=np.diag([4.0, 4, 36, 1]))
+    doubt = np.float32([[0, 0], [0.1, 0.7], [0.2, 0.3], [0.4, 0.1]])
+    run = replace(
+        cinetrack.track(cine, heart.seed), doubt=doubt, label_doubt={1: doubt / 2, 3: doubt}
+    )
+    cinetrack.write(tmp_path / "a.nii", run)
+    flip = np.array([[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, -1, 1], [0, 0, 0, 1]])
+    flipped = replace(cine, data=cine.data[:, ::-1], affine=cine.affine @ flip)
+    case = cinetrack.read_result(tmp_path / "a.nii", flipped)
+    assert np.array_equal(case.label_doubt[1], doubt[:, ::-1] / 2)
+    assert (case.along, case.rhythm, case.how) == ("time", run.rhythm, run.how)
+    edited = run.labels.copy()
+    edited[1, 1, 0, 0] = 3
+    cinetrack.write(tmp_path / "b.nii", edited, like=cine)
+    (tmp_path / "b.nii").replace(tmp_path / "a.nii")
+    assert cinetrack.read_result(tmp_path / "a.nii").label_doubt[3][1].tolist() == [doubt[1, 0], 0]

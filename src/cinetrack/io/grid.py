@@ -77,7 +77,7 @@ def believable_interval(
     if TIMED in description or not (is_repetition or step_ms == 1000):
         return step_ms, ()
     cause = "a default" if step_ms in (1, 1000) else "the scanner's repetition time"
-    text = f"The header's time step of {step_ms:g} ms is taken for {cause}, and is not used."
+    text = f"The header's time step of {step_ms / 1000:g} s is taken for {cause}, and not used."
     return None, (Note(text, "placeholder-time"),)
 
 

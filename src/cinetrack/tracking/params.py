@@ -271,9 +271,11 @@ def ignored(params: TrackParams, preset: Preset, method: Method) -> tuple[Note, 
 
     `params` are those that `resolve_params` gives.
     """
-    notes, fields = [], TrackParams.model_fields
+    # A file from `tune` holds every value of its own preset, whichever one it is given back under.
+    alike = [own for own in PRESETS.values() if own.get("solver", "front") == params.solver]
+    notes, fields, usual = [], TrackParams.model_fields, [PRESETS[preset], *alike]
     for name, value in params:
-        if value == PRESETS[preset].get(name, fields[name].default):
+        if any(value == own.get(name, fields[name].default) for own in usual):
             continue
         if _TIER_OF[name].solver not in (None, params.solver):
             reason = f"the {params.solver} solver does not use it"
