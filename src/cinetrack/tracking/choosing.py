@@ -38,7 +38,7 @@ def choose(
 
     What a `previous` run on these images settled stands, so that a correction flips nothing.
     """
-    said_cyclic = resolve_params("auto", params).cyclic
+    said_cyclic = params and resolve_params("auto", params).cyclic
     along = axis_for(cine.shape, along or (previous.along if previous else None))
     rhythm, reason = None, None
     if previous is not None and axis_for(cine.shape, previous.along) == along:

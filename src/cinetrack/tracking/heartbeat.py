@@ -34,6 +34,8 @@ SMOOTH, CLOSED = 0.5, 0.3
 SECOND_BEAT = 1.5
 #: The share of the frames that may be spoiled, and how many times as far from the rest those are.
 SPOILED_SHARE, SPOILED = 0.2, 2.25
+#: Shifts of less than this many samples are not worth undoing.
+LEAST_SHIFT = 0.5
 #: In noise, no harmonic's power is more than this many deviations above the mean.
 BY_CHANCE, ROUNDING = 5.0, 1e-8
 #: The outline's box is widened by this share of its size and these pixels, and then reduced to
@@ -71,21 +73,21 @@ def judge_rhythm(cine: Cine, frame: int, outlined: Array) -> Rhythm:
     first = max(min(frame - MOST_FRAMES, count - 2 * MOST_FRAMES), 0)
     patches = _patches(cine, slice(first, first + 2 * MOST_FRAMES), outlined)
     looks = _standardised(patches)
-    if _only_noise_changes(looks):
+    distances = _distances(looks)
+    if _only_noise_changes(distances, looks.shape[1]):
         return judge_timing(count, interval_ms) if interval_ms else Rhythm(False, "nothing moves")
     if _trimmed_range(looks @ looks[frame - first])[0] < SAME_SCENE:
         return Rhythm(False, "the scene round the outline does not stay the same")
     faintest, strongest = _trimmed_range(np.ptp(patches, axis=(1, 2, 3)))
     if strongest > STEADY_CONTRAST * faintest:
         return Rhythm(False, "its contrast comes and goes")
-    looks = looks[_unspoiled(looks)]
-    stilled = _standardised(_without_shifts(looks.reshape(patches.shape)))
-    return judge_looks(looks, stilled, count, interval_ms)
+    looks = looks[_unspoiled(distances)]
+    return judge_looks(looks, _without_shifts(looks, patches.shape), count, interval_ms)
 
 
 def judge_looks(looks: Array, stilled: Array, count: int, interval_ms: float | None) -> Rhythm:
     """Judge `count` frames by (t, n) measures of a run of them, and the same without breathing."""
-    once, period = _is_loop(looks), _period(stilled)
+    once, period = _is_loop(_distances(looks)), _period(_distances(stilled))
     if period and not (once and count < SECOND_BEAT * period):
         beats = count / period
         found = Rhythm(True, f"it shows {beats:.1f} beats of {period} frames", beats)
@@ -106,9 +108,9 @@ def judge_timing(frames: int, interval_ms: float | None) -> Rhythm:
     return Rhythm(True, "it lasts as long as a heartbeat", 1.0)
 
 
-def _is_loop(looks: Array) -> bool:
+def _is_loop(distances: Array) -> bool:
     """Whether the frames go smoothly round one loop, on whichever of them it starts."""
-    away, power = _distances_less_noise(looks)[0], _spectrum(looks)
+    away, power = _less_noise(distances)[0], _spectrum(distances)
     # The upper half of the spectrum is noise, of which every harmonic has as much.
     noise = power[max(len(power) // 2, 2) :]
     power = np.maximum(power - noise.sum() / max(len(noise), 1), 0)
@@ -118,11 +120,11 @@ def _is_loop(looks: Array) -> bool:
     return bool(share >= SMOOTH and share - away[-1] / away.max() >= CLOSED)
 
 
-def _period(looks: Array) -> int | None:
+def _period(distances: Array) -> int | None:
     """After how many frames they repeat, if they go round a loop and then set off again."""
-    count = len(looks)
+    count = len(distances)
     lags = abs(np.subtract.outer(np.arange(count), np.arange(count))).ravel()
-    apart = np.bincount(lags, _distances_less_noise(looks).ravel()) / np.bincount(lags)
+    apart = np.bincount(lags, _less_noise(distances).ravel()) / np.bincount(lags)
     farthest = np.maximum.accumulate(apart)
     has_come_back = np.logical_or.accumulate(apart < CAME_BACK * farthest)
     left = np.flatnonzero(has_come_back & (apart > LEFT_AGAIN * farthest))
@@ -130,7 +132,8 @@ def _period(looks: Array) -> int | None:
         return None
     back = int(has_come_back.argmax())
     period = back + int(apart[back : left[0]].argmin())
-    loops = [_is_loop(looks[end - period : end]) for end in range(period, count + 1, period)]
+    beats = (slice(end - period, end) for end in range(period, count + 1, period))
+    loops = [_is_loop(distances[beat, beat]) for beat in beats]
     return period if 2 * sum(loops) >= len(loops) else None
 
 
@@ -169,24 +172,26 @@ def _standardised(patches: Array) -> Array:
 
 def _distances(looks: Array) -> Array:
     """(t, t), squared."""
-    changes = looks - looks.mean(axis=0)
+    changes = looks - looks[0]
     products = changes @ changes.T
     return np.asarray(products.diagonal() + products.diagonal()[:, None] - 2 * products)
 
 
-def _distances_less_noise(looks: Array) -> Array:
-    distances = _distances(looks)
+def _less_noise(distances: Array) -> Array:
     return np.asarray(np.maximum(distances - distances.diagonal(1).min(), 0))
 
 
-def _spectrum(looks: Array) -> Array:
+def _spectrum(distances: Array) -> Array:
     """The power of each harmonic over time, from one cycle a sequence upward."""
-    return np.asarray(np.square(abs(np.fft.rfft(looks - looks[0], axis=0)[1:])).sum(axis=1))
+    count = len(distances)
+    waves = np.exp(np.outer(np.arange(1, count // 2 + 1), np.arange(count)) * (2j * np.pi / count))
+    # From the distances, it needs no transform of each sample.
+    return np.asarray(-((waves @ distances) * waves.conj()).real.sum(axis=1) / 2)
 
 
-def _only_noise_changes(looks: Array) -> bool:
-    power = _spectrum(looks)
-    chance = BY_CHANCE * power.mean() / math.sqrt(looks.shape[1])
+def _only_noise_changes(distances: Array, samples: int) -> bool:
+    power = _spectrum(distances)
+    chance = BY_CHANCE * power.mean() / math.sqrt(samples)
     return bool(power.max() - power.mean() <= chance + ROUNDING)
 
 
@@ -196,21 +201,24 @@ def _trimmed_range(values: Array) -> Array:
     return np.sort(values)[[spared, -1 - spared]]
 
 
-def _unspoiled(looks: Array) -> Array:
+def _unspoiled(distances: Array) -> Array:
     """For each frame, the nearest that is not far from all the others."""
-    far, frames = np.median(_distances(looks), axis=1), np.arange(len(looks))
+    far, frames = np.sort(distances)[:, len(distances) // 2], np.arange(len(distances))
     kept = frames[far <= SPOILED * _trimmed_range(far)[1]]
     return np.asarray(kept[abs(frames[:, None] - kept).argmin(axis=1)])
 
 
-def _without_shifts(patches: Array) -> Array:
+def _without_shifts(looks: Array, shape: tuple[int, ...]) -> Array:
     """Each patch moved onto its slice's mean by one Lucas–Kanade step, which undoes breathing."""
-    count, slices, rows, columns = patches.shape
+    count, slices, rows, columns = shape
     if min(rows, columns) < 3:
-        return patches
+        return looks
+    patches = looks.reshape(shape)
     mean = patches.mean(axis=0)
     slopes = np.stack(np.gradient(mean, axis=(1, 2)), axis=-1).reshape(slices, -1, 2)
     shifts = (np.linalg.pinv(slopes) @ (patches - mean).reshape(count, slices, -1, 1))[..., 0]
+    if abs(shifts).max() < LEAST_SHIFT:
+        return looks
 
     def resampling(length: int, shift: Array) -> Array:
         places = np.arange(1, length - 1, dtype=np.float32) - shift[..., None]
@@ -220,4 +228,4 @@ def _without_shifts(patches: Array) -> Array:
         return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
 
     down, across = resampling(rows, shifts[..., 0]), resampling(columns, shifts[..., 1])
-    return np.asarray(down @ patches @ across.swapaxes(2, 3))
+    return _standardised(down @ patches @ across.swapaxes(2, 3))
