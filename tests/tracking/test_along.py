@@ -86,3 +86,10 @@ def test_both_methods_are_compared_and_scored_by_slice(volume):
     cine, truth, seed = volume
     scores = cinetrack.compare(cine, seed, truth).scores["srs"].per_slice()
     assert list(scores) == list(range(7)) and scores[3].f == 1 > scores[0].f > 0.85
+
+
+def test_a_round_lump_is_measured_and_is_no_ventricle(volume):
+    cine, truth, seed = volume
+    found = cinetrack.measure(track(cine, seed), cine)
+    assert (found.roles, found.figures, found.curve_unit) == ({}, {}, "mL")
+    assert found.curves[1][0] == pytest.approx(truth.sum() * 4 / 1000, rel=0.1)

@@ -124,3 +124,8 @@ def test_other_real_sequences_are_no_heart_even_with_no_timing(data_dir, kind):
 def test_real_videos_are_no_heart(data_dir):
     for case in cases.davis(data_dir).values():
         assert not rhythm_round(case.cine, Anchors.from_labels(case.seed)).is_heart
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1, 2**40), (1e-30, 0), (1e300, 0)])
+def test_the_scale_of_the_grey_levels_does_not_count(heart, scale, offset):
+    assert judged(heart.cine.data.astype(np.int64) * scale + offset, heart.truth).beats == 1

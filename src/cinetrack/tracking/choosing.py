@@ -50,7 +50,7 @@ def choose(
     if along == "time":
         rhythm = rhythm or rhythm_round(cine, anchors)
     if preset == "auto" and rhythm is None:
-        preset, reason = "volume", "the steps are slices"
+        preset, reason = "volume", "that is the one for slices"
     elif preset == "auto" and said_cyclic:
         preset, reason = "cardiac", "it was set to be one heartbeat"
     elif preset == "auto" and rhythm is not None:

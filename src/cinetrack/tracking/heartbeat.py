@@ -149,9 +149,11 @@ def _patches(cine: Cine, frames: slice, outlined: Array) -> Array:
     stride = math.ceil(step / BLOCK)
     rows, columns = (slice(span.start, span.stop, stride) for span in box)
     pixels = np.stack([np.asarray(cine.data[frames, z, rows, columns]) for z in slices], axis=1)
-    if pixels.dtype.kind == "f":
-        pixels = np.where(np.isfinite(pixels).all(axis=0), pixels, 0)
-        pixels = pixels / (abs(pixels).max() or 1)
+    if pixels.dtype.kind == "f" or pixels.itemsize > 2:
+        # Single precision must not lose a small change on a large level.
+        pixels = np.where(np.isfinite(pixels).all(axis=0), pixels, 0).astype(float)
+        pixels /= abs(pixels).max() or 1
+        pixels = (pixels - pixels.min()) / (np.ptp(pixels) or 1)
     pixels = pixels.mean(axis=-1, dtype=np.float32) if cine.is_colour else pixels.astype(np.float32)
     down, across = (_block_means(length, round(step / stride)) for length in pixels.shape[2:])
     return np.asarray(down @ pixels @ across.T)

@@ -90,7 +90,8 @@ def measure(
     not_a_beat = why_no_heartbeat(findings, labels, images, result)
     seen = find_roles(label_frame(labels, regions.fullest_frame()), regions.pixel)
     # Anything can be round or a crescent; without a beat, only a cavity in its wall is a heart.
-    if not_a_beat is not None and not {"lv", "wall"} <= seen.keys():
+    is_volume = result is not None and result.along == "slices" and len(labels) == 1
+    if (not_a_beat is not None or is_volume) and not {"lv", "wall"} <= seen.keys():
         seen = {}
     roles = findings.roles = _roles(findings, seen, given_names)
     _add_curves(findings)
