@@ -5,7 +5,17 @@ import os
 from importlib import import_module
 from pathlib import Path
 
-USUAL = ("hearts", "video", "motion", "ridges", "speed", "click", "reading", "measuring")
+USUAL = (
+    "hearts",
+    "sequences",
+    "video",
+    "motion",
+    "ridges",
+    "speed",
+    "click",
+    "reading",
+    "measuring",
+)
 #: These take long, or need a screen.
 ON_REQUEST = ("slow_peers", "ablation", "paper", "scaling", "widget", "cohort")
 

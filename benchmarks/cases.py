@@ -21,11 +21,14 @@ class Case:
     held_out: bool = False
     end_systole: int = 0
     whole_right_ventricle: bool = False
+    #: The anchor's frame, and the frames whose truth is known if not all are.
+    start: int = 0
+    labelled: np.ndarray | None = None
 
     @property
     def seed(self):
         seed = np.zeros_like(self.truth)
-        seed[0] = self.truth[0]
+        seed[self.start] = self.truth[self.start]
         return seed
 
     @property
@@ -75,9 +78,24 @@ def davis(data_dir):
         folder.name: Case(
             cinetrack.Cine(stack(folder / "frames", "RGB")),
             (stack(folder / "masks", "L") > 0).astype(np.uint8),
+            folder.name in ("car-shadow", "libby", "soapbox"),
         )
         for folder in sorted((data_dir / "davis").iterdir())
     }
+
+
+def sequences(data_dir, kind):
+    """Held out are the last two speakers, and every second case of another kind."""
+    paths = sorted((data_dir / "sequences" / kind).glob("*.npz"))
+    speakers = sorted({path.stem.split("_")[0] for path in paths})
+    cases = []
+    for index, path in enumerate(paths):
+        held_out = path.stem.split("_")[0] in speakers[-2:] if kind == "speech" else index % 2 == 1
+        with np.load(path) as file:
+            cine, truth = cinetrack.Cine(file["frames"][:, None]), file["truth"][:, None]
+            start, labelled = int(file["start"]), file["labelled"].astype(bool)
+        cases.append(Case(cine, truth, held_out, start=start, labelled=labelled))
+    return cases
 
 
 def dice(mask, truth, axis=None):

@@ -58,24 +58,46 @@ def _grid(shape):
     return np.dstack(np.indices(shape, np.float32)[::-1])
 
 
+def box_round(anchor):
+    (sides,) = ndimage.find_objects(np.sign(anchor))
+    return tuple(slice(max(side.start - MARGIN_PX, 0), side.stop + MARGIN_PX) for side in sides)
+
+
+def _distances(anchor):
+    """The labels of `anchor`, and their signed distances (y, x, labels)."""
+    numbers, away = np.unique(anchor[anchor > 0]), ndimage.distance_transform_edt
+    distances = [away(anchor == k) - away(anchor != k) for k in numbers]
+    return numbers, np.dstack(distances).astype(np.float32)
+
+
+def chained(flow, case, box=(slice(None), slice(None))):
+    """Carry each label's signed distance forward and backward from the anchor, within `box`."""
+    labels, images = case.seed, case.cine.data[:, 0, *box]
+    if case.cine.is_colour:
+        images = np.array([cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) for image in images])
+    images = images - np.float32(images.min())
+    images = np.clip(images / np.float32(np.percentile(images, 99.5)), 0, 1)
+    (numbers, distances), grid = _distances(labels[case.start, 0][box]), _grid(images.shape[1:])
+    for direction, end in ((1, len(images)), (-1, -1)):
+        back = np.zeros_like(grid)
+        for frame in range(case.start + direction, end, direction):
+            offsets = flow(images[frame - direction], images[frame])
+            back = offsets + _remap(back, grid + offsets)
+            depth = np.atleast_3d(_remap(distances, grid + back))
+            labels[frame, 0][box] = np.where(
+                depth.max(axis=2) > 0, numbers[depth.argmax(axis=2)], 0
+            )
+    return labels
+
+
 def two_way(flow, case):
     """Carry each label's signed distance both ways round the cycle, and blend linearly."""
     labels, count = case.seed, len(case.truth)
     for z in np.flatnonzero(labels[0].any(axis=(1, 2))):
-        box = tuple(
-            slice(max(side.start - MARGIN_PX, 0), side.stop + MARGIN_PX)
-            for side in ndimage.find_objects(np.sign(labels[0, z]))[0]
-        )
+        box = box_round(labels[0, z])
         images, anchor = case.cine.data[:, z, *box].astype(np.float32), labels[0, z][box]
         images = np.clip(images / np.float32(np.percentile(images, 99.5)), 0, 1)
-        numbers = np.unique(anchor[anchor > 0])
-        distances = np.dstack(
-            [
-                ndimage.distance_transform_edt(anchor == k)
-                - ndimage.distance_transform_edt(anchor != k)
-                for k in numbers
-            ]
-        ).astype(np.float32)
+        numbers, distances = _distances(anchor)
         grid, blended = _grid(anchor.shape), np.zeros((count, *distances.shape), np.float32)
         for direction in (1, -1):
             back = np.zeros_like(grid)

@@ -21,6 +21,7 @@ CHANGED = {
     "flow_warps": 3,
     "edge_contrast": 0.05,
     "anchor_memory": 0.9,
+    "outside_odds": 1,
     "local_weight": 3,
     "motion_weight": 3,
 }
@@ -35,7 +36,9 @@ def scenes(make, heart):
     images, _ = make.discs(make.beat(14, 9, 8), shape=(48, 48))
     # A cavity that is drawn wider than its bright core looks trabeculated.
     wide = make.only(make.discs([16] * 8, shape=(48, 48))[1], 0)
+    moving, truth = make.discs([8] * 6, [(24, 14 + 3 * t) for t in range(6)], (48, 48))
     return [
+        (Cine(moving), make.only(truth, 0)),
         (Cine(spoiled, None, 60), small.seed),
         (Cine(images), wide),
         (Cine(make.with_atrium(heart, 1)), heart.seed),
@@ -48,21 +51,22 @@ def outcome(result):
 
 @pytest.mark.parametrize(
     ("solver", "method", "count"),
-    [("front", "srs-dp", 8), ("grid", "srs-dp", 5), ("front", "srs", 11)],
+    [("front", "srs-dp", 11), ("grid", "srs-dp", 5), ("front", "srs", 14)],
 )
 def test_a_value_is_reported_as_ignored_exactly_if_it_changes_nothing(
     scenes, solver, method, count
 ):
-    usual = [outcome(track(*scene, method, "cardiac", {"solver": solver})) for scene in scenes]
+    base = {"solver": solver, "local_weight": 1}
+    usual = [outcome(track(*scene, method, "cardiac", base)) for scene in scenes]
     idle, reported = [], []
     for name, default in TrackParams():
         if name == "solver":
             continue
         value = CHANGED[name] if name in CHANGED else type(default)(default / 2)
-        params = resolve_params("cardiac", {"solver": solver, name: value})
+        params = resolve_params("cardiac", base | {name: value})
         results = (outcome(track(*scene, method, "cardiac", params)) for scene in scenes)
         idle += [name] * all(one == other for one, other in zip(results, usual, strict=True))
-        reported += [name] * len(ignored(params, "cardiac", method))
+        reported += [name for note in ignored(params, "cardiac", method) if note.startswith(name)]
     assert reported == idle
     assert len(idle) == count
 

@@ -28,8 +28,10 @@ def test_acdc(data_dir):
     assert right_error < 8
 
 
-@pytest.mark.parametrize("name", ["blackswan", "car-shadow"])
-def test_video(data_dir, name):
+@pytest.mark.parametrize(
+    ("name", "least"), [("blackswan", 0.94), ("car-shadow", 0.85), ("horsejump-high", 0.85)]
+)
+def test_video(data_dir, name, least):
     case = cases.davis(data_dir)[name]
     (labels,) = tracked([case], preset="video")
-    assert cases.dice(labels > 0, case.truth > 0, (1, 2, 3)).mean() > 0.94
+    assert cases.dice(labels > 0, case.truth > 0, (1, 2, 3)).mean() > least

@@ -1,68 +1,67 @@
-"""Eq. 17 as published: the flow that matches the frames and carries the level set.
+"""Eq. 17: the flow that matches the frames and carries the level set.
 
-`carried` is the last level set warped by the first guess of the flow, so the last level set
-warped by the flow u is `carried` read at p - (u - first guess).
+Here the flow u belongs to the later frame, whose pixel p came from p - u. `carried` is the last
+level set warped by the first guess of the flow, so the last level set warped by u is `carried`
+read at p - (u - first guess).
 """
 
 import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.compiled import inlined, kernel
-from cinetrack.curves.polygons import X, Y
-from cinetrack.curves.sampling import ONE, f32, sample
+from cinetrack.curves.sampling import HALF, ONE, ZERO, clip, f32, u64
 from cinetrack.motion.diffusion import BX, BY, JXX, JYX, JYY, solve
 
-#: Half the step of the differences that give an interpolated image's slope.
-SLOPE_STEP_PX = f32(1 / 16)
+NUDGE_PX = f32(1 / 512)
 
 
 @kernel
 def flow_step(
     flow: Array,
-    change: Array,
+    first_guess: Array,
     before: Array,
     after: Array,
+    counted: Array,
     level_set: Array,
     carried: Array,
-    band: Array,
     time_step: np.float32,
     settings: Array,
 ) -> None:
-    """One backward Euler step of eq. 17, in place. `change` is the flow less its first guess."""
-    s, (channels, rows, columns) = settings[0], after.shape
-    system = np.zeros((5, rows, columns), f32)
+    """One backward Euler step of eq. 17, in place. The frames must match where `counted` is 1."""
+    s, (rows, columns) = settings[0], after.shape
+    system, inertia = np.empty((5, rows, columns), f32), ONE / time_step
     for y in range(rows):
         for x in range(columns):
-            system[JYY, y, x] = system[JXX, y, x] = ONE / time_step
-            system[BY, y, x] = flow[0, y, x] / time_step
-            system[BX, y, x] = flow[1, y, x] / time_step
-            for channel in range(channels):
-                weight = s.match_weight / f32(channels)
-                _add_square(system, y, x, weight, before[channel], flow, flow, after[channel, y, x])
-    for i in range(band.shape[1]):
-        y, x = band[Y, i], band[X, i]
-        _add_square(system, y, x, s.coupling_weight, carried, flow, change, level_set[y, x])
+            uy, ux = flow[0, y, x], flow[1, y, x]
+            # Both squares are linearised about the present flow.
+            grey, gy, gx = _with_slope(before, f32(y) - uy, f32(x) - ux)
+            at_y, at_x = f32(y) - uy + first_guess[0, y, x], f32(x) - ux + first_guess[1, y, x]
+            # At the first guess this is on a pixel, where the slope either way must count alike.
+            one = _with_slope(carried, at_y - NUDGE_PX, at_x - NUDGE_PX)
+            other = _with_slope(carried, at_y + NUDGE_PX, at_x + NUDGE_PX)
+            level = HALF * (one[0] + other[0])
+            ly, lx = HALF * (one[1] + other[1]), HALF * (one[2] + other[2])
+            match, coupling = s.match_weight * counted[y, x], s.coupling_weight
+            grey = match * (gy * uy + gx * ux + grey - after[y, x])
+            level = coupling * (ly * uy + lx * ux + level - level_set[y, x])
+            system[JYY, y, x] = inertia + match * gy * gy + coupling * ly * ly
+            system[JYX, y, x] = match * gy * gx + coupling * ly * lx
+            system[JXX, y, x] = inertia + match * gx * gx + coupling * lx * lx
+            system[BY, y, x] = inertia * uy + gy * grey + ly * level
+            system[BX, y, x] = inertia * ux + gx * grey + lx * level
     solve(system, s.smoothness_weight, int(s.flow_sweeps), flow)
 
 
 @inlined
-def _add_square(
-    system: Array,
-    y: int,
-    x: int,
-    weight: np.float32,
-    image: Array,
-    flow: Array,
-    moved: Array,
-    target: np.float32,
-) -> None:
-    """Add weight/2·(image(p - moved) - target)², linearised about the present flow."""
-    at_y, at_x, h = f32(y) - moved[0, y, x], f32(x) - moved[1, y, x], SLOPE_STEP_PX
-    gy = (sample(image, at_y + h, at_x) - sample(image, at_y - h, at_x)) / (h + h)
-    gx = (sample(image, at_y, at_x + h) - sample(image, at_y, at_x - h)) / (h + h)
-    rest = weight * (gy * flow[0, y, x] + gx * flow[1, y, x] + sample(image, at_y, at_x) - target)
-    system[JYY, y, x] += weight * gy * gy
-    system[JYX, y, x] += weight * gy * gx
-    system[JXX, y, x] += weight * gx * gx
-    system[BY, y, x] += gy * rest
-    system[BX, y, x] += gx * rest
+def _with_slope(
+    image: Array, y: np.float32, x: np.float32
+) -> tuple[np.float32, np.float32, np.float32]:
+    """What `sample` gives, and its slopes down and across."""
+    rows, columns = image.shape
+    at_y, at_x = clip(y, ZERO, f32(rows - 1)), clip(x, ZERO, f32(columns - 1))
+    top, left = u64(min(np.int32(at_y), rows - 2)), u64(min(np.int32(at_x), columns - 2))
+    down, across = at_y - f32(np.int32(top)), at_x - f32(np.int32(left))
+    a, c = image[top, left], image[top + u64(1), left]
+    ab, cd = image[top, left + u64(1)] - a, image[top + u64(1), left + u64(1)] - c
+    fall = c - a + across * (cd - ab)
+    return a + across * ab + down * fall, fall * (y == at_y), (ab + down * (cd - ab)) * (x == at_x)

@@ -17,12 +17,17 @@ COARSEST_PX = 6
 
 
 def flows_between(
-    images: Array, settings: Array, mask: Array | None = None, spare: SpareThreads = NO_SPARE
+    images: Array,
+    settings: Array,
+    mask: Array | None = None,
+    spare: SpareThreads = NO_SPARE,
+    *,
+    rough: bool = False,
 ) -> tuple[Array, float]:
     """Flows (n, 2, y, x) between `images` (n + 1, y, x), and their usual mismatch.
 
     `mask` (y, x) picks the pixels of the earlier frame whose motion is wanted. The mismatch is the
-    mean squared difference that a flow leaves.
+    mean squared difference that a flow leaves. A `rough` flow stops at half the resolution.
     """
     steps, shape = len(images) - 1, images.shape[1:]
     flows, residuals = np.empty((steps, 2, *shape), np.float32), np.empty(steps, np.float32)
@@ -32,11 +37,37 @@ def flows_between(
     def fill(part: int) -> None:
         first, end = part * steps // parts, (part + 1) * steps // parts
         frames = images[first : end + 1]
-        _register_pairs(frames, masks, settings, flows[first:end], residuals[first:end])
+        _register_pairs(frames, masks, settings, rough, flows[first:end], residuals[first:end])
 
     spare.map(fill, range(parts))
     # A low quantile stays clear of spoiled frames, each of which spoils two pairs.
     return flows, float(np.sort(residuals)[steps // 3])
+
+
+@kernel
+def arriving(flow: Array) -> Array:
+    """A `flow` (2, y, x), which belongs midway between its frames, at the later frame's pixels."""
+    result, (_, rows, columns) = np.empty(flow.shape, f32), flow.shape
+    for y in range(rows):
+        for x in range(columns):
+            # The nearest pixel will do, since a flow is smooth.
+            down = u64(min(max(int(f32(y) + HALF - HALF * flow[0, y, x]), 0), rows - 1))
+            across = u64(min(max(int(f32(x) + HALF - HALF * flow[1, y, x]), 0), columns - 1))
+            result[0, y, x], result[1, y, x] = flow[0, down, across], flow[1, down, across]
+    return result
+
+
+@kernel
+def warped(planes: Array, flow: Array) -> Array:
+    """`planes` (k, y, x) of the earlier frame, carried along a flow that `arriving` gave."""
+    result = np.empty(planes.shape, f32)
+    for k in range(len(planes)):
+        plane = planes[k]
+        for y in range(len(plane)):
+            down, across, out = flow[0, y], flow[1, y], result[k, y]
+            for x in range(len(out)):
+                out[x] = sample(plane, f32(y) - down[x], f32(x) - across[x])
+    return result
 
 
 @subroutine
@@ -130,7 +161,9 @@ def _weights(mask: Array, flow: Array, weight: np.float32) -> Array:
 
 
 @subroutine
-def _register(before: list[Array], after: list[Array], mask: list[Array], settings: Array) -> Array:
+def _register(
+    before: list[Array], after: list[Array], mask: list[Array], settings: Array, rough: bool
+) -> Array:
     """The flow between two pyramids."""
     s = settings[0]
     flow = np.zeros((2, before[-1].shape[0], before[-1].shape[1]), f32)
@@ -141,7 +174,7 @@ def _register(before: list[Array], after: list[Array], mask: list[Array], settin
             for axis in range(2):
                 wide = _transposed(_doubled_rows(coarse[1 - axis], columns, f32(2)))
                 copy(_doubled_rows(wide, rows, ONE), flow[axis])
-        for _ in range(int(s.flow_warps) if level else 1):
+        for _ in range(int(s.flow_warps) if level else 1 - rough):
             a, b = _warp(before[level], flow, -HALF), _warp(after[level], flow, HALF)
             weights = _weights(mask[min(level, len(mask) - 1)], flow, s.match_weight)
             solve(_match(a, b, weights, flow), s.smoothness_weight, int(s.flow_sweeps), flow)
@@ -164,14 +197,14 @@ def _residual(before: Array, after: Array, flow: Array) -> np.float32:
 
 @kernel
 def _register_pairs(
-    images: Array, mask: Array, settings: Array, flows: Array, residuals: Array
+    images: Array, mask: Array, settings: Array, rough: bool, flows: Array, residuals: Array
 ) -> None:
     """Fill `flows` and `residuals` between successive `images`. An empty `mask` picks all."""
     levels = int(settings[0].flow_levels)
     before, masks = _pyramid(images[0], levels), _pyramid(mask, levels)
     for pair in range(len(flows)):
         after = _pyramid(images[pair + 1], levels)
-        flow = _register(before, after, masks, settings)
+        flow = _register(before, after, masks, settings, rough)
         copy(flow[0], flows[pair, 0])
         copy(flow[1], flows[pair, 1])
         residuals[pair] = _residual(before[0], after[0], flow)

@@ -5,16 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from cinetrack.cine import Array
-from cinetrack.tracking import state
+from cinetrack.tracking import doubt, state
 from cinetrack.tracking.packs import Pack, blend
 from cinetrack.tracking.passes import Pass
 from cinetrack.tracking.solver import Setup
 from cinetrack.tracking.structures import Structure
 
-#: Where nothing can be trusted, the expected error is higher by this share.
-MISMATCH_ERROR = 1.0
-#: What each such frame adds for good to the squared error, in px².
-DRIFT_VARIANCE = 0.05
 #: Toward a frame where it is absent, a label fades between these shares of the way.
 FADE = (0.3, 0.8)
 
@@ -51,7 +47,7 @@ def combine(
     # Each of these has a row for the forward passes, and one for the backward.
     outline, variance = np.full((2, count), -1), np.full((2, count), np.inf)
     reports = np.zeros((2, count, state.COLUMNS), np.float32)
-    trouble = np.zeros((2, count))
+    errors = np.zeros((2, count))
     presence, wanted, packed = np.ones(count, np.float32), np.zeros(count, bool), 0
     for one in passes:
         side, route = int(one.direction < 0), one.route
@@ -70,7 +66,7 @@ def combine(
         steps = np.flatnonzero(found & (spread < variance[side, taken]))
         outline[side, route[steps]], variance[side, route[steps]] = packed + steps, spread[steps]
         reports[side, route[steps]] = report[steps]
-        trouble[side, route[steps]] = np.cumsum(report[:, state.MISMATCH])[steps]
+        errors[side, route[steps]] = doubt.pass_error(report)[steps]
         packed += len(one.variances)
     best = variance.argmin(axis=0)
     chosen, partner = outline[best, frames], outline[1 - best, frames]
@@ -81,25 +77,9 @@ def combine(
     report = reports[best, frames]
     area, length = (np.maximum(report[:, k], 0) * (chosen >= 0) for k in (state.AREA, state.LENGTH))
     trabeculae = max((float(one.place.front[state.FLOW_GAIN].max()) for one in passes), default=0)
-    error = _expected_error(least, variance[1 - best, frames], apart, trabeculae)
-    error = np.sqrt(error**2 + DRIFT_VARIANCE * trouble[best, frames])
-    error *= 1 + MISMATCH_ERROR * report[:, state.MISMATCH] ** 2
-    # A share of the inside that is not the object counts as an error in proportion to the radius.
-    error += report[:, state.STRANGENESS] ** 2 * area / np.maximum(length, 1)
+    error = doubt.expected_error(errors[best, frames], apart, variance, trabeculae)
     lost = wanted & (chosen < 0)
     return LabelTrack(structure, pack, chosen, presence, area, length, error, lost, scale)
-
-
-def _expected_error(variance: Array, other: Array, apart: Array, flow_gain: float) -> Array:
-    """A power law fitted to York's errors.
-
-    It rises with how far `apart` the passes are, as their variance nears the `other`'s midway
-    between two anchors, and with the trabeculae that the flow gain stands for.
-    """
-    alone = np.isinf(other)
-    apart = np.where(alone, 2 * np.sqrt(variance / (variance + 1)), apart)
-    midway = variance / np.where(alone, variance + 1, other)
-    return np.asarray(0.8 * (apart + 0.3) ** 0.25 * midway**0.2 * np.exp(0.8 * flow_gain))
 
 
 def _fade(unseen: Array, spread: Array) -> Array:

@@ -8,15 +8,14 @@ from cinetrack.cine import Array
 from cinetrack.curves.sampling import f32, u64
 from cinetrack.notes import Note
 from cinetrack.tracking.combining import LabelTrack
+from cinetrack.tracking.doubt import doubt_of
 from cinetrack.tracking.packs import draw
 from cinetrack.tracking.slices import SliceTrack
 from cinetrack.wording import listed
 
-#: A slice's doubt (t,) and its notes.
-Drawn = tuple[Array, list[Note]]
+#: The doubt (t,) of each label of a slice, and its notes.
+Drawn = tuple[dict[int, Array], list[Note]]
 
-#: The doubt is a half where the expected F is this far below 1.
-DOUBTFUL_LOSS = 0.12
 #: The doubt where a label was ended at the base, and where it was lost.
 BASE_DOUBT, LOST_DOUBT = 0.8, 1.0
 #: A cavity with this share of its wall's outer area has not closed, so it can only have left.
@@ -41,10 +40,9 @@ def draw_slice(tracked: SliceTrack, at_base: Mapping[int, Array], labels: Array,
 
     `at_base` holds, for each label that leaves this slice, the share of it left on each frame.
     """
-    count, notes = len(labels), []
+    doubts, notes = {}, []
     tracks = {track.structure.label: track for track in tracked.tracks}
     presences = _presences(tracks, at_base)
-    misplaced, area, floor = np.zeros(count), np.full(count, 1e-9), np.zeros(count)
 
     def fill(track: LabelTrack, presence: Array, rim: float, label: int) -> None:
         sizes = np.sqrt(presence, dtype=np.float32)
@@ -58,27 +56,24 @@ def draw_slice(tracked: SliceTrack, at_base: Mapping[int, Array], labels: Array,
         for cavity in track.structure.cavities:
             with_wall = presences[cavity] * (presence > 0) * (track.chosen >= 0)
             fill(tracks[cavity], with_wall, THINNEST_WALL_PX, label)
-        # Half faded, its expected loss is twice the doubtful one.
-        fading = 8 * presence * (1 - presence) * DOUBTFUL_LOSS * track.area
-        pixel = float(track.scale[0] * track.scale[1])
-        misplaced += (presence * track.error * track.length / 2 + fading) * pixel
-        area += presence * track.area * pixel
+        doubt = doubts[label] = doubt_of(track.error, track.area, track.length, presence)
         notes += _stray_strokes(track, z)
         if label in at_base:
-            floor = np.maximum(floor, BASE_DOUBT * (at_base[label] < 1))
+            np.maximum(doubt, BASE_DOUBT * (at_base[label] < 1), out=doubt)
             notes.append(_note("left-at-base", label, np.flatnonzero(at_base[label] < 1), z))
         if (lost := track.lost & (presence > 0)).any():
-            floor = np.maximum(floor, LOST_DOUBT * lost)
+            doubt[lost] = LOST_DOUBT
             notes.append(_note("lost", label, np.flatnonzero(lost), z))
-    doubt = np.maximum(1 - 0.5 ** (misplaced / area / DOUBTFUL_LOSS), floor)
     for frame, plane in tracked.known.items():
+        for label in plane.known & doubts.keys():
+            doubts[label][frame] = 0
         if tracks.keys() <= plane.known:
-            labels[frame, z], doubt[frame] = plane.pixels, 0
+            labels[frame, z] = plane.pixels
         else:
             picture = labels[frame, z]
             picture[np.isin(picture, list(plane.known))] = 0
             np.copyto(picture, plane.pixels, where=plane.pixels > 0, casting="unsafe")
-    return doubt, notes
+    return doubts, notes
 
 
 def _presences(tracks: Mapping[int, LabelTrack], at_base: Mapping[int, Array]) -> dict[int, Array]:

@@ -141,12 +141,19 @@ class TrackParams(
     anchor_memory: GridOnly[float] = Field(0.0, ge=0, le=1, title="Anchor memory")
     """The anchor's share in the histograms of inside and outside; the rest is from recent
     frames."""
-    local_weight: GridOnly[float] = Field(0.0, ge=0, le=10, title="Nearby colours")
-    """The weight in the region term, beside the histograms', of the colours nearby on the frame
-    before."""
+    histogram_weight: GridOnly[float] = Field(1.0, ge=0, le=10, title="Histograms")
+    """The weight in the region term of the histograms of inside and outside."""
+    outside_odds: GridOnly[float] = Field(0.0, ge=-10, le=10, title="Odds of outside")
+    """Taken from the histograms' log odds. Raise it if the outline spreads into what looks like
+    the object, or outlasts it."""
+    local_weight: GridOnly[float] = Field(0.0, ge=0, le=10, title="Patches")
+    """The weight in the region term of the patches nearby on the frame before, on the anchor and on
+    the frames recalled."""
+    recalled_frames: GridOnly[int] = Field(3, ge=0, le=20, title="Frames recalled")
+    """How many trusted frames that look like the new one lend it their patches. Each costs time."""
     motion_weight: GridOnly[float] = Field(0.0, ge=0, le=10, title="Two motions")
-    """The weight in the region term of whether a pixel moves with the object or with the
-    background. Above 0, each of the two has its own flow."""
+    """Above 0, an object that travels across its background gets a flow of its own, and is told
+    from it by its histograms and, with this weight, by its motion."""
 
     @model_validator(mode="before")
     @classmethod
@@ -169,38 +176,64 @@ _TIER_OF = {
     for name, field in TrackParams.model_fields.items()
 }
 
+_VIDEO: dict[str, Any] = {
+    "cyclic": False,
+    "match_weight": 1000.0,
+    "smoothness_weight": 4.0,
+    "region_weight": 10.0,
+    "length_weight": 1.0,
+    "prior_weight": 0.015,
+    "coupling_weight": 0.25,
+    "observation_variance": 0.01,
+    "surprise_px": None,
+    "mismatch_tolerance": 7.0,
+    "adaptation": 1.0,
+    "end_at_base": False,
+    "least_support": 0.08,
+    "follow_brightness": True,
+    "smallest_radius_px": 12.0,
+    "largest_radius_px": 50.0,
+    "margin_px": 30,
+    "window_frames": 4,
+    "flow_levels": 6,
+    "flow_warps": 2,
+    "flow_sweeps": 16,
+    "flow_inset_px": 0.0,
+    "flow_gain": 0.0,
+    "solver": "grid",
+    "level_set_steps": 16,
+    "flow_updates": 1,
+    "band_px": 4.0,
+    "heaviside_px": 8.0,
+    "edge_contrast": 0.06,
+    "anchor_memory": 0.8,
+    "histogram_weight": 0.0,
+    "outside_odds": 0.3,
+    "local_weight": 1.0,
+    "motion_weight": 1.0,
+}
+
 PRESETS: dict[Preset, dict[str, Any]] = {
     "cardiac": {},
-    "video": {
-        "cyclic": False,
-        "smoothness_weight": 0.012,
-        "region_weight": 5.0,
-        "length_weight": 200.0,
-        "prior_weight": 0.03,
-        "observation_variance": 0.02,
-        "surprise_px": None,
-        "mismatch_tolerance": 7.0,
-        "adaptation": 1.0,
-        "end_at_base": False,
-        "least_support": 0.08,
-        "follow_brightness": True,
-        "smallest_radius_px": 20.0,
-        "largest_radius_px": 70.0,
-        "margin_px": 50,
-        "window_frames": 1,
-        "flow_levels": 6,
-        "flow_warps": 4,
-        "flow_sweeps": 16,
-        "flow_inset_px": 0.0,
-        "flow_gain": 0.0,
-        "solver": "grid",
-        "flow_updates": 0,
-        "band_px": 12.0,
-        "heaviside_px": 8.0,
-        "edge_contrast": 0.06,
-        "anchor_memory": 0.8,
-        "local_weight": 3.3,
-        "motion_weight": 3.3,
+    "video": _VIDEO,
+    "volume": _VIDEO
+    | {
+        "smoothness_weight": 10.0,
+        "region_weight": 12.5,
+        "length_weight": 20.0,
+        "leaps": False,
+        "least_support": 0.125,
+        "patience_frames": 1,
+        "follow_brightness": False,
+        "largest_radius_px": 30.0,
+        "margin_px": 20,
+        "flow_levels": 3,
+        "band_px": 6.0,
+        "anchor_memory": 1.0,
+        "histogram_weight": 1.0,
+        "outside_odds": 1.0,
+        "local_weight": 0.0,
+        "motion_weight": 0.0,
     },
     "paper": {
         "cyclic": False,
@@ -222,7 +255,6 @@ PRESETS: dict[Preset, dict[str, Any]] = {
         "solver": "grid",
     },
 }
-PRESETS["volume"] = PRESETS["video"] | {"follow_brightness": False, "patience_frames": 1}
 
 Overrides = TrackParams | Mapping[str, Any] | None
 

@@ -112,7 +112,7 @@ class Pass:
         _transform(front, -window.origin / window.zoom, 1 / window.zoom)
         # Only an anchor has no variance.
         if not self.place.variance:
-            image = window.grey(frames[0])
+            image = window.greys[frames[0]]
             calibrate(front, starts, image, self.structure.is_wall, window.settings)
         leg, front, starts = self.solver.advance(front, starts, window, frames)
         _transform(front, window.origin, window.zoom)

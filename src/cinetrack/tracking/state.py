@@ -29,5 +29,5 @@ MISMATCH = 1  # mean of 1 - trust
 SUPPORT = 2  # 1 where the object stands out as it did on the anchor, 0 where it is gone
 AREA = 3
 LENGTH = 4
-STRANGENESS = 5  # the share of the inside whose colours are new, if the solver can tell
+DISPUTED = 5  # 1 - Dice of the outline found and the one carried, if the solver can tell
 COLUMNS = 6

@@ -16,6 +16,7 @@ from cinetrack.threads import SMALL_CALLS, ShareCallback, SpareThreads, as_progr
 from cinetrack.tracking.along import STEP, as_sequences, turned, turned_note
 from cinetrack.tracking.basal_slice import find_departures
 from cinetrack.tracking.choosing import choose
+from cinetrack.tracking.doubt import by_label
 from cinetrack.tracking.drawing import Drawn, draw_slice
 from cinetrack.tracking.params import (
     Along,
@@ -104,16 +105,17 @@ def track(
         for z, leaving in find_departures(sequences, ordered, labels).items():
             labels[:, z] = 0
             drawn[z] = draw_slice(ordered[z], leaving, labels, z)
-    doubt = np.stack([each for each, _ in drawn], axis=1, dtype=np.float32)
+    doubts = by_label([each for each, _ in drawn], len(labels))
+    doubts = {label: turned(doubt, along).copy() for label, doubt in doubts.items()}
     notes = [
         *retired,
         *ignored(chosen, choice.preset, method),
         *_if_only_seed(labels, known, along),
     ]
     notes += [turned_note(note, along) for _, each in drawn for note in each]
-    labels, doubt = (np.ascontiguousarray(turned(each, along)) for each in (labels, doubt))
     run.update(anchors=anchors, geometry=cine.geometry, slice_tracks=ordered)
-    run.update(labels=labels, doubt=doubt, notes=tuple(notes))
+    run.update(labels=np.ascontiguousarray(turned(labels, along)), notes=tuple(notes))
+    run.update(label_doubt=doubts, doubt=np.max(list(doubts.values()), axis=0))
     if own is not None:
         return own.tracked_again(**run)
     return TrackResult(**run, label_names=previous.label_names if previous else {})

@@ -5,7 +5,7 @@ Only a window's own pixels are read, so a lazy cine is never loaded whole.
 
 import math
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -17,8 +17,8 @@ from cinetrack.tracking.structures import Extent
 
 #: A window holds at most this many pixels, over all its frames: about 16 MB with its flows.
 WINDOW_PIXELS = 1_000_000
-#: A front this near a window's edge gets a new window.
-GUARD_PX = 5
+#: A front within this share of the margin of a window's edge gets a new window.
+GUARD = 5 / 12
 SMALLEST_SIDE_PX = 8
 MOST_ENLARGEMENT = 3
 #: Pixels within this share of square are left as they are, since resampling blurs.
@@ -49,16 +49,21 @@ class Window:
     #: Where a front may go, in the window's own coordinates: top, left, bottom, right.
     bounds: Array
     settings: Array
+    #: (channels,): the weights that make grey of them.
+    mix: Array
     _motion: list[tuple[Array, float]] = field(default_factory=list)
 
-    def grey(self, frames: int | slice = slice(None)) -> Array:
-        images = self.images[frames]
-        return images[..., 0, :, :] if images.shape[-3] == 1 else images.mean(axis=-3)
+    @cached_property
+    def greys(self) -> Array:
+        """(frames, y, x)."""
+        if len(self.mix) == 1:
+            return self.images[:, 0]
+        return np.asarray(np.einsum("c,tcyx->tyx", self.mix, self.images))
 
     def motion(self, spare: SpareThreads = NO_SPARE) -> tuple[Array, float]:
         """The flows between its frames, and the mismatch that they usually leave; found once."""
         if not self._motion:
-            self._motion.append(flows_between(self.grey(), self.settings, spare=spare))
+            self._motion.append(flows_between(self.greys, self.settings, spare=spare))
         return self._motion[0]
 
 
@@ -79,7 +84,9 @@ class WorkingView:
         margin = (params.margin_px * self.scale).astype(int)
         top, left = np.maximum(box[:2] - margin, 0)
         bottom, right = box[2:] + margin
-        self._range = _range(np.asarray(cine.data[frame, z, top:bottom, left:right]), 0.01)
+        pixels = np.asarray(cine.data[frame, z, top:bottom, left:right])
+        self._range = _range(pixels, 0.01)
+        self._mix = _strongest_mix(pixels) if cine.is_colour else np.ones(1, np.float32)
 
     def zoom_for(self, area: float) -> float:
         """View pixels to a window's pixel, for an object that has grown or shrunk to `area`."""
@@ -101,11 +108,12 @@ class WorkingView:
         zooms = ((end - start) / shape).astype(np.float32)[:, None]
         origin = start.astype(np.float32)[:, None] + (zooms - 1) / 2
         # A front may leave the window only at the image's own edge.
-        low = np.where(start > 0, GUARD_PX, -1e9)
-        high = np.where(end < self.shape, shape - 1 - GUARD_PX, 1e9)
+        guard = round(GUARD * self._params.margin_px)
+        low = np.where(start > 0, guard, -1e9)
+        high = np.where(end < self.shape, shape - 1 - guard, 1e9)
         bounds = np.concatenate([low, high], dtype=np.float32)
         images = self._images(first, count + 1, np.concatenate([start, end]), shape)
-        return Window(first, images, origin, zooms, bounds, self.settings)
+        return Window(first, images, origin, zooms, bounds, self.settings, self._mix)
 
     def _images(self, first: int, count: int, box: Array, shape: Array) -> Array:
         """(frames, channels, y, x), with at least `SMALLEST_SIDE_PX` a side."""
@@ -163,6 +171,15 @@ def _pixel_size(cine: Cine, area: float, params: TrackParams) -> Array:
     wanted = min(max(radius, params.smallest_radius_px), params.largest_radius_px)
     zoom = max(radius / wanted, 1 / MOST_ENLARGEMENT)
     return size if abs(zoom - 1) < SAME_SIZE else size * zoom
+
+
+def _strongest_mix(pixels: Array) -> Array:
+    """The mix of colours that varies most in `pixels` (y, x, 3), usually the brightness."""
+    colours = pixels[::2, ::2].reshape(-1, 3).astype(float)
+    colours[~np.isfinite(colours)] = 0
+    colours /= np.abs(colours).max() or 1
+    mix = np.linalg.eigh(np.cov(colours.T, bias=True))[1][:, -1]
+    return np.asarray(mix / math.copysign(np.abs(mix).sum(), mix.sum()), np.float32)
 
 
 def _range(pixels: Array, tail: float) -> tuple[float, float]:

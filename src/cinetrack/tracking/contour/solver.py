@@ -44,7 +44,7 @@ class ContourSolver:
         outlines = np.empty((len(frames) - 1, 2, front.shape[1]), f32)
         reports = np.zeros((len(outlines), state.COLUMNS), f32)
         taken, sparse = _run_leg(
-            front, starts, self._is_wall, window.grey(), flows, frames.start, frames.step,
+            front, starts, self._is_wall, window.greys, flows, frames.start, frames.step,
             window.bounds, self._tolerance.given(mismatch), window.settings, self._setup.recorded,
             outlines, reports,
         )  # fmt: skip

@@ -15,9 +15,9 @@ from cinetrack.tracking import state
 def signed_distance(
     front: Array, starts: Array, rows: int, columns: int, band: np.float32
 ) -> tuple[Array, Array]:
-    """The front's level set, level at ±`band`, and within the band each pixel's nearest point."""
+    """The front's level set, level at ±`band`, and each pixel's nearest point, or -1 beyond."""
     level_set = np.full((rows, columns), band * band, f32)
-    nearest, inside = np.zeros((rows, columns), np.int64), np.zeros((rows, columns), np.uint8)
+    nearest, inside = np.full((rows, columns), -1, np.int32), np.zeros((rows, columns), np.uint8)
     fill(front, starts, np.uint64(1), inside)
     for loop in range(len(starts) - 1):
         for i in range(starts[loop], starts[loop + 1]):
@@ -43,22 +43,35 @@ def signed_distance(
 
 @kernel
 def hand_over(
-    old: Array, points: Array, starts: Array, nearest: Array, predicted: Array, change: Array
+    old: Array,
+    points: Array,
+    starts: Array,
+    corner: Array,
+    nearest: Array,
+    predicted: Array,
+    change: Array,
 ) -> Array:
     """A front at `points` that carries what the nearest points of `old` did.
 
-    `predicted` is the prior's level set, and `change` what eq. 17 added to the flow.
+    `predicted` is the prior's level set, and `change` what eq. 17 added to the flow. They, `points`
+    and `nearest` are in a box whose `corner` (2, 1) is given.
     """
     front, normal = np.empty((len(old), points.shape[1]), f32), normals(points, starts)
     rows, columns = nearest.shape
     for i in range(points.shape[1]):
         y, x = points[Y, i], points[X, i]
         owner = nearest[min(max(round(y), 0), rows - 1), min(max(round(x), 0), columns - 1)]
+        if owner < 0:
+            least = f32(1e30)
+            for j in range(old.shape[1]):
+                square = (old[Y, j] - corner[Y, 0] - y) ** 2 + (old[X, j] - corner[X, 0] - x) ** 2
+                if square < least:
+                    least, owner = square, np.int32(j)
         for row in range(len(old)):
             front[row, i] = old[row, owner]
         outward = sample(predicted, y, x)
         for axis in range(2):
-            front[axis, i] = points[axis, i]
-            front[state.PREDICTED + axis, i] = points[axis, i] + outward * normal[axis, i]
+            front[axis, i] = corner[axis, 0] + points[axis, i]
+            front[state.PREDICTED + axis, i] = front[axis, i] + outward * normal[axis, i]
             front[state.MOTION + axis, i] += sample(change[axis], y, x)
     return front

@@ -1,16 +1,23 @@
-"""Eq. 18 as published: the level set's descent of eq. 16, for a given flow."""
+"""Eq. 18: the level set's descent of eq. 16, for a given flow.
+
+The length is summed over cells, the squares between four pixels.
+"""
 
 import math
 
 import numpy as np
 
 from cinetrack.cine import Array
-from cinetrack.compiled import inlined, kernel
-from cinetrack.curves.polygons import X, Y
-from cinetrack.curves.sampling import ONE, f32
+from cinetrack.compiled import kernel
+from cinetrack.curves.sampling import HALF, ONE, f32, u64
 
-#: Keeps the length term finite where the level set is flat.
-FLAT = f32(1e-2)
+#: Added to |∇H|², so that the length term does not freeze a level set where it is level.
+FLAT = f32(0.003)
+
+
+def heaviside(level_set: Array, width: float) -> Array:
+    """H of eq. 2. It is as steep at 0 as the usual arctangent of `width`, and far quicker."""
+    return np.asarray(0.5 + 0.5 * level_set / np.hypot(level_set, math.pi / 2 * width))
 
 
 @kernel
@@ -20,46 +27,65 @@ def level_set_steps(
     predicted: Array,
     log_odds: Array,
     stiffness: Array,
-    band: Array,
     time_step: np.float32,
     steps: int,
     settings: Array,
 ) -> None:
     """Semi-implicit steps of eq. 18, in place, which are stable for any time step.
 
-    `band` holds (y, x) of the pixels that change. For each, `warped` is the last level set warped
-    by the flow, `predicted` the prior, `log_odds` ln(p1/p2), and `stiffness` (4, pixels) the
-    length term's weight toward the neighbours above, below, left and right.
+    All arrays are (y, x). `warped` is the last level set warped by the flow, `predicted` the prior,
+    `log_odds` ln(p1/p2), and `stiffness` the length term's weight in the cell after each pixel; it
+    is 0 on the last row and column, which have none.
     """
-    s, (rows, columns) = settings[0], level_set.shape
-    updated = np.empty(band.shape[1], f32)
+    s, size, row, one = settings[0], u64(level_set.size), u64(level_set.shape[1]), u64(1)
+    region, length, prior = s.region_weight, s.length_weight, s.prior_weight
+    coupling, width = s.coupling_weight, s.heaviside_px
+    phi, odds, stiff = level_set.reshape(-1), log_odds.reshape(-1), stiffness.reshape(-1)
+    last, expected = warped.reshape(-1), predicted.reshape(-1)
+    # Padded by a row and a pixel at either end, so that no loop has a border to test for.
+    pad = row + one
+    h, cell = np.zeros(size + pad + pad, f32), np.zeros(size + pad + pad, f32)
+    reach = f32(math.pi / 2) * width
+    slope = np.empty(size, f32)
     for _ in range(steps):
-        for i in range(band.shape[1]):
-            y, x = band[Y, i], band[X, i]
-            up, down = max(y - 1, 0), min(y + 1, rows - 1)
-            left, right = max(x - 1, 0), min(x + 1, columns - 1)
-            here = level_set[y, x]
-            north, south = level_set[up, x], level_set[down, x]
-            west, east = level_set[y, left], level_set[y, right]
-            nw, ne = level_set[up, left], level_set[up, right]
-            sw, se = level_set[down, left], level_set[down, right]
-            to_n = stiffness[0, i] * _inverse_slope(north - here, east - west + ne - nw)
-            to_s = stiffness[1, i] * _inverse_slope(south - here, east - west + se - sw)
-            to_w = stiffness[2, i] * _inverse_slope(west - here, south - north + sw - nw)
-            to_e = stiffness[3, i] * _inverse_slope(east - here, south - north + se - ne)
-            width = s.heaviside_px
-            dirac = width / (f32(math.pi) * (width * width + here * here))
-            pull = s.region_weight * log_odds[i]
-            pull += s.length_weight * (to_n * north + to_s * south + to_w * west + to_e * east)
-            pull = dirac * pull + s.prior_weight * predicted[i] + s.coupling_weight * warped[i]
-            hold = dirac * s.length_weight * (to_n + to_s + to_w + to_e)
-            hold += s.prior_weight + s.coupling_weight
-            updated[i] = (here + time_step * pull) / (ONE + time_step * hold)
-        for i in range(band.shape[1]):
-            level_set[band[Y, i], band[X, i]] = updated[i]
+        for i in range(size):
+            inverse = ONE / f32(math.sqrt(phi[i] * phi[i] + reach * reach))
+            h[pad + i], slope[i] = HALF * phi[i] * inverse, inverse
+        for i in range(size):
+            j = pad + i
+            a, b, c, d = h[j], h[j + one], h[j + row], h[j + pad]
+            squares = (a - b) * (a - b) + (c - d) * (c - d) + (a - c) * (a - c) + (b - d) * (b - d)
+            cell[j] = HALF * length * stiff[i] / f32(math.sqrt(HALF * squares + FLAT))
+        for i in range(size):
+            j, here = pad + i, h[pad + i]
+            nw, ne, sw, se = cell[i], cell[j - row], cell[j - one], cell[j]
+            pull = region * odds[i] + (nw + ne) * (h[j - row] - here)
+            pull += (sw + se) * (h[j + row] - here) + (nw + sw) * (h[j - one] - here)
+            pull += (ne + se) * (h[j + one] - here)
+            dirac = HALF * reach * reach * slope[i] * slope[i] * slope[i]
+            force = dirac * pull + prior * (expected[i] - phi[i]) + coupling * (last[i] - phi[i])
+            # The energy's curvature at this pixel, or more.
+            hold = prior + coupling + f32(2.5) * dirac * dirac * (nw + ne + sw + se)
+            hold += f32(3) * dirac * abs(pull * phi[i]) * slope[i] * slope[i]
+            phi[i] += time_step * force / (ONE + time_step * hold)
 
 
-@inlined
-def _inverse_slope(along: np.float32, across_four: np.float32) -> np.float32:
-    """1/|∇φ| midway between two pixels."""
-    return ONE / f32(math.sqrt(along * along + across_four * across_four * f32(1 / 16) + FLAT))
+@kernel
+def edge_stiffness(image: Array, contrast: np.float32) -> Array:
+    """Ours: the length term's weight in each cell of `image` (channels, y, x), less on an edge.
+
+    It is a half on an edge of `contrast`, or 1 everywhere if that is 0.
+    """
+    channels, rows, columns = image.shape
+    result = np.zeros((rows, columns), f32)
+    scale = HALF / (f32(channels) * contrast * contrast) if contrast else f32(0)
+    for y in range(rows - 1):
+        out = result[y, :-1]
+        for channel in range(channels):
+            a, b = image[channel, y], image[channel, y, 1:]
+            c, d = image[channel, y + 1], image[channel, y + 1, 1:]
+            for x in range(len(out)):
+                out[x] += (a[x] - d[x]) * (a[x] - d[x]) + (b[x] - c[x]) * (b[x] - c[x])
+        for x in range(len(out)):
+            out[x] = ONE / (ONE + scale * out[x])
+    return result

@@ -5,74 +5,104 @@ from scipy import ndimage
 
 from cinetrack.cine import Array
 from cinetrack.compiled import kernel
-from cinetrack.curves.sampling import f32
+from cinetrack.curves.sampling import HALF, ONE, f32
+from cinetrack.tracking.level_set.patches import pooled
 
-GREY_BINS, COLOUR_BINS = 48, 16
-BIN_SMOOTHING = 0.6
+GREY_BINS = 48
+#: Of brightness, and of each of the two hues.
+COLOUR_BINS = (12, 24, 24)
+#: Grey bins span this many times the spread of the object's levels, and at least this much.
+SPAN, LEAST_SPAN = 6.0, 0.15
+#: Hue is taken relative to the brightness plus this, since it is noise in the dark.
+DARK = f32(0.25)
+BIN_SMOOTHING = (0.17, 0.66, 0.17)
 #: The share of each density that is spread over all colours, for those not yet seen.
 UNSEEN = 0.02
-#: No one cue decides by more than these log odds.
-SURE = 3.0
+#: No colour decides by more than these log odds.
+SURE = 4.0
+#: The share of the recent densities that each frame replaces.
+LEARNING = 0.2
 #: Support that falls to this share of the last frame's is no support.
 SUDDEN_DROP = 0.3
-#: A colour this many times commoner than it was on the anchor is not the object's.
-STRANGE = 20.0
+#: The anchor's share in the outside's density, over that in the inside's: surroundings change.
+OUTSIDE_MEMORY = 0.5
 
 
 class RegionModel:
-    """Histograms of inside and outside, part the anchor's and part the present frame's."""
+    """Histograms of inside and outside, part the anchor's and part the recent frames'."""
 
-    def __init__(self, image: Array, inside: Array, anchor_memory: float) -> None:
-        self._sides = (GREY_BINS,) if len(image) == 1 else (COLOUR_BINS,) * len(image)
-        self._memory, self._last_support = anchor_memory, 1.0
-        bins = _colour_bins(image, self._sides[0])
-        self._anchor = self._last_seen = self._densities(bins, inside)
+    def __init__(self, anchor_memory: float) -> None:
+        self._memory = np.array([[1], [OUTSIDE_MEMORY]], f32) * anchor_memory
+        self._last_support, self._sides = 1.0, tuple[int, ...]()
+
+    def begin(self, image: Array, inside: Array) -> None:
+        """Learn from the anchor's `image` (channels, y, x); later calls do nothing."""
+        if self._sides:
+            return
+        self._sides = (GREY_BINS,) if len(image) == 1 else COLOUR_BINS
+        low, middle, high = np.percentile(image[0][inside] if inside.any() else 0, [16, 50, 84])
+        self._span = max(SPAN * float(high - low), LEAST_SPAN)
+        self._lowest = float(middle) - self._span / 2
+        self._anchor = self._recent = self._densities(self._bins(image), inside)
         self._anchor_separation = _separation(self._anchor, self._anchor)
 
-    def judge(self, image: Array, inside: Array, band: Array) -> tuple[Array, float, float]:
-        """ln(p1/p2) at `band` (2, pixels), and the support for an object being at `inside`.
-
-        Also the share of `inside` whose colours the object did not have on the anchor.
-        """
-        bins = _colour_bins(image, self._sides[0])
+    def judge(self, image: Array, inside: Array) -> tuple[Array, float]:
+        """ln(p1/p2) on `image`, and the support for an object being at `inside`."""
+        bins = self._bins(image)
         present = self._densities(bins, inside)
-        support = (_separation(self._last_seen, present) + 1e-3) / (self._anchor_separation + 1e-3)
+        support = (_separation(self._recent, present) + 1e-3) / (self._anchor_separation + 1e-3)
         if support < SUDDEN_DROP * self._last_support:
             # What hides the object, or is left when it goes, must not be learnt as the object.
             support = 0.0
         else:
-            self._last_seen, self._last_support = present, min(support, 1)
-        log_odds = log_odds_of(*(present + self._memory * (self._anchor - present)))
-        strange = float(present[0] @ (present[0] > STRANGE * self._anchor[0]))
-        return log_odds[bins[*band]], support, strange
+            self._recent = self._recent + LEARNING * (present - self._recent)
+            self._last_support = min(support, 1)
+        densities = self._recent + self._memory * (self._anchor - self._recent)
+        return _log_odds(densities).take(bins), support
+
+    def _bins(self, image: Array) -> Array:
+        if len(image) > 1:
+            return _colour_bins(image)
+        levels = (pooled(image[0]) - self._lowest) * (GREY_BINS / self._span)
+        return np.asarray(levels.clip(0, GREY_BINS - 1), np.intp)
 
     def _densities(self, bins: Array, inside: Array) -> Array:
-        size = int(np.prod(self._sides))
-        counts = np.bincount((bins + size * ~inside).ravel(), minlength=2 * size).astype(np.float32)
-        smoothed: Array = ndimage.gaussian_filter(
-            counts.reshape(2, *self._sides), (0, *[BIN_SMOOTHING] * len(self._sides)), truncate=2
-        ).reshape(2, size)
-        smoothed /= np.maximum(smoothed.sum(axis=1, keepdims=True), 1)
-        return smoothed + UNSEEN / size
+        counts = np.zeros((2, *self._sides), f32)
+        _count(bins, inside, counts.reshape(2, -1))
+        for axis in range(1, counts.ndim):
+            counts = ndimage.correlate1d(counts, BIN_SMOOTHING, axis)
+        counts = counts.reshape(2, -1)
+        shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+        return np.asarray(shares + UNSEEN / shares.shape[1])
 
 
-def log_odds_of(inside: Array, outside: Array) -> Array:
-    """ln(p1/p2) of two likelihoods, within ±`SURE`."""
-    return np.asarray(np.log(inside / outside).clip(-SURE, SURE))
+def _log_odds(densities: Array) -> Array:
+    return np.asarray(np.log(densities[0] / densities[1]).clip(-SURE, SURE))
 
 
 def _separation(model: Array, present: Array) -> float:
     """The mean log odds of `model` over the present inside, less those over the outside."""
-    return float(log_odds_of(*model) @ (present[0] - present[1]))
+    return float(_log_odds(model) @ (present[0] - present[1]))
 
 
 @kernel
-def _colour_bins(image: Array, count: int) -> Array:
-    """Each pixel's place in a histogram of `count` bins a channel."""
-    bins = np.zeros(image.shape[1:], np.int64)
+def _count(bins: Array, inside: Array, counts: Array) -> None:
+    for y in range(bins.shape[0]):
+        for x in range(bins.shape[1]):
+            counts[1 - inside[y, x], bins[y, x]] += ONE
+
+
+@kernel
+def _colour_bins(image: Array) -> Array:
+    """Each pixel's place in the histogram of brightness, redness and blueness."""
+    bins, (levels, hues, _) = np.empty(image.shape[1:], np.intp), COLOUR_BINS
+    red, green, blue = image[0].reshape(-1), image[1].reshape(-1), image[2].reshape(-1)
     out = bins.reshape(-1)
-    for channel in range(len(image)):
-        levels = image[channel].reshape(-1)
-        for i in range(len(out)):
-            out[i] = out[i] * count + min(max(int(levels[i] * f32(count)), 0), count - 1)
+    for i in range(len(out)):
+        grey = (red[i] + green[i] + blue[i]) / f32(3)
+        scale = f32(hues) / (max(grey, f32(0)) + DARK)
+        level = min(max(int(grey * f32(levels)), 0), levels - 1)
+        redness = min(max(int(HALF * f32(hues) + (red[i] - grey) * scale), 0), hues - 1)
+        blueness = min(max(int(HALF * f32(hues) + (blue[i] - grey) * scale), 0), hues - 1)
+        out[i] = (level * hues + redness) * hues + blueness
     return bins

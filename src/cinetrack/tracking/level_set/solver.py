@@ -1,32 +1,34 @@
-"""Eq. 16 minimised by steps of eq. 17 and 18 in turn, one frame at a time."""
+"""One step of the level set: register, weigh the evidence, minimise eq. 16, and update."""
 
 import math
-from functools import partial
+from typing import Any
 
 import numpy as np
-from scipy import ndimage
 
 from cinetrack.cine import Array
 from cinetrack.curves.outlines import zero_line
-from cinetrack.curves.polygons import evenly_spaced
 from cinetrack.curves.sampling import ONE, f32
-from cinetrack.motion.coupled import flow_step
-from cinetrack.motion.flow import flows_between
+from cinetrack.motion.flow import arriving, flows_between
 from cinetrack.tracking import state
-from cinetrack.tracking.level_set import cues
+from cinetrack.tracking.level_set import crossing
 from cinetrack.tracking.level_set.band import hand_over, signed_distance
-from cinetrack.tracking.level_set.descent import level_set_steps
+from cinetrack.tracking.level_set.descent import edge_stiffness
+from cinetrack.tracking.level_set.energy import Energy
+from cinetrack.tracking.level_set.patches import Look, Memory
 from cinetrack.tracking.level_set.regions import RegionModel
 from cinetrack.tracking.solver import Leg, Setup
-from cinetrack.tracking.state import MOTION, PREDICTED
+from cinetrack.tracking.state import PREDICTED
 from cinetrack.tracking.step import advect, record, update
+from cinetrack.tracking.structures import box_of
 from cinetrack.tracking.trust import Tolerance
-from cinetrack.tracking.windows import Window, kernel_settings
+from cinetrack.tracking.windows import SMALLEST_SIDE_PX, Window, kernel_settings
 
-#: The time step of eq. 17 and 18, times γ6. Both are implicit, so it can be long.
-TIME_STEP = 2.0
 #: Support where the minimum of the energy has no inside at all.
 NOTHING_LEFT = -1.0
+#: The energy is minimised this many bands beyond the outline.
+REACH_BANDS = 2
+#: A frame whose outline has this much trust on average is remembered.
+TRUSTED = 0.5
 
 
 class LevelSetSolver:
@@ -36,85 +38,137 @@ class LevelSetSolver:
         self._setup, self._params = setup, setup.params
         self._settings = kernel_settings(setup.params)
         self._tolerance = Tolerance(setup.params.mismatch_tolerance)
-        self._regions: RegionModel | None = None
+        self._regions = RegionModel(setup.params.anchor_memory)
+        self._memory: Memory | None = None
+        #: How far the object has moved across its background, in its own radii.
+        self._travel = np.zeros(2)
+        self._unseen_frames = self._anchor_area = 0
+
+    @property
+    def _is_crossing(self) -> bool:
+        return math.hypot(*self._travel) > crossing.TRAVEL_RADII
+
+    @property
+    def _has_ended(self) -> bool:
+        """Only patches can tell an object that comes back from another with its grey levels."""
+        return self._unseen_frames > self._params.patience_frames and not self._params.local_weight
 
     def prepare(self, window: Window) -> None:
-        """Nothing is shared, since a flow may depend on the pass's own outline."""
+        if not (self._is_crossing or self._has_ended):
+            window.motion(self._setup.spare)
 
     def advance(
         self, front: Array, starts: Array, window: Window, frames: range
     ) -> tuple[Leg, Array, Array]:
         """One step only, since the level set gives every frame a new front."""
-        images, report = window.images[[frames[0], frames[1]]], np.zeros(state.COLUMNS, f32)
-        was_inside = self._level_set(front[:2], starts, images)[0] > 0
-        # With two motions, the object's flow comes first and the background's second.
-        masks = [was_inside, ~was_inside] if self._params.motion_weight else [None]
-        register = partial(flows_between, _strongest_channel(images), self._settings)
-        flows, mismatches = zip(*self._setup.spare.map(register, masks), strict=True)
-        flow, *background = (pair[0] for pair in flows)
-        advect(front, starts, flow, ONE, report)
-        carried, nearest = self._level_set(front[:2], starts, images)
-        predicted, _ = self._level_set(front[PREDICTED : PREDICTED + 2], starts, images)
-        band = np.array(np.nonzero(np.abs(carried) < 0.999 * self._params.band_px))
-
-        if self._regions is None:
-            self._regions = RegionModel(images[0], was_inside, self._params.anchor_memory)
-        odds, support, report[state.STRANGENESS] = self._regions.judge(images[1], carried > 0, band)
-        if weight := self._params.local_weight:
-            motion = front[MOTION : MOTION + 2].take(nearest[*band], axis=1)
-            odds += weight * cues.nearby_log_odds(images[0], was_inside, images[1], band, motion)
-        if weight := self._params.motion_weight:
-            odds += weight * cues.motion_log_odds(images, flow, background[0], band)
-
-        level_set, change = self._minimise(images, flow, carried, predicted, odds, band)
-        points, loops = zero_line(level_set)
-        if points.size:
-            points, starts = evenly_spaced(points, loops)
-            front = hand_over(front, points, starts, nearest, predicted, change)
-        tolerance = self._tolerance.given(mismatches[0])
-        update(front, starts, window.grey(frames[1]), tolerance, self._settings, report)
-        report[state.SUPPORT] = support if points.size else NOTHING_LEFT
+        report = np.zeros(state.COLUMNS, f32)
+        report[state.SUPPORT] = NOTHING_LEFT
+        if not self._has_ended:
+            front, starts = self._step(front, starts, window, [frames[0], frames[1]], report)
+        unseen = report[state.SUPPORT] < self._params.least_support
+        self._unseen_frames = self._unseen_frames + 1 if unseen else 0
         outline = np.empty((2, front.shape[1]), f32)
         record(front, starts, self._setup.recorded, outline)
         return Leg(outline[None], starts, report[None]), front, starts
 
-    def _level_set(self, points: Array, starts: Array, images: Array) -> tuple[Array, Array]:
-        rows, columns = images.shape[2:]
-        return signed_distance(points, starts, rows, columns, f32(self._params.band_px))
-
-    def _minimise(
-        self,
-        images: Array,
-        first_guess: Array,
-        carried: Array,
-        predicted: Array,
-        log_odds: Array,
-        band: Array,
+    def _step(
+        self, front: Array, starts: Array, window: Window, pair: list[int], report: Array
     ) -> tuple[Array, Array]:
-        """Eq. 17 and 18 in turn; returns the level set, and the change to the flow."""
-        params, settings, (before, after) = self._params, self._settings, images
-        time_step, rounds = f32(TIME_STEP / params.coupling_weight), max(params.flow_updates, 1)
-        steps = math.ceil(params.level_set_steps / rounds)
-        stiffness = cues.edge_stiffness(after, band, params.edge_contrast)
-        phi, warped, prior = carried.copy(), carried[*band], predicted[*band]
-        change = np.zeros_like(first_guess)
-        for _ in range(rounds):
-            level_set_steps(
-                phi, warped, prior, log_odds, stiffness, band, time_step, steps, settings
-            )
-            if params.flow_updates:
-                flow = first_guess + change
-                flow_step(flow, change, before, after, phi, carried, band, time_step, settings)
-                change = flow - first_guess
-                sources = band - change[:, *band]
-                warped = ndimage.map_coordinates(carried, sources, order=1, mode="nearest")
-        return phi, change
+        params, old = self._params, front[:2].copy()
+        last, _ = self._level_set(old, starts, window.greys.shape[1:])
+        self._regions.begin(window.images[pair[0]], last > 0)
+        self._anchor_area = self._anchor_area or max(int(np.count_nonzero(last > 0)), 1)
+        flow, background, mismatch = self._first_guess(window, pair, last > 0)
+        advect(front, starts, flow, ONE, report)
+
+        reach = params.band_px * (crossing.REACH_BANDS if self._is_crossing else REACH_BANDS)
+        box, corner = _box_round(np.concatenate([old, front[:2]], axis=1), reach, last.shape)
+        images, greys = window.images[box].take(pair, 0), window.greys[box].take(pair, 0)
+        flow, shape = arriving(flow[box].copy()), greys.shape[1:]
+        carried, nearest = self._level_set(front[:2] - corner, starts, shape)
+        predicted, _ = self._level_set(front[PREDICTED : PREDICTED + 2] - corner, starts, shape)
+        inside = np.zeros(last.shape, bool)
+        inside[box] = carried > 0
+
+        colours, support = self._regions.judge(window.images[pair[1]], inside)
+        colours, inside = colours[box] - params.outside_odds, inside[box]
+        odds, counted = params.histogram_weight * colours, np.ones(shape, f32)
+        stiffness = edge_stiffness(images[1], f32(params.edge_contrast or 0))
+        if params.local_weight:
+            look = Look.of(images[0], greys[0], last[box].copy())
+            odds += self._patch_log_odds(look, front, flow, images[1], greys[1], carried)
+        if background is not None:
+            motion = crossing.motion_log_odds(images, flow, background[box].copy(), inside)
+            odds += colours + params.motion_weight * motion
+            counted *= inside
+            stiffness *= crossing.STIFFENING
+
+        terms = counted, flow, carried, predicted, odds, stiffness
+        best_flow, level_set = Energy(params, self._settings, greys[0], greys[1], *terms).minimum()
+        points, loops = zero_line(level_set)
+        if points.size:
+            front = hand_over(front, points, loops, corner, nearest, predicted, best_flow - flow)
+            starts = loops
+        tolerance = self._tolerance.given(mismatch)
+        update(front, starts, window.greys[pair[1]], tolerance, self._settings, report)
+        self._judge(level_set > 0, inside, support, report)
+        return front, starts
+
+    def _patch_log_odds(
+        self, last: Look, front: Array, flow: Array, image: Array, grey: Array, carried: Array
+    ) -> Array:
+        """The patches' part of the region term. The `last` look is remembered if it is trusted."""
+        memory = self._memory = self._memory or Memory(last)
+        count = 0 if self._is_crossing else self._params.recalled_frames
+        odds, familiar = memory.log_odds(last, flow, image, grey, carried, count)
+        is_stale = self._is_crossing and not familiar
+        odds *= self._params.local_weight * (crossing.PATCH_SHARE if is_stale else 1)
+        if not self._unseen_frames and front[state.TRUST].mean() > TRUSTED:
+            memory.add(last)
+        return odds
+
+    def _judge(self, found: Array, carried: Array, support: float, report: Array) -> None:
+        """Report how the masks `found` and `carried` agree, and whether the object is there."""
+        area, both, other = (int(np.count_nonzero(m)) for m in (found, found & carried, carried))
+        dice = 2 * both / max(area + other, 1)
+        # Some speck always has the object's grey levels. What gives it away is that it is small,
+        # and does not stay where it was.
+        size = min(area / self._anchor_area, 1)
+        if self._params.local_weight:
+            # The contrast across the outline survives a change of light that histograms do not.
+            support = dice**2 * max(support, size * report[state.SUPPORT])
+        else:
+            support *= dice**2 * math.sqrt(size)
+        report[state.SUPPORT] = support if area else NOTHING_LEFT
+        report[state.DISPUTED] = 1 - dice
+
+    def _first_guess(
+        self, window: Window, pair: list[int], inside: Array
+    ) -> tuple[Array, Array | None, float]:
+        """The object's flow, the background's if it has its own, and the mismatch that is left."""
+        if not self._is_crossing:
+            flows, mismatch = window.motion()
+            flow = flows[min(pair)] * f32(pair[1] - pair[0])
+            if self._params.motion_weight:
+                self._travel += crossing.travel(flow, inside)
+            if not self._is_crossing:
+                return flow, None, mismatch
+        greys = window.greys[pair]
+        ((own,), mismatch), ((other,), _) = self._setup.spare.map(
+            lambda mask: flows_between(greys, self._settings, mask, rough=True), [inside, ~inside]
+        )
+        return own, crossing.background_flow(other, ~inside), mismatch
+
+    def _level_set(
+        self, points: Array, starts: Array, shape: tuple[int, ...]
+    ) -> tuple[Array, Array]:
+        return signed_distance(points, starts, shape[0], shape[1], f32(self._params.band_px))
 
 
-def _strongest_channel(images: Array) -> Array:
-    """(frames, y, x): the mix of colours that varies most, which is usually the brightness."""
-    if images.shape[1] == 1:
-        return images[:, 0]
-    mix = np.linalg.eigh(np.cov(images[0, :, ::4, ::4].reshape(3, -1)))[1][:, -1]
-    mixed: Array = np.einsum("c,tcyx->tyx", (mix / np.abs(mix).sum()).astype(np.float32), images)
-    return mixed
+def _box_round(points: Array, reach: float, shape: tuple[int, ...]) -> tuple[Any, Array]:
+    """The index of a box round `points` in an image of `shape`, and its corner (2, 1)."""
+    top, left, bottom, right = box_of(points, reach)
+    top = max(min(top, shape[0] - SMALLEST_SIDE_PX), 0)
+    left = max(min(left, shape[1] - SMALLEST_SIDE_PX), 0)
+    bottom, right = max(bottom, top + SMALLEST_SIDE_PX), max(right, left + SMALLEST_SIDE_PX)
+    return np.s_[..., top:bottom, left:right], np.array([[top], [left]], f32)

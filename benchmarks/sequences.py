@@ -1,0 +1,106 @@
+"""Speech, cells, echo, tumours and a liver beside chained flow; the doubt; and the speed."""
+
+import time
+from functools import partial
+
+import numpy as np
+
+import cinetrack
+from benchmarks import cases, peers
+from benchmarks.report import print_table
+from cinetrack.tracking.result import DOUBTFUL
+
+PRESETS = {
+    "speech": "video",
+    "cells": "video",
+    "echo": "video",
+    "tumours": "volume",
+    "liver": "volume",
+}
+BAD_DICE, GOOD_DICE = 0.7, 0.85
+
+
+def run(data_dir):
+    kinds = {kind: cases.sequences(data_dir, kind) for kind in PRESETS}
+    tracked = {kind: [_track(kind, case) for case in some] for kind, some in kinds.items()}
+    header = ["kind", "Dice", "fitted", "held out", "SRS", "Farneback", "DIS", "no motion"]
+    print_table(header, (_accuracy(kind, kinds[kind], tracked[kind]) for kind in kinds))
+    print_table(["kind", "ms a frame", "Farneback on the box"], map(_speed, kinds, kinds.values()))
+    runs = [pair for kind in kinds for pair in zip(kinds[kind], tracked[kind], strict=True)]
+    tumours = list(zip(kinds["tumours"], tracked["tumours"], strict=True))
+    print_table(
+        [
+            "cases",
+            "tumour-free slices drawn on",
+            "tumour slices missed",
+            f"marked, of Dice under {BAD_DICE}",
+            f"over {GOOD_DICE}",
+        ],
+        (
+            [name, *_endings(tumours, held_out), *_marked(runs, held_out)]
+            for name, held_out in (("all", (0, 1)), ("fitted", (0,)), ("held out", (1,)))
+        ),
+    )
+
+
+def _track(kind, case, method="srs-dp"):
+    return cinetrack.track(case.cine, case.seed, method, PRESETS[kind], threads=1)
+
+
+def _scored(case):
+    """Each frame but the anchor's whose truth is known, with each label that it holds."""
+    for frame in np.flatnonzero(case.labelled):
+        if frame != case.start:
+            yield from ((frame, label) for label in np.unique(case.truth[frame]) if label)
+
+
+def _dices(case, labels):
+    return [cases.dice(labels[t] == label, case.truth[t] == label) for t, label in _scored(case)]
+
+
+def _accuracy(kind, some, results):
+    def scores(all_labels):
+        return np.array([np.mean(_dices(*pair)) for pair in zip(some, all_labels, strict=True)])
+
+    ours, held_out = scores(r.labels for r in results), np.array([c.held_out for c in some])
+    plain = scores(_track(kind, case, "srs").labels for case in some)
+    flows = peers.farneback, peers.dis, peers.no_motion
+    theirs = [scores(peers.chained(flow, case) for case in some).mean() for flow in flows]
+    parts = [ours[part].mean() if part.any() else "" for part in (~held_out, held_out)]
+    return [kind, ours.mean(), *parts, plain.mean(), *theirs]
+
+
+def _speed(kind, some):
+    """CPU time on one thread."""
+
+    def on_box(case):
+        return peers.chained(peers.farneback, case, peers.box_round(case.truth[case.start, 0]))
+
+    def ms(method):
+        start = time.process_time()
+        for case in some:
+            method(case)
+        return 1000 * (time.process_time() - start) / sum(case.planes for case in some)
+
+    return [kind, ms(partial(_track, kind)), ms(on_box)]
+
+
+def _endings(runs, held_out):
+    there, drawn = np.hstack(
+        [
+            [case.truth.any(axis=(1, 2, 3)), result.labels.any(axis=(1, 2, 3))]
+            for case, result in runs
+            if case.held_out in held_out
+        ]
+    )
+    return drawn[~there].mean(), (~drawn[there]).mean()
+
+
+def _marked(runs, held_out):
+    runs = [(case, result) for case, result in runs if case.held_out in held_out]
+    dices = np.concatenate([_dices(case, result.labels) for case, result in runs])
+    doubts = [
+        result.label_doubt[label][t, 0] for case, result in runs for t, label in _scored(case)
+    ]
+    marked = np.array(doubts) > DOUBTFUL
+    return marked[dices < BAD_DICE].mean(), marked[dices > GOOD_DICE].mean()

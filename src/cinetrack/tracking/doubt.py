@@ -1,0 +1,57 @@
+"""The doubt: how far an outline is expected to be off, beside its size.
+
+It is measured from the passes' disagreement and from what the images said of each step.
+"""
+
+from itertools import accumulate
+
+import numpy as np
+
+from cinetrack.cine import Array
+from cinetrack.tracking import state
+
+#: The doubt is a half where the expected Dice is this far below 1.
+DOUBTFUL_LOSS = 0.15
+#: No outline is more exact than the pixels that it was drawn on.
+LEAST_ERROR_PX = 0.5
+#: What a frame that cannot be trusted at all adds for good to the squared error, in px².
+DRIFT_VARIANCE = 0.05
+#: Each pixel on which the flow and the region term disagree stands for this many wrong ones, and
+#: this share of that is left a step later. Set on tumours, the liver and three videos.
+WRONG_PER_DISPUTED, LINGERING = 3.0, 0.6
+
+
+def pass_error(reports: Array) -> Array:
+    """The error in px that each step of a pass has reason to expect, from its `reports`."""
+    mismatch, area, length = reports[:, [state.MISMATCH, state.AREA, state.LENGTH]].T
+    disputed = (1 - LINGERING) * reports[:, state.DISPUTED] * np.maximum(area, 0)
+    recent = np.fromiter(accumulate(disputed, lambda old, new: LINGERING * old + new), float)
+    wrong = WRONG_PER_DISPUTED * recent / np.maximum(length / 2, 1)
+    return np.asarray(np.sqrt(DRIFT_VARIANCE * np.cumsum(mismatch) + mismatch**2 + wrong**2))
+
+
+def expected_error(own: Array, apart: Array, variances: Array, flow_gain: float) -> Array:
+    """The error in px of a pass with its `own` error, which lies `apart` from the opposite one.
+
+    `variances` (2, t) are the two passes'. The truth is expected at their weighted mean.
+    """
+    with np.errstate(invalid="ignore"):
+        share = np.nan_to_num(variances.min(axis=0) / variances.sum(axis=0))
+    # Trabeculae blur the outline as much as they hold back the flow.
+    return np.asarray(np.hypot((LEAST_ERROR_PX + share * apart) * (1 + flow_gain), own))
+
+
+def doubt_of(error: Array, area: Array, length: Array, presence: Array) -> Array:
+    """From 0 to 1, for outlines that are off by `error` and of which `presence` is drawn."""
+    loss = error * length / (2 * np.maximum(area, 1e-9)) * (presence > 0)
+    # Half faded, its expected loss is twice the doubtful one.
+    return np.asarray(1 - 0.5 ** (loss / DOUBTFUL_LOSS + 8 * presence * (1 - presence)))
+
+
+def by_label(slices: list[dict[int, Array]], frame_count: int) -> dict[int, Array]:
+    """Each label's doubt (t, z), from those (t,) of the labels that are on each slice."""
+    none = np.zeros(frame_count)
+    return {
+        label: np.stack([own.get(label, none) for own in slices], axis=1, dtype=np.float32)
+        for label in sorted(set().union(*slices))
+    }

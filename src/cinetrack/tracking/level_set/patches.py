@@ -1,0 +1,203 @@
+"""Ours: eq. 2 with a density of patches, from frames whose outline is known or trusted.
+
+Each such *look* is laid on the new frame. Its pixels at and near p then vote on whether p is
+inside, each by how like p's patch its own is. The constants were fitted on speech, cells and echo.
+"""
+
+import math
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from cinetrack.cine import Array
+from cinetrack.compiled import kernel
+from cinetrack.curves.sampling import HALF, ONE, f32, u64
+from cinetrack.motion.flow import warped
+
+#: A look goes from outside to inside over about this distance.
+SOFTNESS_PX = f32(0.5)
+#: Voting blurs a look, which would wear thin parts away, so it is first sharpened by this much.
+SHARPENING = f32(0.5)
+#: A patch that differs by this much, on the scale of 0 to 1, has a sixteenth of a vote.
+PATCH_NOISE = f32(0.04)
+#: How far off a pixel may vote: on the frame before, which the flow has warped, and on a look that
+#: is only shifted. A flow between distant frames did worse than this wider search.
+WARPED_REACH_PX, SHIFTED_REACH_PX = 1, 2
+#: The votes that either side has in any case, so that a patch unlike any seen decides nothing.
+ABSTAINING = f32(1e-6)
+#: No patch decides by more than these log odds.
+SURE = 4.0
+#: Beyond this many looks, every second one is forgotten.
+MOST_LOOKS = 64
+#: A *glance* is the grey levels at this many places either way from the object's centre.
+GLANCE_PLACES, GLANCE_RADII = 12, 1.5
+#: Room round the image for the farthest vote's patch.
+_PAD = SHIFTED_REACH_PX + 1
+#: A look votes only if it is this much more like the frame than the frame is like itself, shifted
+#: by a vote's reach. Otherwise its patches cannot tell where the outline is.
+ALIKE = f32(0.8)
+
+
+class Look(NamedTuple):
+    """The object on one frame."""
+
+    #: (channels + 1, y, x): the image, and the share of each pixel that is inside.
+    planes: Array
+    grey: Array
+    centre: tuple[int, int]
+
+    @classmethod
+    def of(cls, image: Array, grey: Array, level_set: Array) -> Self:
+        share = HALF + HALF * np.tanh(level_set / SOFTNESS_PX)
+        share += SHARPENING * (share - pooled(share))
+        return cls(np.concatenate([image, share[None]]), grey, _centre(level_set))
+
+
+class Memory:
+    """The anchor's look, and those of the trusted frames since."""
+
+    def __init__(self, anchor: Look) -> None:
+        radius = math.sqrt(max(anchor.planes[-1].sum(), 0) / math.pi)
+        self._stride = max(round(GLANCE_RADII * radius / GLANCE_PLACES), 1)
+        self._looks, self._glances = [anchor], self._glance(anchor.grey, anchor.centre)
+
+    def add(self, look: Look) -> None:
+        if look is not self._looks[0]:
+            every = 1 if len(self._looks) < MOST_LOOKS else 2
+            self._looks = [*self._looks[::every], look]
+            glances = self._glances[::every], self._glance(look.grey, look.centre)
+            self._glances = np.concatenate(glances)
+
+    def log_odds(
+        self, last: Look, flow: Array, image: Array, grey: Array, carried: Array, count: int
+    ) -> tuple[Array, bool]:
+        """ln(p1/p2) on `image`, by the `last` look, the anchor's, and the `count` most like it.
+
+        `flow` leads from the last look, and has `carried` its level set. Also returns whether any
+        remembered look was alike enough to vote.
+        """
+        (rows, columns), (y, x) = grey.shape, _centre(carried)
+        padded = _cut(image, -_PAD, -_PAD, 1, rows + 2 * _PAD, columns + 2 * _PAD)
+        votes = np.zeros((2, *padded.shape[1:]), f32)
+        _vote(padded, warped(last.planes, flow), 0, 0, WARPED_REACH_PX, votes)
+        unlike = self._glances[1:] - self._glance(grey, (y, x))
+        recalled = 1 + np.einsum("ij,ij->i", unlike, unlike).argsort()[:count]
+        familiar = False
+        for look in (self._looks[index] for index in (0, *recalled)):
+            guess = look.centre[0] - y, look.centre[1] - x
+            top, left, alike = _best_shift(look.grey, grey, *guess, self._stride)
+            if alike:
+                _vote(padded, look.planes, top, left, SHIFTED_REACH_PX, votes)
+                familiar = True
+        inside, outside = np.maximum(votes[:, _PAD:-_PAD, _PAD:-_PAD], ABSTAINING)
+        return np.log(inside / outside).clip(-SURE, SURE), familiar
+
+    def _glance(self, grey: Array, centre: tuple[int, int]) -> Array:
+        top, left = (at - GLANCE_PLACES * self._stride for at in centre)
+        side = 2 * GLANCE_PLACES + 1
+        return _cut(grey[None], top, left, self._stride, side, side).reshape(1, -1)
+
+
+@kernel
+def _best_shift(
+    source: Array, grey: Array, top: int, left: int, stride: int
+) -> tuple[int, int, bool]:
+    """Downhill from (top, left), the shift s by which `source` at p + s is most like `grey` at p.
+
+    Also whether it is then alike enough to vote.
+    """
+    least, moved = _difference(source, grey, top, left, stride), True
+    while moved:
+        from_top, from_left, moved = top, left, False
+        for dy, dx in ((-1, 0), (1, 0), (0, -1), (0, 1)):
+            difference = _difference(source, grey, from_top + dy, from_left + dx, stride)
+            if difference < least:
+                least, top, left, moved = difference, from_top + dy, from_left + dx, True
+    reach = SHIFTED_REACH_PX
+    own = _difference(grey, grey, reach, 0, stride) + _difference(grey, grey, 0, reach, stride)
+    return top, left, bool(least < ALIKE * HALF * own)
+
+
+@kernel
+def _difference(source: Array, grey: Array, down: int, across: int, stride: int) -> np.float32:
+    """The mean square of `source` at p + (down, across) less `grey` at p, on some rows."""
+    first, end = max(-across, 0), max(min(grey.shape[1], source.shape[1] - across), 0)
+    # With nothing in common, they differ by the whole scale.
+    total = count = f32(1e-6)
+    for y in range(max(-down, 0), min(len(grey), len(source) - down), stride):
+        a, b = grey[y, first:end], source[y + down, first + across :]
+        for x in range(len(a)):
+            total += (a[x] - b[x]) * (a[x] - b[x])
+        count += f32(len(a))
+    return total / count
+
+
+@kernel
+def _vote(padded: Array, planes: Array, top: int, left: int, reach: int, votes: Array) -> None:
+    """Add the votes of a look's `planes`, shifted by (top, left), for inside and for outside."""
+    channels, rows, columns = padded.shape
+    source = _cut(planes, top - _PAD, left - _PAD, 1, rows, columns).reshape(-1)
+    # Each row runs on into the next, so that every loop is a long one. The padding takes the harm.
+    size, row, one, image = rows * columns, u64(columns), u64(1), padded.reshape(-1)
+    first = reach * (columns + 1)
+    count = u64(size - 2 * first)
+    squares, sums = np.empty(count, f32), np.zeros(count, f32)
+    inside, outside = votes[0].reshape(-1)[first:], votes[1].reshape(-1)[first:]
+    noise = f32(9 * channels) * PATCH_NOISE * PATCH_NOISE
+    for dy in range(-reach, reach + 1):
+        for dx in range(-reach, reach + 1):
+            if dy * dy + dx * dx > reach * (reach + 1):
+                continue
+            start = first + dy * columns + dx
+            for channel in range(channels):
+                a, b = image[channel * size + first :], source[channel * size + start :]
+                for i in range(count):
+                    squares[i] = (a[i] - b[i]) * (a[i] - b[i]) + (squares[i] if channel else 0)
+            for i in range(one, count - one):
+                sums[i] = squares[i - one] + squares[i] + squares[i + one]
+            share = source[channels * size + start :]
+            for i in range(row, count - row):
+                likeness = noise / (noise + sums[i - row] + sums[i] + sums[i + row])
+                vote = (likeness * likeness) * (likeness * likeness)
+                inside[i] += vote * share[i]
+                outside[i] += vote * (ONE - share[i])
+
+
+@kernel
+def pooled(values: Array) -> Array:
+    """The mean of `values` (y, x) over the 3×3 pixels round each."""
+    rows, columns = values.shape
+    result, sums = np.empty((rows, columns), f32), np.empty(columns + 2, f32)
+    middle, right = sums[1:], sums[2:]
+    for y in range(rows):
+        a, b, c, out = values[max(y - 1, 0)], values[y], values[min(y + 1, rows - 1)], result[y]
+        for x in range(columns):
+            middle[x] = (a[x] + b[x] + c[x]) * f32(1 / 9)
+        sums[0], sums[-1] = sums[1], sums[-2]
+        for x in range(columns):
+            out[x] = sums[x] + middle[x] + right[x]
+    return result
+
+
+@kernel
+def _cut(planes: Array, top: int, left: int, stride: int, rows: int, columns: int) -> Array:
+    """Every `stride`-th pixel of `planes` from (top, left); past the border, the last goes on."""
+    count, height, width = planes.shape
+    result = np.empty((count, rows, columns), f32)
+    for k in range(count):
+        for y in range(rows):
+            source, out = planes[k, min(max(top + stride * y, 0), height - 1)], result[k, y]
+            for x in range(columns):
+                out[x] = source[u64(min(max(left + stride * x, 0), width - 1))]
+    return result
+
+
+@kernel
+def _centre(level_set: Array) -> tuple[int, int]:
+    """The pixel at the centre of the inside."""
+    count = down = across = 0
+    for y in range(level_set.shape[0]):
+        for x in range(level_set.shape[1]):
+            inside = level_set[y, x] > 0
+            count, down, across = count + inside, down + y * inside, across + x * inside
+    return round(down / max(count, 1)), round(across / max(count, 1))
