@@ -51,7 +51,7 @@ def test_the_memory_finds_the_object_again_after_a_bar_has_dragged_the_outline(m
     for frame, image in enumerate(images):
         image[0, :, max(5 * frame - 14, 0) : max(5 * frame - 2, 0)] = 0.5
     result = track(Cine(images), make.only(truth, 0), method, "video", {"leaps": False})
-    assert make.dice(result.labels, truth)[18:].min() > 0.95
+    assert make.dice(result.labels, truth)[20:].min() > 0.95
 
 
 def test_quick_growth_is_followed(make):

@@ -4,9 +4,8 @@ import numpy as np
 from scipy import ndimage
 
 from cinetrack.cine import Array
-from cinetrack.compiled import kernel
-from cinetrack.curves.sampling import HALF, ONE, f32
-from cinetrack.tracking.level_set.patches import pooled
+from cinetrack.compiled import inlined, kernel
+from cinetrack.curves.sampling import HALF, ONE, ZERO, clip, f32
 
 GREY_BINS = 48
 #: Of brightness, and of each of the two hues.
@@ -63,8 +62,7 @@ class RegionModel:
     def _bins(self, image: Array) -> Array:
         if len(image) > 1:
             return _colour_bins(image)
-        levels = (pooled(image[0]) - self._lowest) * (GREY_BINS / self._span)
-        return np.asarray(levels.clip(0, GREY_BINS - 1), np.intp)
+        return _grey_bins(image[0], f32(self._lowest), f32(GREY_BINS / self._span))
 
     def _densities(self, bins: Array, inside: Array) -> Array:
         counts = np.zeros((2, *self._sides), f32)
@@ -90,6 +88,34 @@ def _count(bins: Array, inside: Array, counts: Array) -> None:
     for y in range(bins.shape[0]):
         for x in range(bins.shape[1]):
             counts[1 - inside[y, x], bins[y, x]] += ONE
+
+
+@inlined
+def _middle(a: np.float32, b: np.float32, c: np.float32) -> np.float32:
+    return max(min(a, b), min(max(a, b), c))
+
+
+@kernel
+def _grey_bins(grey: Array, lowest: np.float32, scale: np.float32) -> Array:
+    """The bin of each pixel's 3×3 median, which quiets the noise and leaves the edges sharp."""
+    rows, columns = grey.shape
+    bins, sorted_rows = np.empty((rows, columns), np.intp), np.empty((3, columns + 2), f32)
+    low, mid, high = sorted_rows[0], sorted_rows[1], sorted_rows[2]
+    for y in range(rows):
+        a, b, c, out = grey[max(y - 1, 0)], grey[y], grey[min(y + 1, rows - 1)], bins[y]
+        for x in range(columns):
+            low[x + 1], high[x + 1] = min(a[x], b[x], c[x]), max(a[x], b[x], c[x])
+            mid[x + 1] = _middle(a[x], b[x], c[x])
+        for row in (low, mid, high):
+            row[0], row[-1] = row[1], row[-2]
+        for x in range(columns):
+            floor, roof = (
+                max(low[x], low[x + 1], low[x + 2]),
+                min(high[x], high[x + 1], high[x + 2]),
+            )
+            median = _middle(floor, _middle(mid[x], mid[x + 1], mid[x + 2]), roof)
+            out[x] = int(clip((median - lowest) * scale, ZERO, f32(GREY_BINS - 1)))
+    return bins
 
 
 @kernel

@@ -29,6 +29,8 @@ NOTHING_LEFT = -1.0
 REACH_BANDS = 2
 #: A frame whose outline has this much trust on average is remembered.
 TRUSTED = 0.5
+#: An outline with this support is whole, and one of fewer pixels than this counts for less.
+WELL_SUPPORTED, SPECK_AREA = 0.6, 40
 
 
 class LevelSetSolver:
@@ -42,7 +44,9 @@ class LevelSetSolver:
         self._memory: Memory | None = None
         #: How far the object has moved across its background, in its own radii.
         self._travel = np.zeros(2)
-        self._unseen_frames = self._anchor_area = 0
+        self._unseen_frames = self._anchor_area = self._area = 0
+        #: The last front that was well supported, in the view, and its starts.
+        self._whole: tuple[Array, Array] | None = None
 
     @property
     def _is_crossing(self) -> bool:
@@ -67,9 +71,23 @@ class LevelSetSolver:
             front, starts = self._step(front, starts, window, [frames[0], frames[1]], report)
         unseen = report[state.SUPPORT] < self._params.least_support
         self._unseen_frames = self._unseen_frames + 1 if unseen else 0
+        if self._params.local_weight:
+            front, starts = self._or_last_whole(front, starts, window, report)
         outline = np.empty((2, front.shape[1]), f32)
         record(front, starts, self._setup.recorded, outline)
         return Leg(outline[None], starts, report[None]), front, starts
+
+    def _or_last_whole(
+        self, front: Array, starts: Array, window: Window, report: Array
+    ) -> tuple[Array, Array]:
+        """An outline that was swept away waits for the object where it last had good support."""
+        if report[state.SUPPORT] > WELL_SUPPORTED:
+            self._whole = front.copy(), starts
+            self._whole[0][:2] = window.origin + window.zoom * front[:2]
+        elif self._whole and self._unseen_frames and self._area < SPECK_AREA:
+            front, starts = self._whole[0].copy(), self._whole[1]
+            front[:2] = (front[:2] - window.origin) / window.zoom
+        return front, starts
 
     def _step(
         self, front: Array, starts: Array, window: Window, pair: list[int], report: Array
@@ -94,14 +112,20 @@ class LevelSetSolver:
         colours, inside = colours[box] - params.outside_odds, inside[box]
         odds, counted = params.histogram_weight * colours, np.ones(shape, f32)
         stiffness = edge_stiffness(images[1], f32(params.edge_contrast or 0))
+        patches, familiar = np.zeros(shape, f32), False
         if params.local_weight:
             look = Look.of(images[0], greys[0], last[box].copy())
-            odds += self._patch_log_odds(look, front, flow, images[1], greys[1], carried)
+            patches, familiar = self._patch_log_odds(
+                look, front, flow, images[1], greys[1], carried
+            )
         if background is not None:
-            motion = crossing.motion_log_odds(images, flow, background[box].copy(), inside)
-            odds += colours + params.motion_weight * motion
             counted *= inside
-            stiffness *= crossing.STIFFENING
+            if not familiar:
+                motion = crossing.motion_log_odds(images, flow, background[box].copy(), inside)
+                odds += colours + params.motion_weight * motion
+                patches *= crossing.PATCH_SHARE
+                stiffness *= crossing.STIFFENING
+        odds += params.local_weight * patches
 
         terms = counted, flow, carried, predicted, odds, stiffness
         best_flow, level_set = Energy(params, self._settings, greys[0], greys[1], *terms).minimum()
@@ -116,30 +140,27 @@ class LevelSetSolver:
 
     def _patch_log_odds(
         self, last: Look, front: Array, flow: Array, image: Array, grey: Array, carried: Array
-    ) -> Array:
-        """The patches' part of the region term. The `last` look is remembered if it is trusted."""
+    ) -> tuple[Array, bool]:
+        """What `Memory.log_odds` gives. The `last` look is then remembered, if it is trusted."""
         memory = self._memory = self._memory or Memory(last)
         count = 0 if self._is_crossing else self._params.recalled_frames
-        odds, familiar = memory.log_odds(last, flow, image, grey, carried, count)
-        is_stale = self._is_crossing and not familiar
-        odds *= self._params.local_weight * (crossing.PATCH_SHARE if is_stale else 1)
-        if not self._unseen_frames and front[state.TRUST].mean() > TRUSTED:
+        verdict = memory.log_odds(last, flow, image, grey, carried, count)
+        if count and not self._unseen_frames and front[state.TRUST].mean() > TRUSTED:
             memory.add(last)
-        return odds
+        return verdict
 
     def _judge(self, found: Array, carried: Array, support: float, report: Array) -> None:
         """Report how the masks `found` and `carried` agree, and whether the object is there."""
         area, both, other = (int(np.count_nonzero(m)) for m in (found, found & carried, carried))
-        dice = 2 * both / max(area + other, 1)
+        self._area, dice = area, 2 * both / max(area + other, 1)
         # Some speck always has the object's grey levels. What gives it away is that it is small,
         # and does not stay where it was.
-        size = min(area / self._anchor_area, 1)
+        size = math.sqrt(min(area / self._anchor_area, 1))
         if self._params.local_weight:
-            # The contrast across the outline survives a change of light that histograms do not.
-            support = dice**2 * max(support, size * report[state.SUPPORT])
-        else:
-            support *= dice**2 * math.sqrt(size)
-        report[state.SUPPORT] = support if area else NOTHING_LEFT
+            # In time an object may shrink, and contrast outlasts a change of light.
+            support = max(support, size * report[state.SUPPORT])
+            size = min(area / SPECK_AREA, 1)
+        report[state.SUPPORT] = support * size * dice**2 if area else NOTHING_LEFT
         report[state.DISPUTED] = 1 - dice
 
     def _first_guess(
