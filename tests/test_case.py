@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import cinetrack
-from cinetrack import Case, CinetrackError, Review
+from cinetrack import Case, CinetrackError
 from cinetrack.cli import main
 
 CHOICES = {"end_diastole": 1, "height_cm": 180, "weight_kg": 80}
@@ -66,7 +66,7 @@ def test_choices_count_in_the_figures(case, heart):
 def test_a_saved_case_reopens_with_the_same_figures(case, heart, tmp_path, tracked):
     if not tracked:
         case = Case.drawn(heart.truth, heart.cine.geometry).with_choices(CHOICES)
-    case = replace(case, review=Review(status="accepted", remark="good"))
+    case = case.reviewed("accepted", "good")
     cinetrack.write(tmp_path / "a.nii.gz", case)
     cinetrack.write(tmp_path / "b.nrrd", cinetrack.read_case(tmp_path / "a.nii.gz"))
     back = cinetrack.read_case(tmp_path / "b.nrrd", like=heart.cine)
@@ -121,7 +121,7 @@ def test_untracked_corrections_stay_with_the_case_until_it_is_tracked(case, hear
 
 
 def test_a_review_lapses_when_the_outlines_change(case, heart):
-    accepted = replace(case, review=Review(status="accepted"))
+    accepted = case.reviewed("accepted")
     assert accepted.track(heart.cine).review.status == "accepted"
     assert painted(accepted).review.status == "unreviewed"
     assert accepted.track(heart.cine, preset="paper").review.status == "unreviewed"
@@ -150,3 +150,15 @@ def test_the_command_does_not_score_one_subject_against_another(case, heart, oth
     cinetrack.write(tmp_path / "a.nii", case)
     cinetrack.write(tmp_path / "b.nii", cinetrack.track(other, heart.seed))
     assert main(["score", str(tmp_path / "a.nii"), str(tmp_path / "b.nii")]) == 1
+
+
+def test_a_drawing_keeps_its_absences(heart, tmp_path):
+    drawn = Case.drawn(heart.seed, heart.cine.geometry)
+    drawn = drawn.with_outlines(drawn.labels, drawn.anchors.with_absent(4, 0, 1))
+    cinetrack.write(tmp_path / "a.nii", drawn)
+    assert cinetrack.read_case(tmp_path / "a.nii").anchors.differences(drawn.anchors) == []
+
+
+def test_a_choice_that_cannot_be_measured_does_not_block_a_movie(case, heart, tmp_path):
+    cinetrack.write(tmp_path / "a.gif", case.with_choices({"end_systole": 99}), like=heart.cine)
+    assert cinetrack.read(tmp_path / "a.gif").shape[0] == 10

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import BaseModel
 
-from cinetrack.analysis.belonging import LEAST_FIT, MISFIT, edge_fit, other_images
+from cinetrack.analysis.belonging import MISFIT, is_misfit, other_images
 from cinetrack.analysis.measuring.options import Calibration, MeasureOptions, Options
 from cinetrack.anchors import Anchors, Place
 from cinetrack.cine import Array, Cine, Geometry
@@ -102,6 +102,10 @@ class Case(TrackResult):
             ),
         )
 
+    def reviewed(self, status: str, remark: str = "") -> Self:
+        """With a reader's verdict: "accepted", "rejected" or "unreviewed"."""
+        return replace(self, review=validated(Review, {"status": status, "remark": remark}))
+
     def with_choices_of(self, other: "Case") -> Self:
         """Take the label names, the calibration and the measuring choices of the `other`."""
         return replace(self, **other._choices())
@@ -194,7 +198,7 @@ class Case(TrackResult):
             raise other_images("The case")
         # A run follows whatever it is given, so only the seed can show that it is another's.
         unsure = self.images_digest is None or MISFIT in self.notes
-        if unsure and edge_fit(self.anchors.labels, cine) < LEAST_FIT:
+        if unsure and is_misfit(self.anchors.labels, cine):
             return replace(result, notes=(MISFIT, *result.notes))
         return result
 

@@ -4,19 +4,19 @@ import numpy as np
 import pytest
 
 import cinetrack
-from cinetrack.analysis.belonging import LEAST_FIT, edge_fit
+from cinetrack.analysis.belonging import is_misfit
 
 
 @pytest.mark.parametrize("dark_blood", [False, True])
 def test_outlines_fit_their_own_images_and_not_shifted_ones(dark_blood):
     heart = cinetrack.beating_heart(size=96, frames=6, slices=2, dark_blood=dark_blood)
     shifted = replace(heart.cine, data=np.roll(heart.cine.data, (6, -9), axis=(2, 3)))
-    assert edge_fit(heart.truth, shifted) < LEAST_FIT < edge_fit(heart.truth, heart.cine)
+    assert is_misfit(heart.truth, shifted) and not is_misfit(heart.truth, heart.cine)
 
 
 def test_blank_images_are_not_called_a_misfit(small_heart):
     blank = cinetrack.Cine(np.zeros(small_heart.cine.shape))
-    assert np.isnan(edge_fit(small_heart.truth, blank))
+    assert not is_misfit(small_heart.truth, blank)
 
 
 def test_real_patients_on_one_grid_are_told_apart(data_dir):
@@ -24,5 +24,5 @@ def test_real_patients_on_one_grid_are_told_apart(data_dir):
     cines = [cinetrack.read(folder / "cine.nii.gz") for folder in folders]
     for folder, own in zip(folders, cines, strict=True):
         first = cinetrack.read_labels(folder / "labels.nii.gz")[:1, :5]
-        fits = [edge_fit(first, cinetrack.Cine(cine.data[:1, :5])) > LEAST_FIT for cine in cines]
+        fits = [not is_misfit(first, cinetrack.Cine(cine.data[:1, :5])) for cine in cines]
         assert fits == [cine is own for cine in cines]

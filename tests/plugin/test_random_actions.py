@@ -2,15 +2,17 @@
 
 import random
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from napari.layers import Image, Labels
+from napari.layers import Image, Labels, Layer
 from napari.layers._layer_actions import _duplicate_layer
 
 import cinetrack
 from cinetrack import CinetrackError
 from cinetrack.plugin import open_widget
+from cinetrack.plugin.workspace.layers import cine_layer
 
 STEPS = 70
 
@@ -33,6 +35,11 @@ class Reader:
         patient = self.random.randrange(3)
         for name in ("cine.nii.gz", "seed.nii.gz")[: self.random.choice([1, 2, 2])]:
             self.owner[self.open_file(self.window, self.patients[patient] / name)] = patient
+
+    def open_one_frame(self):
+        patient = self.random.randrange(3)
+        first = replace(self.cines[patient], data=self.cines[patient].data[:1])
+        self.owner[self.window.add_layer(Layer.create(*cine_layer(first, "still")))] = patient
 
     def run(self):
         self.track.run().wait()
@@ -65,7 +72,7 @@ class Reader:
             self.measure.source.image.value = layer
 
     def paint(self):
-        if layer := self.measure.outlines.value:
+        if layer := self.any_of(Labels):
             with layer.block_history():
                 layer.paint((0, 1, self.random.randrange(28, 38), 37), 3)
 
@@ -125,6 +132,7 @@ def test_every_figure_on_screen_belongs_to_the_images_beside_it(
     reader = Reader(window, patients, open_file, tmp_path, seed)
     actions = ["open", "run", "run", "delete", "delete", "duplicate", "rename", "show_or_hide"]
     actions += ["move", "choose_image", "paint", "undo", "type_height", "save", "reopen", "restore"]
+    actions += ["open_one_frame"]
     for action in ["open", "open", *reader.random.choices(actions, k=STEPS)]:
         print(action, [layer.name for layer in window.layers])
         with suppress(CinetrackError):

@@ -13,14 +13,14 @@ from cinetrack.tracking.result import TrackResult
 
 #: Outlines that fit lie on edges this many times as strong as those beside them. Set on ACDC and
 #: York, where three labels give 1.53 or more on their own images and 1.39 or less on another's.
-LEAST_FIT = 1.45
+#: A lone label may have few edges to lie on, as an epicardium has, so little is asked of it.
+LEAST_FIT, LEAST_FIT_OF_ONE_LABEL = 1.45, 1.1
 _BESIDE_PX, _STRETCH_PX = 3, 12
 _SHIFTS = np.array(list(product((0, -_BESIDE_PX, _BESIDE_PX), repeat=2)))
 _MOST_FRAMES, _MOST_SLICES, _MOST_LABELS = 4, 6, 8
 
 MISFIT = Note(
-    "The outlines do not follow the edges of these images, and nothing records which images they "
-    "were made on. Check that the two belong together.",
+    "The outlines do not follow the edges of these images. Check that they were made on them.",
     "misfit",
 )
 
@@ -36,18 +36,18 @@ def other_images(name: str) -> CinetrackError:
 def check_images(result: TrackResult, cine: Cine, name: str = "The result") -> tuple[Note, ...]:
     """Refuse images that are not the result's. Where it does not know its own, judge by the fit."""
     if result.images_digest is None:
-        return (MISFIT,) if edge_fit(result.labels, cine) < LEAST_FIT else ()
+        return (MISFIT,) if is_misfit(result.labels, cine) else ()
     if result.images_digest != cine.digest():
         raise other_images(name)
     return ()
 
 
-def edge_fit(labels: Any, cine: Cine) -> float:
-    """The strength of the edges along the outlines, over that of the edges a few pixels away.
+def is_misfit(labels: Any, cine: Cine) -> bool:
+    """Whether the edges along the outlines are hardly stronger than those a few pixels away.
 
-    It is about 1 on unrelated images, and NaN where there are no outlines or no edges.
+    Without outlines or without edges there is no evidence, and so no misfit.
     """
-    strengths = np.zeros(len(_SHIFTS))
+    strengths, seen = np.zeros(len(_SHIFTS)), set[int]()
     for frame in spread(np.flatnonzero([np.any(volume) for volume in labels]), _MOST_FRAMES):
         volume = label_frame(labels, frame)
         for z in spread(np.flatnonzero(volume.any(axis=(1, 2))), _MOST_SLICES):
@@ -55,8 +55,9 @@ def edge_fit(labels: Any, cine: Cine) -> float:
             image = np.asarray(cine.data[frame, z, *box], float)
             grey = image.mean(axis=-1) if cine.is_colour else image
             strengths += _edge_strengths(volume[z][box], np.where(np.isfinite(grey), grey, 0))
-    with np.errstate(invalid="ignore", divide="ignore"):
-        return float(strengths[0] / strengths[1:].mean())
+            seen |= labels_in(volume[z][box])
+    least = LEAST_FIT if len(seen) > 1 else LEAST_FIT_OF_ONE_LABEL
+    return bool(strengths[0] < least * strengths[1:].mean())
 
 
 def _edge_strengths(plane: Array, image: Array) -> Array:

@@ -3,6 +3,7 @@
 import io
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,8 @@ import numpy as np
 from PIL import Image
 
 from cinetrack.analysis.measuring import measure
+from cinetrack.analysis.measuring.options import Calibration
+from cinetrack.case import Case
 from cinetrack.cine import Cine
 from cinetrack.figures.tiles import Tiles, outlined_slices, with_palette
 from cinetrack.labels import spread
@@ -43,7 +46,9 @@ def _pictures(cine: Cine, labels: Any) -> Iterator[Image.Image]:
     measurements, slices = None, spread(range(cine.shape[1]), _MOST_SLICES)
     if np.any(getattr(labels, "labels", labels)):
         # Measuring finds the parts of the heart, so they get the colours that a report gives them.
-        measurements = measure(labels, cine)
+        if isinstance(labels, Case):  # A bad phase or half a spacing is no reason to have no movie.
+            labels = replace(labels, calibration=Calibration())
+        measurements = measure(labels, cine, {"end_diastole": None, "end_systole": None})
         slices = outlined_slices(measurements, _MOST_SLICES)
     across = math.ceil(math.sqrt(len(slices)))
     down = math.ceil(len(slices) / across)

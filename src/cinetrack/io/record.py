@@ -5,6 +5,7 @@ It holds no file name and nothing that identifies the patient.
 
 import json
 import zlib
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -129,8 +130,9 @@ def has_record(labels: PathLike) -> bool:
 
 def write_record(path: Path, case: Case) -> None:
     geometry, run = case.geometry, case.run_anchors
-    # A drawing's anchors are its labels.
-    anchored = sorted(case.anchors.planes) if run else []
+    # A drawing's anchors are its labels, but for absences and the like.
+    implied = Anchors(geometry.shape) if run else Anchors.from_labels(case.labels)
+    anchored = case.anchors.differences(implied)
     values = {
         **{name: getattr(case, name) for name in (*_SHARED, "tracked")},
         "version": VERSION,
@@ -176,7 +178,8 @@ def read_record(path: Path) -> Record:
 
 def restore(record: Record, labels: Array) -> Case:
     """The case, with `labels` (on its grid) as they are now."""
-    anchors = _decoded(record, record.anchors) if record.tracked else Anchors.from_labels(labels)
+    implied = {} if record.tracked else Anchors.from_labels(labels).planes
+    anchors = _decoded(record, record.anchors, implied)
     params, retired = without_retired(record.params)
     case = Case(
         labels=labels.astype(np.promote_types(labels.dtype, anchors.dtype), copy=False),
@@ -187,7 +190,7 @@ def restore(record: Record, labels: Array) -> Case:
         params=resolve_params(record.preset, params),
         label_names=record.label_names,
         notes=(*(Note(**dict(note)) for note in record.notes), *retired),
-        run_anchors=_decoded(record, record.anchors + record.untracked) if record.tracked else None,
+        run_anchors=_decoded(record, record.untracked, anchors.planes) if record.tracked else None,
         **{name: getattr(record, name) for name in _SHARED},
     )
     edited = _checksums(labels) != record.checksums
@@ -198,7 +201,7 @@ def _with_edits(case: Case, edited: Array) -> Case:
     """Make anchors of the (t, z) planes that another program `edited`, so that a run keeps them."""
     labels = case.labels
     if not case.tracked:
-        return case.with_outlines(labels, case.anchors)
+        return case.with_outlines(labels, Anchors.from_labels(labels))
     emptied = edited.any(axis=1) & ~labels.any(axis=(1, 2, 3))
     if emptied.mean() > 0.5:
         # A new seed was saved under the result's name. Its empty frames are not absences.
@@ -252,12 +255,11 @@ def _checksums(labels: Array) -> Array:
     return sums
 
 
-def _decoded(record: Record, stored: list[_Plane]) -> Anchors:
-    """Of two planes at one place the later counts, and one where nothing is known is no anchor."""
-    planes = {}
-    for place, plane in {(plane.frame, plane.slice): plane for plane in stored}.items():
-        if plane.known:
-            values = np.array(plane.values, np.min_scalar_type(max(plane.values)))
-            pixels = values.repeat(plane.lengths).reshape(record.shape[2:])
-            planes[place] = AnchorPlane(pixels, frozenset(plane.known))
-    return Anchors(record.shape, planes)
+def _decoded(record: Record, stored: list[_Plane], under: Mapping[Place, AnchorPlane]) -> Anchors:
+    """The `stored` planes laid over others. One where nothing is known is no anchor."""
+    planes = dict(under)
+    for plane in stored:
+        values = np.array(plane.values, np.min_scalar_type(max(plane.values)))
+        pixels = values.repeat(plane.lengths).reshape(record.shape[2:])
+        planes[plane.frame, plane.slice] = AnchorPlane(pixels, frozenset(plane.known))
+    return Anchors(record.shape, {place: plane for place, plane in planes.items() if plane.known})

@@ -35,6 +35,8 @@ _VOLUME_WRITERS: dict[str, Callable[[Path, Array, Geometry], None]] = {
 }
 _SEG, _OUTLINES = ".dcm", ".csv"
 MOVIES = (".mp4", ".gif")
+#: Labels cannot be read back from these.
+ONE_WAY = (".csv", *MOVIES)
 NEED_THE_CINE = (_SEG, *MOVIES)
 SUFFIXES = (*_VOLUME_WRITERS, _SEG, _OUTLINES, *MOVIES)
 

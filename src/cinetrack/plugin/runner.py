@@ -142,7 +142,7 @@ class Runner(Column):
     def cancel_if_it_needs(self, layer: Any) -> None:
         work = self.job._work if self.job else None
         if work is not None and any(layer is needed for needed in work.layers):
-            self.cancel(f"Stopped, because the layer '{layer.name}' was deleted.")
+            self.cancel(f"Stopped, because the layer '{layer.name}' was deleted or replaced.")
 
     def attempt(self, action: Callable[[], str | None]) -> None:
         """Do something quick in the main thread, and show its message or its error."""

@@ -115,3 +115,23 @@ def test_strokes_on_an_opened_file_are_kept_with_no_widget_open(model, patients,
     model.layers.clear()
     open_file(model, patients[0] / "cine.nii.gz")
     assert np.array_equal(TrackWidget(model).restore().data, seed.data)
+
+
+def test_a_drawing_saved_by_napari_is_no_longer_unsaved(model, patients, open_file, tmp_path):
+    widget = TrackWidget(model)
+    open_file(model, patients[0] / "cine.nii.gz")
+    seed = open_file(model, patients[0] / "seed.nii.gz")
+    seed.paint((0, 1, 10, 10), 2)
+    assert widget.workspace.unsaved() == [seed]
+    seed.save(str(tmp_path / "a.nii"), plugin="napari-cinetrack")
+    assert widget.workspace.unsaved() == []
+
+
+def test_strokes_on_a_case_with_no_images_open_are_kept(corrected, patients, open_file, tmp_path):
+    corrected.save(tmp_path / "a.nii").wait()
+    later = ViewerModel()
+    widget, layer = TrackWidget(later), open_file(later, tmp_path / "a.nii")
+    layer.paint((6, 0, 55, 55), 3)
+    later.layers.clear()
+    open_file(later, patients[0] / "cine.nii.gz")
+    assert np.array_equal(widget.restore().data, layer.data)

@@ -269,3 +269,40 @@ def test_a_case_on_one_channel_is_found_once_the_axes_are_set(model, heart, open
     layer = open_file(model, tmp_path / "a.tif")
     widget.set(axes="TCYX")
     assert (widget.outlines.value, layer.visible, widget.case().tracked) == (layer, True, True)
+
+
+def test_labels_opened_before_their_cine_take_nothing_of_another(model, add_heart, heart):
+    measure = MeasureWidget(add_heart(model, first=heart.truth))
+    measure.run(options={"height_cm": 150, "weight_kg": 60}).wait()
+    moved = [np.roll(array, (7, -9), axis=(2, 3)) for array in (heart.truth, heart.cine.data)]
+    labels = model.add_labels(moved[0])
+    found = measure.run().wait()
+    assert found.warnings[0].kind == "misfit" and "bsa_m2" not in found.figures
+    assert measure.run(options={"end_systole": 3}).wait().warnings[0].kind == "misfit"
+    model.add_image(moved[1])
+    assert measure.outlines.value is labels
+    assert "misfit" not in [warning.kind for warning in measure.run().wait().warnings]
+
+
+def test_a_stroke_does_not_give_outlines_to_another_subject(model, patients, open_file):
+    widget = TrackWidget(model)
+    open_file(model, patients[0] / "cine.nii.gz")
+    seed = open_file(model, patients[0] / "seed.nii.gz")
+    open_file(model, patients[1] / "cine.nii.gz")
+    seed.paint((0, 1, 10, 10), 2)
+    assert widget.rank(seed) is None
+
+
+def test_figures_go_when_a_single_picture_covers_their_cine(track, model):
+    measure = MeasureWidget(model)
+    measure.run().wait()
+    picture = model.add_image(np.eye(64))
+    assert measure.source.image.value is picture
+    assert not measure.table.isVisibleTo(measure.native)
+
+
+def test_new_pixels_stop_a_run(track, model, patients):
+    job = track.run(labels="seed")
+    model.layers["cine"].data = cinetrack.read(patients[1] / "cine.nii.gz").data
+    with pytest.raises(CinetrackError, match="cancelled"):
+        job.wait()

@@ -9,7 +9,7 @@ from napari.layers import Labels
 from npe2 import PluginManager
 
 from cinetrack import Case, Cine, CinetrackError, Geometry, io
-from cinetrack.io.record import record_path
+from cinetrack.io.writing import ONE_WAY
 from cinetrack.plugin.workspace import layers
 from cinetrack.plugin.workspace.axes import axes_of, full_resolution
 from cinetrack.plugin.workspace.grids import labels_on, lies_on, same_place
@@ -29,17 +29,18 @@ def write_labels(path: str, data: Any, attributes: dict[str, Any]) -> list[str]:
         outlines, like = (
             _on_image(workspace, layer, image) if workspace and image else _alone(layer)
         )
-        names = outlines.label_names if isinstance(outlines, Case) else None
-        if isinstance(outlines, Case) and not (outlines.tracked or outlines.images_digest):
-            outlines = outlines.labels  # A record would have nothing to tie it to.
+        case = outlines if isinstance(outlines, Case) else None
+        names = case.label_names if case else None
+        if case and not (case.tracked or case.images_digest):
+            outlines = case.labels  # A record would have nothing to tie it to.
         # napari has asked about this name, but not about the files that a {frame} stands for.
         overwrite = Path(path).exists()
         written = io.write(path, outlines, like=like, overwrite=overwrite, label_names=names)
     except CinetrackError as error:
         # napari takes a ValueError for "no writer found", and would not show the cause.
         raise OSError(str(error)) from None
-    if workspace and isinstance(outlines, Case) and record_path(path).exists():
-        workspace.backups.mark_saved(layer, outlines)
+    if workspace and case and not path.lower().endswith(ONE_WAY):
+        workspace.backups.mark_saved(layer, case)
     return list(map(str, written))
 
 

@@ -17,6 +17,7 @@ from cinetrack.plugin.qt.plots import DOUBT_COLOUR, Legend, TextTable
 from cinetrack.plugin.runner import Job, Work
 from cinetrack.plugin.widgets.outlines_panel import OutlinesPanel
 from cinetrack.plugin.workspace.layers import cine_from_layer
+from cinetrack.plugin.workspace.pairing import is_bound, misfits
 from cinetrack.progress import ProgressCallback
 
 _MOST_CURVES = 12
@@ -109,10 +110,12 @@ class MeasureWidget(OutlinesPanel):
     def case_switched(self) -> None:
         self._clear()
         self.runner.message.say("")
-        case = self.case_on_show()
+        case, layer = self.case_on_show(), self.outlines.value
         if case and any(value is not None for _, value in [*case.options, *case.calibration]):
             self.form.show_quietly(case.options)
             self.calibration.show_quietly(case.calibration)
+        elif case and not is_bound(layer) and misfits(layer, self.workspace.image):
+            self.image_switched()
         else:
             # Other outlines of the same subject take over all but the label numbers.
             with suppress(CinetrackError):

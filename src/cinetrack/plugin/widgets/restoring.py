@@ -35,13 +35,12 @@ class RestoreOffer(Column):
         workspace, backup = self._workspace, self._newest()
         name = f"{workspace.image.name} restored"
         layer = workspace.add(workspace.image, read_case(backup), name, unsaved=True)
-        # The new layer's backup is written before the old one goes.
-        workspace.backups.flush()
-        self.discard(backup)
+        workspace.backups.hand_over(backup, layer)
+        workspace.choose(workspace.image)
         return layer
 
-    def discard(self, backup: Path | None = None) -> None:
-        discard(backup or self._newest())
+    def discard(self) -> None:
+        discard(self._newest())
         self._workspace.choose(self._workspace.image)
 
     def _newest(self) -> Path:

@@ -87,6 +87,7 @@ class RidgesWidget(Panel):
         methods = get_args(RidgeMethod) if self.method.value == "both" else (self.method.value,)
         seed = None
         if self.seed.value is not None and "multiframe" in methods:
+            self.workspace.pairing.check(self.seed.value, image)
             seed = labels_on(self.seed.value, image, axes).copy()
             if not seed.any():
                 raise CinetrackError(

@@ -61,6 +61,13 @@ class Backups:
                 self._waiting.pop(layer.unique_id, None)
                 discard(*self._folder.glob(f"*_{layer.unique_id}.nii.gz"))
 
+    def hand_over(self, backup: Path, layer: Any) -> None:
+        """Make a backup that of the layer which it was restored as."""
+        own = backup.with_name(f"{backup.name.rpartition('_')[0]}_{layer.unique_id}.nii.gz")
+        with self._writing:
+            record_path(backup).replace(record_path(own))
+            backup.replace(own)
+
     def of_image(self, image: Any, but: Collection[str]) -> list[Path]:
         """The backups of an image, newest first, `but` for those of the layers with these ids."""
         # Hashing reads every pixel, so it waits for a backup of the image's shape.

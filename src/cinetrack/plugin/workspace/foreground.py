@@ -37,13 +37,13 @@ class Foreground:
             self.is_held = before
 
     def image_in_view(self, image: Any, added: Any = None) -> Any:
-        """`image`, unless it is gone or out of sight, or a better one was just `added`."""
+        """`image`, unless it is gone, hidden or covered, or a better one was just `added`."""
         images = list(filter(is_image, reversed(self._viewer.layers)))
         best = max(images, key=_as_a_series, default=None)
-        if best is None or image not in self._viewer.layers or best is added:
-            return best
-        out_of_sight = not image.visible or best in self._covers(image)
-        return best if out_of_sight and best.visible else image
+        is_gone = image not in self._viewer.layers
+        if best is None or is_gone or best is added or (best.visible and not image.visible):
+            image = best
+        return image and [image, *self._covers(image)][-1]
 
     def uncover(self, image: Any, is_of_other_images: Callable[[Any], bool]) -> None:
         """Hide the images and the others' outlines that lie over `image`, and show its own."""

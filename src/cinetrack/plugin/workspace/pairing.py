@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import Any
 
 from cinetrack import Case, CinetrackError
-from cinetrack.analysis.belonging import LEAST_FIT, edge_fit
+from cinetrack.analysis.belonging import is_misfit
 from cinetrack.axes import Axes
 from cinetrack.io.placing import place_case
 from cinetrack.plugin.workspace.axes import axes_of, layer_shape
@@ -36,7 +36,7 @@ def misfits(layer: Any, image: Any) -> bool:
     """Whether outlines are seen not to follow the edges of `image`, or are on another grid."""
     try:
         axes = axes_of(image)
-        return edge_fit(labels_on(layer, image, axes), cine_from_layer(image, axes)) < LEAST_FIT
+        return is_misfit(labels_on(layer, image, axes), cine_from_layer(image, axes))
     except CinetrackError:
         return True
 
@@ -81,6 +81,13 @@ class Pairing:
             return on_it or self._is_on_turned(tag.case, image)
         return False
 
+    def check(self, layer: Any, image: Any) -> None:
+        if not self.may_pair(layer, image):
+            raise CinetrackError(
+                f"'{layer.name}' was made on other images than '{image.name}'. Open its own "
+                "images, or outline these."
+            )
+
     def is_at_home(self, layer: Any, image: Any) -> bool:
         return self._homes.get(layer.unique_id) == image.unique_id and self.may_pair(layer, image)
 
@@ -98,22 +105,24 @@ class Pairing:
     def find_home(self, layer: Any, under: Sequence[Any], later: Sequence[Any] = ()) -> None:
         """Give a home to outlines that need one.
 
-        `under` are the images that were there before them, the most likely first. One that came
-        `later` has to be seen to fit.
+        `under` are the open images, the most likely first. One that came `later` than the outlines
+        has to be seen to fit.
         """
         original = layer.source.parent and layer.source.parent()
         if is_bound(layer):
             own = [image for image in (*under, *later) if self.may_pair(layer, image)]
             homes = [self.home_among(layer, own), *own]
         elif layer.unique_id in self._homes:
-            return
+            # Opened before their own images, they may have been taken for another's.
+            home = self.home_among(layer, under)
+            is_stray = home is not None and later and misfits(layer, home)
+            homes = [image for image in later if is_stray and not misfits(layer, image)]
         elif original is not None and original.unique_id in self._homes:
             self._homes[layer.unique_id] = self._homes[original.unique_id]
             return
         else:
-            under, later = (
-                [it for it in each if could_lie_on(layer, it)] for each in (under, later)
-            )
+            under = [image for image in under if could_lie_on(layer, image) and not later]
+            later = [image for image in later if could_lie_on(layer, image)]
             # napari names a new labels layer after the image that was selected.
             homes = [image for image in under if layer.name.startswith(f"{image.name} - Labels")]
             if len(under) != 1 and not tag_of(layer).display:

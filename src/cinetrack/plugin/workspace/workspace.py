@@ -25,7 +25,7 @@ from cinetrack.plugin.workspace.editor import Editor, is_editable
 from cinetrack.plugin.workspace.foreground import Foreground, is_image
 from cinetrack.plugin.workspace.grids import could_lie_on, labels_on, lies_on
 from cinetrack.plugin.workspace.layers import cine_from_layer, labels_layer_like, unwrapped
-from cinetrack.plugin.workspace.pairing import Pairing, is_bound
+from cinetrack.plugin.workspace.pairing import Pairing, is_bound, misfits
 from cinetrack.plugin.workspace.tags import retag, tag_of
 
 
@@ -158,9 +158,7 @@ class Workspace:
         retag(layer, case=case, unsaved=unsaved)
         layer.brush_size, layer.selected_label = 3, max(case.anchors.label_numbers, default=1)
         self.pairing.move_home(layer, image)
-        self.viewer.add_layer(layer)
-        self.backups.keep(layer, self.images)
-        return layer
+        return self.viewer.add_layer(layer)
 
     def show_run(self, layer: Any, image: Any, axes: Axes, before: Case | None, run: Case) -> None:
         """Show a `run` that started when `layer` had the case `before`.
@@ -189,10 +187,11 @@ class Workspace:
             self.backups.mark_saved(layer, seed)
 
     def change(self, layer: Any, image: Any, *, unsaved: bool = True, **fields: Any) -> None:
-        """Set `fields` of the layer's case, which binds it to `image`."""
+        """Set `fields` of the layer's case, which binds it to `image` unless it misfits."""
         case = self.case(layer, image)
-        digest = self.pairing.digest(image, axes_of(image))
-        retag(layer, case=replace(case, **fields, images_digest=digest))
+        if is_bound(layer) or not misfits(layer, image):
+            fields["images_digest"] = self.pairing.digest(image, axes_of(image))
+        retag(layer, case=replace(case, **fields))
         self.announce(layer, unsaved=unsaved)
 
     def announce(self, layer: Any, *, unsaved: bool = False, edited: bool = False) -> None:
@@ -213,11 +212,7 @@ class Workspace:
         """See that the layer has a case on the grid of `image`, or refuse."""
         tag, axes = tag_of(layer), axes_of(image)
         case, cine = tag.case, cine_from_layer(image)
-        if not self.pairing.may_pair(layer, image):
-            raise CinetrackError(
-                f"'{layer.name}' was made on other images than '{image.name}'. Open its own "
-                "images, or outline these."
-            )
+        self.pairing.check(layer, image)
         lies = lies_on(layer, image, axes)
         turned = lies and not is_read_alike(layer, tag.axes or axes, axes)
         misplaced = case and not is_bound(layer) and case.labels.shape != cine.shape
@@ -243,7 +238,7 @@ class Workspace:
             layer.events.data.connect(self._on_new_pixels)
             earlier = list(self.viewer.layers)[: self.viewer.layers.index(layer)]
             for outlines in filter(_shows_outlines, earlier):
-                self._find_home(outlines, self.images if is_bound(outlines) else [], [layer])
+                self._find_home(outlines, self.images, [layer])
         elif _shows_outlines(layer):
             self._find_home(layer, under)
             if isinstance(layer, Labels):
@@ -260,6 +255,7 @@ class Workspace:
     def _on_inserted(self, event: Any) -> None:
         layer = event.value
         self._take_in(layer, self.images)
+        self.backups.keep(layer, self.images)
         home = self.pairing.home_among(layer, self.images)
         image = self.foreground.image_in_view(self.image, layer) if home is None else home
         if image is self.image and is_bound(layer) and not tag_of(layer).display:
@@ -278,7 +274,6 @@ class Workspace:
             if is_image(going) and self.pairing.is_at_home(layer, going):
                 with suppress(CinetrackError):
                     self.change(layer, going)
-        self.backups.keep(going, self.images)
         self.backups.flush()
 
     def _on_removed(self, event: Any) -> None:
@@ -297,20 +292,25 @@ class Workspace:
         if event.source is self.image:
             self.turn += 1
             self.uncover()
-        self.choose(self.image)
+        # A run on the old pixels stops, as it would if the layer had gone.
+        self.choose(self.image, removed=event.source)
 
     def _on_paint(self, event: Any) -> None:
-        layer, image = event.source, self.image
-        if image is not None and not is_bound(layer) and could_lie_on(layer, image):
+        layer, image, tag = event.source, self.image, tag_of(event.source)
+        is_new = not tag.geometry and not (tag.case and tag.case.anchors.planes)
+        if image is not None and is_new and could_lie_on(layer, image):
             self.pairing.move_home(layer, image)
         # A stroke on our labels or our cine is work to keep, whether or not a widget is open.
-        if (
-            image
-            and layer not in self._editors
-            and (tag_of(layer).geometry or tag_of(image).geometry)
-        ):
-            with suppress(CinetrackError):
-                self.announce(layer, unsaved=self.editor(layer, image) is not None)
+        home = self.pairing.home_among(layer, self.images)
+        if layer in self._editors or not (tag.geometry or (home and tag_of(home).geometry)):
+            return
+        with suppress(CinetrackError):
+            if home is not None:
+                self.editor(layer, home)
+            elif tag.case and is_editable(layer, axes_of(layer)):
+                self._editors[layer] = Editor(layer, axes_of(layer), self._on_edited)
+                self._editors[layer].catch_up()
+        self.announce(layer, unsaved=layer in self._editors)
 
     def _on_edited(self, layer: Labels) -> None:
         self.announce(layer, unsaved=True, edited=True)
