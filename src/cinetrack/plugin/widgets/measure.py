@@ -57,6 +57,8 @@ class MeasureWidget(OutlinesPanel):
         results = self.headline, self.plot, self.legend, self.warnings, self.table, self.withheld
         self._results = Column(*results)
         self._shown: Measurements | None = None
+        #: Whether the forms hold choices that were made on this very image layer.
+        self._hands_on = True
         self._settling = QTimer(self.native)
         self._settling.setSingleShot(True)
         self._settling.timeout.connect(self._measure_again)
@@ -110,11 +112,14 @@ class MeasureWidget(OutlinesPanel):
     def case_switched(self) -> None:
         self._clear()
         self.runner.message.say("")
-        case, layer = self.case_on_show(), self.outlines.value
+        case, layer, image = self.case_on_show(), self.outlines.value, self.workspace.image
+        is_stray = case is not None and not is_bound(layer) and misfits(layer, image)
+        inherits = self._hands_on and not is_stray
+        self._hands_on = not (layer and image) or self.workspace.pairing.is_at_home(layer, image)
         if case and any(value is not None for _, value in [*case.options, *case.calibration]):
             self.form.show_quietly(case.options)
             self.calibration.show_quietly(case.calibration)
-        elif case and not is_bound(layer) and misfits(layer, self.workspace.image):
+        elif not inherits:
             self.image_switched()
         else:
             # Other outlines of the same subject take over all but the label numbers.
