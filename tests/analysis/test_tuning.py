@@ -3,12 +3,12 @@ import pytest
 
 import cinetrack
 from cinetrack.analysis.scores import score
-from cinetrack.analysis.tuning import Change, Example, Tuning, tune
+from cinetrack.analysis.tuning import Change, Example, Tuning, _scaled, searched_weights, tune
 from cinetrack.cli import main
 from cinetrack.errors import CinetrackError
 from cinetrack.io.parameter_files import read_params, write_params
 from cinetrack.phantoms.heart import beating_heart
-from cinetrack.tracking.params import WEIGHTS, TrackParams
+from cinetrack.tracking.params import WEIGHTS, TrackParams, resolve_params
 
 #: With a flow this stiff and so little pull from the image, the outline misses the contraction.
 STIFF = {"smoothness_weight": 1.0, "region_weight": 0.05}
@@ -58,7 +58,8 @@ def test_weights_stay_in_range_and_unused_ones_are_left_alone(examples):
     reports = []
     tuning = tune(examples, "srs", params=extreme, trials=12, progress=reports.append)
     fit = TrackParams(**tuning.best_fit.model_dump())
-    assert (fit.length_weight, fit.prior_weight) == (0, tuning.start.prior_weight)
+    assert fit.length_weight == 0
+    assert fit.prior_weight / fit.match_weight == pytest.approx(tuning.start.prior_weight, rel=0.02)
     assert [report.done for report in reports] == list(range(reports[0].total))
 
 
@@ -101,7 +102,7 @@ def test_volumes_are_tuned_through_their_slices_and_the_file_means_the_same(exam
         for cine, truth, _ in examples[:1] * 2
     ]
     tuning = tune(volumes, trials=2)
-    assert tuning.preset == "volume" and "match_weight" not in tuning.searched
+    assert tuning.preset == "volume"
     write_params(tmp_path / "tuned.json", tuning.best_fit)
     cine, truth = volumes[0]
     seed = truth * (np.arange(3) == 0)[:, None, None].astype(np.uint8)
@@ -112,3 +113,34 @@ def test_volumes_are_tuned_through_their_slices_and_the_file_means_the_same(exam
         assert not [note for note in result.notes if note.kind == "ignored-parameter"]
     with pytest.raises(CinetrackError, match="cardiac for heart0; volume for sequence 1"):
         tune([examples[0], volumes[0]])
+
+
+@pytest.mark.parametrize(
+    ("preset", "method", "params", "count"),
+    [
+        ("cardiac", "srs-dp", {}, 5),
+        ("cardiac", "srs", {}, 4),
+        ("video", "srs-dp", {}, 5),
+        ("paper", "srs-dp", {"flow_updates": 0}, 4),
+    ],
+)
+def test_just_the_ratios_that_change_the_result_are_searched(preset, method, params, count):
+    heart = beating_heart(size=80, frames=8, slices=1, noise=0.1)
+    start = resolve_params(preset, params)
+
+    def outcome(**factors):
+        scaled = {name: getattr(start, name) * factor for name, factor in factors.items()}
+        result = cinetrack.track(heart.cine, heart.seed, method, preset, params | scaled)
+        return result.labels.tobytes()
+
+    usual, names = outcome(), searched_weights(start, method)
+    assert len(names) == count
+    assert all(outcome(**{name: 1 / 16}) != usual for name in names)
+    assert outcome(**dict.fromkeys(WEIGHTS, 0.5)) == usual
+    if "coupling_weight" not in names:
+        assert outcome(**dict.fromkeys(WEIGHTS[2:], 0.5)) == usual
+
+
+def test_a_weight_at_its_limit_can_still_rise_against_the_others():
+    trial = _scaled(TrackParams(smoothness_weight=10), ["smoothness_weight"], np.array([1.0]))
+    assert (trial.smoothness_weight, trial.match_weight, trial.coupling_weight) == (10, 0.1, 0.1)

@@ -68,9 +68,8 @@ class Tuning:
     best_fit: TrackParams
     fitted: Change
     held_out: Change
-    #: The preset that gave `start`, and the names of the values that were searched.
+    #: The preset that gave `start`.
     preset: Preset = "cardiac"
-    searched: tuple[str, ...] = ()
 
     @property
     def params(self) -> TrackParams:
@@ -91,7 +90,7 @@ def tune(
     random_seed: int = 0,
     progress: ProgressCallback | None = None,
 ) -> Tuning:
-    """Fit the six weights to some of `examples`, and score them on the rest.
+    """Fit the weights to some of `examples`, and score them on the rest.
 
     Parameters
     ----------
@@ -128,8 +127,7 @@ def tune(
     unseen_before = mean_f(unseen, start, "Scoring the starting weights")
     first_f = mean_f(fitted, start, "Scoring the starting weights")
     best, best_f = start, first_f
-    # Only the weights' ratios matter, so the first stays as it is.
-    names = [name for name in WEIGHTS[1:] if getattr(for_method(start, method), name) > 0]
+    names = searched_weights(start, method)
     search = _search(len(names), rng)
     for remaining in range(trials, 0, -search.popsize):
         steps, losses = search.ask(), []
@@ -148,7 +146,6 @@ def tune(
         Change(tuple(example.name for example, _ in fitted), first_f, best_f),
         Change(tuple(example.name for example, _ in unseen), unseen_before, unseen_after),
         preset,
-        tuple(names),
     )
 
 
@@ -213,11 +210,23 @@ def _search(dimensions: int, rng: np.random.Generator) -> Any:
     return cma.CMAEvolutionStrategy(np.zeros(dimensions), _FIRST_SPREAD, options)
 
 
+def searched_weights(start: TrackParams, method: Method) -> list[str]:
+    """The weights whose ratios to the first change the result; scaling all six changes nothing."""
+    names = [name for name in WEIGHTS[1:] if getattr(for_method(start, method), name) > 0]
+    if start.solver == "grid" and not start.flow_updates:
+        # The flow then stays its first guess, so the outline's weights have a scale of their own.
+        names.remove("coupling_weight")
+    return names
+
+
 def _scaled(start: TrackParams, names: list[str], powers: Array) -> TrackParams:
     """`start` with the weights `names` times these powers of ten, kept within their ranges."""
-    weights, limits = {}, TrackParams.model_json_schema()["properties"]
-    for name, power in zip(names, powers, strict=True):
-        rounded = float(f"{getattr(start, name) * 10**power:.3g}")
-        least, most = limits[name].get("minimum"), limits[name].get("maximum")
-        weights[name] = float(np.clip(rounded, least, most))
-    return start.model_copy(update=weights)
+    limits = TrackParams.model_json_schema()["properties"]
+    exponents = dict(zip(names, powers, strict=True))
+    weights = {name: getattr(start, name) * 10 ** exponents.get(name, 0) for name in WEIGHTS}
+    # Where one would pass its limit, all give way together, which keeps the ratios.
+    excess = max(1, *(weight / limits[name]["maximum"] for name, weight in weights.items()))
+    for name, weight in weights.items():
+        if name in names or excess > 1:
+            weights[name] = max(float(f"{weight / excess:.3g}"), limits[name]["minimum"])
+    return start.model_copy(update={name: float(weight) for name, weight in weights.items()})

@@ -10,6 +10,7 @@ from cinetrack.cli import console, options
 from cinetrack.cohort.finding import find_cases
 from cinetrack.cohort.inputs import Faulty
 from cinetrack.io.cases import read_seed
+from cinetrack.tracking.params import WEIGHTS
 
 
 def tune(
@@ -63,7 +64,7 @@ def tune(
 
 def _report(tuning: "cinetrack.Tuning") -> None:
     print(f"{f'{tuning.preset} preset':24}{'start':>10}{'fit':>10}")
-    for name in tuning.searched:
+    for name in WEIGHTS:
         print(f"{name:24}{getattr(tuning.start, name):10g}{getattr(tuning.best_fit, name):10g}")
     for title, change in (("fitted", tuning.fitted), ("held out", tuning.held_out)):
         print(f"{f'F, {len(change.names)} {title}':24}{change.before:10.4f}{change.after:10.4f}")

@@ -1,19 +1,15 @@
 """Tracking through slices: to the tracker they are frames, so the two axes change places."""
 
-import re
 from typing import Any
 
 from cinetrack.anchors import Anchors
 from cinetrack.axes import sliceable
 from cinetrack.cine import Cine, Shape
-from cinetrack.notes import Note
 from cinetrack.tracking.params import Along
 from cinetrack.validation import check_choice
 
 #: What one step along each axis is called.
 STEP: dict[Along | None, str] = {None: "frame", "time": "frame", "slices": "slice"}
-
-_OTHER_WORD = {"frame": "slice", "slice": "frame"}
 
 
 def axis_for(shape: Shape, along: Along | None) -> Along:
@@ -36,11 +32,3 @@ def as_sequences(cine: Cine, anchors: Anchors, along: Along) -> tuple[Cine, Anch
 def turned(array: Any, along: Along | None) -> Any:
     """A view of (t, z, …) `array` with the axis to track along first; or the way back."""
     return array.transpose(1, 0, *range(2, array.ndim)) if along == "slices" else array
-
-
-def turned_note(note: Note, along: Along) -> Note:
-    """A note of the tracker's, with its frames and slices called what they are to the user."""
-    if along == "time":
-        return note
-    text = re.sub(r"\b(frame|slice)(?=s?\b)", lambda word: _OTHER_WORD[word[0]], note)
-    return Note(text, note.kind, note.label, frames=note.slices, slices=note.frames)

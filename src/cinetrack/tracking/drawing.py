@@ -1,15 +1,18 @@
 """From a slice's outlines to its labels, its doubt and what the user should be told."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.curves.sampling import f32, u64
 from cinetrack.notes import Note
+from cinetrack.tracking.along import STEP
 from cinetrack.tracking.combining import LabelTrack
 from cinetrack.tracking.doubt import doubt_of
 from cinetrack.tracking.packs import draw
+from cinetrack.tracking.params import Along
 from cinetrack.tracking.slices import SliceTrack
 from cinetrack.wording import listed
 
@@ -26,19 +29,22 @@ STRAY = 0.02
 THINNEST_WALL_PX = 1.2
 
 _WORDING = {
-    "left-at-base": "Label {label} fades out of slice {z} on {frames}, as the base of the heart "
+    "left-at-base": "Label {label} fades out of {sequence} on {steps}, as the base of the heart "
     "moves down. If it is still there, draw it at end systole.",
-    "lost": "Label {label} could not be found on {frames} of slice {z}, and is not drawn there. "
+    "lost": "Label {label} could not be found on {steps} of {sequence}, and is not drawn there. "
     "It may have closed, faded or left the image.",
-    "stray-stroke": "Label {label} is a mere dot on {frames} of slice {z}, beside its outline on "
-    "frame {largest}. If that is a stray stroke, remove it.",
+    "stray-stroke": "Label {label} is a mere dot on {steps} of {sequence}, beside its outline on "
+    "{step} {largest}. If that is a stray stroke, remove it.",
 }
 
 
-def draw_slice(tracked: SliceTrack, at_base: Mapping[int, Array], labels: Array, z: int) -> Drawn:
+def draw_slice(
+    tracked: SliceTrack, at_base: Mapping[int, Array], labels: Array, z: int, along: Along = "time"
+) -> Drawn:
     """Draw slice `z` of `labels`.
 
     `at_base` holds, for each label that leaves this slice, the share of it left on each frame.
+    `along` is for the notes: through slices, a user knows these frames as slices.
     """
     doubts, notes = {}, []
     tracks = {track.structure.label: track for track in tracked.tracks}
@@ -57,13 +63,13 @@ def draw_slice(tracked: SliceTrack, at_base: Mapping[int, Array], labels: Array,
             with_wall = presences[cavity] * (presence > 0) * (track.chosen >= 0)
             fill(tracks[cavity], with_wall, THINNEST_WALL_PX, label)
         doubt = doubts[label] = doubt_of(track.error, track.area, track.length, presence)
-        notes += _stray_strokes(track, z)
+        notes += _stray_strokes(track, z, along)
         if label in at_base:
             np.maximum(doubt, BASE_DOUBT * (at_base[label] < 1), out=doubt)
-            notes.append(_note("left-at-base", label, np.flatnonzero(at_base[label] < 1), z))
+            notes.append(_note("left-at-base", label, np.flatnonzero(at_base[label] < 1), z, along))
         if (lost := track.lost & (presence > 0)).any():
             doubt[lost] = LOST_DOUBT
-            notes.append(_note("lost", label, np.flatnonzero(lost), z))
+            notes.append(_note("lost", label, np.flatnonzero(lost), z, along))
     for frame, plane in tracked.known.items():
         for label in plane.known & doubts.keys():
             doubts[label][frame] = 0
@@ -103,16 +109,19 @@ def _centre(track: LabelTrack) -> Array:
     return centre
 
 
-def _stray_strokes(track: LabelTrack, z: int) -> list[Note]:
+def _stray_strokes(track: LabelTrack, z: int, along: Along) -> list[Note]:
     areas = {frame: area for frame, area in track.structure.known_areas.items() if area}
     largest = max(areas, key=lambda frame: areas[frame])
     return [
-        _note("stray-stroke", track.structure.label, [frame], z, largest=largest)
+        _note("stray-stroke", track.structure.label, [frame], z, along, largest=largest)
         for frame, area in areas.items()
         if area < STRAY * areas[largest]
     ]
 
 
-def _note(kind: str, label: int, frames: Array | list[int], z: int, **more: int) -> Note:
-    text = _WORDING[kind].format(label=label, frames=listed("frame", frames), z=z, **more)
-    return Note(text, kind, label, frames, [z])
+def _note(kind: str, label: int, steps: Any, index: int, along: Along, **more: int) -> Note:
+    in_time, step = along == "time", STEP[along]
+    sequence = f"{'slice' if in_time else 'frame'} {index}"
+    words = {"steps": listed(step, steps), "step": step, "sequence": sequence}
+    place = (steps, [index]) if in_time else ([index], steps)
+    return Note(_WORDING[kind].format(label=label, **words, **more), kind, label, *place)

@@ -13,7 +13,7 @@ from cinetrack.errors import CinetrackError
 from cinetrack.notes import Note
 from cinetrack.progress import ProgressCallback, thread_count
 from cinetrack.threads import SMALL_CALLS, ShareCallback, SpareThreads, as_progress, run_all
-from cinetrack.tracking.along import STEP, as_sequences, turned, turned_note
+from cinetrack.tracking.along import STEP, as_sequences, turned
 from cinetrack.tracking.basal_slice import find_departures
 from cinetrack.tracking.choosing import choose
 from cinetrack.tracking.doubt import by_label
@@ -100,19 +100,17 @@ def track(
         slices = {z: old for z, old in enumerate(earlier) if old.is_from(planes[z])}
     setup = Setup(for_method(chosen, method), sequences.shape[0], choice.cyclic)
     labels = np.zeros(sequences.shape, anchors.dtype)
-    ordered, drawn = _track_slices(sequences, planes, slices, setup, threads, labels, progress)
+    ordered, drawn = _track_slices(
+        sequences, planes, slices, setup, along, threads, labels, progress
+    )
     if choice.cyclic and chosen.end_at_base:
         for z, leaving in find_departures(sequences, ordered, labels).items():
             labels[:, z] = 0
             drawn[z] = draw_slice(ordered[z], leaving, labels, z)
     doubts = by_label([each for each, _ in drawn], len(labels))
     doubts = {label: turned(doubt, along).copy() for label, doubt in doubts.items()}
-    notes = [
-        *retired,
-        *ignored(chosen, choice.preset, method),
-        *_if_only_seed(labels, known, along),
-    ]
-    notes += [turned_note(note, along) for _, each in drawn for note in each]
+    notes = [*retired, *ignored(chosen, choice.preset, method)]
+    notes += [*_if_only_seed(labels, known, along), *(note for _, each in drawn for note in each)]
     run.update(anchors=anchors, geometry=cine.geometry, slice_tracks=ordered)
     run.update(labels=np.ascontiguousarray(turned(labels, along)), notes=tuple(notes))
     run.update(label_doubt=doubts, doubt=np.max(list(doubts.values()), axis=0))
@@ -140,6 +138,7 @@ def _track_slices(
     planes: list[Planes],
     done: dict[int, SliceTrack],
     setup: Setup,
+    along: Along,
     threads: int,
     labels: Array,
     progress: ProgressCallback | None,
@@ -151,7 +150,7 @@ def _track_slices(
         if z not in done:
             tracked[z] = track_slice(cine, z, planes[z], replace(setup, spare=spare), report)
         with SMALL_CALLS:
-            drawn[z] = draw_slice(tracked[z], {}, labels, z)
+            drawn[z] = draw_slice(tracked[z], {}, labels, z, along)
 
     sizes = [
         sum(np.count_nonzero(one.pixels) for one in own.values()) * (z not in done)
