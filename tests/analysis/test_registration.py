@@ -97,6 +97,17 @@ def test_a_quick_pan_is_followed_as_it_leaves_the_image():
     assert np.abs(motion.displacement(9, 0)[:, :, 52:] - [[[0]], [[-45]]]).mean() < 0.3
 
 
+def test_a_quarter_turn():
+    turned = [ndimage.rotate(texture(shape=(96, 96)), 3 * t, reshape=False) for t in range(31)]
+    end = register(cinetrack.Cine(np.array(turned))).carry([[0, 47.5, 47.5 + 30]])[-1, 0]
+    assert end == pytest.approx([0, 47.5 - 30, 47.5], abs=0.3)
+
+
+def test_a_blank_frame_keeps_the_last_motion(frames):
+    motion = register(cinetrack.Cine(frames * (np.arange(FRAMES) != 5)[:, None, None]))
+    assert np.array_equal(motion.displacement(5), motion.displacement(4))
+
+
 def test_points_are_carried_from_any_frame(motion):
     points = np.array([[0, 25.3, 30.6], [0, 40, 44]])
     paths = motion.carry(points)

@@ -8,7 +8,7 @@ The weights were fitted on the known motion and the ACDC patients that are not h
 import numpy as np
 
 from cinetrack.cine import Array
-from cinetrack.compiled import inlined, kernel
+from cinetrack.compiled import inlined, kernel, subroutine
 from cinetrack.curves.sampling import HALF, ONE, ZERO, clip, f32, u64
 from cinetrack.motion.borders import Borders, add_pull
 from cinetrack.motion.diffusion import BX, BY, JXX, JYX, JYY, solve
@@ -27,6 +27,8 @@ DAMPING = f32(0.003)
 OUTLIER = f32(0.15)
 #: Steps at full size, with one more for outlines, and the solver's sweeps in each.
 STEPS, SWEEPS = 2, 10
+#: A frame with this many times less contrast than the reference is blank, and shows no motion.
+BLANK_GAIN = 5
 #: The pyramid ends at the first level with a side shorter than this.
 COARSEST_PX = 24
 #: Tissue that is squeezed below this share of its area no longer tells the frame's gradient.
@@ -50,14 +52,17 @@ def align(
     """
     pair = np.array([reference, pulled_back(image, at_pixels(guess, *image.shape))])
     gain, offset = _lighting(pair)
+    if gain > BLANK_GAIN:
+        return guess.copy() if outlines is None else align(0 * image, 0 * image, guess, outlines)
     pair[1] *= gain
     pair[1] += offset
     image = image * f32(gain) + f32(offset)
     mesh = _composed(guess, _rough_motion(halved(pair), halved(_in_view(guess))))
+    in_view = _in_view(mesh)
     for _ in range(STEPS + (outlines is not None)):
         stilled = pulled_back(image, at_pixels(mesh, *image.shape))
         system = _match(reference, stilled)
-        system *= _in_view(mesh)
+        system *= in_view
         _add_tissue(mesh, _unevenness(mesh), system)
         if outlines is not None:
             add_pull(*outlines, mesh, halved((reference - stilled)[None] ** 2)[0], system)
@@ -86,15 +91,16 @@ def _composed(mesh: Array, first: Array) -> Array:
     return moved
 
 
+@kernel
 def _unevenness(mesh: Array) -> Array:
-    """The Jacobian at each node, less its local mean."""
+    """(1, y, x): the Jacobian at each node, less its local mean."""
     levels = [_jacobian(mesh)]
     for _ in range(EVEN_OVER):
         levels.append(halved(levels[-1]))
     mean = levels.pop()
-    for level in levels[::-1]:
-        mean = at_pixels(mean, *level.shape[1:])
-    difference: Array = levels[0][0] - mean[0]
+    for level in range(EVEN_OVER - 1, -1, -1):
+        mean = at_pixels(mean, levels[level].shape[1], levels[level].shape[2])
+    difference: Array = levels[0] - mean
     return difference
 
 
@@ -177,7 +183,7 @@ def _laplacian(values: Array, i: int, row: np.uint64) -> np.float32:
     return f32(around - f32(4) * values[i])
 
 
-@kernel
+@subroutine
 def _jacobian(mesh: Array) -> Array:
     """(1, y, x). The outermost nodes repeat their neighbours."""
     result = np.empty((1, mesh.shape[1], mesh.shape[2]), f32)

@@ -34,7 +34,7 @@ def follow(cine: Cine, z: int, frames: range, labels: Any = None) -> Iterator[tu
     for frame, plane in zip(frames[1:], planes, strict=True):
         image, outlines = levels.of(plane), None
         if borders is not None and len(borders.labels):
-            outlines = borders, np.require(labels[frame, z], requirements=["C", "W"])
+            outlines = borders, np.array(labels[frame, z], order="C")
         mesh = align(template, image, mesh, outlines)
         stilled = pulled_back(image, at_pixels(mesh, *image.shape))
         template = REFERENCE_SHARE * reference + RECENT_SHARE * (template + stilled)
@@ -66,7 +66,7 @@ class _Levels:
             grey /= self._span
         if plane.dtype.kind == "f" and (missing := ~np.isfinite(grey)).any():
             grey = _filled(grey, missing)
-        return padded(np.clip(grey, *LEVEL_LIMITS, out=grey))
+        return padded(grey.clip(*LEVEL_LIMITS, out=grey))
 
 
 def _filled(image: Array, missing: Array) -> Array:

@@ -13,6 +13,8 @@ from cinetrack.curves.sampling import HALF, TWO, f32, sample, u64
 QUARTER = f32(0.25)
 #: No corner of a cell is squeezed below this share of its area.
 LEAST_AREA = f32(0.03)
+#: Unfolding keeps this share of a cell's strain at a time. A harder pull folds its neighbours.
+_KEPT = f32(0.85)
 #: A narrower image is padded, so that its mesh has a node within its border.
 NARROWEST_PX = 4
 
@@ -26,7 +28,7 @@ def padded(image: Array) -> Array:
     """`image` (y, x) as the kernels take it: float32, and at least `NARROWEST_PX` a side."""
     if min(image.shape) < NARROWEST_PX:
         image = np.pad(image, [(0, max(NARROWEST_PX - side, 0)) for side in image.shape], "edge")
-    return np.require(image, f32, ["C", "W"])
+    return np.array(image, f32, order="C")
 
 
 @subroutine
@@ -120,7 +122,7 @@ def unfold(mesh: Array) -> None:
                     mean = QUARTER * (d[y, x] + d[y, x + 1] + d[y + 1, x] + d[y + 1, x + 1])
                     for corner in range(4):
                         node = y + corner // 2, x + corner % 2
-                        d[node] = mean + HALF * (d[node] - mean)
+                        d[node] = mean + _KEPT * (d[node] - mean)
                 for near in range(max(y - 1, 0), min(y + 2, rows)):
                     firsts[near] = min(firsts[near], max(x - 1, 0))
                     ends[near] = max(ends[near], min(x + 2, columns))

@@ -65,6 +65,8 @@ class MotionLayers(Showcase):
         self.remove(self._tracks)
         self._tracks = [layer]
         self.add(layer)
+        # So that the next click adds another point.
+        self._viewer.layers.selection.active = points
         return layer
 
     def _places(self, points: Any) -> Array:
