@@ -37,6 +37,8 @@ def test_itk_applies_a_frames_field(moving, tmp_path, flips, slices):
     written = cinetrack.write(tmp_path / "d_{frame}.nii.gz", motion)
     assert [path.name for path in written] == [f"d_0{t}.nii.gz" for t in range(4)]
     assert_itk_stills(sitk.ReadImage(written[3]), motion, 3, tmp_path)
+    with pytest.raises(CinetrackError, match="holds displacements"):
+        cinetrack.read(written[3])
 
 
 def test_one_file_holds_the_series(moving, tmp_path):

@@ -23,6 +23,8 @@ _SPACE_BITS, _TIME_BITS = 0b000111, 0b111000
 _BEST_GZIP_RATIO = 1032
 #: A header has one unit for all three axes, so a missing slice step is told in its description.
 _NO_STEP = "slice step unknown"
+#: The name of the intent of a saved motion, whose three components are no frames.
+_MOTION = "displacement"
 _MENDED = Note("The affine has unit scale, so the spacing is taken from pixdim.", "mended-affine")
 
 
@@ -66,7 +68,7 @@ def write_motion(path: Path, motion: Motion, frames: Sequence[int]) -> None:
     # ITK would read a field of one slice as 2D, and lose its place in the patient.
     slices = range(count) if count > 1 else (0, 0)
     header = _header((3, len(frames), len(slices), rows, columns), "f4", geometry, len(frames) > 1)
-    header.set_intent("vector")
+    header.set_intent("vector", name=_MOTION)
     steps = (grid.LPS_TO_RAS @ grid.affine_to_write(geometry))[:3, 1::-1]
     planes = (
         np.einsum("a,ayx->yx", along, motion.displacement(t, z))
@@ -125,6 +127,8 @@ def _read_header(stream: Any) -> Any:
 def _read_pixels(stream: Any, header: Any, most_bytes: int) -> Array:
     from nibabel.volumeutils import array_from_file
 
+    if header["intent_name"].item() == _MOTION.encode():
+        raise Unreadable("it holds displacements, not images")
     sizes = [*header.get_data_shape(), 1, 1, 1]
     later = [size for size in sizes[3:] if size != 1]
     if len(later) > 1:
