@@ -81,3 +81,9 @@ def test_through_slices_the_plots_and_the_explanation_run_over_slices(model, add
     assert widget.plots["f"].frame == 1
     widget.explain().wait()
     assert model.layers["observation"].data.any(axis=(2, 3)).sum(axis=1).tolist() == [2] + [0] * 7
+
+
+def test_the_comparison_goes_with_its_image(widget, scene, heart, qtbot):
+    widget.run().wait()
+    scene.add_image(heart.cine.data[::-1], name="other")
+    qtbot.waitUntil(lambda: "SRS" not in scene.layers)

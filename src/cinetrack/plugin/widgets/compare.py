@@ -9,21 +9,14 @@ from napari.layers import Labels
 from cinetrack import CinetrackError, Comparison, compare
 from cinetrack.analysis.comparison import METHOD_TITLES
 from cinetrack.io.tables import write_csv
-from cinetrack.plugin.qt.controls import (
-    Column,
-    Menu,
-    Paragraph,
-    button,
-    main_button,
-    row,
-    still_exists,
-)
+from cinetrack.plugin.qt.controls import Column, Menu, Paragraph, button, main_button, row
 from cinetrack.plugin.qt.plots import Legend, TextTable
 from cinetrack.plugin.runner import Job, Work
 from cinetrack.plugin.widgets.brush import label_title
 from cinetrack.plugin.widgets.choosers import LayerChoice
 from cinetrack.plugin.widgets.comparison_layers import COLOURS, ComparisonLayers
 from cinetrack.plugin.widgets.compiling import once_compiled
+from cinetrack.plugin.widgets.showing_panel import ShowingPanel
 from cinetrack.plugin.widgets.tracking_panel import TrackingPanel
 from cinetrack.plugin.workspace.layers import cine_from_layer
 from cinetrack.plugin.workspace.pairing import named_like_truth
@@ -32,7 +25,7 @@ from cinetrack.tracking.along import STEP, axis_for, turned
 _PLOTTED = {"f": "F", "mad": "MAD", "hd": "HD"}
 
 
-class CompareWidget(TrackingPanel):
+class CompareWidget(ShowingPanel[ComparisonLayers], TrackingPanel):
     """Runs both methods, shows them as layers and, given a truth, scores them.
 
     `run` takes image, axes, channel, labels, frame, whole_frames, preset, along, params, truth and
@@ -63,8 +56,6 @@ class CompareWidget(TrackingPanel):
             self.legend,
             self._scores,
         )
-        self._shown: ComparisonLayers | None = None
-        self._is_aside = False
         self.view.changed.connect(self._show_layers)
         self.scored_label.changed.connect(self._show_scores)
         self.listen(self.viewer.events.theme, self._show_scores)
@@ -138,33 +129,6 @@ class CompareWidget(TrackingPanel):
         """Write the scores of each method, label and frame as CSV."""
         write_csv(path, *self._compared().comparison.frame_table(), overwrite=overwrite)
 
-    def clear(self) -> None:
-        """Remove the comparison's layers, and show the user's again."""
-        if self._shown is not None:
-            self._shown.clear()
-        self._shown, self._results.visible = None, False
-
-    def image_switched(self) -> None:
-        super().image_switched()
-        if self._shown is not None:
-            self._shown.clear_soon()
-        self._shown, self._results.visible = None, False
-
-    def covered(self) -> None:
-        """The other widgets work on the user's own layers."""
-        if self._shown is not None:
-            self._shown.set_aside()
-            self._is_aside = True
-
-    def closed(self) -> None:
-        if still_exists(self):
-            self.covered()
-
-    def raised(self) -> None:
-        super().raised()
-        if self._is_aside:
-            self._show_layers()
-
     def _compared(self) -> ComparisonLayers:
         if self._shown is None:
             raise CinetrackError("Compare first.")
@@ -174,7 +138,7 @@ class CompareWidget(TrackingPanel):
         return self.rank(layer) if named_like_truth(layer) else None
 
     def _show_layers(self) -> None:
-        self._is_aside = False
+        super()._show_layers()
         if self._shown is not None:
             self._shown.show(side_by_side=self.view.value == "side by side")
             self._show_legend()

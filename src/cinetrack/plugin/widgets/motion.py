@@ -12,21 +12,12 @@ from napari.layers import Points
 import cinetrack
 from cinetrack.errors import CinetrackError
 from cinetrack.motion.result import Motion
-from cinetrack.plugin.qt.controls import (
-    Column,
-    Menu,
-    Paragraph,
-    button,
-    labelled,
-    main_button,
-    row,
-    still_exists,
-)
+from cinetrack.plugin.qt.controls import Column, Menu, Paragraph, button, labelled, main_button, row
 from cinetrack.plugin.runner import Job, Work
 from cinetrack.plugin.widgets.arrows import Arrows
 from cinetrack.plugin.widgets.choosers import LayerChoice
 from cinetrack.plugin.widgets.motion_layers import MotionLayers
-from cinetrack.plugin.widgets.outlines_panel import OutlinesPanel
+from cinetrack.plugin.widgets.showing_panel import ShowingPanel
 from cinetrack.plugin.workspace.layers import cine_from_layer, geometry_from_layer
 from cinetrack.progress import ProgressCallback
 
@@ -35,7 +26,7 @@ _FIELD_FILES = "NIfTI (*.nii.gz *.nii)"
 _IMAGE_FILES = "TIFF (*.tif);;NIfTI (*.nii.gz *.nii);;NRRD (*.nrrd);;Movie (*.mp4 *.gif)"
 
 
-class MotionWidget(OutlinesPanel):
+class MotionWidget(ShowingPanel[MotionLayers]):
     """Registers every frame to one, and shows arrows, the stilled images and the paths of points.
 
     `run` takes image, axes, channel, labels, reference, points and view ("arrows" or "stilled"),
@@ -51,8 +42,6 @@ class MotionWidget(OutlinesPanel):
         self.points = LayerChoice(self.viewer, Points, "Points")
         self.view = Menu("Show", _VIEWS)
         self.inputs |= {"reference": self.reference, "points": self.points, "view": self.view}
-        self._shown: MotionLayers | None = None
-        self._is_aside = False
         self._results = Column(
             row(
                 self.runner.button("Points to tracks", self._say_tracks, "Follow each point"),
@@ -126,12 +115,6 @@ class MotionWidget(OutlinesPanel):
         """Save the images with the motion taken out."""
         return self._save(path, Motion.stilled, overwrite)
 
-    def clear(self) -> None:
-        """Remove the motion's layers."""
-        if self._shown is not None:
-            self._shown.clear()
-        self._shown, self._results.visible = None, False
-
     def refresh(self) -> None:
         frames = 0
         with suppress(CinetrackError):
@@ -145,25 +128,8 @@ class MotionWidget(OutlinesPanel):
             self.runner.message.say("The outlines have changed. Find the motion again.")
 
     def image_switched(self) -> None:
+        super().image_switched()
         self.reference.value = None
-        if self._shown is not None:
-            self._shown.clear_soon()
-        self._shown, self._results.visible = None, False
-
-    def covered(self) -> None:
-        """The other widgets work on the moving images, which the stilled ones would hide."""
-        if self._shown is not None:
-            self._shown.set_aside()
-            self._is_aside = True
-
-    def closed(self) -> None:
-        if still_exists(self):
-            self.covered()
-
-    def raised(self) -> None:
-        super().raised()
-        if self._is_aside:
-            self._show_layers()
 
     def _found(self) -> MotionLayers:
         if self._shown is None:
@@ -171,7 +137,7 @@ class MotionWidget(OutlinesPanel):
         return self._shown
 
     def _show_layers(self) -> None:
-        self._is_aside = False
+        super()._show_layers()
         if self._shown is not None:
             self._shown.show(self.view.value)
 

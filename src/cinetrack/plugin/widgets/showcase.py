@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from napari.layers import Image, Labels, Layer
-from qtpy.QtCore import QTimer
 
 from cinetrack.cine import Array
 from cinetrack.plugin.workspace.tags import retag
@@ -71,12 +70,6 @@ class Showcase:
     def clear(self) -> None:
         self.remove(list(self._as_made))
         self._restore()
-
-    def clear_soon(self) -> None:
-        """napari cannot remove layers while it tells of a change to their list."""
-        self.set_aside()
-        # Qt would not keep the object of a bound method alive.
-        QTimer.singleShot(0, lambda: self.clear())
 
     def _restore(self) -> None:
         with self._workspace.foreground.held():
