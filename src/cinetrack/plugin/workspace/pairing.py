@@ -115,7 +115,8 @@ class Pairing:
         elif layer.unique_id in self._homes:
             # Opened before their own images, they may have been taken for another's.
             home = self.home_among(layer, under)
-            is_stray = home is not None and later and misfits(layer, home)
+            may_stray = home is not None and later and not tag_of(layer).display
+            is_stray = may_stray and misfits(layer, home)
             homes = [image for image in later if is_stray and not misfits(layer, image)]
         elif original is not None and original.unique_id in self._homes:
             self._homes[layer.unique_id] = self._homes[original.unique_id]
