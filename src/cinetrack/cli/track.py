@@ -42,10 +42,11 @@ def track(
     io.check_output(out, overwrite=overwrite, like=images)
     case = read_seed(seed, images, frame)
     case = case.with_whole_frames(tracker.along) if whole_frames else case
+    told = [note for note in case.notes if note.kind == "misfit"]  # by `read_seed`
     console.announce_compiling()
     with console.progress_bar("Tracking") as progress:
         case = case.track(images, **settings, threads=threads, progress=progress)
     io.write(out, case, overwrite=overwrite)
-    console.tell(case.notes)
+    console.tell(note for note in case.notes if note not in told)
     print(f"Tracked {case.how}.")
     print(f"Wrote {out}")
