@@ -18,6 +18,7 @@ CARDIAC = {
     "the flow gain": {"flow_gain": 0},
     "the flow inset": {"flow_inset_px": 0},
     "releasing the anchor's detail": {"shape_release": 100},
+    "leaps": {"leaps": False},
     "the steep blend": {"blend_power": 1},
     "ending at the base": {"end_at_base": False},
     "the dynamic prior": {"prior_weight": 0, "observation_variance": 0},

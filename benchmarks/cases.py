@@ -53,6 +53,19 @@ def york(data_dir):
     return cases
 
 
+def many_beats(case, seed):
+    """A York slice played eight times, in beats of 18 to 20 frames, with breathing and noise."""
+    rng = np.random.default_rng(seed)
+    frames = np.concatenate([np.arange(rng.integers(18, 21)) for _ in range(8)])
+    shifts = np.rint(4 * np.sin(np.arange(len(frames)) / 14)).astype(int)
+    images, truth = (
+        np.array([np.roll(one[t], shift, 1) for t, shift in zip(frames, shifts, strict=True)])
+        for one in (case.cine.data, case.truth)
+    )
+    images = images + 4 * rng.standard_normal(images.shape, np.float32)
+    return Case(cinetrack.Cine(images, frame_interval_ms=45), truth, case.held_out)
+
+
 @cache
 def acdc(data_dir):
     with (data_dir / "acdc" / "index.csv").open() as file:

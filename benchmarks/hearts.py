@@ -1,4 +1,4 @@
-"""York and ACDC beside the flow peers; the doubt; and what spoiled frames cost."""
+"""York and ACDC beside the flow peers; the doubt; what spoiled frames cost; and many beats."""
 
 from functools import partial
 
@@ -31,6 +31,7 @@ def run(data_dir):
     )
     _parts(cases.york(data_dir), cases.acdc(data_dir))
     _spoiled(cases.york(data_dir))
+    _many_beats(cases.york(data_dir))
 
 
 def compare(data_dir, methods):
@@ -110,3 +111,18 @@ def _spoiled(york):
     clean = f(york)
     print(f"Clean York F: SRS {clean[0]:.4f}, SRS+DP {clean[1]:.4f}\n")
     print_table(["frames spoiled by", "F lost, SRS", "F lost, SRS+DP", "ratio"], map(row, KINDS))
+
+
+def _many_beats(york):
+    def last_beats(seed):
+        case = cases.many_beats(york[seed], seed)
+        results = ours(case), ours(case, method="srs"), ours(case, params={"leaps": False})
+        return cases.york_f([case] * 3, results)[:, -38:].mean(axis=1)
+
+    f = np.array([last_beats(seed) for seed in range(len(york))])
+    held_out = np.array([case.held_out for case in york])
+    parts = {"all": f, "fitted": f[~held_out], "held out": f[held_out]}
+    print_table(
+        ["F of the last two of eight beats", "SRS+DP", "SRS", "SRS+DP without leaps"],
+        ([name, *part.mean(axis=0)] for name, part in parts.items()),
+    )

@@ -8,11 +8,15 @@ from cinetrack.cine import Array
 from cinetrack.tracking import doubt, state
 from cinetrack.tracking.packs import Pack, blend
 from cinetrack.tracking.passes import Pass
-from cinetrack.tracking.solver import Setup
+from cinetrack.tracking.solver import Leg, Setup
+from cinetrack.tracking.step import record
 from cinetrack.tracking.structures import Structure
 
 #: Toward a frame where it is absent, a label fades between these shares of the way.
 FADE = (0.3, 0.8)
+#: An outline with this share not trusted is moved so far toward where the frames round it put it.
+#: Both were fitted on spoiled York.
+UNCLEAR, BRIDGED = 0.8, 0.6
 
 
 @dataclass(frozen=True)
@@ -72,14 +76,46 @@ def combine(
     chosen, partner = outline[best, frames], outline[1 - best, frames]
     least = np.where(chosen < 0, 0, variance[best, frames])
     odds = (least / variance[1 - best, frames]) ** setup.params.blend_power
-    pack = _pack(passes)
+    report, legs = reports[best, frames], [leg for one in passes for leg in one.legs]
+    # Like the Kalman update, bridging needs observations that may be wrong; plain SRS has none.
+    unclear = report[:, state.MISMATCH] > UNCLEAR
+    unclear &= setup.params.observation_variance > 0 and setup.recorded == state.ESTIMATE
+    anchors = [frame for frame, loops in structure.loops.items() if loops] if unclear.any() else []
+    pack = _pack(legs + [_anchor_leg(structure, frame, scale) for frame in anchors])
     apart = blend(pack, chosen, partner, (odds / (1 + odds)).astype(np.float32))
-    report = reports[best, frames]
+    outlines = chosen.copy()
+    outlines[anchors] = packed + np.arange(len(anchors))
+    _bridge(pack, outlines, unclear)
     area, length = (np.maximum(report[:, k], 0) * (chosen >= 0) for k in (state.AREA, state.LENGTH))
     trabeculae = max((float(one.place.front[state.FLOW_GAIN].max()) for one in passes), default=0)
     error = doubt.expected_error(errors[best, frames], apart, variance, trabeculae)
     lost = wanted & (chosen < 0)
     return LabelTrack(structure, pack, chosen, presence, area, length, error, lost, scale)
+
+
+def _bridge(pack: Pack, chosen: Array, unclear: Array) -> None:
+    """Move `unclear` outlines toward the cubic in time through two clear ones on either side.
+
+    Ours: it is the prediction from both sides at once, which no single pass can make.
+    """
+    clear = np.flatnonzero((chosen >= 0) & ~unclear)
+    for start, end in _runs(unclear):
+        if start - 1 not in clear or end not in clear:
+            continue
+        knots = np.array([t for t in (start - 1, end, start - 2, end + 1) if t in clear])
+        gap = np.arange(start, end)
+        powers = np.vander(knots - start), np.vander(gap - start, len(knots))
+        weights = BRIDGED * np.linalg.solve(powers[0].T, powers[1].T)
+        # A weighted mean, gathered one outline at a time.
+        shares = (weights / (1 - BRIDGED + weights.cumsum(axis=0))).astype(np.float32)
+        for knot, share in zip(knots, shares, strict=True):
+            blend(pack, chosen[gap], np.full(len(gap), chosen[knot]), share)
+
+
+def _runs(flags: Array) -> Array:
+    """The start and end of each run of true `flags`."""
+    padded = np.concatenate([[False], flags, [False]])
+    return np.flatnonzero(padded[1:] != padded[:-1]).reshape(-1, 2)
 
 
 def _fade(unseen: Array, spread: Array) -> Array:
@@ -95,15 +131,22 @@ def _fade(unseen: Array, spread: Array) -> Array:
 def _lost(unseen: Array, one: Pass, patience: int) -> Array:
     """The steps where the object is unseen for too long, or is never seen again."""
     lost = np.zeros_like(unseen)
-    for start, end in np.flatnonzero(np.diff(unseen, prepend=False, append=False)).reshape(-1, 2):
+    for start, end in _runs(unseen):
         never_seen_again = end == len(unseen) and one.ending == "open" and end - start > 1
         lost[start:end] = never_seen_again or end - start > patience
     return lost
 
 
-def _pack(passes: list[Pass]) -> Pack:
+def _anchor_leg(structure: Structure, frame: int, scale: Array) -> Leg:
+    front, starts = structure.front(frame, scale)
+    outlines = np.empty((1, 2, front.shape[1]), np.float32)
+    record(front, starts, state.ESTIMATE, outlines[0])
+    return Leg(outlines, starts, np.empty(0))
+
+
+def _pack(legs: list[Leg]) -> Pack:
     points, starts, loops, total = [np.empty((2, 0), np.float32)], [np.zeros(1, np.int64)], [0], 0
-    for leg in (leg for one in passes for leg in one.legs):
+    for leg in legs:
         steps, _, size = leg.outlines.shape
         points.append(leg.outlines.transpose(1, 0, 2).reshape(2, -1))
         firsts = total + size * np.arange(steps)

@@ -37,23 +37,30 @@ def compare(cine: Cine, z: int, trusted: int, points: Array, frames: Array) -> t
     rows = np.clip(np.arange(top, bottom, stride) - shifts[:, None], 0, last[0])
     columns = np.clip(np.arange(left, right, stride) - shifts[:, None], 0, last[1])
     box = cine.data[trusted, z, rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
-    shifted = np.asarray(box)[rows - rows.min()][:, :, columns - columns.min()].swapaxes(1, 2)
-    looks, distances, best = _standardised(shifted.reshape(len(shifts) ** 2, -1)), [], []
+    box = _levels(box)[rows - rows.min()].take(columns - columns.min(), axis=2)
+    looks, distances, best = _standardised(box.swapaxes(1, 2), len(shifts) ** 2), [], []
     for run in np.split(frames, np.flatnonzero(np.diff(frames // FRAMES_AT_ONCE)) + 1):
         pixels = cine.data[run.min() : run.max() + 1, z, top:bottom:stride, left:right:stride]
-        seen = _standardised(np.asarray(pixels)[run - run.min()].reshape(len(run), -1))
-        correlations = seen @ looks.T
+        correlations = _standardised(_levels(pixels)[run - run.min()], len(run)) @ looks.T
         distances += list(1 - correlations.max(axis=1))
         best += list(correlations.argmax(axis=1))
     return np.array(distances), shifts[np.transpose(np.divmod(best, len(shifts)))]
 
 
-def _standardised(rows: Array) -> Array:
-    """Each row less its mean and of length 1, or all 0 if it is flat."""
-    rows = np.where(np.isfinite(rows), rows, 0).astype(float)
-    rows /= np.abs(rows).max() or 1
+def _levels(pixels: Array) -> Array:
+    """`pixels` as finite float32, whatever their own range."""
+    levels = np.array(pixels, float)
+    levels[~np.isfinite(levels)] = 0
+    levels -= levels.mean()
+    return np.asarray(levels / (np.abs(levels).max() or 1), np.float32)
+
+
+def _standardised(levels: Array, count: int) -> Array:
+    """`count` rows, each less its mean and of length 1, or near 0 if it is flat."""
+    rows = levels.reshape(count, -1)
     rows -= rows.mean(axis=1, keepdims=True)
-    return np.asarray(rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-12), np.float32)
+    rows /= np.sqrt(np.einsum("ij,ij->i", rows, rows) + 1e-9)[:, None]
+    return rows
 
 
 def returns(distances: Array) -> Array:

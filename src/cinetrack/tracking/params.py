@@ -53,11 +53,11 @@ class TrackParams(
     """How closely the flow must match one frame to the next, on grey levels from 0 to 1."""
     smoothness_weight: Main[float] = Field(0.003, ge=1e-5, le=10, title="Flow smoothness (γ2)")
     """Raise it for noisy images or rigid objects; too high, and the flow misses a contraction."""
-    region_weight: Main[float] = Field(1.45, ge=0, le=1e3, title="Region (γ3)")
+    region_weight: Main[float] = Field(1.55, ge=0, le=1e3, title="Region (γ3)")
     """How hard the outline is pulled to where inside and outside look as they should."""
     length_weight: Main[float] = Field(4.0, ge=0, le=1e3, title="Length (γ4)")
     """Raise it for a smoother outline."""
-    prior_weight: Main[float] = Field(0.02, ge=0, le=1e3, title="Dynamic prior (γ5)")
+    prior_weight: Main[float] = Field(0.012, ge=0, le=1e3, title="Dynamic prior (γ5)")
     """How hard the outline is held to its prediction. Plain SRS sets it to 0."""
     coupling_weight: Main[float] = Field(1.0, ge=1e-3, le=1e3, title="Coupling (γ6)")
     """How hard the outline is held to the last one, carried by the flow."""
@@ -66,7 +66,7 @@ class TrackParams(
     )
     """Raise it where the motion changes quickly."""
     observation_variance: Trust[float] = Field(
-        0.025, ge=0, le=1e3, title="Observation variance R (px²)"
+        0.015, ge=0, le=1e3, title="Observation variance R (px²)"
     )
     """Raise it to believe the prediction more than the image. Plain SRS sets it to 0."""
     mismatch_tolerance: Trust[float | None] = Field(4.8, gt=0, le=1e3, title="Mismatch tolerance")
@@ -122,11 +122,11 @@ class TrackParams(
     """The weight, times γ1, of matching the grey levels across the outline."""
     match_smoothing: FrontOnly[float] = Field(4.0, ge=0.1, le=50, title="Match smoothing")
     """Along about how many points the change to the flow is smooth. Points are 1.5 px apart."""
-    threshold_smoothing: FrontOnly[float] = Field(20.0, ge=0.1, le=50, title="Threshold smoothing")
+    threshold_smoothing: FrontOnly[float] = Field(16.0, ge=0.1, le=50, title="Threshold smoothing")
     """Along how many points the threshold between inside and outside is averaged."""
     shape_smoothing: FrontOnly[float] = Field(5.5, ge=0.5, le=50, title="Shape smoothing")
     """The size, in points, of the bumps that the length term removes."""
-    shape_release: FrontOnly[float] = Field(0.015, ge=1e-3, le=100, title="Shape release")
+    shape_release: FrontOnly[float] = Field(0.035, ge=1e-3, le=100, title="Shape release")
     """The anchor's own detail is kept until the outline's size has changed by this share."""
     level_set_steps: GridOnly[int] = Field(20, ge=1, le=1000, title="Level-set steps")
     """Steps of eq. 18 on each frame."""

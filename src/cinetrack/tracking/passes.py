@@ -22,8 +22,8 @@ from cinetrack.tracking.windows import Window, WorkingView
 STEP_VARIANCE = 0.01
 DEFORMATION_VARIANCE = 0.15
 MISMATCH_VARIANCE = 1.3
-#: An outline is hidden when more than this share of it is not trusted.
-HIDDEN = 0.85
+#: An outline is hidden when more than this share of it is not trusted. A quick systole nears it.
+HIDDEN = 0.9
 
 NewSolver = Callable[[Structure, Setup], Solver]
 #: What a route leads to: the end of the series, an outline, or a frame where the label is absent.
@@ -91,9 +91,10 @@ class Pass:
         If the outline becomes hidden on the way, returns the last place before that.
         """
         leg, variances, place = self._leg(window, frames)
-        hidden, clear = leg.reports[:, state.MISMATCH] > HIDDEN, None
+        hidden = leg.reports[:, state.MISMATCH] > HIDDEN
         was_hidden = bool(self.legs) and self.legs[-1].reports[-1, state.MISMATCH] > HIDDEN
-        for steps in np.flatnonzero(hidden & np.diff(hidden, prepend=was_hidden))[:1]:
+        steps, clear = int(hidden.argmax()), None
+        if hidden[steps] and (steps or not was_hidden):
             # A solver keeps only the last front of a leg, so the clear steps are taken again.
             clear = self._leg(window, frames[: steps + 1])[2] if steps else self.place
         self.legs.append(leg)

@@ -11,7 +11,7 @@ from cinetrack.curves.sampling import ONE, ZERO, f32
 from cinetrack.curves.smoothing import smooth
 from cinetrack.tracking import state
 from cinetrack.tracking.profiles import in_sight, profile_fit
-from cinetrack.tracking.state import PREDICTED, PROFILE, PROFILE_SAMPLES, TRUST, VELOCITY
+from cinetrack.tracking.state import PREDICTED, PROFILE, PROFILE_SAMPLES, VELOCITY
 
 #: Averaging the mismatch over this many points keeps noise from passing for an artefact.
 MISMATCH_SMOOTHING = f32(7)
@@ -54,7 +54,7 @@ def judge_trust(
     """How far each point's profile, `seen`, and its place are as expected.
 
     It is a half where the profile's squared error is `tolerance`, or where the point lies
-    `surprise_px` from a prediction that could be trusted.
+    `surprise_px` from its prediction.
     """
     count = front.shape[1]
     excess, offset = np.zeros(count, f32), np.zeros(count, f32)
@@ -79,7 +79,7 @@ def judge_trust(
         allowed = tolerance + (PIXEL_STEPS * front[state.CONTRAST, i]) ** 2
         excess[i] = (excess[i] + BRIGHTNESS_WEIGHT * offset[i] * offset[i]) / allowed
         excess[i] *= fit[i] * in_sight(image, last[Y, i], last[X, i])
-        excess[i] += local * per_square_px * front[TRUST, i]
+        excess[i] += local * per_square_px
     trust, overall = smooth(excess, starts, MISMATCH_SMOOTHING), loop_means(excess, starts)
     for i in range(count):
         pooled = min(trust[i] + OVERALL_WEIGHT * overall[i], f32(1e3))

@@ -10,7 +10,6 @@ import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.compiled import inlined, subroutine
-from cinetrack.curves.polygons import following
 from cinetrack.curves.sampling import HALF, ONE, TWO, ZERO, clip, f32
 from cinetrack.tracking.profiles import PROFILE_STEP_PX
 from cinetrack.tracking.state import PROFILE_SAMPLES
@@ -27,12 +26,12 @@ REGION = 4  # the cost of having inside each place of the profile; 0 at its two 
 TERM_ROWS = REGION + PROFILE_SAMPLES
 
 #: Brings γ1 and γ2, which weigh squared grey levels, to the scale of the rest, which weigh px².
-FLOW_SCALE = f32(2700)
+FLOW_SCALE = f32(4600)
 #: A change strains the flow across the outline, since farther off it stays the first guess, and
 #: along the outline. These weigh the two. All three were fitted on York and ACDC.
-ACROSS, ALONG = f32(0.02), f32(0.15)
-#: A step that gains less than this at each point, times γ6, is not taken: it is about 0.03 px.
-SETTLED = f32(5e-4)
+ACROSS, ALONG = f32(0.012), f32(0.17)
+#: A step that gains less than this at each point, times γ6, is not taken: it is about 0.04 px.
+SETTLED = f32(1e-3)
 MOST_STEPS = 100
 
 
@@ -48,35 +47,44 @@ def _flow_weights(settings: Array) -> tuple[np.float32, np.float32, np.float32]:
 @inlined
 def _region(terms: Array, i: int, offset: np.float32) -> tuple[np.float32, np.float32]:
     """The region's cost along normal `i`, summed from inside up to `offset`, and its slope."""
-    last = PROFILE_SAMPLES - 1
-    place = clip(offset / PROFILE_STEP_PX + f32(last / 2), ZERO, f32(last))
-    whole, total = min(int(place), last - 1), ZERO
-    for k in range(whole):
-        total += HALF * (terms[REGION + k, i] + terms[REGION + k + 1, i])
-    part, inner = place - f32(whole), terms[REGION + whole, i]
-    cost = inner + part * (terms[REGION + whole + 1, i] - inner)
-    return PROFILE_STEP_PX * (total + HALF * part * (inner + cost)), cost
+    place, total, slope = offset / PROFILE_STEP_PX + f32(PROFILE_SAMPLES // 2), ZERO, ZERO
+    for k in range(PROFILE_SAMPLES - 1):
+        part, inner = clip(place - f32(k), ZERO, ONE), terms[REGION + k, i]
+        rise = part * (terms[REGION + k + 1, i] - inner)
+        total, slope = total + part * (inner + HALF * rise), slope + rise
+    return PROFILE_STEP_PX * total, slope
 
 
 @subroutine
-def energy(terms: Array, starts: Array, unknowns: Array, settings: Array) -> float:
+def energy(terms: Array, starts: Array, unknowns: Array, settings: Array) -> np.float32:
     """Eq. 16 on the outline, less what neither unknown changes."""
-    s, (match, across, along), total = settings[0], _flow_weights(settings), 0.0
-    for loop in range(len(starts) - 1):
-        for i in range(starts[loop], starts[loop + 1]):
-            j = following(i, starts[loop], starts[loop + 1])
-            change, offset = unknowns[CHANGE, i], unknowns[OFFSET, i]
-            shear, tilt = unknowns[CHANGE, j] - change, unknowns[OFFSET, j] - offset
-            surprise, slip = offset - terms[PREDICTION, i], offset - change
-            total += float(
-                match * (HALF * terms[STIFFNESS, i] * change - terms[PULL, i]) * change
-                + HALF * (across * change * change + along * shear * shear)
-                + s.region_weight * _region(terms, i, offset)[0]
-                + s.length_weight * (terms[BEND, i] * offset + HALF * tilt * tilt)
-                + s.prior_weight * HALF * surprise * surprise
-                + s.coupling_weight * HALF * slip * slip
-            )
+    s, (match, across, along), total = settings[0], _flow_weights(settings), ZERO
+    changes, offsets = unknowns[CHANGE], unknowns[OFFSET]
+    for i in range(len(changes)):
+        change, offset = changes[i], offsets[i]
+        surprise, slip = offset - terms[PREDICTION, i], offset - change
+        total += (
+            match * (HALF * terms[STIFFNESS, i] * change - terms[PULL, i]) * change
+            + across * HALF * change * change
+            + s.region_weight * _region(terms, i, offset)[0]
+            + s.length_weight * terms[BEND, i] * offset
+            + s.prior_weight * HALF * surprise * surprise
+            + s.coupling_weight * HALF * slip * slip
+        )
+    total += along * _roughness(changes, starts) + s.length_weight * _roughness(offsets, starts)
     return total
+
+
+@subroutine
+def _roughness(values: Array, starts: Array) -> np.float32:
+    """Half the sum of the squared differences between neighbours."""
+    total = ZERO
+    for loop in range(len(starts) - 1):
+        own = values[starts[loop] : starts[loop + 1]]
+        total += (own[0] - own[-1]) * (own[0] - own[-1])
+        for i in range(len(own) - 1):
+            total += (own[i + 1] - own[i]) * (own[i + 1] - own[i])
+    return HALF * total
 
 
 @subroutine
@@ -110,7 +118,7 @@ def descend(terms: Array, starts: Array, unknowns: Array, settings: Array) -> Ar
 @subroutine
 def minimise(terms: Array, starts: Array, unknowns: Array, settings: Array) -> Array:
     """Descend from `unknowns` until a step gains too little, and return where they settle."""
-    least_gain = float(SETTLED * settings[0].coupling_weight) * terms.shape[1]
+    least_gain = SETTLED * settings[0].coupling_weight * f32(terms.shape[1])
     level = energy(terms, starts, unknowns, settings)
     for _ in range(MOST_STEPS):
         trial = descend(terms, starts, unknowns, settings)

@@ -8,7 +8,7 @@ from cinetrack.cine import Array
 from cinetrack.compiled import kernel, subroutine
 from cinetrack.curves import polygons
 from cinetrack.curves.polygons import POINT_SPACING_PX, X, Y, following, gap, measure
-from cinetrack.curves.sampling import ONE, ZERO, f32
+from cinetrack.curves.sampling import HALF, ONE, ZERO, f32
 from cinetrack.tracking import state
 from cinetrack.tracking.contour.energy import CHANGE, OFFSET, minimise
 from cinetrack.tracking.contour.terms import calibrate_terms, measure_terms
@@ -79,7 +79,9 @@ def _run_leg(
     while taken < len(outlines):
         advect(front, starts, flows[min(frame, frame + direction)], f32(direction), reports[taken])
         frame += direction
-        _observe(front, starts, images[frame], settings)
+        # A leap or a hidden frame may leave the first guess too far off for one linearisation.
+        for _ in range(1 + (front[VARIANCE, 0] < 0 or polygons.mean_of(front[TRUST]) < HALF)):
+            _observe(front, starts, images[frame], settings)
         update(front, starts, images[frame], tolerance, settings, reports[taken])
         _keep_closing_loops(front, starts)
         record(front, starts, row, outlines[taken])

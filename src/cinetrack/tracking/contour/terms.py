@@ -3,7 +3,8 @@
 These parts are ours, and not the paper's:
 
 - The match compares the profile across the outline with the one that the point expects, which
-  remembers several frames, and is blind to a change of brightness.
+  remembers several frames, and is blind to a change of brightness. It counts less where no shift
+  explains the difference.
 - The region's log odds are a grey level's distance from a threshold that varies along the outline.
 - The length term has its local mean taken out, so that it smooths and does not shrink.
 - What the region and length terms do to the user's own outline is taken off, so that it is at rest.
@@ -24,9 +25,11 @@ from cinetrack.tracking.profiles import PROFILE_STEP_PX, in_sight, outside, prof
 from cinetrack.tracking.state import PREDICTED, PROFILE, PROFILE_SAMPLES
 
 CENTRE = PROFILE_SAMPLES // 2
-# These three were fitted on York and ACDC.
+# These four were fitted on York and ACDC.
 #: Weights of the profile's inner five samples in a match.
-MATCH_WINDOW = (f32(0.14), f32(0.23), f32(0.27), f32(0.22), f32(0.14))
+MATCH_WINDOW = (f32(0.105), f32(0.31), f32(0.355), f32(0.19), f32(0.04))
+#: A match counts half where the best shift leaves this mean squared difference.
+UNEXPLAINED = f32(0.0014)
 #: A squared contrast below this, on the scale of 0 to 1, gives a weaker region force.
 FAINT_SQUARED = f32(0.05)
 #: The region force stops growing at this share of the contrast.
@@ -61,33 +64,40 @@ def measure_terms(
     seen, rest = profiles(image, front, normal), _rest_share(front, starts, s.shape_release)
     around, fit = _surroundings(seen, starts, s.threshold_smoothing), profile_fit(front, starts)
     bends = _bends(front, starts, normal, s.shape_smoothing)
+    sight = np.empty(front.shape[1], f32)
     for i in range(front.shape[1]):
+        sight[i] = in_sight(image, front[Y, i], front[X, i])
         terms[BEND, i] = bends[i] - rest[i] * front[state.REST_BEND, i]
         for axis in range(2):
             terms[PREDICTION, i] += (front[PREDICTED + axis, i] - front[axis, i]) * normal[axis, i]
-        if in_sight(image, front[Y, i], front[X, i]):
-            stiffness, pull = _match(front, seen, i)
-            terms[STIFFNESS, i] = s.match_gain * fit[i] * stiffness
-            terms[PULL, i] = s.match_gain * fit[i] * pull
-            for k in range(1, PROFILE_SAMPLES - 1):
-                force = _region_force(front, i, seen[k, i] - around[i])
-                terms[REGION + k, i] = rest[i] * front[state.REST_FORCE, i] - force
+        fit[i] *= s.match_gain * sight[i]
+    for i in range(front.shape[1]):
+        stiffness, pull = _match(front, seen, i)
+        terms[STIFFNESS, i], terms[PULL, i] = fit[i] * stiffness, fit[i] * pull
+    for k in range(1, PROFILE_SAMPLES - 1):
+        for i in range(front.shape[1]):
+            force = _region_force(front, i, seen[k, i] - around[i])
+            terms[REGION + k, i] = sight[i] * (rest[i] * front[state.REST_FORCE, i] - force)
     return terms
 
 
 @inlined
 def _match(front: Array, seen: Array, i: int) -> tuple[np.float32, np.float32]:
     """The stiffness and pull of profile `i`'s squared mismatch, to first order in the flow."""
-    stiffness = pull = mean_slope = mean_error = ZERO
+    stiffness = pull = squares = mean_slope = mean_error = ZERO
     for k in range(1, PROFILE_SAMPLES - 1):
         expected = front[PROFILE + k + 1, i] - front[PROFILE + k - 1, i]
         slope = (expected + seen[k + 1, i] - seen[k - 1, i]) * (f32(0.25) / PROFILE_STEP_PX)
         error, weight = front[PROFILE + k, i] - seen[k, i], MATCH_WINDOW[k - 1]
         stiffness += weight * slope * slope
         pull += weight * slope * error
+        squares += weight * error * error
         mean_slope += weight * slope
         mean_error += weight * error
-    return stiffness - mean_slope * mean_slope, pull - mean_slope * mean_error
+    stiffness, pull = stiffness - mean_slope * mean_slope, pull - mean_slope * mean_error
+    left = squares - mean_error * mean_error - pull * pull / (stiffness + f32(1e-4))
+    share = UNEXPLAINED / (UNEXPLAINED + max(left, ZERO))
+    return share * stiffness, share * pull
 
 
 @inlined
