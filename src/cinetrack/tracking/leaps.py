@@ -18,6 +18,8 @@ from cinetrack.tracking.windows import WorkingView
 
 #: How far ahead the end of an occlusion is looked for, and a return of a look that is no anchor's.
 OCCLUSION_FRAMES, RETURN_FRAMES = 12, 256
+#: A leap to a return that adds more variance than this, in px², found no true look-alike.
+RETURN_VARIANCE = 0.6
 #: What each hidden frame adds to the variance of a leap over it, in px².
 HIDDEN_VARIANCE = 0.1
 
@@ -37,7 +39,9 @@ class Leaps:
         ahead = one.route
         # One heartbeat comes round only at its anchor.
         while len(ahead) > likeness.APART_FRAMES and not one.setup.cyclic:
-            if not (leaps := self._leaps(one, one.place, ahead, likeness.returns)):
+            most = one.place.variance + RETURN_VARIANCE
+            leaps = self._leaps(one, one.place, ahead, likeness.returns)
+            if not (leaps := [leap for leap in leaps if leap.place.variance < most]):
                 break
             for leap in leaps:
                 onward = one.hand_over(leap)
