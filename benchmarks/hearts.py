@@ -7,7 +7,7 @@ import numpy as np
 import cinetrack
 from benchmarks import cases, peers
 from benchmarks.report import print_table, timed
-from benchmarks.spoiling import KINDS, spoil
+from benchmarks.spoiling import KINDS, spoiled_cases
 from cinetrack.tracking.warmup import warm_up
 
 BAD_F = 0.85
@@ -96,21 +96,17 @@ def _spoiled(york):
         )
 
     def row(kind):
-        spoiled = [
-            cases.Case(
-                cinetrack.Cine(
-                    spoil(case.cine.data[:, 0], case.truth[0, 0] > 0, kind, 1000 + seed)
-                ),
-                case.truth,
-            )
-            for seed, case in enumerate(york)
-        ]
-        plain, with_prior = clean - f(spoiled)
-        return [kind, f"{plain:.4f}", f"{with_prior:.4f}", with_prior / plain]
+        (plain, with_prior), (other_plain, other) = (
+            clean - f(spoiled_cases(york, kind, seed)) for seed in (1000, 20000)
+        )
+        return [kind, f"{plain:.4f}", f"{with_prior:.4f}", with_prior / plain, other / other_plain]
 
     clean = f(york)
     print(f"Clean York F: SRS {clean[0]:.4f}, SRS+DP {clean[1]:.4f}\n")
-    print_table(["frames spoiled by", "F lost, SRS", "F lost, SRS+DP", "ratio"], map(row, KINDS))
+    print_table(
+        ["frames spoiled by", "F lost, SRS", "F lost, SRS+DP", "ratio", "on other seeds"],
+        map(row, KINDS),
+    )
 
 
 def _many_beats(york):

@@ -1,6 +1,10 @@
 """Ways to spoil some frames of a slice, to see whether a tracker's error builds up."""
 
+from dataclasses import replace
+
 import numpy as np
+
+import cinetrack
 
 KINDS = (
     "noisy frames",
@@ -10,6 +14,16 @@ KINDS = (
     "flow artefact",
     "blank frame",
 )
+
+
+def spoiled_cases(cases, kind, first_seed=1000):
+    """Cases of one slice, each spoiled with a seed of its own."""
+    return [
+        replace(
+            case, cine=cinetrack.Cine(spoil(case.cine.data[:, 0], case.truth[0, 0] > 0, kind, seed))
+        )
+        for seed, case in enumerate(cases, first_seed)
+    ]
 
 
 def spoil(images, mask, kind, seed):

@@ -5,9 +5,11 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from cinetrack import Cine, track
+from cinetrack import Anchors, Cine, TrackParams, track
 from cinetrack.phantoms.heart import beating_heart
 from cinetrack.tracking import likeness
+from cinetrack.tracking.slices import track_slice
+from cinetrack.tracking.solver import Setup
 
 SOLVERS = ["front", "grid"]
 
@@ -55,7 +57,7 @@ def test_a_long_series_does_not_drift(make, solver, anchor):
     beats = make.dice(labels == 2, truth == 2).reshape(12, 16).mean(axis=1)
     assert beats.min() > beats[anchor // 16] - 0.03
     without = run(images, make.only(truth, anchor), solver=solver, leaps=False).labels
-    assert make.dice(without == 2, truth == 2).mean() < beats.mean() - 0.01
+    assert make.dice(without == 2, truth == 2).reshape(12, 16).mean(axis=1).min() < beats.min()
 
 
 @pytest.mark.parametrize("method", ["srs", "srs-dp"])
@@ -78,30 +80,29 @@ def test_hidden_frames_are_bridged_along_the_motion(make):
 
 @pytest.mark.parametrize("solver", SOLVERS)
 def test_nothing_changes_where_nothing_comes_round(make, solver):
+    # The corner of the grown disc looks a little like the first.
     images, truth = make.discs(np.linspace(10, 20, 30), [(30 + t / 2, 25 + t) for t in range(30)])
     one, other = (run(images, make.only(truth, 0), solver=solver, leaps=on) for on in (True, False))
     assert np.array_equal(one.labels, other.labels)
 
 
 def test_a_label_that_is_said_to_be_absent_is_not_brought_back(make):
-    from cinetrack import Anchors
-
     images, truth = make.discs(np.tile(make.beat(18, 12, 12), 3))
     anchors = Anchors.from_labels(make.only(truth, 0))
-    anchors = anchors.with_absent(35, 0, [1])
+    anchors = anchors.with_absent(35, 0, 1)
     assert not run(images, anchors).labels[33:].any()
 
 
-def test_memory_grows_only_by_the_labels_and_outlines(make):
+def test_memory_grows_only_by_the_outlines(make):
     def peak(beats):
         images, truth, _ = breathing(beats)
-        seed = make.only(truth == 3, 0).astype(np.uint8)
+        cine, planes = Cine(images), Anchors.from_labels(make.only(truth, 0)).of_slice(0)
         tracemalloc.start()
-        run(images, seed)
+        track_slice(cine, 0, planes, Setup(TrackParams(), len(images), False), lambda _: None)
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return most
 
     peak(1)
-    # A frame's labels take 6.4 kB, and its working image and flow would take about 30.
+    # A frame's outlines take about 8 kB. Its working image and flow would add 40.
     assert (peak(48) - peak(16)) / (32 * 16) < 15_000

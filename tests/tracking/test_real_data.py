@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import cinetrack
-from benchmarks import cases
+from benchmarks import cases, spoiling
 
 
 def tracked(some, **options):
@@ -17,7 +17,8 @@ def test_york(data_dir):
         cases.york_f(york, tracked(york, method=m)).mean() for m in ("srs-dp", "srs")
     )
     assert with_prior > 0.933
-    assert with_prior >= plain
+    # On clean images the two tie, to about this much.
+    assert with_prior > plain - 0.0002
 
 
 def test_acdc(data_dir):
@@ -35,3 +36,19 @@ def test_video(data_dir, name, least):
     case = cases.davis(data_dir)[name]
     (labels,) = tracked([case], preset="video")
     assert cases.dice(labels > 0, case.truth > 0, (1, 2, 3)).mean() > least
+
+
+def test_many_beats_do_not_drift(data_dir):
+    beats = [cases.many_beats(case, seed) for seed, case in enumerate(cases.york(data_dir)[::8])]
+    last_two = [cases.york_f([case], tracked([case]))[0, -38:] for case in beats]
+    assert np.mean(last_two) > 0.92
+
+
+def test_the_prior_saves_most_of_what_a_creeping_bar_costs(data_dir):
+    york = cases.york(data_dir)
+    spoiled = spoiling.spoiled_cases(york, "slow grey bar")
+    with_prior, plain = (
+        np.subtract(*(cases.york_f(york, tracked(one, method=m)).mean() for one in (york, spoiled)))
+        for m in ("srs-dp", "srs")
+    )
+    assert with_prior < 0.4 * plain

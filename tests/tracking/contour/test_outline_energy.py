@@ -3,6 +3,7 @@
 import numba
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter
 from scipy.optimize import minimize
 
 from cinetrack import Cine, TrackParams, track
@@ -39,7 +40,8 @@ def scaled(factor, *names):
 def scene(make):
     """A front on two discs, which then grow by a pixel: the front, its starts and the images."""
     one, other = (make.discs([r, r + 1], [(30, x)] * 2)[0] for r, x in ((14, 24), (9, 60)))
-    images = np.maximum(one, other)[:, 0].astype(np.float32)
+    # As soft as the edges of an MR image.
+    images = gaussian_filter(np.maximum(one, other)[:, 0], (0, 1.2, 1.2)).astype(np.float32)
     points, starts = evenly_spaced(*zero_line(images[0] - np.float32(0.55)))
     front = np.zeros((state.ROWS, points.shape[1]), np.float32)
     front[:2] = front[state.PREDICTED : state.PREDICTED + 2] = points
@@ -82,7 +84,8 @@ def test_the_steps_end_at_the_minimum_that_a_general_optimiser_finds(scene):
     )  # fmt: skip
     assert solve(unknowns)[0] <= best.fun + 1e-2
     np.testing.assert_allclose(unknowns, best.x.reshape(shape) - 1, atol=0.05)
-    np.testing.assert_allclose(unknowns.mean(axis=1), 1, atol=0.25)
+    # The discs grew by 1 px. The linearised match overshoots a flow that is so far off.
+    assert (np.abs(unknowns.mean(axis=1) - 1) < (0.35, 0.2)).all()
 
 
 @pytest.mark.parametrize("name", WEIGHTS)
@@ -119,7 +122,8 @@ def test_the_prediction_uses_the_flow_that_the_solver_found(scene):
     first = front[:2, : starts[1]].copy()
     predicted = solver.advance(front, starts, window, range(3))[0].outlines[1, :, : starts[1]]
     before, after = (np.hypot(one[0] - 30, one[1] - 24).mean() for one in (first, predicted))
-    assert after - before == pytest.approx(2, abs=0.3)  # px: one seen, and one foreseen
+    # One pixel was seen and one is foreseen, where the first guess would foresee none.
+    assert after - before == pytest.approx(2, abs=0.5)
 
 
 def test_an_edge_that_is_one_pixel_sharp_is_not_overshot(make):

@@ -72,7 +72,7 @@ def energy(terms: Array, starts: Array, unknowns: Array, settings: Array) -> np.
             + s.coupling_weight * HALF * slip * slip
         )
     total += along * _roughness(changes, starts) + s.length_weight * _roughness(offsets, starts)
-    return total
+    return f32(total)
 
 
 @subroutine
