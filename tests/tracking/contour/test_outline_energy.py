@@ -16,7 +16,7 @@ from cinetrack.tracking.contour.solver import ContourSolver
 from cinetrack.tracking.params import WEIGHTS
 from cinetrack.tracking.profiles import calibrate
 from cinetrack.tracking.solver import Setup
-from cinetrack.tracking.windows import Window, kernel_settings
+from cinetrack.tracking.windows import WorkingView, kernel_settings
 
 
 @numba.njit
@@ -112,10 +112,9 @@ def test_scaling_both_weights_of_the_flow_changes_the_labels(heart):
 
 
 def test_the_prediction_uses_the_flow_that_the_solver_found(scene):
-    (front, starts, images), params = scene, TrackParams()
-    frames, corner = images[[0, 1, 1], None], np.zeros((2, 1), np.float32)
-    bounds = np.float32([0, 0, 80, 80])
-    window = Window(0, frames, corner, corner + 1, bounds, kernel_settings(params))
+    (front, starts, images), params, box = scene, TrackParams(rescale=False), (0, 0, 80, 80)
+    window = WorkingView(Cine(images[[0, 1, 1]]), 0, params, 1, 0, box).window(0, 2, box, 1)
+    calibrate(front, starts, window.greys[0], False, window.settings)
     # A first guess of no motion at all.
     window.motion()[0][:] = 0
     solver = ContourSolver(Setup(params, 3, False, recorded=state.PREDICTED), False)
