@@ -31,7 +31,7 @@ CARDIAC = {
 VIDEO = {
     "nothing": {},
     "two motions": {"motion_weight": 0},
-    "nearby colours": {"local_weight": 0},
+    "the patches": {"local_weight": 0},
     "the anchor's histograms": {"anchor_memory": 0},
     "edges in the length term": {"edge_contrast": None},
     "the region term": {"region_weight": 0},

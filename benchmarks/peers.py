@@ -90,6 +90,10 @@ def chained(flow, case, box=(slice(None), slice(None))):
     return labels
 
 
+def farneback_on_box(case):
+    return chained(farneback, case, box_round(case.truth[case.start, 0]))
+
+
 def two_way(flow, case):
     """Carry each label's signed distance both ways round the cycle, and blend linearly."""
     labels, count = case.seed, len(case.truth)

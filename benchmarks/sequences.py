@@ -17,6 +17,11 @@ PRESETS = {
     "tumours": "volume",
     "liver": "volume",
 }
+LEFT_OUT = {
+    "the patches": {"local_weight": 0},
+    "the recalled frames": {"recalled_frames": 0},
+    "eq. 17": {"flow_updates": 0},
+}
 BAD_DICE, GOOD_DICE = 0.7, 0.85
 
 
@@ -26,6 +31,13 @@ def run(data_dir):
     header = ["kind", "Dice", "fitted", "held out", "SRS", "Farneback", "DIS", "no motion"]
     print_table(header, (_accuracy(kind, kinds[kind], tracked[kind]) for kind in kinds))
     print_table(["kind", "ms a frame", "Farneback on the box"], map(_speed, kinds, kinds.values()))
+    print_table(
+        ["left out", *kinds],
+        (
+            [name, *(_mean_dice(kind, some, params=params) for kind, some in kinds.items())]
+            for name, params in LEFT_OUT.items()
+        ),
+    )
     runs = [pair for kind in kinds for pair in zip(kinds[kind], tracked[kind], strict=True)]
     tumours = list(zip(kinds["tumours"], tracked["tumours"], strict=True))
     print_table(
@@ -43,8 +55,12 @@ def run(data_dir):
     )
 
 
-def _track(kind, case, method="srs-dp"):
-    return cinetrack.track(case.cine, case.seed, method, PRESETS[kind], threads=1)
+def _track(kind, case, **options):
+    return cinetrack.track(case.cine, case.seed, preset=PRESETS[kind], threads=1, **options)
+
+
+def _mean_dice(kind, some, **options):
+    return np.mean([np.mean(_dices(case, _track(kind, case, **options).labels)) for case in some])
 
 
 def _scored(case):
@@ -63,18 +79,14 @@ def _accuracy(kind, some, results):
         return np.array([np.mean(_dices(*pair)) for pair in zip(some, all_labels, strict=True)])
 
     ours, held_out = scores(r.labels for r in results), np.array([c.held_out for c in some])
-    plain = scores(_track(kind, case, "srs").labels for case in some)
     flows = peers.farneback, peers.dis, peers.no_motion
     theirs = [scores(peers.chained(flow, case) for case in some).mean() for flow in flows]
     parts = [ours[part].mean() if part.any() else "" for part in (~held_out, held_out)]
-    return [kind, ours.mean(), *parts, plain.mean(), *theirs]
+    return [kind, ours.mean(), *parts, _mean_dice(kind, some, method="srs"), *theirs]
 
 
 def _speed(kind, some):
     """CPU time on one thread."""
-
-    def on_box(case):
-        return peers.chained(peers.farneback, case, peers.box_round(case.truth[case.start, 0]))
 
     def ms(method):
         start = time.process_time()
@@ -82,7 +94,7 @@ def _speed(kind, some):
             method(case)
         return 1000 * (time.process_time() - start) / sum(case.planes for case in some)
 
-    return [kind, ms(partial(_track, kind)), ms(on_box)]
+    return [kind, ms(partial(_track, kind)), ms(peers.farneback_on_box)]
 
 
 def _endings(runs, held_out):

@@ -24,14 +24,18 @@ def run(data_dir):
             * sum(seconds for _, seconds in runs)
             / sum(case.planes for case in videos.values())
         )
-        return [name, *overlaps, np.mean(overlaps), ms]
+        held_out = [j for j, case in zip(overlaps, videos.values(), strict=True) if case.held_out]
+        return [name, *overlaps, np.mean(overlaps), np.mean(held_out), ms]
 
     methods = {
         "SRS+DP": partial(ours, preset="video"),
         "SRS": partial(ours, preset="video", method="srs"),
         "DIS with GrabCut": peers.dis_grabcut,
+        "Farneback on the box": peers.farneback_on_box,
     }
-    print_table(["method", *videos, "J", "ms a frame"], (row(*pair) for pair in methods.items()))
+    print_table(
+        ["method", *videos, "J", "held out", "ms a frame"], (row(*pair) for pair in methods.items())
+    )
 
 
 def overlap(labels, case):

@@ -11,8 +11,28 @@ from cinetrack.cine import Array
 from cinetrack.compiled import inlined, kernel
 from cinetrack.curves.sampling import HALF, ONE, ZERO, clip, f32, u64
 from cinetrack.motion.diffusion import BX, BY, JXX, JYX, JYY, solve
+from cinetrack.motion.mesh import pulled_back
 
 NUDGE_PX = f32(1 / 512)
+
+
+@kernel
+def arriving(flow: Array) -> Array:
+    """A `flow` (2, y, x), which belongs midway between its frames, at the later frame's pixels."""
+    result, (_, rows, columns) = np.empty(flow.shape, f32), flow.shape
+    for y in range(rows):
+        for x in range(columns):
+            # The nearest pixel will do, since a flow is smooth.
+            down = u64(min(max(int(f32(y) + HALF - HALF * flow[0, y, x]), 0), rows - 1))
+            across = u64(min(max(int(f32(x) + HALF - HALF * flow[1, y, x]), 0), columns - 1))
+            result[0, y, x], result[1, y, x] = flow[0, down, across], flow[1, down, across]
+    return result
+
+
+def warped(planes: Array, flow: Array) -> Array:
+    """`planes` (k, y, x) of the earlier frame, carried along `flow` to the later."""
+    back = -flow
+    return np.array([pulled_back(plane, back) for plane in planes])
 
 
 @kernel

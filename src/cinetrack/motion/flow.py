@@ -44,32 +44,6 @@ def flows_between(
     return flows, float(np.sort(residuals)[steps // 3])
 
 
-@kernel
-def arriving(flow: Array) -> Array:
-    """A `flow` (2, y, x), which belongs midway between its frames, at the later frame's pixels."""
-    result, (_, rows, columns) = np.empty(flow.shape, f32), flow.shape
-    for y in range(rows):
-        for x in range(columns):
-            # The nearest pixel will do, since a flow is smooth.
-            down = u64(min(max(int(f32(y) + HALF - HALF * flow[0, y, x]), 0), rows - 1))
-            across = u64(min(max(int(f32(x) + HALF - HALF * flow[1, y, x]), 0), columns - 1))
-            result[0, y, x], result[1, y, x] = flow[0, down, across], flow[1, down, across]
-    return result
-
-
-@kernel
-def warped(planes: Array, flow: Array) -> Array:
-    """`planes` (k, y, x) of the earlier frame, carried along a flow that `arriving` gave."""
-    result = np.empty(planes.shape, f32)
-    for k in range(len(planes)):
-        plane = planes[k]
-        for y in range(len(plane)):
-            down, across, out = flow[0, y], flow[1, y], result[k, y]
-            for x in range(len(out)):
-                out[x] = sample(plane, f32(y) - down[x], f32(x) - across[x])
-    return result
-
-
 @subroutine
 def _halved_rows(source: Array) -> Array:
     """`source` blurred, with half its rows, about the same centre."""

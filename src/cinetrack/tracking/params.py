@@ -149,7 +149,7 @@ class TrackParams(
     local_weight: GridOnly[float] = Field(0.0, ge=0, le=10, title="Patches")
     """The weight in the region term of the patches nearby on the frame before, on the anchor and on
     the frames recalled."""
-    recalled_frames: GridOnly[int] = Field(3, ge=0, le=20, title="Frames recalled")
+    recalled_frames: GridOnly[int] = Field(1, ge=0, le=20, title="Frames recalled")
     """How many trusted frames that look like the new one lend it their patches. Each costs time."""
     motion_weight: GridOnly[float] = Field(0.0, ge=0, le=10, title="Two motions")
     """Above 0, an object that travels across its background gets a flow of its own, and is told
@@ -176,6 +176,8 @@ _TIER_OF = {
     for name, field in TrackParams.model_fields.items()
 }
 
+# Fitted on three speakers, the cells, the echo and three videos; `volume` on five tumours and a
+# liver. Grey levels change little beside a level set, hence the scale of γ1 and γ2.
 _VIDEO: dict[str, Any] = {
     "cyclic": False,
     "match_weight": 1000.0,
@@ -188,6 +190,7 @@ _VIDEO: dict[str, Any] = {
     "surprise_px": None,
     "mismatch_tolerance": 7.0,
     "adaptation": 1.0,
+    "leaps": False,
     "end_at_base": False,
     "least_support": 0.08,
     "follow_brightness": True,
@@ -221,17 +224,16 @@ PRESETS: dict[Preset, dict[str, Any]] = {
         "smoothness_weight": 10.0,
         "region_weight": 12.5,
         "length_weight": 20.0,
-        "leaps": False,
-        "least_support": 0.125,
+        "least_support": 0.1,
         "patience_frames": 1,
         "follow_brightness": False,
         "largest_radius_px": 30.0,
         "margin_px": 20,
         "flow_levels": 3,
         "band_px": 6.0,
-        "anchor_memory": 1.0,
+        "anchor_memory": 0.6,
         "histogram_weight": 1.0,
-        "outside_odds": 1.0,
+        "outside_odds": 1.1,
         "local_weight": 0.0,
         "motion_weight": 0.0,
     },

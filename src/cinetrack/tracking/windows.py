@@ -27,6 +27,8 @@ SQUARE_ENOUGH = 0.05
 SAME_SIZE = 0.15
 #: Grey levels are scaled to run from 0 to 1 over the anchor, and spikes are cut off here.
 LEVEL_LIMITS = (-1.0, 3.0)
+#: A frame's brightness is read from at most this many pixels.
+BRIGHTNESS_SAMPLES = 10_000
 
 
 @lru_cache(maxsize=16)
@@ -154,7 +156,7 @@ class WorkingView:
     def _frame_range(self, frame: int) -> tuple[float, float]:
         if not self._params.follow_brightness:
             return 0.0, 1.0
-        stride = max(int(math.sqrt(math.prod(self._cine.shape[2:]) / 10_000)), 1)
+        stride = math.ceil(math.sqrt(math.prod(self._cine.shape[2:]) / BRIGHTNESS_SAMPLES))
         return _range(np.asarray(self._cine.data[frame, self._z, ::stride, ::stride]), 0.005)
 
 

@@ -1,1 +1,1 @@
-"""The "grid" solver: the paper's eq. 16 to 18, on a band of pixels round the outline."""
+"""The "grid" solver: the paper's eq. 16 to 18, on a box of pixels round the outline."""

@@ -7,7 +7,7 @@ import numpy as np
 from cinetrack.cine import Array
 from cinetrack.compiled import kernel
 from cinetrack.curves.polygons import X, Y, fill, following, normals
-from cinetrack.curves.sampling import ONE, ZERO, clip, f32, sample
+from cinetrack.curves.sampling import ONE, ZERO, clip, f32, sample, u64
 from cinetrack.tracking import state
 
 
@@ -28,8 +28,8 @@ def signed_distance(
             left, right = max(int(ax - reach), 0), max(int(ax + reach) + 2, 0)
             for y in range(max(int(ay - reach), 0), min(int(ay + reach) + 2, rows)):
                 squares, owners = level_set[y, left:right], nearest[y, left:]
-                for x in range(len(squares)):
-                    dy, dx = f32(y) - ay, f32(left + x) - ax
+                for x in range(u64(len(squares))):
+                    dy, dx = f32(y) - ay, f32(np.int32(left) + np.int32(x)) - ax
                     along = clip((dy * ty + dx * tx) * inverse, ZERO, ONE)
                     dy, dx = dy - along * ty, dx - along * tx
                     if dy * dy + dx * dx < squares[x]:

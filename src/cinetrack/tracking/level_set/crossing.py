@@ -11,7 +11,7 @@ import numpy as np
 from cinetrack.cine import Array
 from cinetrack.compiled import kernel
 from cinetrack.curves.sampling import f32
-from cinetrack.motion.flow import warped
+from cinetrack.motion.coupled import warped
 from cinetrack.tracking.level_set.patches import pooled
 
 #: An object is crossing its background once it has travelled this many of its radii.

@@ -8,7 +8,7 @@ import numpy as np
 from cinetrack.cine import Array
 from cinetrack.curves.sampling import f32
 from cinetrack.motion.coupled import flow_step
-from cinetrack.motion.flow import warped
+from cinetrack.motion.mesh import pulled_back
 from cinetrack.tracking.level_set.descent import FLAT, heaviside, level_set_steps
 from cinetrack.tracking.params import TrackParams
 
@@ -42,7 +42,7 @@ class Energy:
 
     def __call__(self, flow: Array, level_set: Array) -> float:
         params, phi = self.params, level_set.astype(float)
-        unmatched = (self.after - warped(self.before[None], flow)[0]).astype(float)
+        unmatched = (self.after - pulled_back(self.before, -flow)).astype(float)
         # The flow's outermost pixels only repeat their neighbours.
         roughness = sum(np.sum(np.diff(flow[:, 1:-1, 1:-1], axis=axis) ** 2) for axis in (1, 2))
         inside = heaviside(phi, params.heaviside_px)
@@ -80,4 +80,4 @@ class Energy:
 
     def last(self, flow: Array) -> Array:
         """The last level set, warped by `flow`."""
-        return np.asarray(warped(self.carried[None], flow - self.first_guess)[0])
+        return pulled_back(self.carried, self.first_guess - flow)

@@ -1,7 +1,9 @@
 """Ours: eq. 2 with a density of patches, from frames whose outline is known or trusted.
 
 Each such *look* is laid on the new frame. Its pixels at and near p then vote on whether p is
-inside, each by how like p's patch its own is. The constants were fitted on speech, cells and echo.
+inside, each by how like p's patch its own is. The looks' verdicts are averaged, so the anchor keeps
+its say beside nearer frames that match better, and that is what stops the drift. The constants
+were fitted on speech, cells and echo.
 """
 
 import math
@@ -10,21 +12,27 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cinetrack.cine import Array
-from cinetrack.compiled import kernel
-from cinetrack.curves.sampling import HALF, ONE, f32, u64
-from cinetrack.motion.flow import warped
+from cinetrack.compiled import kernel, subroutine
+from cinetrack.curves.sampling import HALF, ONE, clip, f32, u64
+from cinetrack.motion.coupled import warped
 
 #: A look goes from outside to inside over about this distance.
 SOFTNESS_PX = f32(0.5)
+#: So its level set is needed only this far from the outline.
+LOOK_BAND_PX = f32(2)
 #: Voting blurs a look, which would wear thin parts away, so it is first sharpened by this much.
 SHARPENING = f32(0.5)
-#: A patch that differs by this much, on the scale of 0 to 1, has a sixteenth of a vote.
+#: Patches are compared by the square root of their levels plus this, so that dark detail counts.
+BLACK = f32(0.03)
+#: A look is brightened or dimmed to match the frame, by up to this factor.
+MOST_GAIN = f32(1.4)
+#: A patch that differs by this much has a sixteenth of a vote.
 PATCH_NOISE = f32(0.04)
 #: How far off a pixel may vote: on the frame before, which the flow has warped, and on a look that
 #: is only shifted. A flow between distant frames did worse than this wider search.
 WARPED_REACH_PX, SHIFTED_REACH_PX = 1, 2
-#: The votes that either side has in any case, so that a patch unlike any seen decides nothing.
-ABSTAINING = f32(1e-6)
+#: The votes that a look casts for neither side, so that a patch unlike any of its own is let be.
+ABSTAINING = f32(1e-7)
 #: No patch decides by more than these log odds.
 SURE = 4.0
 #: Beyond this many looks, every second one is forgotten.
@@ -36,21 +44,27 @@ _PAD = SHIFTED_REACH_PX + 1
 #: A look votes only if it is this much more like the frame than the frame is like itself, shifted
 #: by a vote's reach. Otherwise its patches cannot tell where the outline is.
 ALIKE = f32(0.8)
+#: A look counts half when it differs from the frame this many times as much as the last one does.
+STALE = 8.0
 
 
 class Look(NamedTuple):
     """The object on one frame."""
 
-    #: (channels + 1, y, x): the image, and the share of each pixel that is inside.
+    #: (channels + 1, y, x): the image's `_roots`, and the share of each pixel that is inside.
     planes: Array
     grey: Array
     centre: tuple[int, int]
+    #: How well the image bore out the outline, up to 1. A poor outline is soon outvoted.
+    support: np.float32
 
     @classmethod
-    def of(cls, image: Array, grey: Array, level_set: Array) -> Self:
+    def of(cls, image: Array, grey: Array, level_set: Array, support: float) -> Self:
         share = HALF + HALF * np.tanh(level_set / SOFTNESS_PX)
         share += SHARPENING * (share - pooled(share))
-        return cls(np.concatenate([image, share[None]]), grey, _centre(level_set))
+        return cls(
+            np.concatenate([_roots(image), share[None]]), grey, _centre(level_set), f32(support)
+        )
 
 
 class Memory:
@@ -77,19 +91,21 @@ class Memory:
         remembered look was alike enough to vote.
         """
         (rows, columns), (y, x) = grey.shape, _centre(carried)
-        padded = _cut(image, -_PAD, -_PAD, 1, rows + 2 * _PAD, columns + 2 * _PAD)
+        padded = _cut(_roots(image), -_PAD, -_PAD, 1, rows + 2 * _PAD, columns + 2 * _PAD)
         votes = np.zeros((2, *padded.shape[1:]), f32)
-        _vote(padded, warped(last.planes, flow), 0, 0, WARPED_REACH_PX, votes)
+        _vote(padded, warped(last.planes, flow), 0, 0, WARPED_REACH_PX, last.support, votes)
         unlike = self._glances[1:] - self._glance(grey, (y, x))
         recalled = 1 + np.einsum("ij,ij->i", unlike, unlike).argsort()[:count]
-        familiar = False
+        familiar, usual = False, _difference(last.grey, grey, 0, 0, self._stride)
+        limit = ALIKE * _self_difference(grey, self._stride)
         for look in (self._looks[index] for index in (0, *recalled)):
             guess = look.centre[0] - y, look.centre[1] - x
-            top, left, alike = _best_shift(look.grey, grey, *guess, self._stride)
-            if alike:
-                _vote(padded, look.planes, top, left, SHIFTED_REACH_PX, votes)
+            top, left, difference = _best_shift(look.grey, grey, *guess, self._stride)
+            if difference < limit:
+                weight = look.support / f32(1 + (difference / (STALE * usual)) ** 2)
+                _vote(padded, look.planes, top, left, SHIFTED_REACH_PX, weight, votes)
                 familiar = True
-        inside, outside = np.maximum(votes[:, _PAD:-_PAD, _PAD:-_PAD], ABSTAINING)
+        inside, outside = np.maximum(votes[:, _PAD:-_PAD, _PAD:-_PAD], f32(1e-3))
         return np.log(inside / outside).clip(-SURE, SURE), familiar
 
     def _glance(self, grey: Array, centre: tuple[int, int]) -> Array:
@@ -98,13 +114,23 @@ class Memory:
         return _cut(grey[None], top, left, self._stride, side, side).reshape(1, -1)
 
 
+def _roots(image: Array) -> Array:
+    return np.asarray(np.sqrt(np.maximum(image + BLACK, 0)))
+
+
+def _self_difference(grey: Array, stride: int) -> float:
+    """The `_difference` of `grey` from itself, a vote's reach away."""
+    shifts = (SHIFTED_REACH_PX, 0), (0, SHIFTED_REACH_PX)
+    return float(sum(_difference(grey, grey, *shift, stride) for shift in shifts)) / 2
+
+
 @kernel
 def _best_shift(
     source: Array, grey: Array, top: int, left: int, stride: int
-) -> tuple[int, int, bool]:
+) -> tuple[int, int, np.float32]:
     """Downhill from (top, left), the shift s by which `source` at p + s is most like `grey` at p.
 
-    Also whether it is then alike enough to vote.
+    Also the `_difference` that it leaves.
     """
     least, moved = _difference(source, grey, top, left, stride), True
     while moved:
@@ -113,9 +139,7 @@ def _best_shift(
             difference = _difference(source, grey, from_top + dy, from_left + dx, stride)
             if difference < least:
                 least, top, left, moved = difference, from_top + dy, from_left + dx, True
-    reach = SHIFTED_REACH_PX
-    own = _difference(grey, grey, reach, 0, stride) + _difference(grey, grey, 0, reach, stride)
-    return top, left, bool(least < ALIKE * HALF * own)
+    return top, left, least
 
 
 @kernel
@@ -133,8 +157,10 @@ def _difference(source: Array, grey: Array, down: int, across: int, stride: int)
 
 
 @kernel
-def _vote(padded: Array, planes: Array, top: int, left: int, reach: int, votes: Array) -> None:
-    """Add the votes of a look's `planes`, shifted by (top, left), for inside and for outside."""
+def _vote(
+    padded: Array, planes: Array, top: int, left: int, reach: int, weight: np.float32, votes: Array
+) -> None:
+    """Add the verdict of a look's `planes`, shifted by (top, left), to `votes` for in and out."""
     channels, rows, columns = padded.shape
     source = _cut(planes, top - _PAD, left - _PAD, 1, rows, columns).reshape(-1)
     # Each row runs on into the next, so that every loop is a long one. The padding takes the harm.
@@ -142,7 +168,8 @@ def _vote(padded: Array, planes: Array, top: int, left: int, reach: int, votes: 
     first = reach * (columns + 1)
     count = u64(size - 2 * first)
     squares, sums = np.empty(count, f32), np.zeros(count, f32)
-    inside, outside = votes[0].reshape(-1)[first:], votes[1].reshape(-1)[first:]
+    inside, cast = np.zeros(count, f32), np.zeros(count, f32)
+    _match_gain(image, source, size)
     noise = f32(9 * channels) * PATCH_NOISE * PATCH_NOISE
     for dy in range(-reach, reach + 1):
         for dx in range(-reach, reach + 1):
@@ -160,7 +187,25 @@ def _vote(padded: Array, planes: Array, top: int, left: int, reach: int, votes: 
                 likeness = noise / (noise + sums[i - row] + sums[i] + sums[i + row])
                 vote = (likeness * likeness) * (likeness * likeness)
                 inside[i] += vote * share[i]
-                outside[i] += vote * (ONE - share[i])
+                cast[i] += vote
+    all_inside, all_outside = votes[0].reshape(-1)[first:], votes[1].reshape(-1)[first:]
+    for i in range(count):
+        scale = weight / (cast[i] + ABSTAINING)
+        all_inside[i] += scale * inside[i]
+        all_outside[i] += scale * (cast[i] - inside[i])
+
+
+@subroutine
+def _match_gain(image: Array, source: Array, size: int) -> None:
+    """Scale the channels of `source` to be as bright inside as `image`. Both are flattened."""
+    share, wanted, found = source[len(image) :], f32(1e-6), f32(1e-6)
+    for start in range(0, len(image), size):
+        a, b = image[start:], source[start:]
+        for i in range(size):
+            wanted, found = wanted + a[i] * share[i], found + b[i] * share[i]
+    gain = clip(wanted / found, ONE / MOST_GAIN, MOST_GAIN)
+    for i in range(len(image)):
+        source[i] *= gain
 
 
 @kernel

@@ -1,7 +1,6 @@
 """The region model of eq. 2: the densities of grey levels or colours, inside and outside."""
 
 import numpy as np
-from scipy import ndimage
 
 from cinetrack.cine import Array
 from cinetrack.compiled import inlined, kernel
@@ -14,7 +13,8 @@ COLOUR_BINS = (12, 24, 24)
 SPAN, LEAST_SPAN = 6.0, 0.15
 #: Hue is taken relative to the brightness plus this, since it is noise in the dark.
 DARK = f32(0.25)
-BIN_SMOOTHING = (0.17, 0.66, 0.17)
+#: The share of a bin's count that goes to the next bin either way.
+BIN_SMOOTHING = f32(0.17)
 #: The share of each density that is spread over all colours, for those not yet seen.
 UNSEEN = 0.02
 #: No colour decides by more than these log odds.
@@ -32,23 +32,23 @@ class RegionModel:
 
     def __init__(self, anchor_memory: float) -> None:
         self._memory = np.array([[1], [OUTSIDE_MEMORY]], f32) * anchor_memory
-        self._last_support, self._sides = 1.0, tuple[int, ...]()
+        self._last_support, self._sides = 1.0, np.zeros(0, int)
 
     def begin(self, image: Array, inside: Array) -> None:
         """Learn from the anchor's `image` (channels, y, x); later calls do nothing."""
-        if self._sides:
+        if self._sides.size:
             return
-        self._sides = (GREY_BINS,) if len(image) == 1 else COLOUR_BINS
+        self._sides = np.array([GREY_BINS] if len(image) == 1 else COLOUR_BINS)
         low, middle, high = np.percentile(image[0][inside] if inside.any() else 0, [16, 50, 84])
         self._span = max(SPAN * float(high - low), LEAST_SPAN)
         self._lowest = float(middle) - self._span / 2
-        self._anchor = self._recent = self._densities(self._bins(image), inside)
+        self._anchor = self._recent = _densities(self._bins(image), inside, self._sides)
         self._anchor_separation = _separation(self._anchor, self._anchor)
 
     def judge(self, image: Array, inside: Array) -> tuple[Array, float]:
         """ln(p1/p2) on `image`, and the support for an object being at `inside`."""
         bins = self._bins(image)
-        present = self._densities(bins, inside)
+        present = _densities(bins, inside, self._sides)
         support = (_separation(self._recent, present) + 1e-3) / (self._anchor_separation + 1e-3)
         if support < SUDDEN_DROP * self._last_support:
             # What hides the object, or is left when it goes, must not be learnt as the object.
@@ -64,15 +64,6 @@ class RegionModel:
             return _colour_bins(image)
         return _grey_bins(image[0], f32(self._lowest), f32(GREY_BINS / self._span))
 
-    def _densities(self, bins: Array, inside: Array) -> Array:
-        counts = np.zeros((2, *self._sides), f32)
-        _count(bins, inside, counts.reshape(2, -1))
-        for axis in range(1, counts.ndim):
-            counts = ndimage.correlate1d(counts, BIN_SMOOTHING, axis)
-        counts = counts.reshape(2, -1)
-        shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-        return np.asarray(shares + UNSEEN / shares.shape[1])
-
 
 def _log_odds(densities: Array) -> Array:
     return np.asarray(np.log(densities[0] / densities[1]).clip(-SURE, SURE))
@@ -84,10 +75,28 @@ def _separation(model: Array, present: Array) -> float:
 
 
 @kernel
-def _count(bins: Array, inside: Array, counts: Array) -> None:
+def _densities(bins: Array, inside: Array, sides: Array) -> Array:
+    """The smoothed histograms (2, bins) of inside and outside, flattened from the shape `sides`."""
+    size = stride = sides.prod()
+    counts = np.zeros((2, size), f32)
     for y in range(bins.shape[0]):
         for x in range(bins.shape[1]):
             counts[1 - inside[y, x], bins[y, x]] += ONE
+    for side in sides:
+        stride //= side
+        old = counts.copy().reshape(-1, side, stride)
+        new = counts.reshape(old.shape)
+        for block in range(len(old)):
+            for i in range(side):
+                below, above = old[block, max(i - 1, 0)], old[block, min(i + 1, side - 1)]
+                out = new[block, i]
+                for j in range(stride):
+                    out[j] += BIN_SMOOTHING * (below[j] + above[j] - out[j] - out[j])
+    for row in counts:
+        scale = ONE / max(row.sum(), ONE)
+        for i in range(size):
+            row[i] = row[i] * scale + UNSEEN / size
+    return counts
 
 
 @inlined

@@ -8,13 +8,14 @@ import numpy as np
 from cinetrack.cine import Array
 from cinetrack.curves.outlines import zero_line
 from cinetrack.curves.sampling import ONE, f32
-from cinetrack.motion.flow import arriving, flows_between
+from cinetrack.motion.coupled import arriving
+from cinetrack.motion.flow import flows_between
 from cinetrack.tracking import state
 from cinetrack.tracking.level_set import crossing
 from cinetrack.tracking.level_set.band import hand_over, signed_distance
 from cinetrack.tracking.level_set.descent import edge_stiffness
 from cinetrack.tracking.level_set.energy import Energy
-from cinetrack.tracking.level_set.patches import Look, Memory
+from cinetrack.tracking.level_set.patches import LOOK_BAND_PX, Look, Memory
 from cinetrack.tracking.level_set.regions import RegionModel
 from cinetrack.tracking.solver import Leg, Setup
 from cinetrack.tracking.state import PREDICTED
@@ -44,6 +45,7 @@ class LevelSetSolver:
         self._memory: Memory | None = None
         #: How far the object has moved across its background, in its own radii.
         self._travel = np.zeros(2)
+        self._support = 1.0
         self._unseen_frames = self._anchor_area = self._area = 0
         #: The last front that was well supported, in the view, and its starts.
         self._whole: tuple[Array, Array] | None = None
@@ -69,6 +71,7 @@ class LevelSetSolver:
         report[state.SUPPORT] = NOTHING_LEFT
         if not self._has_ended:
             front, starts = self._step(front, starts, window, [frames[0], frames[1]], report)
+        self._support = min(max(float(report[state.SUPPORT]), 0), 1)
         unseen = report[state.SUPPORT] < self._params.least_support
         self._unseen_frames = self._unseen_frames + 1 if unseen else 0
         if self._params.local_weight:
@@ -93,7 +96,7 @@ class LevelSetSolver:
         self, front: Array, starts: Array, window: Window, pair: list[int], report: Array
     ) -> tuple[Array, Array]:
         params, old = self._params, front[:2].copy()
-        last, _ = self._level_set(old, starts, window.greys.shape[1:])
+        last, _ = signed_distance(old, starts, *window.greys[0].shape, LOOK_BAND_PX)
         self._regions.begin(window.images[pair[0]], last > 0)
         self._anchor_area = self._anchor_area or max(int(np.count_nonzero(last > 0)), 1)
         flow, background, mismatch = self._first_guess(window, pair, last > 0)
@@ -114,7 +117,7 @@ class LevelSetSolver:
         stiffness = edge_stiffness(images[1], f32(params.edge_contrast or 0))
         patches, familiar = np.zeros(shape, f32), False
         if params.local_weight:
-            look = Look.of(images[0], greys[0], last[box].copy())
+            look = Look.of(images[0], greys[0], last[box].copy(), self._support)
             patches, familiar = self._patch_log_odds(
                 look, front, flow, images[1], greys[1], carried
             )
