@@ -34,7 +34,7 @@ def run(data_dir):
     print_table(
         ["left out", *kinds],
         (
-            [name, *(_mean_dice(kind, some, params=params) for kind, some in kinds.items())]
+            [name, *(mean_dice(kind, some, params=params) for kind, some in kinds.items())]
             for name, params in LEFT_OUT.items()
         ),
     )
@@ -59,7 +59,7 @@ def _track(kind, case, **options):
     return cinetrack.track(case.cine, case.seed, preset=PRESETS[kind], threads=1, **options)
 
 
-def _mean_dice(kind, some, **options):
+def mean_dice(kind, some, **options):
     return np.mean([np.mean(_dices(case, _track(kind, case, **options).labels)) for case in some])
 
 
@@ -82,7 +82,7 @@ def _accuracy(kind, some, results):
     flows = peers.farneback, peers.dis, peers.no_motion
     theirs = [scores(peers.chained(flow, case) for case in some).mean() for flow in flows]
     parts = [ours[part].mean() if part.any() else "" for part in (~held_out, held_out)]
-    return [kind, ours.mean(), *parts, _mean_dice(kind, some, method="srs"), *theirs]
+    return [kind, ours.mean(), *parts, mean_dice(kind, some, method="srs"), *theirs]
 
 
 def _speed(kind, some):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import cinetrack
-from benchmarks import cases, spoiling
+from benchmarks import cases, sequences, spoiling
 
 
 def tracked(some, **options):
@@ -52,3 +52,11 @@ def test_the_prior_saves_most_of_what_a_creeping_bar_costs(data_dir):
         for m in ("srs-dp", "srs")
     )
     assert with_prior < 0.4 * plain
+
+
+@pytest.mark.parametrize(
+    ("kind", "least"),
+    [("speech", 0.935), ("cells", 0.979), ("echo", 0.906), ("tumours", 0.72), ("liver", 0.8)],
+)
+def test_other_sequences(data_dir, kind, least):
+    assert sequences.mean_dice(kind, cases.sequences(data_dir, kind)) > least

@@ -133,7 +133,8 @@ class TrackParams(
     flow_updates: GridOnly[int] = Field(4, ge=0, le=100, title="Flow updates")
     """Steps of eq. 17, spread among those of eq. 18."""
     band_px: GridOnly[float] = Field(5.0, ge=2, le=50, title="Band (px)")
-    """How far from the outline the level set is updated."""
+    """The level set is level beyond this distance from the outline, which bounds how hard γ5 and
+    γ6 hold a pixel. It is updated twice as far out."""
     heaviside_px: GridOnly[float] = Field(1.5, ge=0.5, le=50, title="Step width ε (px)")
     """The width of the regularised Heaviside function."""
     edge_contrast: GridOnly[float | None] = Field(None, gt=0, le=10, title="Edge contrast")

@@ -60,7 +60,7 @@ def track_slice(
 def _solver_for(structure: Structure, setup: Setup) -> Solver:
     if setup.params.solver == "front":
         return ContourSolver(setup, structure.is_wall)
-    # It needs scipy, which is slow to import.
+    # Hearts do not wait for its kernels to be declared.
     from cinetrack.tracking.level_set.solver import LevelSetSolver
 
     return LevelSetSolver(setup)

@@ -33,6 +33,8 @@ PATCH_NOISE = f32(0.04)
 WARPED_REACH_PX, SHIFTED_REACH_PX = 1, 2
 #: The votes that a look casts for neither side, so that a patch unlike any of its own is let be.
 ABSTAINING = f32(1e-7)
+#: Either side has at least this much of a look's say.
+LEAST_SAY = f32(1e-3)
 #: No patch decides by more than these log odds.
 SURE = 4.0
 #: Beyond this many looks, every second one is forgotten.
@@ -62,9 +64,8 @@ class Look(NamedTuple):
     def of(cls, image: Array, grey: Array, level_set: Array, support: float) -> Self:
         share = HALF + HALF * np.tanh(level_set / SOFTNESS_PX)
         share += SHARPENING * (share - pooled(share))
-        return cls(
-            np.concatenate([_roots(image), share[None]]), grey, _centre(level_set), f32(support)
-        )
+        planes = np.concatenate([_roots(image), share[None]])
+        return cls(planes, grey, _centre(level_set), f32(support))
 
 
 class Memory:
@@ -105,7 +106,7 @@ class Memory:
                 weight = look.support / f32(1 + (difference / (STALE * usual)) ** 2)
                 _vote(padded, look.planes, top, left, SHIFTED_REACH_PX, weight, votes)
                 familiar = True
-        inside, outside = np.maximum(votes[:, _PAD:-_PAD, _PAD:-_PAD], f32(1e-3))
+        inside, outside = np.maximum(votes[:, _PAD:-_PAD, _PAD:-_PAD], LEAST_SAY)
         return np.log(inside / outside).clip(-SURE, SURE), familiar
 
     def _glance(self, grey: Array, centre: tuple[int, int]) -> Array:

@@ -1,4 +1,8 @@
-"""The region model of eq. 2: the densities of grey levels or colours, inside and outside."""
+"""The region model of eq. 2: the densities of grey levels or colours, inside and outside.
+
+The paper does not say how they are estimated. These are histograms, whose constants were set on
+tumours, a liver and three videos.
+"""
 
 import numpy as np
 
@@ -30,14 +34,10 @@ OUTSIDE_MEMORY = 0.5
 class RegionModel:
     """Histograms of inside and outside, part the anchor's and part the recent frames'."""
 
-    def __init__(self, anchor_memory: float) -> None:
+    def __init__(self, image: Array, inside: Array, anchor_memory: float) -> None:
+        """Learn from the anchor's `image` (channels, y, x), and the mask of its `inside`."""
         self._memory = np.array([[1], [OUTSIDE_MEMORY]], f32) * anchor_memory
-        self._last_support, self._sides = 1.0, np.zeros(0, int)
-
-    def begin(self, image: Array, inside: Array) -> None:
-        """Learn from the anchor's `image` (channels, y, x); later calls do nothing."""
-        if self._sides.size:
-            return
+        self._last_support = 1.0
         self._sides = np.array([GREY_BINS] if len(image) == 1 else COLOUR_BINS)
         low, middle, high = np.percentile(image[0][inside] if inside.any() else 0, [16, 50, 84])
         self._span = max(SPAN * float(high - low), LEAST_SPAN)
