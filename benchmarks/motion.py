@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 from scipy import ndimage
+from skimage.transform import downscale_local_mean
 
 import cinetrack
 from benchmarks import cases, peers
@@ -15,6 +16,7 @@ from cinetrack.labels import box_round
 
 PARTS = {"fitted": False, "held out": True}
 BEATS = 8
+VIDEO_FRAMES = (5, 10, 20)
 
 
 def ours(case, z, result=None):
@@ -40,6 +42,7 @@ def run(data_dir):
     _known([known_motion(patient, seed) for seed, patient in enumerate(patients)])
     _walls(patients)
     _drift(cases.york(data_dir)[::4])
+    _videos(cases.davis(data_dir))
     _speed(data_dir, patients)
 
 
@@ -139,6 +142,32 @@ def _drift(slices):
     methods = {"register": ours, "Farneback": partial(chained, peers.farneback)}
     header = ["px after beat", *map(str, range(1, BEATS))]
     print_table(header, (row(*pair) for pair in methods.items()))
+
+
+def _videos(videos):
+    """The share of the first mask that lands in the mask of a later frame, at half size."""
+
+    def landed(case, method):
+        colours = case.cine.data[: VIDEO_FRAMES[-1] + 1].astype(np.float32)
+        cine = cinetrack.Cine(downscale_local_mean(colours, (1, 1, 2, 2, 1)))
+        masks = case.truth[: len(colours), :, ::2, ::2]
+        field, inside = method(cine, masks), masks[0, 0] > 0
+        places = {t: np.argwhere(inside).T + field(t)[:, inside] for t in VIDEO_FRAMES}
+        return np.mean([ndimage.map_coordinates(masks[t, 0], places[t], order=0) for t in places])
+
+    methods = {
+        "register, with the masks": lambda cine, masks: (
+            cinetrack.register(cine, cinetrack.Case.drawn(masks, cine.geometry)).displacement
+        ),
+        "register": lambda cine, _: cinetrack.register(cine).displacement,
+        "Farneback": lambda cine, _: chained(
+            peers.farneback, cases.Case(cinetrack.Cine(cine.data.mean(axis=-1)), None), 0
+        ),
+    }
+    shares = {
+        name: [landed(case, one) for case in videos.values()] for name, one in methods.items()
+    }
+    print_table(["DAVIS", *videos, "mean"], ([name, *s, np.mean(s)] for name, s in shares.items()))
 
 
 def _speed(data_dir, patients):

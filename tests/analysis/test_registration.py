@@ -1,3 +1,4 @@
+import pickle
 import tracemalloc
 from dataclasses import replace
 
@@ -159,6 +160,48 @@ def test_outlines_move_what_the_images_do_not_show():
     assert np.hypot(*(ends - CENTRE).T) == pytest.approx([18, 13], abs=1.5)
 
 
+def test_an_outlined_object_is_not_swept_away_by_its_background():
+    wide, labels = texture(shape=(96, 200)), np.zeros((8, 1, 96, 128), np.uint8)
+    images = np.array([wide[:, 4 * t : 4 * t + 128] for t in range(8)])
+    for t in range(8):
+        labels[t, 0, 40:56, 30 + 8 * t : 46 + 8 * t] = 1
+    cine = cinetrack.Cine(images)
+    end = register(cine, cinetrack.Case.drawn(labels, cine.geometry)).carry([[0, 48, 38]])[-1, 0]
+    assert end == pytest.approx([0, 48, 38 + 56], abs=3)
+
+
+def test_a_label_that_ends_leaves_the_motion_to_the_images(frames):
+    cine, labels = cinetrack.Cine(frames), np.zeros((FRAMES, 1, *SHAPE), np.uint8)
+    labels[0, 0, 20:44, 20:50] = 1
+    assert error_px(register(cine, cinetrack.Case.drawn(labels, cine.geometry)), FRAMES - 1) < 0.2
+
+
+@pytest.mark.parametrize("level", [0, np.nan])
+def test_a_reference_with_nothing_to_follow_is_noted(frames, motion, level):
+    data = np.stack([frames, frames], axis=1)
+    data[2, 1] = level
+    cine, labels = cinetrack.Cine(data), np.zeros(data.shape, np.uint8)
+    labels[0, :, 20:44, 20:50] = 1
+    case = replace(cinetrack.Case.drawn(labels, cine.geometry), images_digest=cine.digest())
+    blank, no_outline = register(cine, case, 2).notes
+    assert (blank.kind, blank.slices, no_outline.kind) == ("blank-reference", (1,), "no-outline")
+    assert not motion.notes
+
+
+def test_a_motion_can_go_to_another_process(motion):
+    assert np.array_equal(
+        pickle.loads(pickle.dumps(motion)).displacement(5), motion.displacement(5)
+    )
+
+
+def test_a_motion_on_disk_is_the_same(motion, monkeypatch):
+    expected = motion.stilled().data
+    monkeypatch.setattr("cinetrack.motion.result.MOST_BYTES", 0)
+    stilled = register(motion.cine).stilled().data
+    assert isinstance(stilled, dask.array.Array)
+    assert np.array_equal(stilled.compute(), expected)
+
+
 def test_the_wall_is_carried_into_the_tracked_wall():
     heart = cinetrack.beating_heart(frames=10, slices=3)
     cine, seed = heart.cine, np.zeros_like(heart.truth)
@@ -191,6 +234,7 @@ def test_progress_ends_full_and_can_cancel(frames):
     [
         (lambda motion: register(motion.cine.data), "must be a Cine"),
         (lambda motion: register(cinetrack.Cine(motion.cine.data[:1])), "two frames"),
+        (lambda motion: register(cinetrack.Cine(np.ones((1, 3, 8, 8)))), "give them as frames"),
         (lambda motion: register(motion.cine, 3), "reference="),
         (lambda motion: register(motion.cine, reference=9), "no frame 9"),
         (lambda motion: motion.displacement(1.5, 0), "no frame 1.5"),

@@ -32,3 +32,18 @@ def test_it_writes_the_motion_and_the_stilled_images(saved, run):
 def test_a_refusal_writes_nothing(saved, run, arguments, message):
     status, _, error = run("register", *arguments.split(), "-o", "d.nii")
     assert (status, message in error, Path("d.nii").exists()) == (1, True, False)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("in00.nii.gz -o in{frame}.nii.gz", "also an input"),
+        ("cine.nii.gz -o d.nii --stilled in{frame}.nii.gz --labels in00.nii.gz", "also an input"),
+        ("cine.nii.gz -o d{frame}.nii --stilled d03.nii", "named twice"),
+    ],
+)
+def test_a_file_a_frame_replaces_no_input_or_other_output(saved, run, arguments, message):
+    before = Path("cine.nii.gz").read_bytes()
+    Path("in00.nii.gz").write_bytes(before)
+    status, _, error = run("register", *arguments.split(), "--overwrite")
+    assert (status, message in error, Path("in00.nii.gz").read_bytes()) == (1, True, before)

@@ -1,11 +1,14 @@
 """`cinetrack register`."""
 
+from collections import Counter
 from pathlib import Path
 
 import cinetrack
 from cinetrack import io
+from cinetrack.cine import Cine
 from cinetrack.cli import console, options
 from cinetrack.errors import CinetrackError
+from cinetrack.io.formats import numbered
 from cinetrack.io.writing import check_cine_output, check_motion_output
 
 
@@ -36,15 +39,16 @@ def register(
     stilled
         Also write the images with the motion taken out: NIfTI, NRRD, TIFF or a movie.
     """
-    outputs = [out, stilled] if stilled else [out]
-    for output in outputs:
-        options.check_output(output, overwrite, inputs=[cine, labels])
-    named = [path.resolve() for path in (*outputs, cine, labels) if path]
-    if twice := [output for output in outputs if named.count(output.resolve()) > 1]:
-        raise CinetrackError(f"{twice[0]} is named twice. Give each output a name of its own.")
     check_motion_output(out, overwrite)
     images = io.read(cine, series=series)
     console.tell(images.notes)
+    inputs = [file for name in (cine, labels) if name for file in _files_of(name, images)]
+    outputs = [file for name in (out, stilled) if name for file in _files_of(name, images)]
+    for output in outputs:
+        options.check_output(output, overwrite, inputs)
+    output, times = Counter(outputs).most_common(1)[0]
+    if times > 1:
+        raise CinetrackError(f"{output} is named twice. Give each output a name of its own.")
     if stilled:
         check_cine_output(stilled, images, overwrite)
     case = io.read_case(labels, images) if labels else None
@@ -56,3 +60,11 @@ def register(
     if stilled:
         io.write(stilled, motion.stilled(), overwrite=overwrite)
         print(f"Wrote {stilled}")
+
+
+def _files_of(name: Path, cine: Cine) -> set[Path]:
+    """All that `name` stands for: with {frame} in it, a file a frame and any others that fit."""
+    if numbered.FRAME not in name.name:
+        return {name.resolve()}
+    files = [*numbered.frame_paths(name, cine.shape[0]), *numbered.matching(name).values()]
+    return {file.resolve() for file in files}

@@ -12,7 +12,15 @@ from cinetrack.compiled import inlined, kernel, subroutine
 from cinetrack.curves.sampling import HALF, ONE, ZERO, clip, f32, u64
 from cinetrack.motion.borders import Borders, add_pull
 from cinetrack.motion.diffusion import BX, BY, JXX, JYX, JYY, solve
-from cinetrack.motion.mesh import QUARTER, at_pixels, halve_row, halved, pulled_back, unfold
+from cinetrack.motion.mesh import (
+    QUARTER,
+    at_pixels,
+    halve_row,
+    halved,
+    pulled_back,
+    stilled_by,
+    unfold,
+)
 
 #: The weight of the displacement's squared gradient, for grey levels from 0 to 1.
 STIFFNESS = f32(0.001)
@@ -50,9 +58,10 @@ def align(
     outlines
         The borders of the reference's labels, and the labels (y, x) on `image`.
     """
-    pair = np.array([reference, pulled_back(image, at_pixels(guess, *image.shape))])
+    pair = np.array([reference, stilled_by(image, guess)])
     gain, offset = _lighting(pair)
     if gain > BLANK_GAIN:
+        # Only outlines can move it.
         return guess.copy() if outlines is None else align(0 * image, 0 * image, guess, outlines)
     pair[1] *= gain
     pair[1] += offset
@@ -60,7 +69,7 @@ def align(
     mesh = _composed(guess, _rough_motion(halved(pair), halved(_in_view(guess))))
     in_view = _in_view(mesh)
     for _ in range(STEPS + (outlines is not None)):
-        stilled = pulled_back(image, at_pixels(mesh, *image.shape))
+        stilled = stilled_by(image, mesh)
         system = _match(reference, stilled)
         system *= in_view
         _add_tissue(mesh, _unevenness(mesh), system)
@@ -77,7 +86,7 @@ def _rough_motion(pair: Array, in_view: Array) -> Array:
     if 2 * min(shape) < COARSEST_PX:
         return np.zeros_like(pair)
     mesh = _rough_motion(halved(pair), halved(in_view))
-    system = _match(pair[0], pulled_back(pair[1], at_pixels(mesh, *shape)))
+    system = _match(pair[0], stilled_by(pair[1], mesh))
     system *= in_view
     mesh += _solved(system, DAMPING)
     # In the pixels of the level above.

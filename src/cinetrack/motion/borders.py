@@ -47,6 +47,21 @@ def borders_of(labels: Array) -> Borders:
     return Borders(*(np.ascontiguousarray(np.concatenate(one)) for one in zip(*parts, strict=True)))
 
 
+@kernel
+def share_kept(reference: Array, plane: Array, mesh: Array) -> float:
+    """Of the nodes in the `reference`'s labels (y, x), the share that land in any of `plane`'s."""
+    rows, columns = plane.shape
+    kept = count = 0
+    for y in range(0, rows, 2):
+        for x in range(0, columns, 2):
+            if reference[y, x]:
+                row = min(max(round(y + mesh[0, y // 2, x // 2]), 0), rows - 1)
+                column = min(max(round(x + mesh[1, y // 2, x // 2]), 0), columns - 1)
+                count += 1
+                kept += plane[row, column] != 0
+    return kept / count if count else 1.0
+
+
 @inlined
 def _depth(plane: Array, label: int, y: np.float32, x: np.float32) -> np.float32:
     """The bilinear share of `label` at a point, less a half: positive inside."""

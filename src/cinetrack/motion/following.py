@@ -9,14 +9,17 @@ import numpy as np
 from cinetrack.cine import Array, Cine, frames_of
 from cinetrack.curves.sampling import f32
 from cinetrack.motion.alignment import align
-from cinetrack.motion.borders import borders_of
-from cinetrack.motion.mesh import at_pixels, at_rest, padded, pulled_back
+from cinetrack.motion.borders import borders_of, share_kept
+from cinetrack.motion.mesh import at_rest, padded, stilled_by
 
 #: A frame is matched to a blend of the reference, the last blend and the last frame stilled. The
 #: reference stops drift, and the others follow a look that changes.
 REFERENCE_SHARE, RECENT_SHARE = f32(0.3), f32(0.35)
 #: Grey levels run from 0 to 1 between these quantiles of the reference, and spikes are cut off.
 QUANTILES, LEVEL_LIMITS = (0.005, 0.995), (-1.0, 3.0)
+#: Below this share of the labels carried into labels, the images have lost the object. Of 0.8 and
+#: 0.9, the better on DAVIS.
+LEAST_KEPT = 0.9
 _SAMPLED_PIXELS = 20_000
 
 
@@ -29,16 +32,37 @@ def follow(cine: Cine, z: int, frames: range, labels: Any = None) -> Iterator[tu
     first = next(planes)
     levels = _Levels(first)
     reference = template = levels.of(first)
-    borders = None if labels is None else borders_of(np.asarray(labels[frames[0], z]))
+    outlines = None if labels is None else _Outlines(labels[frames[0], z])
     mesh = at_rest(reference.shape)
     for frame, plane in zip(frames[1:], planes, strict=True):
-        image, outlines = levels.of(plane), None
-        if borders is not None and len(borders.labels):
-            outlines = borders, np.array(labels[frame, z], order="C")
-        mesh = align(template, image, mesh, outlines)
-        stilled = pulled_back(image, at_pixels(mesh, *image.shape))
-        template = REFERENCE_SHARE * reference + RECENT_SHARE * (template + stilled)
+        image = levels.of(plane)
+        if outlines is not None and len(outlines.borders.labels):
+            mesh = outlines.align(template, image, mesh, np.array(labels[frame, z], order="C"))
+        else:
+            mesh = align(template, image, mesh)
+        template = REFERENCE_SHARE * reference + RECENT_SHARE * (template + stilled_by(image, mesh))
         yield frame, mesh
+
+
+class _Outlines:
+    """The `labels` (y, x) of the reference, which are to be carried into those of each frame."""
+
+    def __init__(self, labels: Any) -> None:
+        self._labels = np.array(labels, order="C")
+        self.borders = borders_of(self._labels)
+
+    def align(self, template: Array, image: Array, guess: Array, labels: Array) -> Array:
+        """Borders pull only from nearby, so what the images lose is found by its silhouette."""
+        outlines = self.borders, labels
+        mesh = align(template, image, guess, outlines)
+        if share_kept(self._labels, labels, mesh) >= LEAST_KEPT:
+            return mesh
+        # A label that has ended is not lost.
+        lasting = self._labels * np.isin(self._labels, labels)
+        if share_kept(lasting, labels, mesh) >= LEAST_KEPT:
+            return mesh
+        before, after = lasting != 0, np.isin(labels, self.borders.labels)
+        return align(padded(before), padded(after), guess, outlines)
 
 
 class _Levels:

@@ -84,6 +84,12 @@ def pulled_back(image: Array, displacement: Array) -> Array:
     return result
 
 
+@kernel
+def stilled_by(image: Array, mesh: Array) -> Array:
+    """`image` (y, x) with the motion of its `mesh` taken out."""
+    return pulled_back(image, at_pixels(mesh, image.shape[0], image.shape[1]))
+
+
 @inlined
 def _least_area(mesh: Array, y: np.uint64, x: np.uint64) -> np.float32:
     """The least Jacobian in the cell after node (y, x). In a bilinear cell it is at a corner."""

@@ -11,7 +11,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from cinetrack.cine import Array, Cine
+from cinetrack.cine import Array, Cine, Shape
 from cinetrack.curves.sampling import f32
 from cinetrack.errors import CinetrackError
 from cinetrack.motion.mesh import at_pixels, at_rest, padded, pulled_back
@@ -26,9 +26,9 @@ _NEWTON_STEPS = 12
 class Meshes:
     """The mesh of each frame and slice, at rest until it is set. Threads may share it."""
 
-    def __init__(self, cine: Cine) -> None:
-        self._rest, self._slices = at_rest(cine.shape[2:]), cine.shape[1]
-        size = math.prod(cine.shape[:2]) * self._rest.nbytes
+    def __init__(self, shape: Shape) -> None:
+        self._shape, self._rest = shape, at_rest(shape[2:])
+        size = math.prod(shape[:2]) * self._rest.nbytes
         self._file: IO[bytes] = tempfile.TemporaryFile() if size > MOST_BYTES else io.BytesIO()  # noqa: SIM115
         self._lock = threading.Lock()
         weakref.finalize(self, self._file.close)
@@ -51,8 +51,13 @@ class Meshes:
         mesh = np.frombuffer(stored, f32) if stored else self._rest
         return mesh.reshape(self._rest.shape).copy()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle the meshes one by one, as a file and a lock cannot go to another process."""
+        items = (((t, z), self[t, z]) for t, z in np.ndindex(self._shape[:2]))
+        return Meshes, (self._shape,), None, None, items
+
     def _seek(self, frame: int, z: int) -> None:
-        self._file.seek((frame * self._slices + z) * self._rest.nbytes)
+        self._file.seek((frame * self._shape[1] + z) * self._rest.nbytes)
 
 
 @dataclass(frozen=True, eq=False)

@@ -46,6 +46,8 @@ def test_points_on_any_frame_and_scale_become_tracks(widget, model):
     assert np.allclose(first[:, 2:], motion.carry(pixels[:1, 1:])[:, 0])
     assert np.allclose(second[3, 1:], pixels[1], atol=1e-3)
     assert [layer.name for layer in model.layers[3:]] == ["Points", "Points tracks"]
+    widget.set(view="stilled")
+    assert not model.layers["Points tracks"].visible
 
 
 def test_a_colour_video_with_flat_points(model, heart):

@@ -14,9 +14,10 @@ from cinetrack.cine import Array
 from cinetrack.labels import box_round
 from cinetrack.plugin.workspace.layers import placed_like
 
+#: Arrows along the longer side of a plane.
 _ACROSS = 20
 #: napari looks at every arrow whenever a slider moves, so a long series gets fewer a plane.
-_MOST = 300_000
+_MOST_ARROWS = 300_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +33,7 @@ class Arrows:
     ) -> Self:
         """Of `field(t, z)`, (2, y, x), on a grid over all that is `covered` (y, x), if any is."""
         box = box_round(covered)
-        across = min(_ACROSS, math.isqrt(_MOST // (frames * len(slices))) + 1)
+        across = min(_ACROSS, math.isqrt(_MOST_ARROWS // (frames * len(slices))) + 1)
         gap = max(math.ceil(max(covered[box].shape) / across), 2)
         y, x = (grid.ravel() for grid in np.mgrid[tuple(slice(s.start, s.stop, gap) for s in box)])
         vectors = np.zeros((frames * len(slices), len(y), 2, 4), np.float32)

@@ -21,23 +21,24 @@ class MotionLayers(Showcase):
     def __init__(self, workspace: Workspace, image: Any, axes: Axes, motion: Motion) -> None:
         super().__init__(workspace)
         self.image, self.axes, self.motion = image, axes, motion
-        self._views: dict[str, list[Layer]] = {"arrows": [], "stilled": []}
+        self._views: dict[str, Layer] = {}
         self._tracks: list[Layer] = []
 
     def fill(self, arrows: Arrows, stilled: Cine) -> None:
         """Add a layer for each view."""
         self._views = {
-            "stilled": [self._image_of(stilled)],
-            "arrows": [arrows.layer(self.image, self.axes, "motion")],
+            "stilled": self._image_of(stilled),
+            "arrows": arrows.layer(self.image, self.axes, "motion"),
         }
-        for (layer,) in self._views.values():
+        for layer in self._views.values():
             self.add(layer)
 
     def show(self, view: str) -> None:
         """Show "arrows" or "stilled". Tracks go with the arrows, as they lie on moving images."""
-        for name, layers in self._views.items():
-            for layer in layers + self._tracks * (name == "arrows"):
-                layer.visible = name == view
+        for name, layer in self._views.items():
+            layer.visible = name == view
+        for layer in self._tracks:
+            layer.visible = view == "arrows"
 
     def track(self, points: Any) -> Tracks:
         """Add the path of each point of a layer, from the frame that it was put on."""
