@@ -16,17 +16,17 @@ class RidgeParams(
 ):
     """Parameters of `cinetrack.track_ridges`."""
 
-    polarity: Polarity = Field("ridge", title="Look for")
+    polarity: Polarity = Field(default="ridge", title="Look for")
     """A ridge is brighter than both its sides, a ravine darker."""
-    width_px: float | None = Field(None, ge=1, le=50, title="Width (px)")
+    width_px: float | None = Field(default=None, ge=1, le=50, title="Width (px)")
     """The ridge's width at half its height. Unset, it is estimated from the images."""
-    motion_px: float | None = Field(None, gt=0, le=50, title="Motion (px)")
+    motion_px: float | None = Field(default=None, gt=0, le=50, title="Motion (px)")
     """How far a ridge typically moves from one frame to the next; about three times that is
     searched. Unset, it is the distance between slices if that is known, or else 2."""
-    threshold: float = Field(3.0, ge=2, le=100, title="Threshold")
+    threshold: float = Field(default=3.0, ge=2, le=100, title="Threshold")
     """How far a new ridge must stand out from the noise of the line filters, in standard
     deviations. Raise it to keep only strong ridges."""
-    max_iterations: int = Field(30, ge=1, le=1000, title="Most iterations")
+    max_iterations: int = Field(default=30, ge=1, le=1000, title="Most iterations")
     """Relaxation stops here if it has not converged."""
 
 

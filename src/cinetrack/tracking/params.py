@@ -47,112 +47,120 @@ class TrackParams(
 ):
     """Parameters of `cinetrack.track`. The defaults are the cardiac preset."""
 
-    cyclic: Main[bool | None] = Field(None, title="One heartbeat")
+    cyclic: Main[bool | None] = Field(default=None, title="One heartbeat")
     """Whether the last frame leads back to the first. Unset, the timing and images decide."""
-    match_weight: Main[float] = Field(1.0, ge=1e-3, le=1e3, title="Image match (γ1)")
+    match_weight: Main[float] = Field(default=1.0, ge=1e-3, le=1e3, title="Image match (γ1)")
     """How closely the flow must match one frame to the next, on grey levels from 0 to 1."""
-    smoothness_weight: Main[float] = Field(0.003, ge=1e-5, le=10, title="Flow smoothness (γ2)")
+    smoothness_weight: Main[float] = Field(
+        default=0.003, ge=1e-5, le=10, title="Flow smoothness (γ2)"
+    )
     """Raise it for noisy images or rigid objects; too high, and the flow misses a contraction."""
-    region_weight: Main[float] = Field(1.55, ge=0, le=1e3, title="Region (γ3)")
+    region_weight: Main[float] = Field(default=1.55, ge=0, le=1e3, title="Region (γ3)")
     """How hard the outline is pulled to where inside and outside look as they should."""
-    length_weight: Main[float] = Field(4.0, ge=0, le=1e3, title="Length (γ4)")
+    length_weight: Main[float] = Field(default=4.0, ge=0, le=1e3, title="Length (γ4)")
     """Raise it for a smoother outline."""
-    prior_weight: Main[float] = Field(0.012, ge=0, le=1e3, title="Dynamic prior (γ5)")
+    prior_weight: Main[float] = Field(default=0.012, ge=0, le=1e3, title="Dynamic prior (γ5)")
     """How hard the outline is held to its prediction. Plain SRS sets it to 0."""
-    coupling_weight: Main[float] = Field(1.0, ge=1e-3, le=1e3, title="Coupling (γ6)")
+    coupling_weight: Main[float] = Field(default=1.0, ge=1e-3, le=1e3, title="Coupling (γ6)")
     """How hard the outline is held to the last one, carried by the flow."""
     prediction_variance: Trust[float] = Field(
-        1.0, ge=1e-3, le=1e3, title="Prediction variance Q (px²)"
+        default=1.0, ge=1e-3, le=1e3, title="Prediction variance Q (px²)"
     )
     """Raise it where the motion changes quickly."""
     observation_variance: Trust[float] = Field(
-        0.015, ge=0, le=1e3, title="Observation variance R (px²)"
+        default=0.015, ge=0, le=1e3, title="Observation variance R (px²)"
     )
     """Raise it to believe the prediction more than the image. Plain SRS sets it to 0."""
-    mismatch_tolerance: Trust[float | None] = Field(4.8, gt=0, le=1e3, title="Mismatch tolerance")
+    mismatch_tolerance: Trust[float | None] = Field(
+        default=4.8, gt=0, le=1e3, title="Mismatch tolerance"
+    )
     """How many times the usual mismatch between frames halves the trust in an image. Where trust
     falls, R and the variance of the pass rise. Unset, every image is trusted."""
-    surprise_px: Trust[float | None] = Field(1.55, gt=0, le=1e3, title="Surprise (px)")
+    surprise_px: Trust[float | None] = Field(default=1.55, gt=0, le=1e3, title="Surprise (px)")
     """A stretch this far from its prediction halves the trust too. Unset, any jump is believed."""
-    momentum: Trust[float] = Field(0.4, ge=0, le=1, title="Momentum")
+    momentum: Trust[float] = Field(default=0.4, ge=0, le=1, title="Momentum")
     """The share of its speed that the prediction keeps on each frame that is not trusted."""
-    adaptation: Trust[float] = Field(0.29, ge=0, le=1, title="Adaptation")
+    adaptation: Trust[float] = Field(default=0.29, ge=0, le=1, title="Adaptation")
     """How fast the expected look of the outline follows the images; 0 keeps that of the anchor."""
-    both_ways: Main[bool] = Field(True, title="Both ways")
+    both_ways: Main[bool] = Field(default=True, title="Both ways")
     """Also run backward from each anchor, and combine the two passes."""
-    leaps: Trust[bool] = Field(True, title="Leaps")
+    leaps: Trust[bool] = Field(default=True, title="Leaps")
     """Let a trusted outline step straight to frames that look like its own. That stops a long
     series from drifting, and crosses an occlusion."""
-    blend_power: Trust[float] = Field(3.0, ge=0.5, le=8, title="Blend power")
+    blend_power: Trust[float] = Field(default=3.0, ge=0.5, le=8, title="Blend power")
     """The higher, the more the pass with the lower variance decides alone."""
-    end_at_base: Main[bool] = Field(True, title="End at the base")
+    end_at_base: Main[bool] = Field(default=True, title="End at the base")
     """In a stack of slices through one heartbeat, end a chamber where it leaves the top slice."""
-    least_support: Main[float] = Field(0.12, ge=0, le=1, title="Least support")
+    least_support: Main[float] = Field(default=0.12, ge=0, le=1, title="Least support")
     """An outline is lost when it stands out less than this share of how it did on the anchor; at 0,
     only when nothing is left of it."""
-    patience_frames: Main[int] = Field(6, ge=1, le=1000, title="Patience (frames)")
+    patience_frames: Main[int] = Field(default=6, ge=1, le=1000, title="Patience (frames)")
     """How long an object may be hidden, and still be outlined if it comes back."""
-    follow_brightness: Main[bool] = Field(False, title="Follow brightness")
+    follow_brightness: Main[bool] = Field(default=False, title="Follow brightness")
     """Rescale each frame's grey levels to the anchor's, for a time lapse that fades."""
-    rescale: Flow[bool] = Field(True, title="Rescale")
+    rescale: Flow[bool] = Field(default=True, title="Rescale")
     """Work on square pixels, resized to bring the object's radius between the smallest and the
     largest. Every other length here is in these pixels."""
-    smallest_radius_px: Flow[float] = Field(14.0, ge=1, le=100, title="Smallest radius (px)")
+    smallest_radius_px: Flow[float] = Field(
+        default=14.0, ge=1, le=100, title="Smallest radius (px)"
+    )
     """A smaller object is enlarged, up to three times."""
-    largest_radius_px: Main[float] = Field(30.0, ge=8, le=1000, title="Largest radius (px)")
+    largest_radius_px: Main[float] = Field(default=30.0, ge=8, le=1000, title="Largest radius (px)")
     """A larger object is reduced. Raise it for finer detail, at a cost in time."""
-    margin_px: Main[int] = Field(12, ge=10, le=500, title="Margin (px)")
+    margin_px: Main[int] = Field(default=12, ge=10, le=500, title="Margin (px)")
     """The box round the outline reaches this far. Raise it for fast motion."""
-    window_frames: Flow[int] = Field(64, ge=1, le=1000, title="Frames a box")
+    window_frames: Flow[int] = Field(default=64, ge=1, le=1000, title="Frames a box")
     """How many frames are registered at a time. Lower it if the box has to move often."""
-    flow_levels: Flow[int] = Field(3, ge=1, le=8, title="Flow levels")
+    flow_levels: Flow[int] = Field(default=3, ge=1, le=8, title="Flow levels")
     """Resolutions of the first guess of the flow; each doubles the motion that it can find."""
-    flow_warps: Flow[int] = Field(1, ge=1, le=20, title="Flow warps")
+    flow_warps: Flow[int] = Field(default=1, ge=1, le=20, title="Flow warps")
     """Linearisations at each resolution but the finest."""
-    flow_sweeps: Flow[int] = Field(8, ge=2, le=200, title="Flow sweeps")
+    flow_sweeps: Flow[int] = Field(default=8, ge=2, le=200, title="Flow sweeps")
     """Sweeps of the solver of the flow's diffusion."""
-    flow_inset_px: Flow[float] = Field(1.0, ge=0, le=20, title="Flow inset (px)")
+    flow_inset_px: Flow[float] = Field(default=1.0, ge=0, le=20, title="Flow inset (px)")
     """How far inside the outline the flow is read, away from the motion of the background."""
-    solver: Main[Literal["front", "grid"]] = Field("front", title="Solver")
+    solver: Main[Literal["front", "grid"]] = Field(default="front", title="Solver")
     """Both minimise eq. 16. "front" does so on the outline's own points, and is the fastest; "grid"
     on the pixels of a band round it, which can split and merge outlines and uses colour."""
-    flow_gain: Flow[float] = Field(0.5, ge=0, le=2, title="Flow gain")
+    flow_gain: Flow[float] = Field(default=0.5, ge=0, le=2, title="Flow gain")
     """The flow's contraction is raised by up to this share in a round cavity with trabeculae."""
-    match_gain: FrontOnly[float] = Field(0.9, ge=0, le=1.5, title="Match gain")
+    match_gain: FrontOnly[float] = Field(default=0.9, ge=0, le=1.5, title="Match gain")
     """The weight, times γ1, of matching the grey levels across the outline."""
-    match_smoothing: FrontOnly[float] = Field(4.0, ge=0.1, le=50, title="Match smoothing")
+    match_smoothing: FrontOnly[float] = Field(default=4.0, ge=0.1, le=50, title="Match smoothing")
     """Along about how many points the change to the flow is smooth. Points are 1.5 px apart."""
-    threshold_smoothing: FrontOnly[float] = Field(16.0, ge=0.1, le=50, title="Threshold smoothing")
+    threshold_smoothing: FrontOnly[float] = Field(
+        default=16.0, ge=0.1, le=50, title="Threshold smoothing"
+    )
     """Along how many points the threshold between inside and outside is averaged."""
-    shape_smoothing: FrontOnly[float] = Field(5.5, ge=0.5, le=50, title="Shape smoothing")
+    shape_smoothing: FrontOnly[float] = Field(default=5.5, ge=0.5, le=50, title="Shape smoothing")
     """The size, in points, of the bumps that the length term removes."""
-    shape_release: FrontOnly[float] = Field(0.035, ge=1e-3, le=100, title="Shape release")
+    shape_release: FrontOnly[float] = Field(default=0.035, ge=1e-3, le=100, title="Shape release")
     """The anchor's own detail is kept until the outline's size has changed by this share."""
-    level_set_steps: GridOnly[int] = Field(20, ge=1, le=1000, title="Level-set steps")
+    level_set_steps: GridOnly[int] = Field(default=20, ge=1, le=1000, title="Level-set steps")
     """Steps of eq. 18 on each frame."""
-    flow_updates: GridOnly[int] = Field(4, ge=0, le=100, title="Flow updates")
+    flow_updates: GridOnly[int] = Field(default=4, ge=0, le=100, title="Flow updates")
     """Steps of eq. 17, spread among those of eq. 18."""
-    band_px: GridOnly[float] = Field(5.0, ge=2, le=50, title="Band (px)")
+    band_px: GridOnly[float] = Field(default=5.0, ge=2, le=50, title="Band (px)")
     """The level set is level beyond this distance from the outline, which bounds how hard γ5 and
     γ6 hold a pixel. It is updated twice as far out."""
-    heaviside_px: GridOnly[float] = Field(1.5, ge=0.5, le=50, title="Step width ε (px)")
+    heaviside_px: GridOnly[float] = Field(default=1.5, ge=0.5, le=50, title="Step width ε (px)")
     """The width of the regularised Heaviside function."""
-    edge_contrast: GridOnly[float | None] = Field(None, gt=0, le=10, title="Edge contrast")
+    edge_contrast: GridOnly[float | None] = Field(default=None, gt=0, le=10, title="Edge contrast")
     """Across an edge of this contrast the length term is halved. Unset, it ignores edges."""
-    anchor_memory: GridOnly[float] = Field(0.0, ge=0, le=1, title="Anchor memory")
+    anchor_memory: GridOnly[float] = Field(default=0.0, ge=0, le=1, title="Anchor memory")
     """The anchor's share in the histograms of inside and outside; the rest is from recent
     frames."""
-    histogram_weight: GridOnly[float] = Field(1.0, ge=0, le=10, title="Histograms")
+    histogram_weight: GridOnly[float] = Field(default=1.0, ge=0, le=10, title="Histograms")
     """The weight in the region term of the histograms of inside and outside."""
-    outside_odds: GridOnly[float] = Field(0.0, ge=-10, le=10, title="Odds of outside")
+    outside_odds: GridOnly[float] = Field(default=0.0, ge=-10, le=10, title="Odds of outside")
     """Taken from the histograms' log odds. Raise it if the outline spreads into what looks like
     the object, or outlasts it."""
-    local_weight: GridOnly[float] = Field(0.0, ge=0, le=10, title="Patches")
+    local_weight: GridOnly[float] = Field(default=0.0, ge=0, le=10, title="Patches")
     """The weight in the region term of the patches nearby on the frame before, on the anchor and on
     the frames recalled."""
-    recalled_frames: GridOnly[int] = Field(1, ge=0, le=20, title="Frames recalled")
+    recalled_frames: GridOnly[int] = Field(default=1, ge=0, le=20, title="Frames recalled")
     """How many trusted frames that look like the new one lend it their patches. Each costs time."""
-    motion_weight: GridOnly[float] = Field(0.0, ge=0, le=10, title="Two motions")
+    motion_weight: GridOnly[float] = Field(default=0.0, ge=0, le=10, title="Two motions")
     """Above 0, an object that travels across its background gets a flow of its own, and is told
     from it by its histograms and, with this weight, by its motion."""
 
