@@ -1,1 +1,66 @@
-../../napari.yaml
+name: napari-cinetrack
+# napari titles a dock by this name when the menu opens it, and by the name above when a script
+# does. They are the same so that both find the same widget.
+display_name: napari-cinetrack
+categories: [Annotation, IO, Measurement, Segmentation]
+contributions:
+  commands:
+    - id: napari-cinetrack.read
+      title: Open a cine or its labels
+      python_name: cinetrack.plugin.contributions.reader:get_reader
+    - id: napari-cinetrack.write_labels
+      title: Save labels
+      python_name: cinetrack.plugin.contributions.writer:write_labels
+    - id: napari-cinetrack.beating_heart
+      title: Generate a beating heart
+      python_name: cinetrack.plugin.contributions.samples:beating_heart_layers
+    - id: napari-cinetrack.head
+      title: Generate slices of a head
+      python_name: cinetrack.plugin.contributions.samples:head_layers
+    - id: napari-cinetrack.outline
+      title: Outline the ventricles with a click
+      python_name: cinetrack.plugin.widgets.outline:OutlineWidget
+    - id: napari-cinetrack.track
+      title: Track outlines through time
+      python_name: cinetrack.plugin.widgets.track:TrackWidget
+    - id: napari-cinetrack.measure
+      title: Measure volumes and function
+      python_name: cinetrack.plugin.widgets.measure:MeasureWidget
+    - id: napari-cinetrack.compare
+      title: Compare SRS with SRS+DP
+      python_name: cinetrack.plugin.widgets.compare:CompareWidget
+    - id: napari-cinetrack.motion
+      title: Find the motion of every pixel
+      python_name: cinetrack.plugin.widgets.motion:MotionWidget
+    - id: napari-cinetrack.ridges
+      title: Follow ridges through a stack
+      python_name: cinetrack.plugin.widgets.ridges:RidgesWidget
+  readers:
+    - command: napari-cinetrack.read
+      accepts_directories: true
+      # The last is DICOMDIR and the 8-character names on a DICOM disc: npe2 lower-cases a
+      # pattern but not a name, so capitals cannot be written in one.
+      filename_patterns:
+        ["*.nii", "*.nii.gz", "*.nrrd", "*.nhdr", "*.mha", "*.mhd", "*.dcm", "*.dicom", "*.ima",
+         "*.zip", "*.tif", "*.tiff", "*.mp4", "*.avi", "*.mov", "*.mkv", "*.gif", "*.mat",
+         "*.cfg", "[!.a-z][!.a-z][!.a-z][!.a-z][!.a-z][!.a-z][!.a-z][!.a-z]"]
+  writers:
+    - command: napari-cinetrack.write_labels
+      display_name: CineTrack labels
+      layer_types: [labels]
+      filename_extensions:
+        [".nii.gz", ".nii", ".nrrd", ".seq.nrrd", ".tif", ".tiff", ".ome.tif", ".dcm", ".csv", ".mp4", ".gif"]
+  sample_data:
+    - command: napari-cinetrack.beating_heart
+      key: beating-heart
+      display_name: Beating heart
+    - command: napari-cinetrack.head
+      key: head
+      display_name: Head
+  widgets:
+    - {command: napari-cinetrack.outline, display_name: Outline, tabify: true}
+    - {command: napari-cinetrack.track, display_name: Track (SRS+DP), tabify: true}
+    - {command: napari-cinetrack.measure, display_name: Measure, tabify: true}
+    - {command: napari-cinetrack.compare, display_name: Compare SRS with SRS+DP, tabify: true}
+    - {command: napari-cinetrack.motion, display_name: Motion, tabify: true}
+    - {command: napari-cinetrack.ridges, display_name: Track ridges, tabify: true}
