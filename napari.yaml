@@ -1,0 +1,1 @@
+src/cinetrack/napari.yaml
