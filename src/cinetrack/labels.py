@@ -1,5 +1,6 @@
 """Operations on arrays of labels that several parts share."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -45,6 +46,15 @@ def rim(labels: Array) -> Array:
     differs |= (padded[1:-1, :-2] != labels) | (padded[1:-1, 2:] != labels)
     differs &= labels != 0
     return differs
+
+
+def paint_overlapping(plane: Array, regions: Iterable[tuple[int, Array]]) -> None:
+    """Paint each label's (y, x) mask on `plane`, a smaller over a larger.
+
+    So a cavity and a filled outer outline give the cavity and its wall, in either order.
+    """
+    for label, mask in sorted(regions, key=lambda region: -np.count_nonzero(region[1])):
+        plane[mask] = label
 
 
 def labels_in(pixels: Array) -> frozenset[int]:

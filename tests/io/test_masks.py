@@ -149,6 +149,20 @@ def test_a_cropped_slicer_segmentation_with_layers(tmp_path, oblique, labels):
     assert np.array_equal(placed[0], np.select([labels[0] == 3, labels[0] == 7], [1, 2]))
 
 
+@pytest.mark.parametrize("cavity_first", [True, False])
+def test_a_smaller_segment_of_slicer_s_lies_over_a_larger(tmp_path, cavity_first):
+    layers = np.zeros((2, 10, 12, 2), np.uint8)
+    cavity, outer = (0, 1) if cavity_first else (1, 0)
+    layers[:, 4:6, 4:7, cavity] = layers[:, 2:8, 2:9, outer] = 1
+    image = sitk.GetImageFromArray(layers, isVector=True)
+    for layer in range(2):
+        for key, value in {"ID": f"s{layer}", "Layer": layer, "LabelValue": 1}.items():
+            image.SetMetaData(f"Segment{layer}_{key}", str(value))
+    sitk.WriteImage(image, tmp_path / "a.seg.nrrd")
+    labels = io.read_labels(tmp_path / "a.seg.nrrd")
+    assert (np.sum(labels == cavity + 1), np.sum(labels == outer + 1)) == (2 * 6, 2 * 36)
+
+
 @pytest.mark.parametrize("label_affine", [np.diag([-1, -1, 1, 1]), np.diag([1.25, 1.5, 10, 1])])
 def test_an_acdc_patient_as_published(tmp_path, oblique, labels, label_affine):
     def publish(name, data, affine):

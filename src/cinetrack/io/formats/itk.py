@@ -11,6 +11,7 @@ from cinetrack.axes import Axes
 from cinetrack.cine import Array, Cine, Geometry, frames_of
 from cinetrack.io import grid
 from cinetrack.io.refusals import Unreadable, check_size
+from cinetrack.labels import paint_overlapping
 
 _NRRD_TYPES = {"float32": "float", "float64": "double"}
 _MOST_HEADER_BYTES = 2**20
@@ -132,13 +133,15 @@ def _is_colour(data: Array, fields: dict[str, str]) -> bool:
 
 
 def _flattened_layers(layers: Array, fields: dict[str, str]) -> Array:
-    """Slicer puts overlapping segments on layers, whose label values may clash; later ones win."""
+    """Slicer puts overlapping segments on layers, whose label values may clash."""
     segments = [key[: -len("_ID")] for key in fields if re.fullmatch(r"Segment\d+_ID", key)]
     values = [int(fields.get(f"{segment}_LabelValue", 1)) for segment in segments]
     numbers = values if len(set(values)) == len(values) else range(1, len(values) + 1)
     labels = np.zeros(layers.shape[:-1], np.min_scalar_type(max(numbers)))
-    for index, (segment, value, number) in enumerate(zip(segments, values, numbers, strict=True)):
-        labels[layers[..., int(fields.get(f"{segment}_Layer", index))] == value] = number
+    on_layer = [int(fields.get(f"{segment}_Layer", at)) for at, segment in enumerate(segments)]
+    for plane in np.ndindex(labels.shape[:2]):
+        masks = (layers[plane][..., at] == its for at, its in zip(on_layer, values, strict=True))
+        paint_overlapping(labels[plane], zip(numbers, masks, strict=True))
     return labels
 
 

@@ -10,6 +10,7 @@ from cinetrack import CinetrackError, Geometry
 from cinetrack.axes import Axes
 from cinetrack.cine import Array
 from cinetrack.io.placing import place_labels
+from cinetrack.labels import paint_overlapping
 from cinetrack.plugin.workspace.axes import axes_of, full_resolution, layer_shape
 from cinetrack.plugin.workspace.layers import geometry_from_layer
 from cinetrack.plugin.workspace.tags import tag_of
@@ -79,7 +80,7 @@ def polygons_as_labels(shapes: Any, image: Any, axes: Axes) -> Array:
     On each plane the first shape drawn is label 1, the second label 2, and so on. A smaller shape
     lies over a larger one, so an outer and an inner outline give a wall and its cavity.
     """
-    from skimage.draw import polygon
+    from skimage.draw import polygon2mask
 
     if shapes.ndim != image.ndim:
         raise CinetrackError(
@@ -94,12 +95,11 @@ def polygons_as_labels(shapes: Any, image: Any, axes: Axes) -> Array:
             points = _ellipse_within(points)
         frame, z = (round(axes.pick(points[0], letter)) for letter in "TZ")
         if kind != "line" and 0 <= frame < shape[0] and 0 <= z < shape[1]:
-            rows, columns = (points[:, axes.order.index(letter)] for letter in "YX")
-            regions[frame, z].append(polygon(rows, columns, shape[2:]))  # type: ignore[no-untyped-call]
+            regions[frame, z].append(points[:, [axes.order.index(letter) for letter in "YX"]])
     labels = np.zeros(shape, np.min_scalar_type(max(map(len, regions.values()), default=0)))
     for index, drawn in regions.items():
-        for label, pixels in sorted(enumerate(drawn, 1), key=lambda each: -len(each[1][0])):
-            labels[index][pixels] = label
+        masks = (polygon2mask(shape[2:], points) for points in drawn)  # type: ignore[no-untyped-call]
+        paint_overlapping(labels[index], enumerate(masks, 1))
     return labels
 
 
