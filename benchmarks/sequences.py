@@ -1,6 +1,7 @@
 """Speech, cells, echo, tumours and a liver beside chained flow; the doubt; and the speed."""
 
 import time
+from collections import namedtuple
 from functools import partial
 
 import numpy as np
@@ -10,27 +11,24 @@ from benchmarks import cases, peers
 from benchmarks.report import print_table
 from cinetrack.tracking.result import DOUBTFUL
 
-PRESETS = {
-    "speech": "video",
-    "cells": "video",
-    "echo": "video",
-    "tumours": "volume",
-    "liver": "volume",
-}
+KINDS = ("speech", "cells", "echo", "tumours", "liver")
 LEFT_OUT = {
     "the patches": {"local_weight": 0},
     "the recalled frames": {"recalled_frames": 0},
     "eq. 17": {"flow_updates": 0},
 }
 BAD_DICE, GOOD_DICE = 0.7, 0.85
+Tracked = namedtuple("Tracked", "labels label_doubt")
 
 
 def run(data_dir):
-    kinds = {kind: cases.sequences(data_dir, kind) for kind in PRESETS}
+    kinds = {kind: cases.sequences(data_dir, kind) for kind in KINDS}
     tracked = {kind: [_track(kind, case) for case in some] for kind, some in kinds.items()}
     header = ["kind", "Dice", "fitted", "held out", "SRS", "Farneback", "DIS", "no motion"]
     print_table(header, (_accuracy(kind, kinds[kind], tracked[kind]) for kind in kinds))
-    print_table(["kind", "ms a frame", "Farneback on the box"], map(_speed, kinds, kinds.values()))
+    print_table(
+        ["kind", "ms a frame", "Farneback on the box", "ratio"], map(_speed, kinds, kinds.values())
+    )
     print_table(
         ["left out", *kinds],
         (
@@ -56,7 +54,14 @@ def run(data_dir):
 
 
 def _track(kind, case, **options):
-    return cinetrack.track(case.cine, case.seed, preset=PRESETS[kind], threads=1, **options)
+    """With nothing set. The labels and doubts come back with the sequence's axis first."""
+    if kind not in ("tumours", "liver"):
+        result = cinetrack.track(case.cine, case.seed, threads=1, **options)
+        return Tracked(result.labels, result.label_doubt)
+    volume, seed = cinetrack.Cine(case.cine.data.swapaxes(0, 1)), case.seed.swapaxes(0, 1)
+    result = cinetrack.track(volume, seed, threads=1, **options)
+    doubts = {label: doubt.T for label, doubt in result.label_doubt.items()}
+    return Tracked(result.labels.swapaxes(0, 1), doubts)
 
 
 def mean_dice(kind, some, **options):
@@ -88,13 +93,16 @@ def _accuracy(kind, some, results):
 def _speed(kind, some):
     """CPU time on one thread."""
 
-    def ms(method):
+    def seconds(method, case):
         start = time.process_time()
-        for case in some:
-            method(case)
-        return 1000 * (time.process_time() - start) / sum(case.planes for case in some)
+        method(case)
+        return time.process_time() - start
 
-    return [kind, ms(partial(_track, kind)), ms(peers.farneback_on_box)]
+    # In turn, so that a busy spell slows both alike.
+    methods = partial(_track, kind), peers.farneback_on_box
+    runs = [[[seconds(one, case) for one in methods] for _ in range(5)] for case in some]
+    ours, theirs = 1000 * np.min(runs, axis=1).sum(axis=0) / sum(case.planes for case in some)
+    return [kind, ours, theirs, theirs / ours]
 
 
 def _endings(runs, held_out):

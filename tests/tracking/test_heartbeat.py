@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from benchmarks import cases, spoiling
-from cinetrack import Anchors, Cine, beating_heart
+from cinetrack import Anchors, Cine, beating_heart, track
 from cinetrack.tracking.choosing import rhythm_round
 from cinetrack.tracking.heartbeat import judge_rhythm
 
@@ -129,3 +129,16 @@ def test_real_videos_are_no_heart(data_dir):
 @pytest.mark.parametrize(("scale", "offset"), [(1, 2**40), (1e-30, 0), (1e300, 0)])
 def test_the_scale_of_the_grey_levels_does_not_count(heart, scale, offset):
     assert judged(heart.cine.data.astype(np.int64) * scale + offset, heart.truth).beats == 1
+
+
+def test_half_a_beat_is_a_heart_by_its_ventricle_and_a_shrinking_cell_is_not(heart, make):
+    cine, seed = Cine(heart.cine.data[:7]), make.only(heart.truth[:7], 0)
+    result = track(cine, seed)
+    assert (result.preset, result.cyclic, result.rhythm.beats) == ("cardiac", False, 0)
+    assert not judge_rhythm(Cine(cine.data, None, 60_000), 0, seed[0]).is_heart
+    assert not judged(*make.discs(np.linspace(20, 12, 7))).is_heart
+
+
+def test_every_real_systole_is_a_heart(data_dir):
+    for case in cases.acdc(data_dir) + cases.york(data_dir):
+        assert judge_rhythm(Cine(case.cine.data[:9]), 0, case.truth[0]).is_heart

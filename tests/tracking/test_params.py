@@ -13,6 +13,7 @@ CHANGED = {
     "end_at_base": False,
     "follow_brightness": True,
     "rescale": False,
+    "rough_flow": True,
     "least_support": 0.9,
     "patience_frames": 1,
     "largest_radius_px": 8,

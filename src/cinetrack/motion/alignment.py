@@ -9,18 +9,10 @@ import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.compiled import inlined, kernel, subroutine
-from cinetrack.curves.sampling import HALF, ONE, ZERO, clip, f32, u64
+from cinetrack.curves.sampling import HALF, ONE, ZERO, clip, f32, u64, warped
 from cinetrack.motion.borders import Borders, add_pull
 from cinetrack.motion.diffusion import BX, BY, JXX, JYX, JYY, solve
-from cinetrack.motion.mesh import (
-    QUARTER,
-    at_pixels,
-    halve_row,
-    halved,
-    pulled_back,
-    stilled_by,
-    unfold,
-)
+from cinetrack.motion.mesh import QUARTER, at_pixels, halve_row, halved, stilled_by, unfold
 
 #: The weight of the displacement's squared gradient, for grey levels from 0 to 1.
 STIFFNESS = f32(0.001)
@@ -95,8 +87,8 @@ def _rough_motion(pair: Array, in_view: Array) -> Array:
 
 def _composed(mesh: Array, first: Array) -> Array:
     """The mesh that moves by `first`, and then by `mesh`."""
-    in_nodes = HALF * first
-    moved: Array = first + np.array([pulled_back(axis, in_nodes) for axis in mesh])
+    # A node is two pixels.
+    moved: Array = first + warped(mesh, first, HALF)
     return moved
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.compiled import kernel, subroutine
-from cinetrack.curves.sampling import HALF, ONE, ZERO, f32, sample, u64
+from cinetrack.curves.sampling import HALF, ONE, ZERO, f32, pulled_back, sample, u64
 from cinetrack.motion.diffusion import BX, BY, JXX, JYX, JYY, copy, solve
 from cinetrack.threads import NO_SPARE, SpareThreads
 
@@ -91,17 +91,6 @@ def _pyramid(image: Array, levels: int) -> list[Array]:
 
 
 @subroutine
-def _warp(image: Array, flow: Array, share: np.float32) -> Array:
-    """`image` read at p + share·u(p)."""
-    result = np.empty(image.shape, f32)
-    for y in range(image.shape[0]):
-        for x in range(image.shape[1]):
-            dy, dx = share * flow[0, y, x], share * flow[1, y, x]
-            result[y, x] = sample(image, f32(y) + dy, f32(x) + dx)
-    return result
-
-
-@subroutine
 def _match(before: Array, after: Array, weights: Array, flow: Array) -> Array:
     """The system of weights/2·(after - before)², linearised about `flow`, which warped both."""
     size, row, one = u64(before.size), u64(before.shape[1]), u64(1)
@@ -124,7 +113,7 @@ def _weights(mask: Array, flow: Array, weight: np.float32) -> Array:
     _, rows, columns = flow.shape
     weights = np.full((rows, columns), weight, f32)
     if len(mask):
-        shares = _warp(mask, flow, -HALF)
+        shares = pulled_back(mask, flow, -HALF)
         for y in range(rows):
             for x in range(columns):
                 seen = abs(flow[0, y, x]) <= 2 * min(y, rows - 1 - y)
@@ -149,7 +138,7 @@ def _register(
                 wide = _transposed(_doubled_rows(coarse[1 - axis], columns, f32(2)))
                 copy(_doubled_rows(wide, rows, ONE), flow[axis])
         for _ in range(int(s.flow_warps) if level else 1 - rough):
-            a, b = _warp(before[level], flow, -HALF), _warp(after[level], flow, HALF)
+            a, b = pulled_back(before[level], flow, -HALF), pulled_back(after[level], flow, HALF)
             weights = _weights(mask[min(level, len(mask) - 1)], flow, s.match_weight)
             solve(_match(a, b, weights, flow), s.smoothness_weight, int(s.flow_sweeps), flow)
     return flow

@@ -8,7 +8,7 @@ import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.compiled import inlined, kernel, subroutine
-from cinetrack.curves.sampling import HALF, TWO, f32, sample, u64
+from cinetrack.curves.sampling import HALF, ONE, TWO, f32, pulled_back, u64
 
 QUARTER = f32(0.25)
 #: No corner of a cell is squeezed below this share of its area.
@@ -74,20 +74,9 @@ def at_pixels(nodes: Array, rows: int, columns: int) -> Array:
 
 
 @kernel
-def pulled_back(image: Array, displacement: Array) -> Array:
-    """`image` (y, x) read at p + d(p), with the `displacement` (2, y, x) of every pixel."""
-    result = np.empty(displacement.shape[1:], f32)
-    for y in range(len(result)):
-        down, across, out = displacement[0, y], displacement[1, y], result[y]
-        for x in range(len(out)):
-            out[x] = sample(image, f32(y) + down[x], f32(x) + across[x])
-    return result
-
-
-@kernel
 def stilled_by(image: Array, mesh: Array) -> Array:
     """`image` (y, x) with the motion of its `mesh` taken out."""
-    return pulled_back(image, at_pixels(mesh, image.shape[0], image.shape[1]))
+    return pulled_back(image, at_pixels(mesh, image.shape[0], image.shape[1]), ONE)
 
 
 @inlined

@@ -12,9 +12,9 @@ from typing import IO, Any
 import numpy as np
 
 from cinetrack.cine import Array, Cine, Shape
-from cinetrack.curves.sampling import f32
+from cinetrack.curves.sampling import ONE, f32, pulled_back, warped
 from cinetrack.errors import CinetrackError
-from cinetrack.motion.mesh import at_pixels, at_rest, padded, pulled_back
+from cinetrack.motion.mesh import at_pixels, at_rest, padded
 from cinetrack.notes import Note
 from cinetrack.wording import counted
 
@@ -184,7 +184,6 @@ def _read_at(image: Array, displacement: Array) -> Array:
     image = padded(image)
     known = np.isfinite(image)
     if known.all():
-        return pulled_back(image, displacement)
-    share = pulled_back(known.astype(f32), displacement)
-    values: Array = pulled_back(np.where(known, image, f32(0)), displacement)
-    return values / np.where(share > 0.5, share, f32(np.nan))
+        return pulled_back(image, displacement, ONE)
+    share, values = warped(np.array([known, np.where(known, image, 0)], f32), displacement, ONE)
+    return np.asarray(values / np.where(share > 0.5, share, f32(np.nan)))

@@ -66,5 +66,5 @@ def rhythm_round(cine: Cine, anchors: Anchors) -> Rhythm:
     for (frame, _), plane in anchors.planes.items():
         drawn[frame] += np.count_nonzero(plane.pixels)
     frame = int(drawn.argmax())
-    outlined = np.array([anchors.pixels(frame, z) > 0 for z in range(cine.shape[1])])
+    outlined = np.array([anchors.pixels(frame, z) for z in range(cine.shape[1])])
     return judge_rhythm(cine, frame, outlined)

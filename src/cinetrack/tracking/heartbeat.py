@@ -12,6 +12,7 @@ import numpy as np
 
 from cinetrack.cine import Array, Cine
 from cinetrack.labels import box_round
+from cinetrack.tracking.ventricle import shows_ventricle
 from cinetrack.wording import counted
 
 #: From a mouse's 900 beats a minute to an athlete's 24.
@@ -64,14 +65,16 @@ class Rhythm:
 
 
 def judge_rhythm(cine: Cine, frame: int, outlined: Array) -> Rhythm:
-    """Judge by the timing, and by the images round the (z, y, x) mask `outlined` on `frame`."""
+    """Judge by the timing, and by the images round the (z, y, x) labels `outlined` on `frame`."""
     count, interval_ms = cine.shape[0], cine.frame_interval_ms
     if count < FEWEST_FRAMES:
         # Too few to come round. Data sets of hearts keep just end diastole and end systole.
         is_heart = not cine.is_colour and (interval_ms or 0) < BEAT_MS[1]
         return Rhythm(is_heart, f"it has {counted(count, 'frame')}, too few to show a beat")
     first = max(min(frame - MOST_FRAMES, count - 2 * MOST_FRAMES), 0)
-    patches = _patches(cine, slice(first, first + 2 * MOST_FRAMES), outlined)
+    drawn = np.flatnonzero(outlined.any(axis=(1, 2)))
+    slices = sorted({int(drawn[len(drawn) * quarter // 4]) for quarter in (1, 2, 3)})
+    patches = _patches(cine, slice(first, first + 2 * MOST_FRAMES), slices, outlined)
     looks = _standardised(patches)
     distances = _distances(looks)
     if _only_noise_changes(distances, looks.shape[1]):
@@ -82,7 +85,13 @@ def judge_rhythm(cine: Cine, frame: int, outlined: Array) -> Rhythm:
     if strongest > STEADY_CONTRAST * faintest:
         return Rhythm(False, "its contrast comes and goes")
     looks = looks[_unspoiled(distances)]
-    return judge_looks(looks, _without_shifts(looks, patches.shape), count, interval_ms)
+    rhythm = judge_looks(looks, _without_shifts(looks, patches.shape), count, interval_ms)
+    if rhythm.is_heart or cine.is_colour or FEWEST_FRAMES * (interval_ms or 0) > BEAT_MS[1]:
+        return rhythm
+    # Half a beat, or an irregular pulse, is told by its anatomy.
+    if any(shows_ventricle(np.asarray(cine.data[frame, z]), outlined[z]) for z in slices):
+        return Rhythm(True, "it shows a ventricle, but no whole, regular beat")
+    return rhythm
 
 
 def judge_looks(looks: Array, stilled: Array, count: int, interval_ms: float | None) -> Rhythm:
@@ -137,10 +146,8 @@ def _period(distances: Array) -> int | None:
     return period if 2 * sum(loops) >= len(loops) else None
 
 
-def _patches(cine: Cine, frames: slice, outlined: Array) -> Array:
-    """(t, z, y, x): the grey levels round the outline, reduced, on up to three of its slices."""
-    drawn = np.flatnonzero(outlined.any(axis=(1, 2)))
-    slices = sorted({int(drawn[len(drawn) * quarter // 4]) for quarter in (1, 2, 3)})
+def _patches(cine: Cine, frames: slice, slices: list[int], outlined: Array) -> Array:
+    """(t, z, y, x): the grey levels round the outline on `slices`, reduced."""
     mask: Array = np.asarray(outlined[slices].any(axis=0))
     size = max(span.stop - span.start for span in box_round(mask))
     margin = int(MARGIN * size) + MARGIN_PX

@@ -110,11 +110,14 @@ class TrackParams(
     margin_px: Main[int] = Field(default=12, ge=10, le=500, title="Margin (px)")
     """The box round the outline reaches this far. Raise it for fast motion."""
     window_frames: Flow[int] = Field(default=64, ge=1, le=1000, title="Frames a box")
-    """How many frames are registered at a time. Lower it if the box has to move often."""
+    """How many frames are registered at a time; four times as many if the box is the whole image.
+    Lower it if the box has to move often."""
     flow_levels: Flow[int] = Field(default=3, ge=1, le=8, title="Flow levels")
     """Resolutions of the first guess of the flow; each doubles the motion that it can find."""
     flow_warps: Flow[int] = Field(default=1, ge=1, le=20, title="Flow warps")
     """Linearisations at each resolution but the finest."""
+    rough_flow: Flow[bool] = Field(default=False, title="Rough flow")
+    """Stop the first guess at half the resolution, and leave the detail to eq. 17."""
     flow_sweeps: Flow[int] = Field(default=8, ge=2, le=200, title="Flow sweeps")
     """Sweeps of the solver of the flow's diffusion."""
     flow_inset_px: Flow[float] = Field(default=1.0, ge=0, le=20, title="Flow inset (px)")
@@ -208,12 +211,12 @@ _VIDEO: dict[str, Any] = {
     "margin_px": 30,
     "window_frames": 4,
     "flow_levels": 6,
-    "flow_warps": 2,
+    "rough_flow": True,
     "flow_sweeps": 16,
     "flow_inset_px": 0.0,
     "flow_gain": 0.0,
     "solver": "grid",
-    "level_set_steps": 16,
+    "level_set_steps": 8,
     "flow_updates": 1,
     "band_px": 4.0,
     "heaviside_px": 8.0,
@@ -240,7 +243,7 @@ PRESETS: dict[Preset, dict[str, Any]] = {
         "margin_px": 16,
         "window_frames": 8,
         "flow_levels": 3,
-        "flow_warps": 1,
+        "rough_flow": False,
         "flow_sweeps": 10,
         "level_set_steps": 10,
         "band_px": 6.0,

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from cinetrack.cine import Array
+from cinetrack.compiled import kernel
 from cinetrack.curves.polygons import is_within
 from cinetrack.threads import ShareCallback
 from cinetrack.tracking import state
@@ -91,9 +92,9 @@ class Pass:
         If the outline becomes hidden on the way, returns the last place before that.
         """
         leg, variances, place = self._leg(window, frames)
-        hidden = leg.reports[:, state.MISMATCH] > HIDDEN
+        hidden = [share > HIDDEN for share in leg.reports[:, state.MISMATCH].tolist()]
         was_hidden = bool(self.legs) and self.legs[-1].reports[-1, state.MISMATCH] > HIDDEN
-        steps, clear = int(hidden.argmax()), None
+        steps, clear = hidden.index(max(hidden)), None
         if hidden[steps] and (steps or not was_hidden):
             # A solver keeps only the last front of a leg, so the clear steps are taken again.
             clear = self._leg(window, frames[: steps + 1])[2] if steps else self.place
@@ -109,30 +110,50 @@ class Pass:
             vars(self).pop("solver", None)
 
     def _leg(self, window: Window, frames: range) -> tuple[Leg, list[float], Place]:
-        front, starts = self.place.front.copy(), self.place.starts
-        _transform(front, -window.origin / window.zoom, 1 / window.zoom)
+        front, starts = _in_window(self.place.front, window.origin, window.zoom), self.place.starts
         # Only an anchor has no variance.
         if not self.place.variance:
             image = window.greys[frames[0]]
             calibrate(front, starts, image, self.structure.is_wall, window.settings)
         leg, front, starts = self.solver.advance(front, starts, window, frames)
-        _transform(front, window.origin, window.zoom)
-        leg.outlines[:] = window.origin + window.zoom * leg.outlines
-        pixel, reports = window.zoom.item(0) * window.zoom.item(1), leg.reports
-        reports[:, state.AREA] *= pixel
-        reports[:, state.LENGTH] *= math.sqrt(pixel)
-        deformation, mismatch = reports[:, state.DEFORMATION], reports[:, state.MISMATCH]
-        added = STEP_VARIANCE + DEFORMATION_VARIANCE * deformation + MISMATCH_VARIANCE * mismatch
-        variances = (self.place.variance + np.cumsum(added)).tolist()
+        _back_in_view(front, leg.outlines, leg.reports, window.origin, window.zoom)
+        variance, variances = self.place.variance, []
+        for report in leg.reports.tolist():
+            variance += STEP_VARIANCE + DEFORMATION_VARIANCE * report[state.DEFORMATION]
+            variance += MISMATCH_VARIANCE * report[state.MISMATCH]
+            variances.append(variance)
         frame = int(self.route[len(self.variances) + len(variances) - 1])
-        area = float(reports[-1, state.AREA])
-        return leg, variances, Place(frame, front, starts, area, variances[-1])
+        return leg, variances, Place(frame, front, starts, report[state.AREA], variance)
 
 
-def _transform(front: Array, origin: Array, zoom: Array) -> None:
-    front[:2] = origin + zoom * front[:2]
-    front[state.VELOCITY : state.VELOCITY + 2] *= zoom
-    front[state.ANCHOR_AREA] *= zoom.item(0) * zoom.item(1)
+@kernel
+def _in_window(front: Array, origin: Array, zoom: Array) -> Array:
+    """A copy of `front`, which is in the view, in the coordinates of a window."""
+    result = front.copy()
+    for axis in range(2):
+        for i in range(front.shape[1]):
+            result[axis, i] = (front[axis, i] - origin[axis, 0]) / zoom[axis, 0]
+            result[state.VELOCITY + axis, i] /= zoom[axis, 0]
+            result[state.ANCHOR_AREA, i] /= zoom[axis, 0]
+    return result
+
+
+@kernel
+def _back_in_view(
+    front: Array, outlines: Array, reports: Array, origin: Array, zoom: Array
+) -> None:
+    """Undo `_in_window` in place, on a leg and the front that it ends with."""
+    for axis in range(2):
+        start, size = origin[axis, 0], zoom[axis, 0]
+        for i in range(front.shape[1]):
+            front[axis, i] = start + size * front[axis, i]
+            front[state.VELOCITY + axis, i] *= size
+            front[state.ANCHOR_AREA, i] *= size
+        for step in range(len(outlines)):
+            reports[step, state.AREA] *= size
+            reports[step, state.LENGTH] *= math.sqrt(size)
+            for i in range(outlines.shape[2]):
+                outlines[step, axis, i] = start + size * outlines[step, axis, i]
 
 
 def plan_passes(
@@ -188,8 +209,7 @@ def run_passes(
             # The window was made for `last`, which therefore always takes a step.
             fits, clear = one is last, None
             while is_active(one) and not clear and len(frames := _frames_in(window, one)) > 1:
-                points = (one.place.front[:2] - window.origin) / window.zoom
-                if not (fits or is_within(points, window.bounds)):
+                if not (fits or is_within(one.place.front, window.bounds_in_view)):
                     break
                 fits, clear = False, one.advance(window, frames)
             return clear

@@ -62,10 +62,15 @@ class Window:
             return self.images[:, 0]
         return np.asarray(np.einsum("c,tcyx->tyx", self.mix, self.images))
 
+    @cached_property
+    def bounds_in_view(self) -> Array:
+        return np.asarray(self.origin + self.zoom * self.bounds.reshape(2, 2).T).T.flatten()
+
     def motion(self, spare: SpareThreads = NO_SPARE) -> tuple[Array, float]:
         """The flows between its frames, and the mismatch that they usually leave; found once."""
         if not self._motion:
-            self._motion.append(flows_between(self.greys, self.settings, spare=spare))
+            rough = bool(self.settings["rough_flow"][0])
+            self._motion.append(flows_between(self.greys, self.settings, None, spare, rough=rough))
         return self._motion[0]
 
 
@@ -82,12 +87,12 @@ class WorkingView:
         #: Source pixels to a working pixel, (y, x).
         self.scale = (source / self.shape).astype(np.float32)
         self.settings = kernel_settings(params)
-        self._reference = self._frame_range(frame)
+        self._reference = self._frame_ranges(frame, 1)[0]
         margin = (params.margin_px * self.scale).astype(int)
         top, left = np.maximum(box[:2] - margin, 0)
         bottom, right = box[2:] + margin
         pixels = np.asarray(cine.data[frame, z, top:bottom, left:right])
-        self._range = _range(pixels, 0.01)
+        self._range = _ranges(pixels[None], 0.01)[0]
         self._mix = _strongest_mix(pixels) if cine.is_colour else np.ones(1, np.float32)
 
     def zoom_for(self, area: float) -> float:
@@ -104,7 +109,11 @@ class WorkingView:
         start = np.maximum(np.minimum(box[:2], self.shape - SMALLEST_SIDE_PX), 0)
         end = np.minimum(np.maximum(box[2:], start + SMALLEST_SIDE_PX), self.shape)
         shape = np.maximum(np.rint((end - start) / zoom), 1).astype(int)
-        most = min(self._params.window_frames, WINDOW_PIXELS // int(shape.prod()))
+        # A box that is the whole image cannot be left, so none of its frames is read in vain.
+        is_whole = np.array_equal(end - start, self.shape)
+        most = min(
+            self._params.window_frames * (4 if is_whole else 1), WINDOW_PIXELS // int(shape.prod())
+        )
         count = max(min(abs(steps), most), 1)
         first = frame - count if steps < 0 else frame
         zooms = ((end - start) / shape).astype(np.float32)[:, None]
@@ -125,13 +134,9 @@ class WorkingView:
         reach = math.ceil(reduction.max()) if resampled else 0
         top, left = np.maximum(edges[:2].astype(int) - reach, 0)
         bottom, right = np.ceil(edges[2:]).astype(int) + reach
-        data, total = self._cine.data, self._cine.shape[0]
-        # A heartbeat's frames may run past the last, and on from the first.
-        runs = [(first, min(first + count, total)), (0, first + count - total)]
-        parts = [data[a:b, self._z, top:bottom, left:right] for a, b in runs if b > a]
-        pixels = np.concatenate([np.asarray(part) for part in parts])
+        pixels = self._read(first, count, slice(top, bottom), slice(left, right))
         pixels = np.moveaxis(pixels, 3, 1) if self._cine.is_colour else pixels[:, None]
-        images = self._levelled(pixels, [frame % total for frame in range(first, first + count)])
+        images = self._levelled(pixels, self._frame_ranges(first, count))
         if resampled:
             images = _resized(images, edges - [top, left, top, left], *shape.tolist())
         missing = [max(SMALLEST_SIDE_PX - side, 0) for side in images.shape[2:]]
@@ -139,11 +144,17 @@ class WorkingView:
             images = np.pad(images, [(0, 0), (0, 0), (0, missing[0]), (0, missing[1])], "edge")
         return images
 
-    def _levelled(self, pixels: Array, frames: list[int]) -> Array:
+    def _read(self, first: int, count: int, rows: slice, columns: slice) -> Array:
+        data, total = self._cine.data, self._cine.shape[0]
+        # A heartbeat's frames may run past the last, and on from the first.
+        runs = [(first, min(first + count, total)), (0, first + count - total)]
+        return np.concatenate(
+            [np.asarray(data[a:b, self._z, rows, columns]) for a, b in runs if b > a]
+        )
+
+    def _levelled(self, pixels: Array, ranges: Array) -> Array:
         low, span = self._range
         exact = np.float32 if pixels.dtype.itemsize <= 2 and pixels.dtype.kind != "f" else float
-        frames = frames if self._params.follow_brightness else frames[:1]
-        ranges = np.array([self._frame_range(frame) for frame in frames])
         fade = np.clip(ranges[:, 1] / self._reference[1], 0.05, 20)
         lows = (ranges[:, 0] + (low - self._reference[0]) * fade).astype(exact)
         with np.errstate(all="ignore"):
@@ -153,11 +164,12 @@ class WorkingView:
             images[np.isnan(images)] = 0
         return np.asarray(images.clip(*LEVEL_LIMITS, out=images), np.float32)
 
-    def _frame_range(self, frame: int) -> tuple[float, float]:
+    def _frame_ranges(self, first: int, count: int) -> Array:
+        """The `_ranges` of whole frames, or one for them all if brightness is not followed."""
         if not self._params.follow_brightness:
-            return 0.0, 1.0
+            return np.array([[0.0, 1.0]])
         stride = math.ceil(math.sqrt(math.prod(self._cine.shape[2:]) / BRIGHTNESS_SAMPLES))
-        return _range(np.asarray(self._cine.data[frame, self._z, ::stride, ::stride]), 0.005)
+        return _ranges(self._read(first, count, np.s_[::stride], np.s_[::stride]), 0.005)
 
 
 def _pixel_size(cine: Cine, area: float, params: TrackParams) -> Array:
@@ -184,13 +196,20 @@ def _strongest_mix(pixels: Array) -> Array:
     return np.asarray(mix / math.copysign(np.abs(mix).sum(), mix.sum()), np.float32)
 
 
-def _range(pixels: Array, tail: float) -> tuple[float, float]:
-    """The lowest grey level and the span of the levels, leaving out `tail` at either end."""
-    levels = np.sort(pixels[np.isfinite(pixels)].astype(float))
+def _ranges(images: Array, tail: float) -> Array:
+    """(images, 2): the lowest level of each and their span, leaving out `tail` at either end."""
+    # NumPy sorts floats the fastest, and puts NaN last.
+    levels = images.reshape(len(images), -1).astype(np.result_type(images, np.float32))
+    levels[np.isinf(levels)] = np.nan
+    levels.sort()
+    return np.array([_range(row[: row.searchsorted(np.inf)], tail) for row in levels])
+
+
+def _range(levels: Array, tail: float) -> tuple[float, float]:
     for skip in (int(tail * len(levels)), 0):
         if len(levels) and levels[-1 - skip] > levels[skip]:
-            return levels[skip], levels[-1 - skip] - levels[skip]
-    return (levels[0] if len(levels) else 0.0), 1.0
+            return levels.item(skip), levels.item(-1 - skip) - levels.item(skip)
+    return (levels.item(0) if len(levels) else 0.0), 1.0
 
 
 def _resized(images: Array, region: Array, rows: int, columns: int) -> Array:

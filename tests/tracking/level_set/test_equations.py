@@ -94,7 +94,7 @@ def test_eq_17_is_minus_the_gradient(stressed):
     flow, phi = energy.first_guess + 0.3, circle(11.5, 20.3, 21.4)
     places = np.argwhere(np.broadcast_to(np.abs(energy.carried) < 4, flow.shape))[::23]
     moved = flow.copy()
-    energy.step_flow(moved, phi, 0.01)
+    energy.step_flow(moved, energy.last(flow), phi, 0.01)
     gradient = numerical_gradient(lambda flow: energy(flow, phi), flow, places)
     speed = (moved - flow)[*places.T] / 0.01
     assert np.linalg.norm(speed + gradient) < 0.05 * np.linalg.norm(gradient)
@@ -108,7 +108,7 @@ def test_the_steps_lower_the_energy_and_settle(preset):
     for _ in range(60):
         energy.step_level_set(energy.last(flow), phi, time_step, 4)
         levels.append(energy(flow, phi))
-        energy.step_flow(flow, phi, time_step)
+        energy.step_flow(flow, energy.last(flow), phi, time_step)
         levels.append(energy(flow, phi))
     gains, total = -np.diff(levels), levels[0] - levels[-1]
     assert gains[:8].min() > 0

@@ -6,72 +6,77 @@ import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.compiled import kernel
-from cinetrack.curves.polygons import X, Y, fill, following, normals
+from cinetrack.curves.polygons import X, Y, fill, following, nearest, normals
 from cinetrack.curves.sampling import ONE, ZERO, clip, f32, sample, u64
 from cinetrack.tracking import state
+from cinetrack.tracking.structures import Extent
+
+#: A row's distances are found this many pixels at a time, which is one vector operation or two.
+RUN = 16
 
 
 @kernel
-def signed_distance(
-    front: Array, starts: Array, rows: int, columns: int, band: np.float32
-) -> tuple[Array, Array]:
-    """The front's level set, level at ±`band`, and each pixel's nearest point, or -1 beyond."""
-    level_set = np.full((rows, columns), band * band, f32)
-    nearest, inside = np.full((rows, columns), -1, np.int32), np.zeros((rows, columns), np.uint8)
-    fill(front, starts, np.uint64(1), inside)
+def signed_distance(front: Array, starts: Array, box: Extent, band: np.float32) -> Array:
+    """The front's level set within `box`, level at ±`band`."""
+    rows, columns, points = box[2] - box[0], box[3] - box[1], np.empty((2, front.shape[1]), f32)
+    for axis in range(2):
+        for i in range(front.shape[1]):
+            points[axis, i] = front[axis, i] - f32(box[axis])
+    width = columns + RUN
+    squares = np.full(rows * width, band * band, f32)
     for loop in range(len(starts) - 1):
         for i in range(starts[loop], starts[loop + 1]):
             j = following(i, starts[loop], starts[loop + 1])
-            ay, ax = front[Y, i], front[X, i]
-            ty, tx = front[Y, j] - ay, front[X, j] - ax
-            reach, inverse = band + max(abs(ty), abs(tx)), ONE / (ty * ty + tx * tx + f32(1e-9))
-            left, right = max(int(ax - reach), 0), max(int(ax + reach) + 2, 0)
-            for y in range(max(int(ay - reach), 0), min(int(ay + reach) + 2, rows)):
-                squares, owners = level_set[y, left:right], nearest[y, left:]
-                for x in range(u64(len(squares))):
-                    dy, dx = f32(y) - ay, f32(np.int32(left) + np.int32(x)) - ax
-                    along = clip((dy * ty + dx * tx) * inverse, ZERO, ONE)
-                    dy, dx = dy - along * ty, dx - along * tx
-                    if dy * dy + dx * dx < squares[x]:
-                        squares[x], owners[x] = dy * dy + dx * dx, i
-    for y in range(rows):
-        for x in range(columns):
-            distance = f32(math.sqrt(level_set[y, x]))
-            level_set[y, x] = distance if inside[y, x] else -distance
-    return level_set, nearest
+            ay, ax, by, bx = points[Y, i], points[X, i], points[Y, j], points[X, j]
+            ty, tx = by - ay, bx - ax
+            inverse = ONE / (ty * ty + tx * tx + f32(1e-9))
+            top, bottom = max(int(min(ay, by) - band + ONE), 0), int(max(ay, by) + band + ONE)
+            first, end = max(int(min(ax, bx) - band + ONE), 0), int(max(ax, bx) + band + ONE)
+            for left in range(first, min(end, columns), RUN):
+                for y in range(top, min(bottom, rows)):
+                    at = u64(y * width + left)
+                    for x in range(u64(RUN)):
+                        dy, dx = f32(y) - ay, f32(left) - ax + f32(np.int32(x))
+                        along = clip((dy * ty + dx * tx) * inverse, ZERO, ONE)
+                        dy, dx = dy - along * ty, dx - along * tx
+                        squares[at + x] = min(squares[at + x], dy * dy + dx * dx)
+    level_set, inside = np.empty((rows, columns), f32), np.zeros((rows, columns), np.uint8)
+    fill(points, starts, np.uint64(1), inside)
+    for line in range(u64(rows)):
+        for x in range(u64(columns)):
+            distance = f32(math.sqrt(squares[line * u64(width) + x]))
+            level_set[line, x] = distance if inside[line, x] else -distance
+    return level_set
 
 
 @kernel
 def hand_over(
     old: Array,
+    old_starts: Array,
     points: Array,
     starts: Array,
-    corner: Array,
-    nearest: Array,
+    box: Extent,
     predicted: Array,
     change: Array,
 ) -> Array:
     """A front at `points` that carries what the nearest points of `old` did.
 
-    `predicted` is the prior's level set, and `change` what eq. 17 added to the flow. They, `points`
-    and `nearest` are in a box whose `corner` (2, 1) is given.
+    `predicted` is the prior's level set, and `change` what eq. 17 added to the flow. They and
+    `points` are within `box`.
     """
     front, normal = np.empty((len(old), points.shape[1]), f32), normals(points, starts)
-    rows, columns = nearest.shape
+    for axis in range(2):
+        for i in range(points.shape[1]):
+            front[axis, i] = f32(box[axis]) + points[axis, i]
+    owners = nearest(front, normal, old, normals(old, old_starts))
+    for row in range(u64(2), u64(len(old))):
+        for i in range(u64(len(owners))):
+            front[row, i] = old[row, u64(owners[i])]
     for i in range(points.shape[1]):
         y, x = points[Y, i], points[X, i]
-        owner = nearest[min(max(round(y), 0), rows - 1), min(max(round(x), 0), columns - 1)]
-        if owner < 0:
-            least = f32(1e30)
-            for j in range(old.shape[1]):
-                square = (old[Y, j] - corner[Y, 0] - y) ** 2 + (old[X, j] - corner[X, 0] - x) ** 2
-                if square < least:
-                    least, owner = square, np.int32(j)
-        for row in range(len(old)):
-            front[row, i] = old[row, owner]
         outward = sample(predicted, y, x)
         for axis in range(2):
-            front[axis, i] = corner[axis, 0] + points[axis, i]
             front[state.PREDICTED + axis, i] = front[axis, i] + outward * normal[axis, i]
-            front[state.MOTION + axis, i] += sample(change[axis], y, x)
+        front[state.MOTION, i] += sample(change[0], y, x)
+        front[state.MOTION + 1, i] += sample(change[1], y, x)
     return front

@@ -10,8 +10,7 @@ import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.compiled import kernel
-from cinetrack.curves.sampling import f32
-from cinetrack.motion.coupled import warped
+from cinetrack.curves.sampling import ONE, f32, warped
 from cinetrack.tracking.level_set.patches import pooled
 
 #: An object is crossing its background once it has travelled this many of its radii.
@@ -19,6 +18,8 @@ TRAVEL_RADII = 0.5
 #: Then the patches keep this share of their weight, the length term is this many times as strong
 #: against the noisier evidence, and limbs are looked for this many bands beyond the outline.
 PATCH_SHARE, STIFFENING, REACH_BANDS = 0.15, 22.0, 4
+#: So stiff an outline takes this many times the steps to settle.
+EFFORT = 2
 #: The background's motion is fitted to every so many pixels, and refitted this often.
 STRIDE, REFITS = 6, 4
 #: A pixel whose flow is much farther than this from the fit is left out of the next.
@@ -79,7 +80,7 @@ def motion_log_odds(images: Array, own: Array, background: Array, inside: Array)
     """How much better the object's flow explains each pixel than the background's does."""
     left = []
     for flow in (own, background):
-        squares = np.square(warped(images[0], flow) - images[1]).mean(axis=0)
+        squares = np.square(warped(images[0], flow, -ONE) - images[1]).mean(axis=0)
         left.append(pooled(pooled(pooled(squares))) + FRAME_NOISE**2)
     # The object's flow bends to fit any background that the outline has taken in, and then explains
     # it as well. So that is told by its pace.

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from cinetrack.cine import Array
-from cinetrack.curves.sampling import f32
+from cinetrack.curves.sampling import ONE, f32, pulled_back
 from cinetrack.motion.coupled import flow_step
-from cinetrack.motion.mesh import pulled_back
 from cinetrack.tracking.level_set.descent import FLAT, heaviside, level_set_steps
 from cinetrack.tracking.params import TrackParams
 
@@ -42,7 +41,7 @@ class Energy:
 
     def __call__(self, flow: Array, level_set: Array) -> float:
         params, phi = self.params, level_set.astype(float)
-        unmatched = (self.after - pulled_back(self.before, -flow)).astype(float)
+        unmatched = (self.after - pulled_back(self.before, flow, -ONE)).astype(float)
         # The flow's outermost pixels only repeat their neighbours.
         roughness = sum(np.sum(np.diff(flow[:, 1:-1, 1:-1], axis=axis) ** 2) for axis in (1, 2))
         inside = heaviside(phi, params.heaviside_px)
@@ -57,15 +56,17 @@ class Energy:
             + params.coupling_weight / 2 * np.sum((phi - self.last(flow)) ** 2)
         )
 
-    def minimum(self) -> tuple[Array, Array]:
-        """The flow and the level set, by eq. 18 and eq. 17 in turn."""
+    def minimum(self, effort: int = 1) -> tuple[Array, Array]:
+        """The flow and the level set, by eq. 18 and eq. 17 in turn; `effort` times the steps."""
         params, flow, level_set = self.params, self.first_guess.copy(), self.carried.copy()
         time_step = TIME_STEP / params.coupling_weight
-        steps = math.ceil(params.level_set_steps / (params.flow_updates + 1))
-        self.step_level_set(self.carried, level_set, time_step, steps)
+        steps = effort * math.ceil(params.level_set_steps / (params.flow_updates + 1))
+        last = self.carried
+        self.step_level_set(last, level_set, time_step, steps)
         for _ in range(params.flow_updates):
-            self.step_flow(flow, level_set, time_step)
-            self.step_level_set(self.last(flow), level_set, time_step, steps)
+            self.step_flow(flow, last, level_set, time_step)
+            last = self.last(flow)
+            self.step_level_set(last, level_set, time_step, steps)
         return flow, level_set
 
     def step_level_set(self, last: Array, level_set: Array, time_step: float, steps: int) -> None:
@@ -73,11 +74,11 @@ class Energy:
         terms = last, self.predicted, self.log_odds, self.stiffness
         level_set_steps(level_set, *terms, f32(time_step), steps, self.settings)
 
-    def step_flow(self, flow: Array, level_set: Array, time_step: float) -> None:
-        """Eq. 17, in place."""
-        terms = self.before, self.after, self.counted, level_set, self.carried
-        flow_step(flow, self.first_guess, *terms, f32(time_step), self.settings)
+    def step_flow(self, flow: Array, last: Array, level_set: Array, time_step: float) -> None:
+        """Eq. 17, in place, given the same."""
+        terms = self.before, self.after, self.counted, level_set, last
+        flow_step(flow, *terms, f32(time_step), self.settings)
 
     def last(self, flow: Array) -> Array:
         """The last level set, warped by `flow`."""
-        return pulled_back(self.carried, self.first_guess - flow)
+        return pulled_back(self.carried, self.first_guess - flow, ONE)

@@ -13,8 +13,7 @@ import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.compiled import kernel, subroutine
-from cinetrack.curves.sampling import HALF, ONE, clip, f32, u64
-from cinetrack.motion.coupled import warped
+from cinetrack.curves.sampling import HALF, ONE, ZERO, clip, f32, u64, warped
 
 #: A look goes from outside to inside over about this distance.
 SOFTNESS_PX = f32(0.5)
@@ -35,8 +34,8 @@ WARPED_REACH_PX, SHIFTED_REACH_PX = 1, 2
 ABSTAINING = f32(1e-7)
 #: Either side has at least this much of a look's say.
 LEAST_SAY = f32(1e-3)
-#: No patch decides by more than these log odds.
-SURE = 4.0
+#: No patch decides by more than these odds.
+SURE = f32(55)
 #: Beyond this many looks, every second one is forgotten.
 MOST_LOOKS = 64
 #: A *glance* is the grey levels at this many places either way from the object's centre.
@@ -62,9 +61,7 @@ class Look(NamedTuple):
 
     @classmethod
     def of(cls, image: Array, grey: Array, level_set: Array, support: float) -> Self:
-        share = HALF + HALF * np.tanh(level_set / SOFTNESS_PX)
-        share += SHARPENING * (share - pooled(share))
-        planes = np.concatenate([_roots(image), share[None]])
+        planes = _planes(image, np.tanh(level_set / SOFTNESS_PX))
         return cls(planes, grey, _centre(level_set), f32(support))
 
 
@@ -74,14 +71,15 @@ class Memory:
     def __init__(self, anchor: Look) -> None:
         radius = math.sqrt(max(anchor.planes[-1].sum(), 0) / math.pi)
         self._stride = max(round(GLANCE_RADII * radius / GLANCE_PLACES), 1)
-        self._looks, self._glances = [anchor], self._glance(anchor.grey, anchor.centre)
+        self._anchor, self._looks = anchor, list[Look]()
+        self._glances = np.empty((MOST_LOOKS, (2 * GLANCE_PLACES + 1) ** 2), f32)
 
     def add(self, look: Look) -> None:
-        if look is not self._looks[0]:
-            every = 1 if len(self._looks) < MOST_LOOKS else 2
-            self._looks = [*self._looks[::every], look]
-            glances = self._glances[::every], self._glance(look.grey, look.centre)
-            self._glances = np.concatenate(glances)
+        if len(self._looks) == MOST_LOOKS:
+            self._looks, self._glances[: MOST_LOOKS // 2] = self._looks[1::2], self._glances[1::2]
+        if look is not self._anchor:
+            _glance(look.grey, *look.centre, self._stride, self._glances[len(self._looks)])
+            self._looks.append(look)
 
     def log_odds(
         self, last: Look, flow: Array, image: Array, grey: Array, carried: Array, count: int
@@ -91,38 +89,88 @@ class Memory:
         `flow` leads from the last look, and has `carried` its level set. Also returns whether any
         remembered look was alike enough to vote.
         """
-        (rows, columns), (y, x) = grey.shape, _centre(carried)
-        padded = _cut(_roots(image), -_PAD, -_PAD, 1, rows + 2 * _PAD, columns + 2 * _PAD)
+        (y, x), stride, padded = _centre(carried), self._stride, _padded_roots(image)
         votes = np.zeros((2, *padded.shape[1:]), f32)
-        _vote(padded, warped(last.planes, flow), 0, 0, WARPED_REACH_PX, last.support, votes)
-        unlike = self._glances[1:] - self._glance(grey, (y, x))
-        recalled = 1 + np.einsum("ij,ij->i", unlike, unlike).argsort()[:count]
-        familiar, usual = False, _difference(last.grey, grey, 0, 0, self._stride)
-        limit = ALIKE * _self_difference(grey, self._stride)
-        for look in (self._looks[index] for index in (0, *recalled)):
+        _vote(padded, warped(last.planes, flow, -ONE), 0, 0, WARPED_REACH_PX, last.support, votes)
+        unlike = _unlikeness(self._glances[: len(self._looks)], grey, y, x, stride)
+        recalled = [self._looks[index] for index in unlike.argsort()[:count].tolist()]
+        familiar, usual = False, _difference(last.grey, grey, 0, 0, stride)
+        limit = ALIKE * _self_difference(grey, stride)
+        for look in (self._anchor, *recalled):
             guess = look.centre[0] - y, look.centre[1] - x
-            top, left, difference = _best_shift(look.grey, grey, *guess, self._stride)
+            top, left, difference = _best_shift(look.grey, grey, *guess, stride)
             if difference < limit:
                 weight = look.support / f32(1 + (difference / (STALE * usual)) ** 2)
                 _vote(padded, look.planes, top, left, SHIFTED_REACH_PX, weight, votes)
                 familiar = True
-        inside, outside = np.maximum(votes[:, _PAD:-_PAD, _PAD:-_PAD], LEAST_SAY)
-        return np.log(inside / outside).clip(-SURE, SURE), familiar
-
-    def _glance(self, grey: Array, centre: tuple[int, int]) -> Array:
-        top, left = (at - GLANCE_PLACES * self._stride for at in centre)
-        side = 2 * GLANCE_PLACES + 1
-        return _cut(grey[None], top, left, self._stride, side, side).reshape(1, -1)
+        return np.log(_odds(votes)), familiar
 
 
-def _roots(image: Array) -> Array:
-    return np.asarray(np.sqrt(np.maximum(image + BLACK, 0)))
+@subroutine
+def _roots(image: Array, result: Array) -> None:
+    levels, out = image.reshape(-1), result.reshape(-1)
+    for i in range(len(levels)):
+        out[i] = math.sqrt(max(levels[i] + BLACK, ZERO))
+
+
+@kernel
+def _padded_roots(image: Array) -> Array:
+    padded = _cut(image, -_PAD, -_PAD, image.shape[1] + 2 * _PAD, image.shape[2] + 2 * _PAD)
+    roots = np.empty(padded.shape, f32)
+    _roots(padded, roots)
+    return roots
+
+
+@kernel
+def _planes(image: Array, side: Array) -> Array:
+    """A look's planes, from the `side` of each pixel: from -1 outside to 1 inside."""
+    planes = np.empty((len(image) + 1, image.shape[1], image.shape[2]), f32)
+    _roots(image, planes)
+    own, around, share = side.reshape(-1), pooled(side).reshape(-1), planes[-1].reshape(-1)
+    for i in range(len(share)):
+        share[i] = HALF + HALF * (own[i] + SHARPENING * (own[i] - around[i]))
+    return planes
+
+
+@kernel
+def _odds(votes: Array) -> Array:
+    """p1/p2 on the image, from the padded `votes` for inside and outside."""
+    odds, pad = np.empty((votes.shape[1] - 2 * _PAD, votes.shape[2] - 2 * _PAD), f32), u64(_PAD)
+    for y in range(u64(odds.shape[0])):
+        for x in range(u64(odds.shape[1])):
+            inside, outside = votes[0, y + pad, x + pad], votes[1, y + pad, x + pad]
+            odds[y, x] = clip(max(inside, LEAST_SAY) / max(outside, LEAST_SAY), ONE / SURE, SURE)
+    return odds
+
+
+@kernel
+def _glance(grey: Array, y: int, x: int, stride: int, out: Array) -> None:
+    """Write the glance round (y, x) to `out`."""
+    i = u64(0)
+    for down in range(-GLANCE_PLACES, GLANCE_PLACES + 1):
+        row = u64(min(max(y + stride * down, 0), grey.shape[0] - 1))
+        for across in range(-GLANCE_PLACES, GLANCE_PLACES + 1):
+            out[i] = grey[row, u64(min(max(x + stride * across, 0), grey.shape[1] - 1))]
+            i += u64(1)
+
+
+@kernel
+def _unlikeness(glances: Array, grey: Array, y: int, x: int, stride: int) -> Array:
+    """The squared distance of each of `glances` from the one round (y, x)."""
+    own, squares = np.empty(glances.shape[1], f32), np.empty(len(glances), f32)
+    _glance(grey, y, x, stride, own)
+    for look in range(len(glances)):
+        total = ZERO
+        for i in range(len(own)):
+            total += (glances[look, i] - own[i]) * (glances[look, i] - own[i])
+        squares[look] = total
+    return squares
 
 
 def _self_difference(grey: Array, stride: int) -> float:
     """The `_difference` of `grey` from itself, a vote's reach away."""
-    shifts = (SHIFTED_REACH_PX, 0), (0, SHIFTED_REACH_PX)
-    return float(sum(_difference(grey, grey, *shift, stride) for shift in shifts)) / 2
+    down = _difference(grey, grey, SHIFTED_REACH_PX, 0, stride)
+    return float(down + _difference(grey, grey, 0, SHIFTED_REACH_PX, stride)) / 2
 
 
 @kernel
@@ -146,14 +194,15 @@ def _best_shift(
 @kernel
 def _difference(source: Array, grey: Array, down: int, across: int, stride: int) -> np.float32:
     """The mean square of `source` at p + (down, across) less `grey` at p, on some rows."""
-    first, end = max(-across, 0), max(min(grey.shape[1], source.shape[1] - across), 0)
+    first = max(-across, 0)
+    width = max(min(grey.shape[1], source.shape[1] - across) - first, 0)
     # With nothing in common, they differ by the whole scale.
     total = count = f32(1e-6)
     for y in range(max(-down, 0), min(len(grey), len(source) - down), stride):
-        a, b = grey[y, first:end], source[y + down, first + across :]
-        for x in range(len(a)):
-            total += (a[x] - b[x]) * (a[x] - b[x])
-        count += f32(len(a))
+        for x in range(u64(width)):
+            gap = grey[u64(y), u64(first) + x] - source[u64(y + down), u64(first + across) + x]
+            total += gap * gap
+        count += f32(width)
     return total / count
 
 
@@ -163,7 +212,7 @@ def _vote(
 ) -> None:
     """Add the verdict of a look's `planes`, shifted by (top, left), to `votes` for in and out."""
     channels, rows, columns = padded.shape
-    source = _cut(planes, top - _PAD, left - _PAD, 1, rows, columns).reshape(-1)
+    source = _cut(planes, top - _PAD, left - _PAD, rows, columns).reshape(-1)
     # Each row runs on into the next, so that every loop is a long one. The padding takes the harm.
     size, row, one, image = rows * columns, u64(columns), u64(1), padded.reshape(-1)
     first = reach * (columns + 1)
@@ -213,37 +262,44 @@ def _match_gain(image: Array, source: Array, size: int) -> None:
 def pooled(values: Array) -> Array:
     """The mean of `values` (y, x) over the 3×3 pixels round each."""
     rows, columns = values.shape
-    result, sums = np.empty((rows, columns), f32), np.empty(columns + 2, f32)
-    middle, right = sums[1:], sums[2:]
-    for y in range(rows):
-        a, b, c, out = values[max(y - 1, 0)], values[y], values[min(y + 1, rows - 1)], result[y]
-        for x in range(columns):
-            middle[x] = (a[x] + b[x] + c[x]) * f32(1 / 9)
-        sums[0], sums[-1] = sums[1], sums[-2]
-        for x in range(columns):
-            out[x] = sums[x] + middle[x] + right[x]
+    padded = _cut(values.reshape(1, rows, columns), -1, -1, rows + 2, columns + 2).reshape(-1)
+    row, one = u64(columns + 2), u64(1)
+    sums, result = np.empty(rows * (columns + 2), f32), np.empty((rows, columns), f32)
+    for i in range(u64(len(sums))):
+        sums[i] = padded[i] + padded[i + row] + padded[i + row + row]
+    for y in range(u64(rows)):
+        for x in range(u64(columns)):
+            at = y * row + x
+            result[y, x] = (sums[at] + sums[at + one] + sums[at + one + one]) * f32(1 / 9)
     return result
 
 
-@kernel
-def _cut(planes: Array, top: int, left: int, stride: int, rows: int, columns: int) -> Array:
-    """Every `stride`-th pixel of `planes` from (top, left); past the border, the last goes on."""
+@subroutine
+def _cut(planes: Array, top: int, left: int, rows: int, columns: int) -> Array:
+    """A part of `planes` from (top, left); past their border, the last pixel goes on."""
     count, height, width = planes.shape
     result = np.empty((count, rows, columns), f32)
-    for k in range(count):
+    first, end = min(max(-left, 0), columns), min(max(width - left, 0), columns)
+    for k in range(u64(count)):
         for y in range(rows):
-            source, out = planes[k, min(max(top + stride * y, 0), height - 1)], result[k, y]
-            for x in range(columns):
-                out[x] = source[u64(min(max(left + stride * x, 0), width - 1))]
+            row = u64(min(max(top + y, 0), height - 1))
+            for x in range(u64(first)):
+                result[k, y, x] = planes[k, row, 0]
+            for x in range(u64(end - first)):
+                result[k, y, u64(first) + x] = planes[k, row, u64(first + left) + x]
+            for x in range(u64(end), u64(columns)):
+                result[k, y, x] = planes[k, row, u64(width - 1)]
     return result
 
 
 @kernel
 def _centre(level_set: Array) -> tuple[int, int]:
     """The pixel at the centre of the inside."""
-    count = down = across = 0
-    for y in range(level_set.shape[0]):
-        for x in range(level_set.shape[1]):
-            inside = level_set[y, x] > 0
-            count, down, across = count + inside, down + y * inside, across + x * inside
+    count = down = across = 0.0
+    for y in range(u64(level_set.shape[0])):
+        width = places = ZERO
+        for x in range(u64(level_set.shape[1])):
+            inside = f32(level_set[y, x] > 0)
+            width, places = width + inside, places + inside * f32(np.int32(x))
+        count, down, across = count + float(width), down + float(width) * y, across + float(places)
     return round(down / max(count, 1)), round(across / max(count, 1))

@@ -6,6 +6,7 @@ import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.tracking import state
+from cinetrack.tracking.level_set.regions import Verdict
 from cinetrack.tracking.params import TrackParams
 from cinetrack.tracking.windows import Window
 
@@ -23,8 +24,8 @@ class Presence:
     def __init__(self, anchor: Array, params: TrackParams) -> None:
         self._params, self._anchor_area = params, max(_area(anchor), 1)
         self._speck_area, self._is_speck = min(SPECK_AREA, self._anchor_area), False
-        #: The last front that was well supported, in the view, and its starts.
-        self._whole: tuple[Array, Array] | None = None
+        #: The last front that was well supported, its starts, and its window's origin and zoom.
+        self._whole: tuple[Array, Array, Array, Array] | None = None
         self.support, self.unseen_frames = 1.0, 0
 
     @property
@@ -32,8 +33,8 @@ class Presence:
         """Only patches can tell an object that comes back from another with its grey levels."""
         return self.unseen_frames > self._params.patience_frames and not self._params.local_weight
 
-    def judge(self, found: Array, carried: Array, support: float, report: Array) -> None:
-        """Report on the mask `found`, given the one `carried` there and the histograms' support."""
+    def judge(self, found: Array, carried: Array, colours: Verdict, report: Array) -> None:
+        """Report on the mask `found`, given the one `carried` there and its `colours`."""
         area = _area(found)
         dice = 2 * _area(found & carried) / max(area + _area(carried), 1)
         # Some speck always has the object's grey levels. What gives it away is that it is small,
@@ -41,8 +42,11 @@ class Presence:
         size = math.sqrt(min(area / self._anchor_area, 1))
         if self._params.local_weight:
             # In time an object may shrink, and its contrast outlasts a change of light.
-            support = max(support, size * float(report[state.SUPPORT]))
+            support = size * report.item(state.SUPPORT)
+            support = support if support > WELL_SUPPORTED else max(support, colours.support)
             size = min(area / self._speck_area, 1)
+        else:
+            support = colours.support
         support = support * size * dice**2 if area else NOTHING_LEFT
         report[state.SUPPORT], report[state.DISPUTED] = support, 1 - dice
         self.support, self._is_speck = min(max(support, 0), 1), area < self._speck_area
@@ -51,11 +55,11 @@ class Presence:
     def kept(self, front: Array, starts: Array, window: Window) -> tuple[Array, Array]:
         """The front to go on from: one that was swept away waits where it was last whole."""
         if self.support > WELL_SUPPORTED:
-            self._whole = front.copy(), starts
-            self._whole[0][:2] = window.origin + window.zoom * front[:2]
+            self._whole = front.copy(), starts, window.origin, window.zoom
         elif self._whole and self.unseen_frames and self._is_speck and self._params.local_weight:
-            front, starts = self._whole[0].copy(), self._whole[1]
-            front[:2] = (front[:2] - window.origin) / window.zoom
+            whole, starts, origin, zoom = self._whole
+            front = whole.copy()
+            front[:2] = (origin + zoom * whole[:2] - window.origin) / window.zoom
         return front, starts
 
 

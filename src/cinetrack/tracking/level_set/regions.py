@@ -4,6 +4,10 @@ The paper does not say how they are estimated. These are histograms, whose const
 tumours, a liver and three videos.
 """
 
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
 import numpy as np
 
 from cinetrack.cine import Array
@@ -31,6 +35,26 @@ SUDDEN_DROP = 0.3
 OUTSIDE_MEMORY = 0.5
 
 
+class Verdict:
+    """What the histograms say of a frame. They read it, and learn from it, when first asked."""
+
+    def __init__(self, judge: Callable[[], tuple[Array, float]]) -> None:
+        self._judge, self._said = judge, list[tuple[Array, float]]()
+
+    def _asked(self) -> tuple[Array, float]:
+        self._said = self._said or [self._judge()]
+        return self._said[0]
+
+    @property
+    def log_odds(self) -> Array:
+        """ln(p1/p2)."""
+        return self._asked()[0]
+
+    @property
+    def support(self) -> float:
+        return self._asked()[1]
+
+
 class RegionModel:
     """Histograms of inside and outside, part the anchor's and part the recent frames'."""
 
@@ -45,10 +69,14 @@ class RegionModel:
         self._anchor = self._recent = _densities(self._bins(image), inside, self._sides)
         self._anchor_separation = _separation(self._anchor, self._anchor)
 
-    def judge(self, image: Array, inside: Array) -> tuple[Array, float]:
-        """ln(p1/p2) on `image`, and the support for an object being at `inside`."""
-        bins = self._bins(image)
-        present = _densities(bins, inside, self._sides)
+    def on(self, image: Array, box: Any, inside: Array) -> "Verdict":
+        """Of an object being at the mask `inside`, which covers the `box` of `image`."""
+        return Verdict(partial(self._judge, image, box, inside))
+
+    def _judge(self, image: Array, box: Any, inside: Array) -> tuple[Array, float]:
+        bins, whole = self._bins(image), np.zeros(image.shape[1:], bool)
+        whole[box] = inside
+        present = _densities(bins, whole, self._sides)
         support = (_separation(self._recent, present) + 1e-3) / (self._anchor_separation + 1e-3)
         if support < SUDDEN_DROP * self._last_support:
             # What hides the object, or is left when it goes, must not be learnt as the object.
@@ -57,7 +85,7 @@ class RegionModel:
             self._recent = self._recent + LEARNING * (present - self._recent)
             self._last_support = min(support, 1)
         densities = self._recent + self._memory * (self._anchor - self._recent)
-        return _log_odds(densities).take(bins), support
+        return _log_odds(densities).take(bins[box]), support
 
     def _bins(self, image: Array) -> Array:
         if len(image) > 1:

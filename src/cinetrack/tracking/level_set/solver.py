@@ -1,11 +1,11 @@
 """One step of the level set: register, weigh the evidence, minimise eq. 16, and update."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from cinetrack.cine import Array
+from cinetrack.compiled import kernel, subroutine
 from cinetrack.curves.outlines import zero_line
 from cinetrack.curves.sampling import ONE, f32
 from cinetrack.motion.coupled import arriving
@@ -21,14 +21,14 @@ from cinetrack.tracking.level_set.regions import RegionModel
 from cinetrack.tracking.solver import Leg, Setup
 from cinetrack.tracking.state import PREDICTED
 from cinetrack.tracking.step import advect, record, update
-from cinetrack.tracking.structures import box_of
+from cinetrack.tracking.structures import Extent
 from cinetrack.tracking.trust import Tolerance
 from cinetrack.tracking.windows import SMALLEST_SIDE_PX, Window, kernel_settings
 
 #: The energy is minimised this many bands beyond the outline.
 REACH_BANDS = 2
-#: A frame whose outline has this much trust on average is remembered.
-TRUSTED = 0.5
+#: A frame whose outline lacks this share of its trust is not remembered.
+UNTRUSTED = 0.5
 
 
 class LevelSetSolver:
@@ -42,13 +42,9 @@ class LevelSetSolver:
         self._regions: RegionModel
         self._presence: Presence
         self._memory: Memory | None = None
-        self._has_begun = False
+        self._has_begun = self._is_trusted = self._is_crossing = False
         #: How far the object has moved across its background, in its own radii.
         self._travel = np.zeros(2)
-
-    @property
-    def _is_crossing(self) -> bool:
-        return math.hypot(*self._travel) > crossing.TRAVEL_RADII
 
     @property
     def _has_ended(self) -> bool:
@@ -73,62 +69,65 @@ class LevelSetSolver:
     def _step(
         self, front: Array, starts: Array, window: Window, pair: list[int], report: Array
     ) -> tuple[Array, Array]:
-        params, old = self._params, front[:2].copy()
-        _, rows, columns = window.greys.shape
-        last, _ = signed_distance(old, starts, rows, columns, LOOK_BAND_PX)
+        params, (_, rows, columns) = self._params, window.greys.shape
+        old = front[:2].copy()
+        last = signed_distance(old, starts, (0, 0, rows, columns), LOOK_BAND_PX)
         if not self._has_begun:
             self._regions = RegionModel(window.images[pair[0]], last > 0, params.anchor_memory)
             self._presence, self._has_begun = Presence(last > 0, params), True
         flow, background, mismatch = self._first_guess(window, pair, last > 0)
         advect(front, starts, flow, ONE, report)
 
-        reach = params.band_px * (crossing.REACH_BANDS if self._is_crossing else REACH_BANDS)
-        box, corner = _box_round(np.concatenate([old, front[:2]], axis=1), reach, last.shape)
-        images, greys = window.images[box].take(pair, 0), window.greys[box].take(pair, 0)
-        flow, shape = arriving(flow[box].copy()), greys.shape[1:]
-        carried, nearest = self._level_set(front[:2] - corner, starts, shape)
-        predicted, _ = self._level_set(front[PREDICTED : PREDICTED + 2] - corner, starts, shape)
-        inside = np.zeros(last.shape, bool)
-        inside[box] = carried > 0
+        reach = params.band_px * (REACH_BANDS if background is None else crossing.REACH_BANDS)
+        extent = _box_round(old, front, f32(reach), rows, columns)
+        box = np.s_[..., extent[0] : extent[2], extent[1] : extent[3]]
+        images = window.images[box].take(pair, 0)
+        greys = images[:, 0] if len(window.mix) == 1 else window.greys[box].take(pair, 0)
+        flow, band = arriving(flow[box].copy()), f32(params.band_px)
+        carried = signed_distance(front, starts, extent, band)
+        predicted = signed_distance(front[PREDICTED:], starts, extent, band)
+        inside = carried > 0
 
-        colours, support = self._regions.judge(window.images[pair[1]], inside)
-        colours, inside = colours[box] - params.outside_odds, inside[box]
-        odds, counted = params.histogram_weight * colours, np.ones(shape, f32)
+        # The histograms are read only if something asks for them.
+        colours = self._regions.on(window.images[pair[1]], box, inside)
+        odds, counted = np.zeros(inside.shape, f32), np.ones(inside.shape, f32)
         stiffness = edge_stiffness(images[1], f32(params.edge_contrast or 0))
-        patches, familiar = np.zeros(shape, f32), False
+        familiar = False
         if params.local_weight:
             look = Look.of(images[0], greys[0], last[box].copy(), self._presence.support)
-            patches, familiar = self._patch_log_odds(
-                look, front, flow, images[1], greys[1], carried
-            )
+            odds, familiar = self._patch_log_odds(look, flow, images[1], greys[1], carried)
+            odds *= params.local_weight
+        histogram_weight, effort = params.histogram_weight, 1
         if background is not None:
             counted *= inside
             if not familiar:
                 motion = crossing.motion_log_odds(images, flow, background[box].copy(), inside)
-                odds += colours + params.motion_weight * motion
-                patches *= crossing.PATCH_SHARE
+                odds = crossing.PATCH_SHARE * odds + params.motion_weight * motion
+                histogram_weight, effort = histogram_weight + 1, crossing.EFFORT
                 stiffness *= crossing.STIFFENING
-        odds += params.local_weight * patches
+        if histogram_weight:
+            odds += histogram_weight * (colours.log_odds - params.outside_odds)
 
-        terms = counted, flow, carried, predicted, odds, stiffness
-        best_flow, level_set = Energy(params, self._settings, greys[0], greys[1], *terms).minimum()
+        terms = greys[0], greys[1], counted, flow, carried, predicted, odds, stiffness
+        best_flow, level_set = Energy(params, self._settings, *terms).minimum(effort)
         points, loops = zero_line(level_set)
         if points.size:
-            front = hand_over(front, points, loops, corner, nearest, predicted, best_flow - flow)
+            front = hand_over(front, starts, points, loops, extent, predicted, best_flow - flow)
             starts = loops
         tolerance = self._tolerance.given(mismatch)
         update(front, starts, window.greys[pair[1]], tolerance, self._settings, report)
-        self._presence.judge(level_set > 0, inside, support, report)
+        self._is_trusted = report.item(state.MISMATCH) < UNTRUSTED
+        self._presence.judge(level_set > 0, inside, colours, report)
         return self._presence.kept(front, starts, window)
 
     def _patch_log_odds(
-        self, last: Look, front: Array, flow: Array, image: Array, grey: Array, carried: Array
+        self, last: Look, flow: Array, image: Array, grey: Array, carried: Array
     ) -> tuple[Array, bool]:
         """What `Memory.log_odds` gives. The `last` look is then remembered, if it is trusted."""
         memory = self._memory = self._memory or Memory(last)
         count = 0 if self._is_crossing else self._params.recalled_frames
         verdict = memory.log_odds(last, flow, image, grey, carried, count)
-        if count and not self._presence.unseen_frames and front[state.TRUST].mean() > TRUSTED:
+        if count and self._is_trusted and not self._presence.unseen_frames:
             memory.add(last)
         return verdict
 
@@ -138,9 +137,10 @@ class LevelSetSolver:
         """The object's flow, the background's if it has its own, and the mismatch that is left."""
         if not self._is_crossing:
             flows, mismatch = window.motion()
-            flow = flows[min(pair)] * f32(pair[1] - pair[0])
+            flow = flows[pair[0]] if pair[1] > pair[0] else -flows[pair[1]]
             if self._params.motion_weight:
                 self._travel += crossing.travel(flow, inside)
+                self._is_crossing = math.hypot(*self._travel.tolist()) > crossing.TRAVEL_RADII
             if not self._is_crossing:
                 return flow, None, mismatch
         greys = window.greys[pair]
@@ -149,16 +149,19 @@ class LevelSetSolver:
         )
         return own, crossing.background_flow(other, ~inside), mismatch
 
-    def _level_set(
-        self, points: Array, starts: Array, shape: tuple[int, ...]
-    ) -> tuple[Array, Array]:
-        return signed_distance(points, starts, shape[0], shape[1], f32(self._params.band_px))
+
+@kernel
+def _box_round(old: Array, new: Array, reach: np.float32, rows: int, columns: int) -> Extent:
+    """The part of the image within `reach` of two fronts, or the nearest patch if there is none."""
+    top, bottom = _span(old[0], new[0], reach, rows)
+    left, right = _span(old[1], new[1], reach, columns)
+    return top, left, bottom, right
 
 
-def _box_round(points: Array, reach: float, shape: tuple[int, ...]) -> tuple[Any, Array]:
-    """The index of a box round `points` in an image of `shape`, and its corner (2, 1)."""
-    top, left, bottom, right = box_of(points, reach)
-    top = max(min(top, shape[0] - SMALLEST_SIDE_PX), 0)
-    left = max(min(left, shape[1] - SMALLEST_SIDE_PX), 0)
-    bottom, right = max(bottom, top + SMALLEST_SIDE_PX), max(right, left + SMALLEST_SIDE_PX)
-    return np.s_[..., top:bottom, left:right], np.array([[top], [left]], f32)
+@subroutine
+def _span(old: Array, new: Array, reach: np.float32, length: int) -> tuple[int, int]:
+    low = high = old[0]
+    for i in range(len(old)):
+        low, high = min(low, old[i], new[i]), max(high, old[i], new[i])
+    start = max(min(math.ceil(low - reach), length - SMALLEST_SIDE_PX), 0)
+    return start, min(max(math.floor(high + reach) + 1, start + SMALLEST_SIDE_PX), length)
