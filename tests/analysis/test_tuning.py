@@ -54,7 +54,7 @@ def test_a_fit_that_does_not_carry_over_is_not_used():
 
 
 def test_weights_stay_in_range_and_unused_ones_are_left_alone(examples):
-    extreme = {"smoothness_weight": 10, "length_weight": 0}
+    extreme = {"smoothness_weight": 1e3, "length_weight": 0}
     reports = []
     tuning = tune(examples, "srs", params=extreme, trials=12, progress=reports.append)
     fit = TrackParams(**tuning.best_fit.model_dump())
@@ -142,5 +142,5 @@ def test_just_the_ratios_that_change_the_result_are_searched(preset, method, par
 
 
 def test_a_weight_at_its_limit_can_still_rise_against_the_others():
-    trial = _scaled(TrackParams(smoothness_weight=10), ["smoothness_weight"], np.array([1.0]))
-    assert (trial.smoothness_weight, trial.match_weight, trial.coupling_weight) == (10, 0.1, 0.1)
+    trial = _scaled(TrackParams(smoothness_weight=1e3), ["smoothness_weight"], np.array([1.0]))
+    assert (trial.smoothness_weight, trial.match_weight, trial.coupling_weight) == (1e3, 0.1, 0.1)

@@ -28,3 +28,10 @@ def test_the_flow_back_in_time_is_the_negative():
     images = pair((1, 2))
     forward, backward = (flows_between(one, SETTINGS)[0] for one in (images, images[::-1].copy()))
     np.testing.assert_allclose(backward, -forward, atol=1e-3)
+
+
+@pytest.mark.parametrize(("levels", "rows"), [(3, 61), (1, 61), (3, 11)])
+def test_a_rough_flow_is_found_even_where_the_pyramid_has_one_level(levels, rows):
+    settings = kernel_settings(TrackParams(flow_levels=levels, flow_sweeps=30))
+    (flow,), _ = flows_between(pair((0, 0.5))[:, :rows].copy(), settings, rough=True)
+    assert flow[1, 2:-2, 12:-12].mean() == pytest.approx(0.5, abs=0.1)

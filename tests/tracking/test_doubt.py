@@ -37,6 +37,11 @@ def test_the_doubt_is_a_half_at_the_doubtful_loss():
     np.testing.assert_allclose(doubt, [0, 0.5, 0.75])
 
 
+def test_a_fading_outline_is_doubted_the_most_half_way():
+    doubt = doubt_of(np.zeros(3), np.full(3, 300), np.full(3, 60), np.array([1, 0.5, 0]))
+    np.testing.assert_allclose(doubt, [0, 0.75, 0])
+
+
 def test_the_passes_disagreement_counts_by_their_variances():
     variances = np.array([[1, 1, 1, np.inf], [1, 3, np.inf, np.inf]])
     error = expected_error(np.zeros(4), np.full(4, 4.0), variances, 0)

@@ -89,6 +89,13 @@ def test_a_presets_own_values_are_never_reported(preset, solver):
     assert not ignored(resolve_params(preset, {"solver": solver}), preset, "srs")
 
 
+@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("name", WEIGHTS)
+def test_each_weight_of_a_preset_can_be_raised_tenfold(preset, name):
+    raised = 10 * getattr(resolve_params(preset), name)
+    assert getattr(resolve_params(preset, {name: raised}), name) == raised
+
+
 def test_every_parameter_is_in_one_tier_and_the_first_is_short():
     main, *rest = tiers().values()
     assert sorted(np.concatenate([main, *rest])) == sorted(TrackParams.model_fields)

@@ -27,7 +27,8 @@ def flows_between(
     """Flows (n, 2, y, x) between `images` (n + 1, y, x), and their usual mismatch.
 
     `mask` (y, x) picks the pixels of the earlier frame whose motion is wanted. The mismatch is the
-    mean squared difference that a flow leaves. A `rough` flow stops at half the resolution.
+    mean squared difference that a flow leaves. A `rough` flow stops at half the resolution, if the
+    pyramid has that level.
     """
     steps, shape = len(images) - 1, images.shape[1:]
     flows, residuals = np.empty((steps, 2, *shape), np.float32), np.empty(steps, np.float32)
@@ -130,6 +131,8 @@ def _register(
     """The flow between two pyramids."""
     s = settings[0]
     flow = np.zeros((2, before[-1].shape[0], before[-1].shape[1]), f32)
+    # With only one level, to skip the finest would leave no flow at all.
+    finest_warps = 0 if rough and len(before) > 1 else 1
     for level in range(len(before) - 1, -1, -1):
         rows, columns = before[level].shape
         if level < len(before) - 1:
@@ -137,7 +140,7 @@ def _register(
             for axis in range(2):
                 wide = _transposed(_doubled_rows(coarse[1 - axis], columns, f32(2)))
                 copy(_doubled_rows(wide, rows, ONE), flow[axis])
-        for _ in range(int(s.flow_warps) if level else 1 - rough):
+        for _ in range(int(s.flow_warps) if level else finest_warps):
             a, b = pulled_back(before[level], flow, -HALF), pulled_back(after[level], flow, HALF)
             weights = _weights(mask[min(level, len(mask) - 1)], flow, s.match_weight)
             solve(_match(a, b, weights, flow), s.smoothness_weight, int(s.flow_sweeps), flow)

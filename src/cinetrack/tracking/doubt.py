@@ -12,22 +12,26 @@ from cinetrack.tracking import state
 
 #: The doubt is a half where the expected Dice is this far below 1.
 DOUBTFUL_LOSS = 0.15
-#: No outline is more exact than the pixels that it was drawn on.
+#: No outline is more exact than half of the working pixels that it was tracked on.
 LEAST_ERROR_PX = 0.5
 #: What a frame that cannot be trusted at all adds for good to the squared error, in px².
 DRIFT_VARIANCE = 0.05
 #: Each pixel on which the flow and the region term disagree stands for this many wrong ones, and
 #: this share of that is left a step later. Set on tumours, the liver and three videos.
 WRONG_PER_DISPUTED, LINGERING = 3.0, 0.6
+#: An outline that is half faded is expected to lose this many times `DOUBTFUL_LOSS`.
+HALF_FADED = 2
 
 
 def pass_error(reports: Array) -> Array:
     """The error in px that each step of a pass has reason to expect, from its `reports`."""
-    mismatch, area, length = reports[:, [state.MISMATCH, state.AREA, state.LENGTH]].T
+    distrust, area, length = reports[:, [state.MISMATCH, state.AREA, state.LENGTH]].T
     disputed = (1 - LINGERING) * reports[:, state.DISPUTED] * np.maximum(area, 0)
     recent = np.fromiter(accumulate(disputed, lambda old, new: LINGERING * old + new), float)
+    # 1 - Dice is half the differing pixels over the area. Those are spread along the outline.
     wrong = WRONG_PER_DISPUTED * recent / np.maximum(length / 2, 1)
-    return np.asarray(np.sqrt(DRIFT_VARIANCE * np.cumsum(mismatch) + mismatch**2 + wrong**2))
+    # A frame with no trust at all is itself taken to be a pixel off.
+    return np.asarray(np.sqrt(DRIFT_VARIANCE * np.cumsum(distrust) + distrust**2 + wrong**2))
 
 
 def expected_error(own: Array, apart: Array, variances: Array, flow_gain: float) -> Array:
@@ -44,8 +48,8 @@ def expected_error(own: Array, apart: Array, variances: Array, flow_gain: float)
 def doubt_of(error: Array, area: Array, length: Array, presence: Array) -> Array:
     """From 0 to 1, for outlines that are off by `error` and of which `presence` is drawn."""
     loss = error * length / (2 * np.maximum(area, 1e-9)) * (presence > 0)
-    # Half faded, its expected loss is twice the doubtful one.
-    return np.asarray(1 - 0.5 ** (loss / DOUBTFUL_LOSS + 8 * presence * (1 - presence)))
+    fading = 4 * presence * (1 - presence)
+    return np.asarray(1 - 0.5 ** (loss / DOUBTFUL_LOSS + HALF_FADED * fading))
 
 
 def by_label(slices: list[dict[int, Array]], frame_count: int) -> dict[int, Array]:

@@ -49,10 +49,10 @@ class TrackParams(
 
     cyclic: Main[bool | None] = Field(default=None, title="One heartbeat")
     """Whether the last frame leads back to the first. Unset, the timing and images decide."""
-    match_weight: Main[float] = Field(default=1.0, ge=1e-3, le=1e3, title="Image match (γ1)")
+    match_weight: Main[float] = Field(default=1.0, ge=1e-3, le=1e5, title="Image match (γ1)")
     """How closely the flow must match one frame to the next, on grey levels from 0 to 1."""
     smoothness_weight: Main[float] = Field(
-        default=0.003, ge=1e-5, le=10, title="Flow smoothness (γ2)"
+        default=0.003, ge=1e-5, le=1e3, title="Flow smoothness (γ2)"
     )
     """Raise it for noisy images or rigid objects; too high, and the flow misses a contraction."""
     region_weight: Main[float] = Field(default=1.55, ge=0, le=1e3, title="Region (γ3)")
@@ -140,7 +140,7 @@ class TrackParams(
     shape_release: FrontOnly[float] = Field(default=0.035, ge=1e-3, le=100, title="Shape release")
     """The anchor's own detail is kept until the outline's size has changed by this share."""
     level_set_steps: GridOnly[int] = Field(default=20, ge=1, le=1000, title="Level-set steps")
-    """Steps of eq. 18 on each frame."""
+    """Steps of eq. 18 on each frame, rounded up to as many before and after each flow update."""
     flow_updates: GridOnly[int] = Field(default=4, ge=0, le=100, title="Flow updates")
     """Steps of eq. 17, spread among those of eq. 18."""
     band_px: GridOnly[float] = Field(default=5.0, ge=2, le=50, title="Band (px)")
@@ -160,12 +160,13 @@ class TrackParams(
     the object, or outlasts it."""
     local_weight: GridOnly[float] = Field(default=0.0, ge=0, le=10, title="Patches")
     """The weight in the region term of the patches nearby on the frame before, on the anchor and on
-    the frames recalled."""
+    the frames recalled. At 0, an outline that is lost stays lost."""
     recalled_frames: GridOnly[int] = Field(default=1, ge=0, le=20, title="Frames recalled")
     """How many trusted frames that look like the new one lend it their patches. Each costs time."""
     motion_weight: GridOnly[float] = Field(default=0.0, ge=0, le=10, title="Two motions")
-    """Above 0, an object that travels across its background gets a flow of its own, and is told
-    from it by its histograms and, with this weight, by its motion."""
+    """Above 0, an object that travels across its background gets a flow of its own. Where no
+    remembered frame fits, it is told from the background by its motion, with this weight, and by
+    the histograms, whose weight rises by 1."""
 
     @model_validator(mode="before")
     @classmethod

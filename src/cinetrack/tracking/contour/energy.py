@@ -30,7 +30,7 @@ FLOW_SCALE = f32(4600)
 #: A change strains the flow across the outline, since farther off it stays the first guess, and
 #: along the outline. These weigh the two. All three were fitted on York and ACDC.
 ACROSS, ALONG = f32(0.012), f32(0.17)
-#: A step that gains less than this at each point, times γ6, is not taken: it is about 0.04 px.
+#: A step that gains less than this a point, times γ6, is not taken: it is about 0.04 px.
 SETTLED = f32(1e-3)
 MOST_STEPS = 100
 
@@ -89,10 +89,11 @@ def _roughness(values: Array, starts: Array) -> np.float32:
 
 @subroutine
 def descend(terms: Array, starts: Array, unknowns: Array, settings: Array) -> Array:
-    """The unknowns after a step of the flow (eq. 17) and then one of the outline (eq. 18).
+    """The unknowns after a step of the flow and then one of the outline.
 
-    Neither can raise the energy: the first goes to its minimum over the flow, and the second to
-    the minimum of a quadratic that touches it and lies nowhere below it.
+    These are ours, in place of the gradient descent of eq. 17 and 18. Neither can raise the energy:
+    the first goes to its minimum over the flow, and the second to the minimum of a quadratic that
+    touches it and lies nowhere below it.
     """
     s, (match, across, along), count = settings[0], _flow_weights(settings), terms.shape[1]
     result, hold = np.empty((2, count), f32), np.empty(count, f32)
