@@ -30,6 +30,7 @@ from .io.writing import write as write
 from .motion.result import Motion as Motion
 from .notes import Note as Note
 from .phantoms.heart import beating_heart as beating_heart
+from .phantoms.whole_heart import whole_heart as whole_heart
 from .progress import Progress as Progress
 from .ridges.params import RidgeParams as RidgeParams
 from .ridges.result import RidgeResult as RidgeResult

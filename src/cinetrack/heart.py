@@ -9,6 +9,7 @@ Roles = dict[Role, int]
 
 #: The numbers that we give to labels. Those of labels that users bring carry no meaning.
 RIGHT_VENTRICLE, MYOCARDIUM, LEFT_VENTRICLE = 1, 2, 3
+LEFT_ATRIUM, RIGHT_ATRIUM = 4, 5
 USUAL_LABELS: Roles = {"lv": LEFT_VENTRICLE, "wall": MYOCARDIUM, "rv": RIGHT_VENTRICLE}
 ROLE_TITLES: dict[Role, str] = {
     "lv": "Left ventricle",

@@ -11,6 +11,9 @@ contributions:
     - id: napari-cinetrack.write_labels
       title: Save labels
       python_name: cinetrack.plugin.contributions.writer:write_labels
+    - id: napari-cinetrack.whole_heart
+      title: Generate a study of a whole heart
+      python_name: cinetrack.plugin.contributions.samples:whole_heart_layers
     - id: napari-cinetrack.beating_heart
       title: Generate a beating heart
       python_name: cinetrack.plugin.contributions.samples:beating_heart_layers
@@ -51,6 +54,9 @@ contributions:
       filename_extensions:
         [".nii.gz", ".nii", ".nrrd", ".seq.nrrd", ".tif", ".tiff", ".ome.tif", ".dcm", ".csv", ".mp4", ".gif"]
   sample_data:
+    - command: napari-cinetrack.whole_heart
+      key: whole-heart
+      display_name: Whole heart
     - command: napari-cinetrack.beating_heart
       key: beating-heart
       display_name: Beating heart

@@ -11,6 +11,7 @@ from cinetrack.heart import LABEL_NAMES, LEFT_VENTRICLE, MYOCARDIUM, RIGHT_VENTR
 FIELD_OF_VIEW_MM = 192.0
 STACK_LENGTH_MM = 72.0
 HEARTBEAT_MS = 900.0
+END_SYSTOLE_PHASE = 0.35
 
 _CENTRE_YX_MM = (2.0, 14.0)
 _TEXTURE_SAMPLES = 96
@@ -66,8 +67,8 @@ class _Section:
             return np.pi * self.cavity_radius**2
         if label == MYOCARDIUM:
             return np.pi * (self.wall_radius**2 - self.cavity_radius**2)
-        shared = _overlap_of_discs(self.right_radius, self.wall_radius, self.right_offset)
-        return np.pi * self.right_radius**2 - shared
+        shared = overlap_of_discs(self.right_radius, self.wall_radius, self.right_offset)
+        return float(np.pi * self.right_radius**2 - shared)
 
 
 def beating_heart(
@@ -103,7 +104,7 @@ def beating_heart(
     y = ((np.arange(rows, dtype=np.float32) - (rows - 1) / 2) * row_mm - _CENTRE_YX_MM[0])[:, None]
     x = ((np.arange(size, dtype=np.float32) - (size - 1) / 2) * column_mm - _CENTRE_YX_MM[1])[None]
 
-    end_systole = min(frames - 1, max(1, round(0.35 * frames)))
+    end_systole = min(frames - 1, max(1, round(END_SYSTOLE_PHASE * frames)))
     depths = np.linspace(0, 1, slices) if slices > 1 else [0.4]
     sections = [
         [_Section(depth, contraction) for depth in depths]
@@ -143,13 +144,19 @@ def beating_heart(
 
 
 def _contraction(frames: int, end_systole: int) -> Array:
-    """Per frame, 0 to 1: ejection, early filling, a pause, then the atrium's kick."""
-    phase = np.interp(np.arange(frames), [0, end_systole or 0.5, frames], [0, 0.35, 1])
+    """Per frame, with systole stretched to end on a frame."""
+    knots = [0, end_systole or 0.5, frames]
+    return contraction_at(np.interp(np.arange(frames), knots, [0, END_SYSTOLE_PHASE, 1]))
+
+
+def contraction_at(phase: Array) -> Array:
+    """From 0 to 1 over a beat: ejection, early filling, a pause, then the atrium's kick."""
 
     def ramp(start: float, end: float) -> Array:
         return np.asarray(np.sin(np.pi / 2 * np.clip((phase - start) / (end - start), 0, 1)) ** 2)
 
-    return np.asarray(ramp(0, 0.35) - 0.8 * ramp(0.35, 0.72) - 0.2 * ramp(0.8, 1))
+    filling = 0.8 * ramp(END_SYSTOLE_PHASE, 0.72)
+    return np.asarray(ramp(0, END_SYSTOLE_PHASE) - filling - 0.2 * ramp(0.8, 1))
 
 
 def _draw(
@@ -194,10 +201,11 @@ def _moving_texture(section: _Section, y: Array, x: Array, radius: Array, textur
     return np.asarray(ndimage.map_coordinates(texture, points, np.float32, order=1, mode="mirror"))
 
 
-def _overlap_of_discs(first: float, second: float, distance: float) -> float:
-    """The area of the lens that two crossing discs of these radii share."""
-    area = 0.0
+def overlap_of_discs(first: Array | float, second: Array | float, distance: Array | float) -> Array:
+    """The area that two discs of these radii share."""
+    area = np.zeros(())
     for near, far in ((first, second), (second, first)):
-        angle = np.arccos((distance**2 + near**2 - far**2) / (2 * distance * near))
-        area += near**2 * (angle - np.sin(2 * angle) / 2)
+        cosine = (distance**2 + near**2 - far**2) / np.maximum(2 * distance * near, 1e-9)
+        angle = np.arccos(np.clip(cosine, -1, 1))
+        area = area + near**2 * (angle - np.sin(2 * angle) / 2)
     return area
