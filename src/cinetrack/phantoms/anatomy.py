@@ -39,7 +39,8 @@ class Disc:
 
     def area_outside(self, other: "Disc") -> Array:
         apart = np.hypot(self.x - other.x, self.y - other.y)
-        return np.pi * self.radius**2 - overlap_of_discs(self.radius, other.radius, apart)
+        shared = overlap_of_discs(self.radius, other.radius, apart)
+        return np.asarray(np.pi * self.radius**2 - shared)
 
 
 @dataclass(frozen=True)
@@ -122,11 +123,13 @@ class Moment:
         """The chamber's cross-section on each level."""
         beyond_valve = level - self.valve_level(label)
         if label == LEFT_ATRIUM:
-            return self.left_atrium(level).area_outside(self.aorta(level, 2)) * (beyond_valve < 0)
+            area = self.left_atrium(level).area_outside(self.aorta(level, 2))
+            return np.where(beyond_valve < 0, area, 0)
         if label == RIGHT_ATRIUM:
-            return np.pi * self.right_atrium(level).radius ** 2 * (beyond_valve < 0)
+            return np.where(beyond_valve < 0, np.pi * self.right_atrium(level).radius ** 2, 0)
         if label == RIGHT_VENTRICLE:
-            return self.right_ventricle(level).area_outside(self.wall(level)) * (beyond_valve > 0)
+            area = self.right_ventricle(level).area_outside(self.wall(level))
+            return np.where(beyond_valve > 0, area, 0)
         inner, (outflow, half_angle) = self.cavity(level).radius, self.outflow(level)
         blood = np.pi * inner**2 + half_angle * (outflow.radius**2 - inner**2)
         areas = {LEFT_VENTRICLE: blood, MYOCARDIUM: np.pi * self.wall(level).radius ** 2 - blood}

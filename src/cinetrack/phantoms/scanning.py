@@ -31,7 +31,9 @@ class Sheets:
 def chest(points: Array, grain: Array) -> Array:
     """What does not move, at (3, ...) points in RAS. `grain` is a block of smooth noise."""
     right, front, up = points
-    rough = ndimage.map_coordinates(grain, points / _GRAIN_MM, np.float32, order=1, mode="grid-wrap")
+    rough = ndimage.map_coordinates(
+        grain, points / _GRAIN_MM, np.float32, order=1, mode="grid-wrap"
+    )
 
     def within(centre: tuple[float, ...], radii: tuple[float, ...]) -> Array:
         """About how many mm inside an ellipsoid."""
@@ -42,7 +44,7 @@ def chest(points: Array, grain: Array) -> Array:
     cage = body - 21
     ribs = 5 - np.hypot(body - 16, ((up + 0.25 * front) % 30 - 15) * 0.7)
     vessels = 0.2 * np.clip(rough - 1.5, 0, 1)
-    image = np.zeros_like(rough)
+    image: Array = np.zeros_like(rough)
     for depth, shade in (
         (body, 0.9 + 0.04 * rough),
         (body - 8 + 0.6 * rough, 0.22 + 0.03 * rough),

@@ -8,13 +8,7 @@ from scipy import ndimage
 
 from cinetrack.cine import Array, Cine
 from cinetrack.errors import CinetrackError
-from cinetrack.heart import (
-    LABEL_NAMES,
-    LEFT_ATRIUM,
-    LEFT_VENTRICLE,
-    RIGHT_ATRIUM,
-    RIGHT_VENTRICLE,
-)
+from cinetrack.heart import LABEL_NAMES, LEFT_ATRIUM, LEFT_VENTRICLE, RIGHT_ATRIUM, RIGHT_VENTRICLE
 from cinetrack.phantoms.anatomy import APEX_MM, Moment
 from cinetrack.phantoms.heart import END_SYSTOLE_PHASE, HEARTBEAT_MS, contraction_at
 from cinetrack.phantoms.scanning import Sheets, chest, label_heart, paint_heart
@@ -220,7 +214,7 @@ class _Scanner:
         spacing = self.slice_mm if slices > 1 else None, self.pixel_mm, self.pixel_mm
         return Cine(pixels, spacing, HEARTBEAT_MS / len(moments), affine=affine), labels
 
-    def _around_heart(self, points: Array, directions: Array) -> tuple[tuple[slice, ...], Sheets]:
+    def _around_heart(self, points: Array, directions: Array) -> tuple[tuple[slice, slice], Sheets]:
         """The rows and columns that the heart can reach, and their points."""
         limits = zip(points[:2], _HEART_BOX_MM, strict=True)
         near = np.all([(low < part) & (part < high) for part, (low, high) in limits], axis=(0, 1))
@@ -228,7 +222,9 @@ class _Scanner:
         x, y, level = points[:, :, *box].astype(np.float32)
         # The level never changes along a row, so the shapes are worked out once a row, or less.
         if directions[2, 2]:
-            return box, Sheets(x[:1], y[:1], level[:, :1, :1], self.pixel_mm, self.slice_mm / _SHEETS)
+            return box, Sheets(
+                x[:1], y[:1], level[:, :1, :1], self.pixel_mm, self.slice_mm / _SHEETS
+            )
         return box, Sheets(x[:, :1], y[:, :1], level[:1, :, :1], self.pixel_mm, self.pixel_mm)
 
 
