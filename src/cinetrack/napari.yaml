@@ -41,12 +41,15 @@ contributions:
   readers:
     - command: napari-cinetrack.read
       accepts_directories: true
-      # The last is DICOMDIR and the 8-character names on a DICOM disc: npe2 lower-cases a
-      # pattern but not a name, so capitals cannot be written in one.
+      # The last two lines are DICOM with no suffix. npe2 lower-cases a pattern, and only Windows
+      # a name: so "dicomdir" matches there, and eight characters that are not small elsewhere.
+      # The others end in a number, as IM_0001, I1 and a UID do, but .h5 and .mp3 do not.
       filename_patterns:
         ["*.nii", "*.nii.gz", "*.nrrd", "*.nhdr", "*.mha", "*.mhd", "*.dcm", "*.dicom", "*.ima",
          "*.zip", "*.tif", "*.tiff", "*.mp4", "*.avi", "*.mov", "*.mkv", "*.gif", "*.mat",
-         "*.cfg", "[!.a-z][!.a-z][!.a-z][!.a-z][!.a-z][!.a-z][!.a-z][!.a-z]"]
+         "*.cfg",
+         "dicomdir", "[!.a-z][!.a-z][!.a-z][!.a-z][!.a-z][!.a-z][!.a-z][!.a-z]",
+         "*[0-9][0-9]", "*[._-][0-9]", "[0-9]", "[!.][0-9]", "[!.][!.][0-9]"]
   writers:
     - command: napari-cinetrack.write_labels
       display_name: CineTrack labels

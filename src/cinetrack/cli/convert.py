@@ -4,7 +4,7 @@ from pathlib import Path
 
 from cinetrack import CinetrackError, io
 from cinetrack.cli import console, options
-from cinetrack.io.masks import looks_like_labels, whole_labels
+from cinetrack.io.masks import looks_like_labels, read_named_labels, whole_labels
 from cinetrack.io.record import has_record
 from cinetrack.io.writing import NEED_THE_CINE
 
@@ -45,7 +45,11 @@ def convert(
         case = io.read_case(source, like=cine if like else None)
         console.tell(case.notes)
         written = io.write(out, case, overwrite=overwrite)
+    elif like:
+        data, names = read_named_labels(source, cine, frame)
+        written = io.write(out, data, like=cine, overwrite=overwrite, label_names=names)
     else:
-        data = io.read_labels(source, cine, frame) if like else whole_labels(cine.data, str(source))
-        written = io.write(out, data, like=cine, overwrite=overwrite)
+        written = io.write(
+            out, whole_labels(cine.data, str(source)), like=cine, overwrite=overwrite
+        )
     print(f"Wrote {out}" + (f" ({len(written)} files)" if written[1:] else ""))

@@ -30,9 +30,12 @@ def info(path: Path, /, *, series: options.Series = None) -> None:
     """
     entries = io.list_cines(path)
     if several := len(entries) > 1:
-        print(f"{path} holds {len(entries)} cines. Choose one with --series.")
+        whose = " of several patients" if entries[0].patient else ""
+        print(f"{path} holds {len(entries)} cines{whose}. Choose one with --series.")
         for entry in entries:
             print(f"  {entry}" + (f", which cannot be opened: {entry.fault}" * bool(entry.fault)))
+        if series is None and entries[0].patient:
+            return
         print()
     cine = open_entry(path, entries, series)
     entry = entries[cine.source.series - 1]

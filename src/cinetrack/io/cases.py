@@ -7,7 +7,7 @@ from cinetrack.case import Case
 from cinetrack.cine import Cine, Geometry, geometry_of
 from cinetrack.errors import CinetrackError
 from cinetrack.io.atomic import PathLike
-from cinetrack.io.masks import read_labels
+from cinetrack.io.masks import read_labels, read_named_labels
 from cinetrack.io.placing import place_case
 from cinetrack.io.reading import read
 from cinetrack.io.record import has_record, read_record, record_path, restore
@@ -31,7 +31,8 @@ def read_case(
     """
     cine = geometry_of(like)
     if not has_record(path):
-        return Case.drawn(read_labels(path, cine, frame), cine or read(path).geometry)
+        labels, names = read_named_labels(path, cine, frame)
+        return Case.drawn(labels, cine or read(path).geometry, label_names=names)
     record = read_record(record_path(path))
     # DICOM SEG finds its place through the cine's source images.
     saved = replace(record.geometry, source=cine.source if cine else None)

@@ -21,6 +21,8 @@ class CineEntry:
         Why it cannot be opened, such as a missing image; None if it can.
     number
         What `read` takes as `series`; 1 is the one that opens unasked.
+    patient
+        Whose it is, where the path holds several people's; none of those opens unasked.
     """
 
     description: str
@@ -28,6 +30,7 @@ class CineEntry:
     load: Callable[[], Cine] = field(repr=False, compare=False)
     fault: str | None = None
     number: int = 1
+    patient: str | None = field(default=None, repr=False)
 
     @classmethod
     def of(cls, cine: Cine, description: str) -> "CineEntry":
@@ -35,6 +38,11 @@ class CineEntry:
         return cls(description, cine.shape, lambda: cine)
 
     def __str__(self) -> str:
+        return self.summary + (f", of {self.patient}" if self.patient else "")
+
+    @property
+    def summary(self) -> str:
+        """Without the patient's name or ID, for notes and refusals, which get into saved tables."""
         frames, slices, rows, columns = self.shape
         size = f"{counted(frames, 'frame')}, {counted(slices, 'slice')}, {rows} × {columns}"
         return f"{self.number}: {self.description} ({size})"

@@ -44,20 +44,33 @@ def read_labels(
     path = Path(path).expanduser()
     cine = geometry_of(like)
     with reading(path):
-        is_folder = path.is_dir()
-        if is_folder and (images := acdc.cine_in(path)):
+        if path.is_dir() and (images := acdc.cine_in(path)):
             return _acdc_labels(images, cine or read(images).geometry)
-        if cine is not None and (is_folder or path.suffix.lower() in dicom_files.SUFFIXES):
-            from cinetrack.io.formats.dicom import seg_reading
-
-            if (labels := seg_reading.read(path, cine)) is not None:
-                return labels
+        if segmentation := _read_segmentation(path, cine):
+            return segmentation[0]
         mask = read(path)
         _check_labels(mask)
     labels = whole_labels(mask.data, str(path))
     if cine is None:
         return labels
     return place_labels(labels, mask.geometry, cine, name=str(path), frame=frame)
+
+
+def read_named_labels(
+    path: PathLike, like: Cine | Geometry | None = None, frame: int | None = None
+) -> tuple[Array, dict[int, str]]:
+    """`read_labels`, and the names that a DICOM SEG gives them."""
+    segmentation = _read_segmentation(Path(path).expanduser(), geometry_of(like))
+    return segmentation or (read_labels(path, like, frame), {})
+
+
+def _read_segmentation(path: Path, cine: Geometry | None) -> tuple[Array, dict[int, str]] | None:
+    with reading(path):
+        if cine is None or not dicom_files.may_hold_dicom(path):
+            return None
+        from cinetrack.io.formats.dicom import seg_reading
+
+        return seg_reading.read(path, cine)
 
 
 def companion_labels(cine: Cine) -> Path | None:

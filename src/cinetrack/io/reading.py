@@ -40,14 +40,14 @@ def read(path: Paths, series: int | str | None = None) -> Cine:
         stands for the number of each frame's file.
     series
         Of several cines, the number that `list_cines` gives it, or a part of its description.
-        Without it the largest opens, and its notes say so.
+        Without it the largest opens, and its notes say so; of several patients, none does.
     """
     return open_entry(path, list_cines(path), series)
 
 
 def list_cines(path: Paths) -> list[CineEntry]:
     """Every cine in a file or folder, the largest first."""
-    root, names = _root_of(path)
+    root, names = root_of(path)
     with reading(root):
         if names:
             entries = _find_dicom(root, names) or _numbered_entries(list(map(Path, names)))
@@ -60,23 +60,23 @@ def list_cines(path: Paths) -> list[CineEntry]:
 
 def open_entry(path: Paths, entries: list[CineEntry], series: int | str | None = None) -> Cine:
     """`read`, for a caller that has listed the path's `entries` already."""
-    root, _ = _root_of(path)
+    root, _ = root_of(path)
     entry = _choose(root, entries, series)
     others = [other for other in entries if other is not entry]
     if entry.fault:
-        whole = [str(other) for other in others if not other.fault]
+        whole = [other.summary for other in others if not other.fault]
         instead = f" These open as `series`: {first_few(whole)}." if whole else ""
         raise CinetrackError(f"Cannot read {root}: {entry.fault}.{instead}")
     with reading(root):
         cine = entry.load()
     notes = cine.notes
     if others:
-        chosen = f"Of {len(entries)} cines, opened {entry}. `cinetrack info` lists all."
+        chosen = f"Of {len(entries)} cines, opened {entry.summary}. `cinetrack info` lists all."
         notes = (Note(chosen, "series-chosen"), *notes)
     return replace(cine, notes=notes, source=replace(cine.source, path=root, series=entry.number))
 
 
-def _root_of(path: Paths) -> tuple[Path, list[str] | None]:
+def root_of(path: Paths) -> tuple[Path, list[str] | None]:
     """The absolute path to open, and the files to keep to, if a list was given."""
     paths = [path] if isinstance(path, str) or not isinstance(path, Sequence) else path
     absolute = [Path(each).expanduser().absolute() for each in paths]
@@ -90,16 +90,23 @@ def _root_of(path: Paths) -> tuple[Path, list[str] | None]:
 
 
 def _choose(root: Path, entries: list[CineEntry], series: int | str | None) -> CineEntry:
+    if series is None and entries[0].patient:
+        raise CinetrackError(
+            f"{root} holds the images of {len({each.patient for each in entries})} patients, and "
+            "`cinetrack info` says who they are. Choose a cine as `series`: "
+            f"{first_few([each.summary for each in entries], 20)}."
+        )
     if series is None:
         return entries[0]
     wanted = str(series).strip().casefold()
     matches = [entry for entry in entries if str(entry.number) == wanted]
     if not matches and not (wanted.isdecimal() and len(wanted) < 3):
         matches = [entry for entry in entries if wanted in entry.description.casefold()]
+        matches = matches or [each for each in entries if wanted in (each.patient or "").casefold()]
     if len(matches) != 1:
         raise CinetrackError(
             f"{root} has {len(matches) or 'no'} cines that match {series!r}. Give the number of "
-            f"one of these: {first_few([str(entry) for entry in matches or entries], 20)}."
+            f"one of these: {first_few([each.summary for each in matches or entries], 20)}."
         )
     return matches[0]
 

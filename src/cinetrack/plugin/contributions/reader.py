@@ -22,6 +22,8 @@ Paths = str | list[str]
 
 #: Enough to get past the viewers and read-me files on a patient's disc.
 _MOST_FILES_TRIED = 2000
+#: How a reader tells napari that all is well, though it has nothing to add.
+NO_LAYERS: list[Any] = [(None,)]
 
 
 def get_reader(path: Paths) -> Callable[[Paths], list[LayerData]] | None:
@@ -34,19 +36,24 @@ def get_reader(path: Paths) -> Callable[[Paths], list[LayerData]] | None:
 
 
 def read_layers(path: Paths) -> list[LayerData]:
-    """The layers of a file or folder. Of several cines the largest opens, and a list docks."""
+    """The layers of a file or folder.
+
+    Of several cines a list docks, and the largest opens unless they are of several patients.
+    """
     path = path[0] if isinstance(path, list) and len(path) == 1 else path
     viewer = layers.open_viewer()
     if viewer is not None:
         # From now on it sees which outlines come and go with which images.
         Workspace.of(viewer)
-    if isinstance(path, str) and (found := _segmentation_layers(Path(path), viewer)):
+    if found := _segmentation_layers(path, viewer):
         return found
     entries = io.list_cines(path)
     if viewer is not None and len(entries) > 1:
         from cinetrack.plugin.widgets.opening import offer_cines
 
         offer_cines(viewer, entries, lambda number: _layers(path, entries, number, viewer))
+        if entries[0].patient:
+            return NO_LAYERS
     return _layers(path, entries, None, viewer)
 
 
@@ -55,7 +62,8 @@ def _is_ours(path: Path) -> bool:
         files = zip(range(_MOST_FILES_TRIED), dicom_files.files_under(path), strict=False)
         return any(_is_ours(file) for _, file in files)
     named = path.name.lower().endswith((*reading.SUFFIXES, *dicom_files.SUFFIXES, ".zip"))
-    return named or path.name in (acdc.INFO, "DICOMDIR") or dicom_files.is_dicom_file(path)
+    is_index = path.name.upper() in (acdc.INFO.upper(), "DICOMDIR")
+    return named or is_index or dicom_files.is_dicom_file(path)
 
 
 def _open_cines(viewer: Any) -> list[Cine]:
@@ -120,19 +128,30 @@ def _on_its_cine(case: Case, cines: list[Cine], name: str) -> Case:
     return placed[0] if placed else case
 
 
-def _segmentation_layers(path: Path, viewer: Any) -> list[LayerData]:
-    """DICOM SEG, if that is what `path` is and its cine is open."""
-    if path.suffix.lower() in dicom_files.SUFFIXES:
-        from cinetrack.io.formats.dicom import seg_reading
+def _segmentation_layers(path: Paths, viewer: Any) -> list[LayerData]:
+    """DICOM SEG, if that is what `path` is, on the open cine that it was drawn on."""
+    root, names = reading.root_of(path)
+    if not dicom_files.may_hold_dicom(root):
+        return []
+    from cinetrack.io.formats.dicom import seg_reading
 
-        for cine in _open_cines(viewer):
-            with suppress(CinetrackError), refusals.reading(path):
-                if (labels := seg_reading.read(path, cine.geometry)) is None:
-                    break
-                if has_record(path):
-                    return [layers.case_layer(io.read_case(path, cine), _name_of(path))]
-                return [layers.labels_layer(labels, cine.geometry, _name_of(path))]
-    return []
+    with refusals.reading(root):
+        if not seg_reading.holds_only_segmentations(root, names):
+            return []
+    refused = []
+    for cine in (each for each in _open_cines(viewer) if getattr(each.source, "images", None)):
+        try:
+            if names is None:
+                return [layers.case_layer(io.read_case(root, cine), _name_of(root))]
+            with refusals.reading(root):
+                found = seg_reading.read(root, cine.geometry, names)
+            assert found
+            case = Case.drawn(found[0], cine.geometry, label_names=found[1])
+            return [layers.case_layer(case, _name_of(root))]
+        except CinetrackError as error:
+            refused.append(error)
+    advice = "Open the DICOM images that it was drawn on first."
+    raise refused[0] if refused else CinetrackError(f"{root} is a DICOM segmentation. {advice}")
 
 
 def _name_of(path: Path) -> str:

@@ -14,7 +14,7 @@ from cinetrack.plugin.qt.controls import Column, row
 from cinetrack.plugin.runner import Runner
 from cinetrack.plugin.workspace.layers import LayerData
 
-TITLE = "Cines in this study"
+TITLE, TITLE_FOR_PATIENTS = "Cines in this study", "Several patients: choose a cine"
 LayersOf = Callable[[int], list[LayerData]]
 
 
@@ -43,16 +43,20 @@ def open_buttons(viewer: Any, runner: Runner, then: Callable[[], object]) -> Wid
 
 
 def open_paths(viewer: Any, paths: list[str]) -> None:
+    """Open files or a folder with our reader, whatever they are called."""
     from cinetrack.io.formats.dicom.files import is_dicom_file
-    from cinetrack.plugin.contributions.reader import get_reader
+    from cinetrack.plugin.contributions.reader import NO_LAYERS, get_reader, read_layers
 
-    # The files of one DICOM series are one cine, not a layer each.
-    together = len(paths) > 1 and all(is_dicom_file(Path(path)) for path in paths)
-    for path in paths[:1] if together else paths:
+    for path in paths:
         if get_reader(path) is None:
             raise CinetrackError(f"{path} holds no cine in a format that can be read.")
-    if paths:
-        viewer.open(paths, stack=together, plugin=PLUGIN_NAME)
+    dicom = [path for path in paths if Path(path).is_file() and is_dicom_file(Path(path))]
+    # DICOM files are one cine, not a layer each. napari would go by their names, which vary freely.
+    if dicom and (found := read_layers(dicom)) is not NO_LAYERS:
+        for layer in found:
+            viewer.add_layer(Layer.create(*layer))
+    if others := [path for path in paths if path not in dicom]:
+        viewer.open(others, plugin=PLUGIN_NAME)
 
 
 class CineChoice(Column):
@@ -60,12 +64,15 @@ class CineChoice(Column):
 
     def __init__(self, viewer: Any, entries: list[CineEntry], layers_of: LayersOf) -> None:
         self._viewer, self._layers_of, runner = viewer, layers_of, Runner()
-        self.cines = Select(choices=[(str(entry), entry.number) for entry in entries], value=[1])
+        choices = [(str(entry), entry.number) for entry in entries]
+        self.cines = Select(choices=choices, value=[] if entries[0].patient else [1])
         self.cines.native.setWordWrap(True)
         self.cines.native.itemDoubleClicked.connect(lambda _: runner.attempt(self.open))
         super().__init__(self.cines, runner.button("Open", self.open), runner)
 
     def open(self) -> None:
+        if not self.cines.value:
+            raise CinetrackError("Choose a cine in the list.")
         for layer in (each for number in self.cines.value for each in self._layers_of(number)):
             added = self._viewer.add_layer(Layer.create(*layer))
             # The slider may be on a slice that this cine does not have.
@@ -75,7 +82,9 @@ class CineChoice(Column):
 
 def offer_cines(viewer: Any, entries: list[CineEntry], layers_of: LayersOf) -> None:
     """Dock the list, in place of an earlier study's."""
-    if earlier := viewer.window.dock_widgets.get(TITLE):
-        viewer.window.remove_dock_widget(earlier.native)
+    for title in TITLE, TITLE_FOR_PATIENTS:
+        if earlier := viewer.window.dock_widgets.get(title):
+            viewer.window.remove_dock_widget(earlier.native)
+    title = TITLE_FOR_PATIENTS if entries[0].patient else TITLE
     choice = CineChoice(viewer, entries, layers_of)
-    viewer.window.add_dock_widget(choice, name=TITLE, area="right", tabify=True)
+    viewer.window.add_dock_widget(choice, name=title, area="right", tabify=True)

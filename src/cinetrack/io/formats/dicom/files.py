@@ -40,6 +40,10 @@ def is_zip(path: Path) -> bool:
     return path.suffix.lower() == ".zip" and path.is_file()
 
 
+def may_hold_dicom(path: Path) -> bool:
+    return path.is_dir() or is_zip(path) or (path.is_file() and is_dicom_file(path))
+
+
 def files_under(folder: Path) -> Iterator[Path]:
     """Every file at any depth, but for hidden ones, such as the "._" twins that macOS leaves.
 

@@ -1,128 +1,116 @@
-"""What is wrong with a stack, which stops it opening, and what is odd, which the user is told.
+"""What is missing from a stack, which stops it opening.
 
 Slices and phases are counted from 0, as in the viewer.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from statistics import median, multimode
 
 import numpy as np
 
-from cinetrack.cine import Array
-from cinetrack.io.formats.dicom.phases import PHASE_TOLERANCE, Acquisition
-from cinetrack.io.formats.dicom.stacks import STEP_TOLERANCE, Stack, normal_of
-from cinetrack.notes import Note
+from cinetrack.io.formats.dicom.images import Image
+from cinetrack.io.formats.dicom.phases import PHASE_TOLERANCE, Acquisition, phases_at
+from cinetrack.io.formats.dicom.stacks import STEP_TOLERANCE, Stack
 from cinetrack.wording import counted, first_few
 
-_NOTICED_SHIFT_PX = 0.25
-#: A damaged header may claim billions of phases.
-_MOST_PHASES = 10_000
+#: More than any cine has. A damaged header may claim billions.
+MOST_NAMED = 100
 
 
 def faults_of(stack: Stack) -> list[str]:
     """Clauses that name each hole."""
     faults = [] if stack.is_even else list(_gaps(stack))
-    on_a_beat = sum(each.kept.phases is not None for each in stack.slices) > len(stack.slices) / 2
-    for z, each in enumerate(stack.slices):
-        if fault := slice_fault(each.kept) or _count_fault(each.kept, stack):
-            faults.append(f"slice {z} {fault}")
-        elif on_a_beat and each.kept.is_uneven:
+    kept = [each.kept for each in stack.slices]
+    frames = _frames_due(kept)
+    whole = [each for each in kept if each.phases and each.is_whole and len(each.images) == frames]
+    on_a_beat = sum(each.phases is not None for each in kept) > len(kept) / 2
+    for z, each in enumerate(kept):
+        if not each.is_whole or len(each.images) != frames:
+            faults.append(f"slice {z} {_slice_fault(each, frames, whole)}")
+        elif on_a_beat and each.is_uneven:
             faults.append(f"slice {z} has uneven trigger times, unlike the others")
     return faults
 
 
-def slice_fault(acquisition: Acquisition) -> str | None:
-    """What a slice's own images show to be wrong with it."""
-    if acquisition.ambiguous:
-        files = " and ".join(image.file.name for image in acquisition.ambiguous)
-        return f"has two images that nothing puts in order ({files})"
-    phases = acquisition.phases
-    return _lacks(acquisition, 0, 0) if phases and phases[-1] >= len(phases) else None
+def _frames_due(kept: list[Acquisition]) -> int:
+    """What the files state, if a slice bears it out; or else what most slices span."""
+    spans = [each.phases[-1] + 1 if each.phases else len(each.images) for each in kept]
+    stated = {each.images[0].stated_phases for each in kept}
+    return max(spans) if stated == {max(spans)} else max(multimode(spans))
 
 
-def _count_fault(acquisition: Acquisition, stack: Stack) -> str | None:
-    found, frames = len(acquisition.images), stack.shape[0]
-    if found == frames:
-        return None
-    stated = acquisition.images[0].stated_phases
-    if found > frames or stated == found or not acquisition.phases:
-        return f"has {counted(found, 'phase')} where the others have {frames}"
-    whole = next(each.kept for each in stack.slices if len(each.kept.images) == frames)
-    return _lacks(acquisition, frames, whole.times_ms[0] if whole.times_ms else 0)
+def _slice_fault(acquisition: Acquisition, frames: int, whole: list[Acquisition]) -> str:
+    found = len(acquisition.images)
+    is_complete = found > frames or acquisition.images[0].stated_phases == found
+    other_count = f"has {counted(found, 'phase')} where the others have {frames}"
+    if acquisition.is_whole and is_complete:
+        return other_count
+    phase_at, lacking = missing_phases(acquisition, frames, whole)
+    clauses = [f"lacks {lacking}"] if lacking else []
+    if twins := [_twins(same, phase_at) for same in acquisition.ambiguous]:
+        clauses.insert(0, f"has two images that nothing puts in order {first_few(twins, 20)}")
+    if skipped := acquisition.skipped:
+        clauses += [] if found == frames else [other_count]
+        clauses.append(f"has no image numbered {first_few([*map(str, skipped)], MOST_NAMED)}")
+    return ", and ".join(clauses) or other_count
 
 
-def _lacks(acquisition: Acquisition, frames: int, start_ms: float) -> str:
-    """Name the missing phases of a slice that should have `frames`, the first at `start_ms`."""
-    assert acquisition.times_ms and acquisition.phases and acquisition.interval_ms
-    first_ms, interval_ms = acquisition.times_ms[0], acquisition.interval_ms
-    frames = frames or int(acquisition.images[0].stated_phases or 0)
-    spare = max(frames - 1 - acquisition.phases[-1], 0)
-    late_by = int(np.clip((first_ms - start_ms) / interval_ms + PHASE_TOLERANCE, 0, spare))
-    present = {phase + late_by for phase in acquisition.phases}
+def _twins(images: list[Image], phase_at: dict[float, int]) -> str:
+    time_ms = images[0].trigger_ms
+    when = f"for phase {phase_at[time_ms]} " if time_ms in phase_at else ""
+    return f"{when}({' and '.join(image.name for image in images[:3])})"
+
+
+def missing_phases(
+    acquisition: Acquisition, frames: int, whole: Sequence[Acquisition] = ()
+) -> tuple[dict[float, int], str]:
+    """The phase at each of its times, and words for those of `frames` that are not there.
+
+    Both are empty if its times lie on no even beat. `whole` slices show how the beat runs.
+    """
+    first = acquisition.images[0]
+    triggers = (image.trigger_ms for image in acquisition.images if image.trigger_ms is not None)
+    times = acquisition.times_ms or sorted(set(triggers))
+    if not times or (len(times) == 1 < len(acquisition.images)):
+        return {}, ""
+    if len(times) <= (stated := int(first.stated_phases or 0)):
+        frames = stated
+    usual_ms = median([each.interval_ms or 0 for each in whole] or [0])
+    usual_ms = first.beat_ms / stated if first.beat_ms and stated == frames else usual_ms
+    interval_ms = min(np.diff(times), default=usual_ms)
+    # If no two neighbours are left, the least gap is several phases long.
+    finer_ms = interval_ms / max(round(interval_ms / usual_ms), 1) if usual_ms else interval_ms
+    if interval_ms and times[-1] - times[0] < frames * finer_ms:
+        interval_ms = finer_ms
+    if not interval_ms or (phases := phases_at(times, interval_ms)) is None:
+        return {}, ""
+    interval_ms = (times[-1] - times[0]) / phases[-1] if phases[-1] else interval_ms
+    start_ms = median([each.times_ms[0] for each in whole if each.times_ms] or [0])
+    # Times by the clock do not say how far into the beat they start.
+    elapsed_ms = times[0] - start_ms if times[0] == first.trigger_ms else 0
+    spare = max(frames - 1 - phases[-1], 0)
+    late_by = int(np.clip(elapsed_ms / interval_ms + PHASE_TOLERANCE, 0, spare))
+    phase_at = {time: phase + late_by for time, phase in zip(times, phases, strict=True)}
+    first_ms, present = times[0] if times[0] == first.trigger_ms else 0, set(phase_at.values())
     missing = [
         f"{phase} (about {first_ms + (phase - late_by) * interval_ms:.0f} ms)"
-        for phase in range(min(max(frames, max(present) + 1), _MOST_PHASES))
+        for phase in range(min(max(frames, max(present) + 1), len(times) + 10 * MOST_NAMED))
         if phase not in present
     ]
-    return f"lacks phase{'s' if missing[1:] else ''} {first_few(missing)}"
+    words = f"phase{'s' if missing[1:] else ''} {first_few(missing, MOST_NAMED)}"
+    return phase_at, words if missing else ""
 
 
 def _gaps(stack: Stack) -> Iterator[str]:
-    step = stack.steps.min()
+    lattice = stack.lattice
+    step = lattice.step if lattice else stack.steps.min()
     for z, gap in enumerate(stack.steps):
-        if gap > step * (1 + STEP_TOLERANCE):
-            missing = round(gap / step) - 1
-            on_step = abs(gap / step - missing - 1) <= 2 * STEP_TOLERANCE and missing
+        steps = lattice.places[z + 1] - lattice.places[z] if lattice else gap / step
+        if steps > 1 + STEP_TOLERANCE:
+            missing = round(steps) - 1
+            on_step = abs(steps - missing - 1) <= 2 * STEP_TOLERANCE and missing
             what = f"{counted(missing, 'slice')} missing" if on_step else "an uneven gap"
             yield (
                 f"it has {what} between slices {z} and {z + 1}, which are {gap:.2f} mm apart "
                 f"where the step is {step:.2f} mm"
             )
-
-
-def notes_of(stack: Stack) -> Iterator[Note]:
-    """What was left out or looks odd in a stack with no faults."""
-    for z, each in enumerate(stack.slices):
-        if (times := len(each.acquisitions)) > 1:
-            series = each.kept.images[0].file.series_number
-            text = f"Slice {z} was acquired {times} times; the latest is used (series {series})."
-            yield Note(text, "repeated-slice", slices=[z])
-    yield from _notes_on_time(stack.slices[0].kept)
-    if (normal := normal_of(stack.first)) is not None and len(stack.slices) > 1:
-        yield from _notes_on_positions(stack, normal)
-
-
-def _notes_on_time(kept: Acquisition) -> Iterator[Note]:
-    frames, stated = len(kept.images), int(kept.images[0].stated_phases or 0)
-    if frames == 1 < stated:
-        text = f"This is one phase of a cine of {stated}. Open its folder to get them all."
-        yield Note(text, "missing-phases")
-    elif frames < stated and kept.phases:
-        text = f"The files speak of {stated} phases, so the cine {_lacks(kept, stated, 0)}."
-        yield Note(text, "missing-phases")
-    if kept.times_ms and not kept.within_a_beat:
-        seconds = (kept.times_ms[-1] - kept.times_ms[0]) / 1000
-        text = f"The frames span {seconds:.1f} s, so they are not one heartbeat."
-        yield Note(text, "several-beats")
-    if frames > 1 and not kept.times_ms:
-        text = "The files give no times, so the frames are in the order of their numbers."
-        yield Note(text, "no-times")
-
-
-def _notes_on_positions(stack: Stack, normal: Array) -> Iterator[Note]:
-    first, step = stack.first, stack.steps.mean()
-    offsets = np.array([each.kept.images[0].position for each in stack.slices]) - first.position
-    shifts = np.linalg.norm(offsets - np.outer(offsets @ normal, normal), axis=1)
-    shifted = shifts > _NOTICED_SHIFT_PX * min(first.pixel_spacing or (1,))
-    if shifted.any():
-        yield Note(
-            f"The slices are shifted in plane by up to {shifts.max():.1f} mm. Volumes are right, "
-            "but NIfTI and NRRD files will stack them straight; DICOM SEG keeps each position.",
-            "shifted-slices",
-            slices=np.flatnonzero(shifted),
-        )
-    if first.stated_step and step > 2 * (1 - STEP_TOLERANCE) * first.stated_step:
-        yield Note(
-            f"The slices are {step:.2f} mm apart, but the files speak of "
-            f"{first.stated_step:.2f} mm: slices between them may be missing.",
-            "missing-slices",
-        )

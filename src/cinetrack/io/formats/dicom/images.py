@@ -6,15 +6,18 @@ from contextlib import suppress
 from datetime import date
 from functools import lru_cache
 from itertools import accumulate
+from typing import NamedTuple
 
-import numpy as np
 from pydicom import Dataset
 from pydicom.uid import UID
 
 from cinetrack.io.formats.dicom.attributes import Attributes, frame_attributes
+from cinetrack.io.formats.dicom.calibration import square_matrix, ultrasound_spacing
+from cinetrack.io.formats.dicom.planes import Plane
 from cinetrack.io.refusals import MAX_FILES, Unreadable, check_size
 
 _PIXEL_KEYWORDS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
+_PATIENT_KEYWORDS = ("PatientID", "PatientName", "PatientBirthDate", "PatientSex")
 #: GE tells magnitude, phase, real and imaginary apart only here.
 _GE_IMAGE_KIND = 0x0043102F
 #: Words of an image type that mark another picture of the same place and time.
@@ -32,24 +35,59 @@ _COMPONENTS = {
     "DERIVED": "derived",
 }
 _GE_COMPONENTS = {1: "phase", 2: "real", 3: "imaginary"}
+#: Operators add these to a series' name without meaning another protocol.
+_AGAIN = {"repeat", "repeated", "rpt", "rep", "redo", "again", "wdh"}
+#: JPEG baseline and extended, and near-lossless JPEG-LS, whether or not the header owns up.
+_LOSSY_SYNTAXES = {f"1.2.840.10008.1.2.4.{number}" for number in (50, 51, 81)}
+
+
+class Patient(NamedTuple):
+    """What the files say of a person, in capitals. What they do not say is empty."""
+
+    id: str
+    name: str
+    born: str
+    sex: str
+
+    def __str__(self) -> str:
+        words = (
+            self.name,
+            self.id and f"ID {self.id}",
+            self.born and f"born {self.born}",
+            self.sex,
+        )
+        return ", ".join(filter(None, words)) or "no name or ID"
 
 
 class File:
     """What the frames of one file share. One past the limits on size is refused."""
 
-    def __init__(self, name: str, top: Attributes) -> None:
+    def __init__(self, name: str, dataset: Dataset, top: Attributes) -> None:
         self.name = name
+        self.patient = _patient(*map(top.text, _PATIENT_KEYWORDS))
+        #: Alike in all files of one examination, even where their UIDs are not.
+        self.visit = top.text("StudyDate"), top.text("PatientAge"), top.text("PatientWeight")
+        self.study_time = top.text("StudyTime")
+        self.frame_of_reference = top.text("FrameOfReferenceUID")
         self.class_uid = top.text("SOPClassUID")
         self.instance_uid = top.text("SOPInstanceUID")
         self.study_uid = top.text("StudyInstanceUID")
         self.series_uid = top.text("SeriesInstanceUID")
         self.series_number = int(top.number("SeriesNumber") or 0)
         self.description = top.text("SeriesDescription") or top.text("ProtocolName")
+        #: The description's words, with and without its numbers.
+        self.protocol, self.protocol_stem = _protocol(self.description)
         self.frames = int(top.number("NumberOfFrames") or 1)
         self.matrix = (int(top.number("Rows") or 0), int(top.number("Columns") or 0))
-        has_palette = top.text("PhotometricInterpretation") == "PALETTE COLOR"
-        self.colour = has_palette or top.number("SamplesPerPixel") == 3
-        self.bytes_per_value = math.ceil((top.number("BitsAllocated") or 8) / 8)
+        photometry = top.text("PhotometricInterpretation")
+        self.colour = photometry == "PALETTE COLOR" or top.number("SamplesPerPixel") == 3
+        self.is_inverted = photometry == "MONOCHROME1"
+        self.has_padding = top.has("PixelPaddingValue")
+        self.syntax = dataset.file_meta.TransferSyntaxUID
+        self.is_lossy = top.text("LossyImageCompression") == "01" or self.syntax in _LOSSY_SYNTAXES
+        self.region_spacing, self.calibration_fault = ultrasound_spacing(dataset, top)
+        self.bits = tuple(map(top.number, ("BitsAllocated", "BitsStored", "PixelRepresentation")))
+        self.bytes_per_value = math.ceil((self.bits[0] or 8) / 8)
         bytes_per_pixel = self.bytes_per_value * (3 if self.colour else 1)
         check_size((self.frames, *self.matrix), bytes_per_pixel, self.matrix)
         if self.frames > MAX_FILES:
@@ -57,7 +95,7 @@ class File:
 
 
 class Image:
-    """One frame of a file, from 0. Positions are LPS in mm; what is not given is None."""
+    """One frame of a file, from 0. What is not given is None."""
 
     def __init__(self, file: File, frame: int, own: Attributes, time_ms: float | None) -> None:
         self.file, self.frame = file, frame
@@ -66,24 +104,39 @@ class Image:
         self.contrast = _contrast(own)
         self.echo_number = own.number("EchoNumbers") or 1
         self.echo_ms = own.number("EffectiveEchoTime", "EchoTime")
-        self.orientation = _orientation(own.numbers("ImageOrientationPatient", 6))
-        self.position = own.numbers("ImagePositionPatient", 3)
+        plane = Plane.of(own, file.matrix)
+        self.plane = plane if plane.spacing else plane._replace(spacing=file.region_spacing)
+        #: Oblong pixels of no known size are stretched to this, since no spacing can tell of them.
+        self.square_matrix = file.matrix if self.plane.spacing else square_matrix(own, file.matrix)
         self.location = own.number("SliceLocation")
-        spacing = own.numbers("PixelSpacing", 2)
-        self.pixel_spacing = spacing if spacing and min(spacing) > 0 else None
         self.thickness = abs(own.number("SliceThickness") or 0) or None
         self.stated_step = abs(own.number("SpacingBetweenSlices") or 0) or None
         #: The time since the heartbeat began, or since the file's first frame.
         self.trigger_ms = _trigger_ms(own) if time_ms is None else time_ms
         self.stated_phases = own.number("CardiacNumberOfImages")
+        self.beat_ms = own.number("RRIntervalTimeNominal", "NominalInterval")
         self.temporal_position = _temporal_position(own)
         #: When it was acquired.
-        self.clock_ms = _clock_ms(own)
+        self.clock_ms = _clock_ms(
+            own.text("FrameAcquisitionDateTime"),
+            _stamp(own, "Acquisition"),
+            own.text("AcquisitionDateTime"),
+        )
+        #: When its pixels were made, which may be long after.
+        self.content_stamp = _stamp(own, "Content")
         self.acquisition = own.number("FrameAcquisitionNumber", "AcquisitionNumber")
         indices = own.numbers("DimensionIndexValues") or ()
         #: The last resort for sorting.
         self.order = (own.number("InstanceNumber") or 0, *indices, frame)
         self.rescale = (own.number("RescaleSlope") or 1.0, own.number("RescaleIntercept") or 0.0)
+
+    @property
+    def content_ms(self) -> float | None:
+        return _clock_ms(self.content_stamp)
+
+    @property
+    def name(self) -> str:
+        return self.file.name + (f", frame {self.frame + 1}" if self.file.frames > 1 else "")
 
     def content(self) -> object:
         """What it shares with its copies: all but the file's name. Without a UID it has none."""
@@ -101,10 +154,22 @@ def images_of(dataset: Dataset, name: str) -> list[Image]:
         if not len(dataset) or "Image Storage" in UID(kind).name:
             raise Unreadable("it is cut off before its pixels")
         return []
-    file = File(name, top)
+    file = File(name, dataset, top)
     times_ms = _frame_times(top, file.frames)
     frames = enumerate(frame_attributes(dataset, top, file.frames))
     return [Image(file, frame, own, times_ms[frame] if times_ms else None) for frame, own in frames]
+
+
+@lru_cache
+def _patient(id_: str, name: str, born: str, sex: str) -> Patient:
+    spelt = " ".join(name.upper().replace("^", " ").split())
+    return Patient(id_.upper(), spelt, born if born.strip("0") else "", sex.upper())
+
+
+@lru_cache
+def _protocol(description: str) -> tuple[str, str]:
+    words = [it for it in re.findall(r"\d+|[^\W\d_]+", description.casefold()) if it not in _AGAIN]
+    return " ".join(words), " ".join(word for word in words if not word.isdecimal())
 
 
 def _component(own: Attributes) -> str:
@@ -123,15 +188,6 @@ def _contrast(own: Attributes) -> tuple[object, ...]:
     sequence = re.sub(r"_?\d+$", "", own.text("SequenceName") or own.text("PulseSequenceName"))
     direction = (round(part, 2) for part in own.numbers("VelocityEncodingDirection", 3) or ())
     return own.text("Modality"), own.text("ScanningSequence"), sequence, *direction
-
-
-@lru_cache
-def _orientation(cosines: tuple[float, ...] | None) -> tuple[float, ...] | None:
-    if cosines is None:
-        return None
-    across, down = np.reshape(cosines, (2, 3))
-    orthonormal = max(abs(across @ across - 1), abs(down @ down - 1), abs(across @ down)) < 0.02
-    return cosines if orthonormal else None
 
 
 def _frame_times(top: Attributes, frames: int) -> list[float] | None:
@@ -163,13 +219,13 @@ def _temporal_position(own: Attributes) -> float | None:
     return index if percent is None else (index or 0) + percent / 100
 
 
-def _clock_ms(own: Attributes) -> float | None:
-    time = own.text("AcquisitionTime").replace(":", "")
-    stamps = (
-        own.text("FrameAcquisitionDateTime"),
-        time and (own.text("AcquisitionDate") or "0" * 8) + time,
-        own.text("AcquisitionDateTime"),
-    )
+def _stamp(own: Attributes, event: str) -> str:
+    time = own.text(f"{event}Time").replace(":", "")
+    return time and (own.text(f"{event}Date").replace(".", "") or "0" * 8) + time
+
+
+def _clock_ms(*stamps: str) -> float | None:
+    """The first of these dates with times that can be read."""
     for stamp in stamps:
         if parts := re.match(r"(\d{4})(\d\d)(\d\d)(\d\d)(\d\d)(\d\d(?:\.\d+)?)?", stamp):
             year, month, day, hours, minutes, seconds = map(float, parts.groups("0"))

@@ -1,36 +1,56 @@
-"""Which images make one cine, and the order of its slices."""
+"""The slices of one cine: their order, their step and their common grid."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import median_low, multimode
+from typing import NamedTuple
 
 import numpy as np
 
 from cinetrack.cine import Array, Shape
 from cinetrack.io.formats.dicom.images import Image
-from cinetrack.io.formats.dicom.phases import Acquisition, acquisitions_of, grouped, split
-from cinetrack.io.grid import normal_to
+from cinetrack.io.formats.dicom.phases import Acquisition, clustered, split
+from cinetrack.io.formats.dicom.planes import Plane, Regrid
 
-#: Direction cosines are written with few digits, and differ in the last within one stack.
-_COSINE_TOLERANCE = 0.002
-_SPACING_TOLERANCE = 0.002
-#: The echo time drifts a little between the slices of a stack; a second echo is further off.
-_ECHO_TOLERANCE_MS = 0.3
-#: How far a slice may be from an even stack, as a share of the slice step.
+#: How far a slice may be from an even stack unremarked, as a share of the slice step.
 STEP_TOLERANCE = 0.05
+#: Further off than this share of the step, a slice might as well be its neighbour.
+_MOST_SLIP = 0.4
 
 
 @dataclass(frozen=True)
 class Slice:
-    """Every acquisition of one position, the latest last; `depth` is along the normal, in mm."""
+    """Every acquisition of one position, the latest last."""
 
-    depth: float
     acquisitions: list[Acquisition]
+
+    @classmethod
+    def of(cls, acquisitions: list[Acquisition]) -> "Slice":
+        # A time that only some acquisitions have would rank them above the rest.
+        clocked = all(each.recency[0] for each in acquisitions)
+        return cls(sorted(acquisitions, key=lambda each: each.recency[0 if clocked else 1 :]))
 
     @property
     def kept(self) -> Acquisition:
         return self.acquisitions[-1]
+
+    @property
+    def first(self) -> Image:
+        return self.kept.images[0]
+
+    @property
+    def planned(self) -> Image:
+        """A repeat may be a little off; the first try lies where the slice was planned."""
+        return self.acquisitions[0].images[0]
+
+
+class Lattice(NamedTuple):
+    """Slice z belongs at the depth `start + places[z] * step`, in mm."""
+
+    start: float
+    step: float
+    places: Array
 
 
 @dataclass(frozen=True)
@@ -40,33 +60,69 @@ class Stack:
     slices: list[Slice]
     remark: str = ""
 
-    @property
+    @classmethod
+    def of(cls, slices: list[Slice], remark: str = "") -> "Stack":
+        """From `slices` in any order."""
+        return cls([slices[z] for z in np.argsort(cls(slices).depths, kind="stable")], remark)
+
+    @classmethod
+    def joining(cls, acquisitions: Iterable[Acquisition]) -> "Stack":
+        """Acquisitions of nearly the same place are repeats of one slice."""
+        taken = list(acquisitions)
+        firsts = [each.images[0] for each in taken]
+        usual = firsts[regular_slices(firsts)[0]]
+        depths = depths_of(firsts, usual)
+        runs = _runs(depths, _near_mm(usual))
+        # Slices that overlap by design chain up into long runs.
+        if any(np.ptp(depths[run]) > _near_mm(usual) for run in runs):
+            runs = _runs(depths, _same_place_mm(usual))
+        return cls.of([Slice.of([taken[at] for at in run]) for run in runs])
+
+    @cached_property
     def first(self) -> Image:
-        return self.slices[0].kept.images[0]
+        """The first image that lies on the cine's own grid."""
+        return self.slices[regular_slices([each.first for each in self.slices])[0]].first
 
     @cached_property
     def shape(self) -> Shape:
-        counts = Counter(len(each.kept.images) for each in self.slices)
-        frames = max(counts, key=lambda count: (counts[count], count))
-        return (frames, len(self.slices), *self.first.file.matrix)
+        frames = max(multimode(len(each.kept.images) for each in self.slices))
+        return (frames, len(self.slices), *self.first.square_matrix)
 
     @property
     def by_phase(self) -> list[tuple[Image, ...]]:
         """The image at each [t][z] of a stack with no holes."""
         return list(zip(*(each.kept.images for each in self.slices), strict=True))
 
+    @cached_property
+    def depths(self) -> Array:
+        return depths_of([each.planned for each in self.slices], self.first)
+
     @property
     def steps(self) -> Array:
-        return np.diff([each.depth for each in self.slices])
+        return np.diff(self.depths)
+
+    @cached_property
+    def lattice(self) -> Lattice | None:
+        """The even stack that these slices are a part of, if there is one and they are several."""
+        steps = self.steps
+        if not steps.size or steps.min() <= 0:
+            return None
+        sags = np.array([_sag_mm(each.planned.plane, self.first.plane) for each in self.slices])
+        # The step is measured between slices that are not tilted, if there are two.
+        sags *= np.count_nonzero(sags == 0) > 1
+        if not sags.any() and np.ptp(steps) <= STEP_TOLERANCE * steps.min():
+            return Lattice(self.depths[0], steps.mean(), np.arange(len(self.slices)))
+        return _fit_lattice(self.depths, sags, _near_mm(self.first))
 
     @property
     def is_even(self) -> bool:
-        steps = self.steps
-        return len(steps) < 2 or bool(np.ptp(steps) <= STEP_TOLERANCE * steps.min())
+        """Whether one step leads from each slice to the next."""
+        count = len(self.slices)
+        return count == 1 or (self.lattice is not None and self.lattice.places[-1] == count - 1)
 
     @property
     def description(self) -> str:
-        numbers = sorted({each.kept.images[0].file.series_number for each in self.slices})
+        numbers = sorted({one.file.series_number for it in self.slices for one in it.kept.images})
         series = f"series {numbers[0]}" + (f" to {numbers[-1]}" if numbers[1:] else "")
         echo = self.first.echo_number
         parts = (
@@ -79,156 +135,98 @@ class Stack:
         return ", ".join(filter(None, parts)) or "DICOM images"
 
 
-def normal_of(image: Image) -> Array | None:
-    """Row direction × column direction, for an image that has a place in the patient."""
-    if image.orientation is None or image.position is None:
-        return None
-    return normal_to(image.orientation[:3], image.orientation[3:])
+def depths_of(images: Sequence[Image], reference: Image) -> Array:
+    """Of the images' centres, along the normal of `reference`, in mm."""
+    if not reference.plane.is_placed:
+        return np.array([image.location or 0 for image in images], float)
+    return np.asarray(np.array([image.plane.centre for image in images]) @ reference.plane.normal)
 
 
-def stacks_of(images: list[Image]) -> Iterator[Stack]:
-    """Every cine that these images make."""
-    originals = (copies[0] for copies in grouped(images, Image.content))
-    for alike in grouped(originals, _exact_kind):
-        for view in _views(alike):
-            normal = normal_of(view[0])
-            series = [_stack_of_series(part, normal) for part in grouped(view, _series_of)]
-            # A still, a cine and a perfusion run of one slice are not repeats of each other.
-            for same_timing in grouped(series, _timing):
-                for stack in _merge(same_timing):
-                    yield stack
-                    yield from _superseded(stack)
+def by_place(images: list[Image]) -> list[list[Image]]:
+    """Parallel images, grouped by their depth."""
+    runs = _runs(depths_of(images, images[0]), _same_place_mm(images[0]))
+    return [[images[at] for at in run] for run in runs]
 
 
-def _exact_kind(image: Image) -> tuple[object, ...]:
-    """What the images of one cine share exactly; `_same_view` has what they share nearly."""
-    file, placed = image.file, image.orientation is not None and image.position is not None
-    # Without a position, nothing shows that two series, or two clips, belong together.
-    owner = None if placed else (_series_of(image), file if file.frames > 1 else None)
-    look = file.matrix, file.colour, image.component, image.contrast, image.echo_number
-    return file.study_uid, look, owner
-
-
-def _series_of(image: Image) -> tuple[object, ...]:
-    return image.file.series_uid, image.file.series_number
-
-
-def _views(images: list[Image]) -> list[list[Image]]:
-    views: list[list[Image]] = []
-    for same in grouped(images, lambda each: (each.orientation, each.pixel_spacing, each.echo_ms)):
-        if view := next((view for view in views if _same_view(view[0], same[0])), None):
-            view.extend(same)
-        else:
-            views.append(same)
-    return views
-
-
-def _same_view(one: Image, other: Image) -> bool:
-    def close(these: object, those: object, tolerance: float) -> bool:
-        if these is None or those is None:
-            return these is those
-        return bool(np.abs(np.asarray(these) - np.asarray(those)).max() <= tolerance)
-
-    return (
-        close(one.orientation, other.orientation, _COSINE_TOLERANCE)
-        and close(one.pixel_spacing, other.pixel_spacing, _SPACING_TOLERANCE)
-        and close(one.echo_ms or 0, other.echo_ms or 0, _ECHO_TOLERANCE_MS)
-    )
+def _runs(depths: Array, gap_mm: float) -> list[list[int]]:
+    order = np.argsort(depths, kind="stable")
+    return split(order.tolist(), np.diff(depths[order]) > gap_mm)
 
 
 def _same_place_mm(image: Image) -> float:
-    """Depths closer than this are one slice: a tenth of its thickness, from 0.02 to 1 mm."""
+    """Depths closer than this are one plane: a tenth of its thickness, from 0.02 to 1 mm."""
     return max(0.1 * min(image.thickness or 0, 10), 0.02)
 
 
-def _stack_of_series(images: list[Image], normal: Array | None) -> Stack:
-    if normal is None:
-        depths = np.array([image.location or 0 for image in images])
-    else:
-        depths = np.array([image.position for image in images]) @ normal
-    order = np.argsort(depths, kind="stable")
-    slices = []
-    for run in split(list(order), np.diff(depths[order]) > _same_place_mm(images[0])):
-        acquisitions = acquisitions_of([images[at] for at in run])
-        slices.append(_slice(float(np.median(depths[run])), acquisitions))
-    return Stack(slices)
+def _near_mm(image: Image) -> float:
+    """Within a third of its thickness, up to 2.5 mm, a slice shows much the same tissue."""
+    return min(0.35 * (image.thickness or 0), 2.5) or _same_place_mm(image)
 
 
-def _slice(depth: float, acquisitions: list[Acquisition]) -> Slice:
-    # A time that only some acquisitions have would rank them above the rest.
-    clocked = all(each.recency[0] for each in acquisitions)
-    return Slice(depth, sorted(acquisitions, key=lambda each: each.recency[0 if clocked else 1 :]))
+def _sag_mm(plane: Plane, usual: Plane) -> float:
+    """How far off its centre may be, since a tilted slice can cross its planned plane anywhere."""
+    tilt = plane.tilt_degrees(usual) if plane.is_placed and not plane.has_grid_of(usual) else 0
+    return float(np.sin(np.radians(round(tilt, 1))) * np.linalg.norm(plane.extent_mm) / 2)
 
 
-def _timing(series: Stack) -> tuple[bool, bool, bool]:
-    kept = [each.kept for each in series.slices]
-    return (
-        any(len(each.images) > 1 for each in kept),
-        any(each.times_ms or each.ambiguous for each in kept),
-        all(each.within_a_beat for each in kept),
-    )
+def _fit_lattice(depths: Array, sags: Array, near_mm: float) -> Lattice | None:
+    """The lattice that most slices lie on. A slice may have slipped, but not two in a row.
+
+    A run of slices that is off by one amount is a true gap, which would falsify a volume.
+    """
+    gaps, level = np.diff(depths), sags == 0
+    # The step may show only across a slice that is tilted or has slipped.
+    across = np.diff(depths[level]) / np.diff(np.flatnonzero(level)), (gaps[1:] + gaps[:-1]) / 2
+    fits = []
+    for step in set(np.concatenate([gaps, *across]).round(3)) - {0}:
+        places = np.r_[0, np.cumsum(np.rint(gaps / step))]
+        starts = depths - places * step
+        offsets = np.abs(starts - median_low(starts[level]))
+        slipped = offsets > STEP_TOLERANCE * step + sags
+        too_far = offsets > np.clip(near_mm + sags, STEP_TOLERANCE * step, _MOST_SLIP * step)
+        on = level & ~slipped
+        if too_far.any() or (slipped[1:] & slipped[:-1]).any() or on.sum() < 2:
+            continue
+        if np.diff(places).all():
+            fitted, start = np.polyfit(places[on], depths[on], 1)
+            rank = on.sum(), -places[-1], -abs(step * places[-1] - gaps.sum())
+            fits.append((rank, Lattice(start, fitted, places)))
+    return max(fits, key=lambda fit: fit[0])[1] if fits else None
 
 
-def _joined(series: list[Stack]) -> Stack:
-    slices: list[Slice] = []
-    for each in sorted((each for one in series for each in one.slices), key=lambda s: s.depth):
-        if slices and each.depth - slices[-1].depth <= _same_place_mm(series[0].first):
-            earlier = slices.pop()
-            each = _slice(earlier.depth, earlier.acquisitions + each.acquisitions)
-        slices.append(each)
-    return Stack(slices)
+def regular_slices(images: Sequence[Image]) -> list[int]:
+    """Of one image a slice, those on the grid that most share; of two such, on the wider."""
+    planes = [image.plane for image in images]
+    # Sorted, so that the choice does not depend on the order of the slices.
+    order = sorted(range(len(planes)), key=lambda z: repr(planes[z][:3]))
+    grids = clustered(order, lambda z, other: planes[z].has_grid_of(planes[other]))
+    return sorted(max(grids, key=lambda same: (len(same), planes[same[0]].extent_mm.prod())))
 
 
-def _merge(series: list[Stack]) -> Iterator[Stack]:
-    """Join series that hold a slice or a few each; keep stacks that were planned apart, apart."""
-    while series:
-        largest = max(series, key=lambda one: (len(one.slices), one.slices[0].kept.recency))
-        if len(largest.slices) > 2:
-            members = [one for one in series if one is largest or _completes(largest, one)]
-        else:
-            members = _without_strays(series)
-        yield _joined(members)
-        series = [one for one in series if not any(one is member for member in members)]
+def regrids_of(images: Sequence[Image]) -> list[Regrid | None]:
+    """For one image a slice: what takes it onto the cine's grid, or None if it is there."""
+    regular = regular_slices(images)
+    matrix, square = images[regular[0]].plane.matrix, images[regular[0]].square_matrix
+    if matrix != square:
+        return [Regrid.stretching(matrix, square)] * len(images)
+    regrids: list[Regrid | None] = [None] * len(images)
+    for z in set(range(len(images))).difference(regular):
+        nearest = regular[np.abs(np.subtract(regular, z)).argmin()]
+        regrids[z] = Regrid.between(images[z].plane, images[nearest].plane)
+    return regrids
 
 
-def _without_strays(series: list[Stack]) -> list[Stack]:
-    """Leave out trial slices that lie between those of an otherwise even stack."""
-    whole = _joined(series)
-    if whole.is_even:
-        return series
-    members = [one for one in series if _on_step(one, whole.slices[0].depth, whole.steps.max())]
-    if len(members) > max(2, len(series) / 2):
-        rest = _joined(members)
-        if rest.is_even and rest.slices[-1].depth == whole.slices[-1].depth:
-            return members
-    return series
-
-
-def _on_step(series: Stack, start: float, step: float) -> bool:
-    places = np.array([each.depth - start for each in series.slices]) / step
-    return bool(np.abs(places - np.rint(places)).max() <= STEP_TOLERANCE)
-
-
-def _completes(stack: Stack, other: Stack) -> bool:
-    """Whether `other` repeats a few of the stack's slices, or adds some at its step."""
-    repeated = len(stack.slices) + len(other.slices) - len(_joined([stack, other]).slices)
-    on_step = _on_step(other, stack.slices[0].depth, stack.steps.min())
-    return on_step and repeated <= len(stack.slices) / 2
-
-
-def _superseded(stack: Stack) -> Iterator[Stack]:
-    """The stack as it was before its repeats, for the user who wants the first breath-hold."""
-    if any(len(each.acquisitions) > 1 for each in stack.slices):
-        earlier = [Slice(each.depth, [each.acquisitions[-2:][0]]) for each in stack.slices]
-        yield Stack(earlier, "before the repeats")
-
-
-def whole_parts(stack: Stack, is_whole: list[bool]) -> Iterator[Stack]:
+def whole_parts(stack: Stack) -> Iterator[Stack]:
     """The runs of neighbouring slices, among the whole ones, that make a cine by themselves."""
-    step = stack.steps.min(initial=np.inf) * (1 + STEP_TOLERANCE)
-    counts, whole = [len(each.kept.images) for each in stack.slices], np.array(is_whole)
-    breaks = (stack.steps > step) | (np.diff(counts) != 0) | ~(whole[:-1] & whole[1:])
+    if stack.lattice:
+        apart = np.diff(stack.lattice.places) > 1
+    else:
+        apart = stack.steps > stack.steps.min(initial=np.inf) * (1 + STEP_TOLERANCE)
+    counts = [len(each.kept.images) for each in stack.slices]
+    whole = np.array([each.kept.is_whole for each in stack.slices])
+    breaks = apart | (np.diff(counts) != 0) | ~(whole[:-1] & whole[1:])
     for run in split(list(range(len(counts))), breaks):
-        if breaks.any() and whole[run[0]]:
-            which = f"slices {run[0]} to {run[-1]}" if run[1:] else f"slice {run[0]}"
-            yield Stack([stack.slices[z] for z in run], f"{which} only")
+        which = f"slices {run[0]} to {run[-1]}" if run[1:] else f"slice {run[0]}"
+        part = Stack.of([stack.slices[z] for z in run], f"{which} only")
+        if breaks.any() and whole[run[0]] and part.is_even:
+            yield part

@@ -1,22 +1,22 @@
 """The cines in a folder, a zip or a file of DICOM."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 from pydicom import Dataset
-from pydicom.pixels.decoders.base import get_decoder
-from pydicom.pixels.processing import apply_color_lut
 
 from cinetrack.cine import Array, Cine, Spacing
-from cinetrack.errors import CinetrackError
 from cinetrack.io import grid
 from cinetrack.io.entries import CineEntry
-from cinetrack.io.formats.dicom import files, holes
+from cinetrack.io.formats.dicom import files, holes, pixels, remarks
+from cinetrack.io.formats.dicom.identifiers import by_patient
 from cinetrack.io.formats.dicom.images import Image, images_of
-from cinetrack.io.formats.dicom.phases import grouped
-from cinetrack.io.formats.dicom.stacks import Stack, normal_of, stacks_of, whole_parts
-from cinetrack.io.refusals import Unreadable, cause_of, check_size
+from cinetrack.io.formats.dicom.sorting import stacks_of
+from cinetrack.io.formats.dicom.stacks import Stack, depths_of, whole_parts
+from cinetrack.io.refusals import Unreadable, cause_of
 from cinetrack.notes import Note
 from cinetrack.wording import counted, first_few
 
@@ -25,9 +25,9 @@ _MOST_FILES_KEPT = 1000
 
 
 class _Study:
-    """The images in these files of `root`, and the cause for each file that cannot be read."""
+    """The images in `root`, or in these files of it, and why any file cannot be read."""
 
-    def __init__(self, root: Path, names: list[str]) -> None:
+    def __init__(self, root: Path, names: list[str] | None) -> None:
         self.root = root
         self.images: list[Image] = []
         #: Kept from the scan, so that these files are not parsed twice.
@@ -35,8 +35,9 @@ class _Study:
         self.unreadable: dict[str, str] = {}
         self.has_segmentation = False
         in_zip = files.is_zip(root)
+        self.is_folder = not names and (in_zip or root.is_dir())
         with files.parsing(root) as parse:
-            for name in names:
+            for name in names or files.names_in(root):
                 try:
                     if (dataset := parse(name)) is None:
                         continue
@@ -52,31 +53,37 @@ class _Study:
     @property
     def damage(self) -> str:
         named = [f"{name} ({cause})" for name, cause in self.unreadable.items()]
-        return f"{counted(len(named), 'file')} could not be read: {first_few(named, 3)}"
+        return f"{counted(len(named), 'file')} could not be read: {first_few(named, 20)}"
 
 
 def find(root: Path, names: list[str] | None = None) -> list[CineEntry]:
-    """The cines among `names`, or in all of `root`, the largest first; none if it has no DICOM."""
-    study = _Study(root, names or files.names_in(root))
+    """The cines among `names`, or in all of `root`: patient by patient, the largest first."""
+    study = _Study(root, names)
     if not study.images and study.unreadable:
         raise Unreadable(study.unreadable.get(root.name) or study.damage)
     if not study.images and study.has_segmentation:
         raise Unreadable(
-            "it is a DICOM segmentation, which is read onto its cine: "
-            "`cinetrack convert SEG --like CINE -o labels.nii.gz`"
+            "it is a DICOM segmentation, which is read onto its cine and is no cine itself. Give "
+            "the DICOM images that it was drawn on as the cine, and this as their labels, as in "
+            "`cinetrack convert SEG --like IMAGES`"
         )
-    found = []
-    for stack in sorted(stacks_of(study.images), key=_rank, reverse=True):
+    patients = by_patient(study.images)
+    entries = []
+    for number, (patient, images) in enumerate(patients.items(), 1):
+        for entry in _entries(study, sorted(stacks_of(images), key=_rank, reverse=True)):
+            told_apart = f"patient {number}, {entry.description}"
+            named = replace(entry, description=told_apart, patient=f"{patient}")
+            entries.append(named if len(patients) > 1 else entry)
+    return entries
+
+
+def _entries(study: _Study, stacks: list[Stack]) -> Iterator[CineEntry]:
+    for stack in stacks:
         faults = holes.faults_of(stack)
         fault = "; ".join(faults + [study.damage] * bool(study.unreadable)) if faults else None
-        found.append((stack, fault))
-        if faults:
-            is_whole = [holes.slice_fault(each.kept) is None for each in stack.slices]
-            found += [(part, None) for part in whole_parts(stack, is_whole)]
-    return [
-        CineEntry(stack.description, stack.shape, partial(_load, study, stack), fault)
-        for stack, fault in found
-    ]
+        for each in stack, *(whole_parts(stack) if faults else ()):
+            load = partial(_load, study, each, stacks if each is stack else [])
+            yield CineEntry(each.description, each.shape, load, fault if each is stack else None)
 
 
 def _rank(stack: Stack) -> tuple[object, ...]:
@@ -93,78 +100,30 @@ def _rank(stack: Stack) -> tuple[object, ...]:
     )
 
 
-def _load(study: _Study, stack: Stack) -> Cine:
+def _load(study: _Study, stack: Stack, others: list[Stack]) -> Cine:
     intervals = [each.kept.interval_ms for each in stack.slices if each.kept.interval_ms]
-    notes = list(holes.notes_of(stack))
+    data, on_pixels = pixels.read(study.root, stack, study.datasets)
+    notes = [*remarks.notes_of(stack, others, study.is_folder), *on_pixels]
     if study.unreadable:
         notes.append(Note(f"{study.damage}.", "unreadable-files"))
     spacing, affine = _placement(stack)
-    data = _pixels(study.root, stack, study.datasets)
     interval = float(np.median(intervals)) if intervals else None
     source = grid.Source(study.root, images=stack.by_phase)
     return Cine(data, spacing, interval, affine=affine, source=source, notes=tuple(notes))
 
 
 def _placement(stack: Stack) -> tuple[Spacing | None, Array | None]:
-    first, normal = stack.first, normal_of(stack.first)
-    if first.pixel_spacing is None:
+    first, plane, lattice = stack.first, stack.first.plane, stack.lattice
+    if plane.spacing is None:
         return None, None
-    row, column = first.pixel_spacing
-    if normal is None or first.orientation is None:
+    row, column = plane.spacing
+    if not plane.is_placed:
         return (None, row, column), None
-    step = float(stack.steps.mean()) if stack.steps.size else None
+    step = float(lattice.step) if lattice else None
+    # The first slice may be on another grid, or have slipped.
+    to_start = lattice.start - depths_of([first], first)[0] if lattice else 0
     affine = np.eye(4)
-    across, down = np.reshape(first.orientation, (2, 3))
-    affine[:3] = np.transpose([across, down, normal, first.position])
+    origin = to_start * plane.normal + plane.position
+    affine[:3] = np.transpose([*plane.steps[::-1], plane.normal, origin])
     affine = grid.with_steps(affine, (column, row, step or first.thickness or 1))
     return (step, row, column), grid.LPS_TO_RAS @ affine
-
-
-def _pixels(root: Path, stack: Stack, parsed: dict[str, Dataset]) -> Array:
-    """(t, z, y, x[, colour]), rescaled. Files are taken out of `parsed`, or else parsed again."""
-    places = [
-        (image, (t, z)) for t, phase in enumerate(stack.by_phase) for z, image in enumerate(phase)
-    ]
-    rescaled = any(image.rescale != (1, 0) for image, _ in places)
-    shape = (*stack.shape, 3) if stack.first.file.colour else stack.shape
-    check_size(shape, 4 if rescaled else stack.first.file.bytes_per_value, stack.shape[2:])
-    data = None
-    with files.parsing(root) as parse:
-        for of_file in grouped(places, lambda place: place[0].file):
-            file, (t, z) = of_file[0][0].file, of_file[0][1]
-            try:
-                # Popped, so that the undecoded pixels are freed with the dataset.
-                dataset = parsed.pop(file.name, None) or parse(file.name)
-                planes = _decode(dataset).reshape(file.frames, *shape[2:])
-            except Exception as error:
-                where = f"{file.name} in {root}" if file.name != root.name else root
-                which = f" (slice {z}, phase {t})" if file.frames == 1 < len(places) else ""
-                raise CinetrackError(f"Cannot read {where}{which}: {cause_of(error)}.") from error
-            if data is None:
-                data = np.empty(shape, np.float32 if rescaled else planes.dtype.newbyteorder("="))
-            elif not np.can_cast(planes.dtype, data.dtype):
-                data = data.astype(np.result_type(planes.dtype, data.dtype))
-            for image, place in of_file:
-                slope, intercept = image.rescale
-                plane = planes[image.frame]
-                data[place] = plane * slope + intercept if rescaled else plane
-    assert data is not None
-    return data
-
-
-def _decode(dataset: Dataset | None) -> Array:
-    """The stored values of one file's frames, with any colour as RGB."""
-    if dataset is None:
-        raise Unreadable("it changed while it was being read")
-    syntax = dataset.file_meta.TransferSyntaxUID
-    try:
-        decoder = get_decoder(syntax)
-    except NotImplementedError:
-        raise Unreadable(f"there is no decoder for its compression, {syntax.name}") from None
-    if not decoder.is_available:
-        needed = "; or ".join(decoder.missing_dependencies)
-        raise Unreadable(f"its compression, {syntax.name}, needs a decoder: {needed}")
-    pixels, properties = decoder.as_array(dataset, allow_excess_frames=False)  # type: ignore[arg-type]
-    if properties["photometric_interpretation"] == "PALETTE COLOR":
-        return apply_color_lut(pixels, dataset)[..., :3]
-    return pixels

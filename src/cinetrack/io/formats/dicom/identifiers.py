@@ -1,0 +1,91 @@
+"""Whose the images are, and which were taken together.
+
+Anonymisers and converters give each file or phase a study or a series of its own. An identifier
+that parts the moments of one slice like that is not believed. A patient's always is.
+"""
+
+from collections.abc import Callable, Hashable, Iterator
+from itertools import chain
+
+from cinetrack.io.formats.dicom.images import Image, Patient
+from cinetrack.io.formats.dicom.phases import acquisitions_of, grouped, tell_time
+from cinetrack.io.formats.dicom.stacks import by_place
+
+#: Two pictures of one place, or two slices, are too few to show that they are one recording.
+_ENOUGH = 3
+
+
+def by_patient(images: list[Image]) -> dict[Patient, list[Image]]:
+    """Files that leave out some of a patient's details are theirs, given their ID or study."""
+    patients: dict[Patient, list[Image]] = {}
+    groups = grouped(images, lambda image: image.file.patient)
+    for group in sorted(groups, key=lambda group: group[0].file.patient.count("")):
+        own, studies = group[0].file.patient, {image.file.study_uid for image in group} - {""}
+        fitting = [
+            known
+            for known, theirs in patients.items()
+            if all(detail in ("", its) for detail, its in zip(own, known, strict=True))
+            and (own.id or any(image.file.study_uid in studies for image in theirs))
+        ]
+        patients.setdefault(fitting[0] if len(fitting) == 1 else own, []).extend(group)
+    return dict(sorted(patients.items()))
+
+
+def by_study(images: list[Image]) -> Iterator[list[Image]]:
+    """Of one patient's parallel images."""
+    studies = _believed(images, lambda image: image.file.study_uid)
+    if len(studies) < _ENOUGH:
+        yield from studies
+        return
+    # A study for each slice: one frame of reference shows that the patient lay there throughout.
+    for alike in grouped(studies, _sitting):
+        whole = list(chain(*alike))
+        yield from [whole] if len(by_place(whole)) >= _ENOUGH else alike
+
+
+def by_series(images: list[Image]) -> Iterator[list[Image]]:
+    """Of one study's parallel images."""
+    for numbered in _believed(images, lambda image: image.file.series_number):
+        yield from _believed(numbered, lambda image: image.file.series_uid)
+
+
+def _sitting(study: list[Image]) -> Hashable:
+    file = study[0].file
+    is_part = file.frame_of_reference and study[0].plane.is_placed and len(by_place(study)) == 1
+    return (file.frame_of_reference, file.visit, file.study_time) if is_part else id(study)
+
+
+def _believed(images: list[Image], identifier: Callable[[Image], Hashable]) -> list[list[Image]]:
+    """The groups that `identifier` makes, with those joined that hold one moment each."""
+    groups = grouped(images, identifier)
+    if len(groups) == 1:
+        return groups
+    found: list[list[Image]] = []
+    stills: list[list[Image]] = []
+    for group in groups:
+        (stills if len(group) == 1 or len(by_place(group)) == len(group) else found).append(group)
+    moving = list(found)
+    for alike in grouped(stills, lambda still: (still[0].file.visit, still[0].file.protocol_stem)):
+        moments = list(chain(*alike))
+        if host := next((group for group in moving if _fill_holes(moments, group)), None):
+            host += moments
+        else:
+            found += [moments] if _make_a_cine(moments) else alike
+    return found
+
+
+def _fill_holes(moments: list[Image], series: list[Image]) -> bool:
+    """Whether they bear the number of `series`, and fall in with its beat on every slice."""
+    if len({(each.file.series_number, each.file.visit) for each in (series[0], *moments)}) > 1:
+        return False
+    slices = map(acquisitions_of, by_place(series + moments))
+    return all(len(taken) == 1 and taken[0].phases for taken in slices)
+
+
+def _make_a_cine(moments: list[Image]) -> bool:
+    images = max(by_place(moments), key=len)
+    one_number = len({image.file.series_number for image in images}) == 1
+    expected = (images[0].stated_phases or 0) > 1 or (one_number and images[0].file.series_number)
+    if len(images) < (2 if expected else _ENOUGH):
+        return False
+    return tell_time(images) or (one_number and not acquisitions_of(images)[0].ambiguous)
