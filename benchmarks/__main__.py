@@ -7,6 +7,7 @@ from pathlib import Path
 
 USUAL = (
     "hearts",
+    "base",
     "sequences",
     "video",
     "motion",

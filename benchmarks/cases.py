@@ -53,6 +53,15 @@ def york(data_dir):
     return cases
 
 
+def york_stacks(data_dir):
+    """One case a subject, with the cavity and the wall."""
+    stacks = [_read(folder) for folder in sorted((data_dir / "york").glob("subject*"))]
+    return [
+        Case(cine, labels, i % 3 == 1, int((labels == LEFT_VENTRICLE).sum(axis=(1, 2, 3)).argmin()))
+        for i, (cine, labels) in enumerate(stacks)
+    ]
+
+
 def many_beats(case, seed):
     """A York slice played eight times, in beats of 18 to 20 frames, with breathing and noise."""
     rng = np.random.default_rng(seed)
@@ -79,6 +88,23 @@ def acdc(data_dir):
         )
         for index, row in enumerate(rows)
     ]
+
+
+@cache
+def whole_stacks(data_dir):
+    """ACDC's uncropped pairs of frames, and Sunnybrook. The patients of `acdc` keep their part."""
+    held = {path.name: i % 3 == 1 for i, path in enumerate(sorted(data_dir.glob("acdc/patient*")))}
+    pairs = [
+        Case(*_read(path), held.get(path.name, index % 3 == 1), 1, True)
+        for index, path in enumerate(sorted(data_dir.glob("acdc-whole/patient*")))
+    ]
+    with (data_dir / "sunnybrook" / "index.csv").open() as file:
+        rows = [(row["patient"], int(row["ed"]), int(row["es"])) for row in csv.DictReader(file)]
+    cines = [
+        Case(*_read(data_dir / "sunnybrook" / name), index == 1, systole, start=diastole)
+        for index, (name, diastole, systole) in enumerate(rows)
+    ]
+    return pairs, cines
 
 
 def davis(data_dir):

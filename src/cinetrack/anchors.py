@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import product
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,8 @@ from cinetrack.labels import as_label_numbers, labels_in
 
 #: (frame, slice)
 Place = tuple[int, int]
+#: A label with less than this share of the pixels that it has on another frame may be a mere dab.
+DAB = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,15 +71,38 @@ class Anchors:
 
     @classmethod
     def whole_frames(cls, labels: Any) -> Self:
-        """Every frame of `labels` that has any label is complete, absences included."""
+        """A label that is drawn on a frame of `labels` is absent from its other slices.
+
+        One that no slice of the frame has, or only as a dab, was left undrawn, and is tracked.
+        """
         drawn = cls.from_labels(labels)
-        known = frozenset(drawn.label_numbers)
-        planes = {
-            (frame, z): AnchorPlane(drawn.pixels(frame, z), known)
-            for frame in drawn.frames
-            for z in range(drawn.shape[1])
-        }
+        planes, sizes = dict(drawn.planes), drawn._sizes()
+        for frame, z in product(drawn.frames, range(drawn.shape[1])):
+            whole = (label for label, size in sizes.items() if not _is_dab(size.sum(axis=1), frame))
+            if known := drawn.known(frame, z).union(whole):
+                planes[frame, z] = AnchorPlane(drawn.pixels(frame, z), known)
         return cls(drawn.shape, planes)
+
+    @property
+    def dabs(self) -> list[Place]:
+        """The planes with one label alone, which is tiny both for its slice and for its frame."""
+        sizes = self._sizes() if len(self.frames) > 1 else {}
+        return [
+            (frame, z)
+            for label, size in sizes.items()
+            for frame, z in np.argwhere(size).tolist()
+            if size[frame, z] == np.count_nonzero(self.pixels(frame, z))
+            and _is_dab(size[:, z], frame)
+            and _is_dab(size.sum(axis=1), frame)
+        ]
+
+    def _sizes(self) -> dict[int, Array]:
+        """How many pixels of each label are drawn on each plane, (t, z)."""
+        sizes = {label: np.zeros(self.shape[:2], int) for label in self.label_numbers}
+        for place, plane in self.planes.items():
+            for label in plane.known:
+                sizes[label][place] = np.count_nonzero(plane.pixels == label)
+        return sizes
 
     @property
     def label_numbers(self) -> list[int]:
@@ -166,3 +192,7 @@ class Anchors:
         if known:
             planes[frame, z] = AnchorPlane(pixels, known)
         return type(self)(self.shape, planes)
+
+
+def _is_dab(sizes: Array, frame: int) -> bool:
+    return bool(sizes[frame] < DAB * sizes.max())

@@ -116,7 +116,11 @@ class Case(TrackResult):
 
     def with_outlines(self, labels: Array, anchors: Anchors) -> Self:
         """Take corrected `labels`, and the `anchors` that account for them."""
-        return replace(self, labels=labels, anchors=anchors, review=Review())
+        shares = {label: own.copy() for label, own in self.shares.items()}
+        for place in anchors.differences(self.anchors):
+            for label in anchors.known(*place) & shares.keys():
+                shares[label][place] = label in anchors.pixels(*place)
+        return replace(self, labels=labels, anchors=anchors, shares=shares, review=Review())
 
     def with_strokes(self, pixels: Array) -> Self:
         """Take in whatever was painted on `pixels`, a copy of the labels.
@@ -176,6 +180,7 @@ class Case(TrackResult):
         threads: int | None = None,
         *,
         along: Along | None = None,
+        shares: Mapping[int, Any] | None = None,
         keep_params: bool = True,
         progress: ProgressCallback | None = None,
     ) -> Self:
@@ -191,9 +196,8 @@ class Case(TrackResult):
         settings |= {} if keep_params else {"params": params}
         # To ask for "auto" takes back a preset that was named.
         previous = replace(self, preset=settings["preset"])
-        result = track(
-            cine, self.anchors, **settings, threads=threads, previous=previous, progress=progress
-        )
+        settings |= {"threads": threads, "shares": shares, "previous": previous}
+        result = track(cine, self.anchors, **settings, progress=progress)
         if not isinstance(result, type(self)):
             raise other_images("The case")
         # A run follows whatever it is given, so only the seed can show that it is another's.

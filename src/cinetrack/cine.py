@@ -181,3 +181,10 @@ def frames_of(data: Any, frames: range | None = None, z: int | None = None) -> I
     for start in range(0, len(frames), count):
         block = frames[start : start + count]
         yield from np.asarray(data[min(block) : max(block) + 1, *within])[:: frames.step]
+
+
+def is_blank(pixels: Any) -> bool:
+    """Whether all of `pixels` that are not missing have one value."""
+    values = np.asarray(pixels)
+    values = values[np.isfinite(values)] if values.dtype.kind == "f" else values
+    return not values.size or bool(values.min() == values.max())

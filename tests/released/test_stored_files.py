@@ -22,7 +22,7 @@ def test_a_run_opens_with_all_that_it_had(stored, recwarn):
     assert params.without_retired(record["params"])[0].items() <= dict(case.params).items()
     assert case.label_names == {1: "right ventricle", 2: "myocardium", 3: "Höhle ♥"}
     assert case.notes[0] == "Label 1 fades out of slice 0 on frames 3 to 5."
-    assert [note.kind for note in case.notes[1:]] == ["retired-parameter"] * bool(params.RETIRED)
+    assert len(case.notes) == 1
     assert (case.anchors.frames, case.anchors.known(4, 0), case.untracked) == ([0, 3, 4], {1}, [])
     figures = {key: figure.value for key, figure in cinetrack.measure(case, cine).figures.items()}
     assert figures == pytest.approx(json.loads((stored / "run-figures.json").read_bytes()))
@@ -65,3 +65,8 @@ def test_a_retired_parameter_loads_with_a_note(stored, monkeypatch):
     cine = cinetrack.read(stored / "cine.nii.gz")
     result = cinetrack.track(cine, case.anchors, params={"momentum": "of any type"})
     assert result.notes[0] == "These parameters are retired, and have no effect: momentum."
+
+
+def test_a_complete_parameter_file_means_the_same_under_any_preset(stored):
+    loaded = cinetrack.read_params(stored / "params-cardiac.json", cinetrack.TrackParams)
+    assert params.resolve_params("video", loaded) == params.resolve_params("cardiac", loaded)

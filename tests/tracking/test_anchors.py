@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from cinetrack import Anchors, Cine, CinetrackError, track
+from cinetrack import Anchors, Cine, CinetrackError, measure, track
 
 
 def areas(labels):
@@ -29,15 +29,26 @@ def test_there_is_no_jump_beside_a_correction(make):
     assert np.abs(np.diff(radii)).max() < 1.2  # px, of the 3 that separate the anchors
 
 
-def test_a_label_fades_toward_an_absence(make):
+def test_toward_an_absence_a_label_is_whole_and_then_gone(make):
     images, truth = make.discs([15] * 20)
     anchors = Anchors.from_labels(make.only(truth, 0)).with_absent(10, 0, 1)
     result = track(Cine(images), anchors, params={"cyclic": True})
     share = areas(result.labels) / areas(truth)
-    assert share[9:12].max() == 0
+    assert share[7:14].max() == 0
     assert share[[1, 2, 18, 19]].min() > 0.97
-    assert np.abs(np.diff(share)).max() < 0.35
+    assert share[share > 0].min() > 0.97
     assert not result.notes
+
+
+def test_a_label_that_a_whole_frame_lacks_altogether_is_tracked(heart, make):
+    seed = heart.seed.copy()
+    seed[8] = np.where(heart.truth[8] == 3, 3, 0)
+    seed[9] = heart.truth[9] == 1
+    labels = track(heart.cine, Anchors.whole_frames(seed)).labels
+    np.testing.assert_array_equal(labels[seed > 0], seed[seed > 0])
+    np.testing.assert_array_equal(labels[8] == 3, seed[8] == 3)
+    for label in 1, 2, 3:
+        assert make.dice(labels[8:10] == label, heart.truth[8:10] == label).min() > 0.85
 
 
 def test_whole_frames_know_their_absences(heart):
@@ -157,3 +168,28 @@ def test_a_stray_dot_is_pointed_out(make):
     note = track(Cine(images), seed).notes[0]
     assert "mere dot on frame 5 of slice 0, beside its outline on frame 0" in note
     assert (note.kind, note.label, note.frames, note.slices) == ("stray-stroke", 1, (5,), (0,))
+
+
+@pytest.mark.parametrize("anchors_of", [Anchors.from_labels, Anchors.whole_frames])
+@pytest.mark.parametrize("frame", [8, 17])
+def test_a_dab_is_kept_and_named_but_moves_no_figure(heart, anchors_of, frame):
+    seed = heart.seed.copy()
+    y, x = np.argwhere(heart.truth[frame, 1] == 3).mean(axis=0).astype(int)
+    seed[frame, 1, y : y + 3, x : x + 3] = 3
+    clean, dabbed = (track(heart.cine, anchors_of(one)) for one in (heart.seed, seed))
+    np.testing.assert_array_equal(dabbed.labels[frame, 1] == 3, seed[frame, 1] == 3)
+    np.testing.assert_array_equal(*(np.delete(one.labels, frame, 0) for one in (clean, dabbed)))
+    right, found = (measure(one, heart.cine) for one in (clean, dabbed))
+    assert found.figures["lv_ef_percent"].value == pytest.approx(
+        right.figures["lv_ef_percent"].value, abs=2
+    )
+    named = [(note.frames, note.slices) for note in found.warnings if note.kind == "stray-stroke"]
+    assert named == [((frame,), (1,))]
+
+
+def test_a_tiny_anchor_is_followed_where_the_images_bear_it_out(make):
+    images, truth = make.discs(np.linspace(16, 2, 12))
+    seed = make.only(truth, 0) + make.only(truth, 11)
+    result = track(Cine(images), seed, preset="cardiac", params={"cyclic": False})
+    assert not result.notes
+    assert not result.slice_tracks[0].strays

@@ -208,3 +208,11 @@ def test_a_cine_past_the_limit_is_refused_before_it_is_read():
     huge = da.zeros((2000, 100, 512, 512), dtype="u1")
     with pytest.raises(CinetrackError, match="more than"):
         track(Cine(huge), huge)
+
+
+@pytest.mark.parametrize("nothing", [0, np.nan])
+def test_an_outline_on_a_blank_frame_is_refused(make, nothing):
+    images, truth = make.discs([12] * 6)
+    images[2] = nothing
+    with pytest.raises(CinetrackError, match="Frame 2 is blank on slice 0"):
+        track(Cine(images), make.only(truth, 2))

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from cinetrack.analysis.belonging import check_images
-from cinetrack.cine import Cine, check_is_cine
+from cinetrack.cine import Cine, check_is_cine, is_blank
 from cinetrack.errors import CinetrackError
 from cinetrack.motion.following import follow
 from cinetrack.motion.result import Meshes, Motion, checked_index
@@ -66,8 +66,7 @@ def register(
 
 def _reference_notes(cine: Cine, result: TrackResult | None, reference: int) -> Iterator[Note]:
     """Say where the reference has nothing to follow, since that would pass for no motion."""
-    known = (plane[np.isfinite(plane)] for plane in np.asarray(cine.data[reference]))
-    if blank := [z for z, values in enumerate(known) if (values == values[:1]).all()]:
+    if blank := [z for z, plane in enumerate(np.asarray(cine.data[reference])) if is_blank(plane)]:
         yield Note(
             f"Frame {reference} is blank on {listed('slice', blank)}, so the images show no motion "
             "there. Choose another reference.",

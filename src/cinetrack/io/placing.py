@@ -81,6 +81,7 @@ def _turned(case: Case, alignment: Alignment, like: Geometry) -> Case:
         return Anchors(like.shape, planes)
 
     no_doubt = np.zeros(like.shape[:2], np.float32)
+    case = case.with_shares(lambda own: own[:, slices])
     return replace(
         case.with_doubt(lambda own: own[:, slices] if case.tracked else no_doubt),
         labels=labels,

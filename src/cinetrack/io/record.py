@@ -5,7 +5,7 @@ It holds no file name and nothing that identifies the patient.
 
 import json
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -36,8 +36,10 @@ _SHARED = (*_SETTINGS, "images_digest", "calibration", "options", "review")
 Index = Annotated[int, Field(ge=0)]
 Label = Annotated[int, Field(ge=0, lt=2**64)]
 Positive = Annotated[float, Field(gt=0)]
+#: The fields of a case that hold a (t, z) table for each label.
+_BY_LABEL = ("label_doubt", "shares", "given_shares")
 #: [t][z]
-Doubt = list[list[Annotated[float, Field(ge=0)]]]
+Table = list[list[Annotated[float, Field(ge=0)]]]
 Row = tuple[float, float, float, float]
 
 
@@ -95,12 +97,14 @@ class Record(_Versioned, frozen=True):
     spacing_mm: tuple[Positive | None, Positive, Positive] | None
     frame_interval_ms: Positive | None
     affine: tuple[Row, Row, Row, Row] | None
-    doubt: Doubt
+    doubt: Table
     #: One for each [t][z] of the labels, to tell where they were edited since.
     checksums: list[list[int]]
     anchors: list[_Plane]
     images_digest: str | None = None
-    label_doubt: dict[Label, Doubt] = {}
+    label_doubt: dict[Label, Table] = {}
+    shares: dict[Label, Table] = {}
+    given_shares: dict[Label, Table] = {}
     preset_reason: str | None = None
     along: Along | None = None
     rhythm: Rhythm | None = None
@@ -145,7 +149,7 @@ def write_record(path: Path, case: Case) -> None:
         "frame_interval_ms": geometry.frame_interval_ms,
         "affine": None if geometry.affine is None else np.asarray(geometry.affine).tolist(),
         "doubt": np.asarray(case.doubt).tolist(),
-        "label_doubt": {label: own.tolist() for label, own in case.label_doubt.items()},
+        **{name: _each(getattr(case, name), np.ndarray.tolist) for name in _BY_LABEL},
         "checksums": _checksums(case.labels).tolist(),
         "anchors": [_Plane.of(case.anchors, place) for place in anchored],
         "untracked": [_Plane.of(run, place) for place in case.untracked] if run else [],
@@ -184,7 +188,6 @@ def restore(record: Record, labels: Array) -> Case:
     case = Case(
         labels=labels.astype(np.promote_types(labels.dtype, anchors.dtype), copy=False),
         doubt=np.array(record.doubt, np.float32),
-        label_doubt={label: np.array(own, np.float32) for label, own in record.label_doubt.items()},
         geometry=record.geometry,
         anchors=anchors,
         params=resolve_params(record.preset, params),
@@ -192,9 +195,14 @@ def restore(record: Record, labels: Array) -> Case:
         notes=(*(Note(**dict(note)) for note in record.notes), *retired),
         run_anchors=_decoded(record, record.untracked, anchors.planes) if record.tracked else None,
         **{name: getattr(record, name) for name in _SHARED},
+        **{name: _each(getattr(record, name), np.float32) for name in _BY_LABEL},
     )
     edited = _checksums(labels) != record.checksums
     return _with_edits(case, edited) if edited.any() else case
+
+
+def _each(by_label: Mapping[int, Any], convert: Callable[[Any], Any]) -> Any:
+    return {label: convert(table) for label, table in by_label.items()}
 
 
 def _with_edits(case: Case, edited: Array) -> Case:
@@ -227,7 +235,10 @@ def _check(record: Record) -> None:
     frames, slices, rows, columns = record.shape
     check_size(record.shape, 1, (rows, columns))
     tables: dict[str, list[list[Any]]] = {"doubt": record.doubt, "checksums": record.checksums}
-    tables |= {f"the doubt of label {label}": own for label, own in record.label_doubt.items()}
+    for field in _BY_LABEL:
+        tables |= {
+            f"{field} of label {label}": own for label, own in getattr(record, field).items()
+        }
     for name, table in tables.items():
         if len(table) != frames or any(len(row) != slices for row in table):
             raise ValueError(f"{name} is not {frames} × {slices}")

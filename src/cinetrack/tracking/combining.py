@@ -12,7 +12,7 @@ from cinetrack.tracking.solver import Leg, Setup
 from cinetrack.tracking.step import record
 from cinetrack.tracking.structures import Structure
 
-#: Toward a frame where it is absent, a label fades between these shares of the way.
+#: Toward a frame where it is absent, a label's share falls between these shares of the way.
 FADE = (0.3, 0.8)
 #: An outline with this share not trusted is moved so far toward where the frames round it put it.
 #: Both were fitted on spoiled York.
@@ -27,9 +27,9 @@ class LabelTrack:
     pack: Pack
     #: (t,) the outline of each frame in the pack; -1 where it is known, absent or lost.
     chosen: Array
-    #: (t,) the share of its area that is drawn, which falls toward an absence.
+    #: (t,) its share of the slice, which falls toward an absence.
     presence: Array
-    #: (t,) the area and length of the outline before it fades; 0 where there is none.
+    #: (t,) the area and length of the outline; 0 where there is none.
     area: Array
     length: Array
     #: (t,) the expected distance from the true outline.
@@ -53,6 +53,7 @@ def combine(
     reports = np.zeros((2, count, state.COLUMNS), np.float32)
     errors = np.zeros((2, count))
     presence, wanted, packed = np.ones(count, np.float32), np.zeros(count, bool), 0
+    presence[[frame for frame, loops in structure.loops.items() if not loops]] = 0
     for one in passes:
         side, route = int(one.direction < 0), one.route
         taken = route[: len(one.variances)]
@@ -119,7 +120,7 @@ def _runs(flags: Array) -> Array:
 
 
 def _fade(unseen: Array, spread: Array) -> Array:
-    """The share of a label to draw on each step toward a frame where it is absent."""
+    """A label's share on each step toward a frame where it is absent."""
     if unseen[-1]:
         # The images show when it goes.
         return np.logical_or.accumulate(~unseen[::-1])[::-1]

@@ -50,12 +50,3 @@ def doubt_of(error: Array, area: Array, length: Array, presence: Array) -> Array
     loss = error * length / (2 * np.maximum(area, 1e-9)) * (presence > 0)
     fading = 4 * presence * (1 - presence)
     return np.asarray(1 - 0.5 ** (loss / DOUBTFUL_LOSS + HALF_FADED * fading))
-
-
-def by_label(slices: list[dict[int, Array]], frame_count: int) -> dict[int, Array]:
-    """Each label's doubt (t, z), from those (t,) of the labels that are on each slice."""
-    none = np.zeros(frame_count)
-    return {
-        label: np.stack([own.get(label, none) for own in slices], axis=1, dtype=np.float32)
-        for label in sorted(set().union(*slices))
-    }

@@ -1,7 +1,7 @@
 """From a slice's outlines to its labels, its doubt and what the user should be told."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,58 +16,72 @@ from cinetrack.tracking.params import Along
 from cinetrack.tracking.slices import SliceTrack
 from cinetrack.wording import listed
 
-#: The doubt (t,) of each label of a slice, and its notes.
-Drawn = tuple[dict[int, Array], list[Note]]
-
-#: The doubt where a label was ended at the base, and where it was lost.
+#: The doubt where the base has a say in a label, and where it was lost.
 BASE_DOUBT, LOST_DOUBT = 0.8, 1.0
 #: A cavity with this share of its wall's outer area has not closed, so it can only have left.
 OPEN_CAVITY = 0.15
-#: An anchor with this share of the area of the label's largest may be a slip of the brush.
-STRAY = 0.02
 #: A wall is drawn at least this thick, which keeps its ring closed.
 THINNEST_WALL_PX = 1.2
 
 _WORDING = {
-    "left-at-base": "Label {label} fades out of {sequence} on {steps}, as the base of the heart "
-    "moves down. If it is still there, draw it at end systole.",
+    "left-at-base": "Label {label} leaves {sequence} on {steps}, as the base of the heart moves "
+    "down. If it is still there, draw it at end systole.",
+    "entered-at-base": "Label {label} enters {sequence} on {steps}, as the base of the heart moves "
+    "up. If it does not, mark it absent at end diastole.",
+    "unsure-base": "It is not clear whether label {label} has left {sequence} by end systole. Draw "
+    "it there, or mark it absent.",
     "lost": "Label {label} could not be found on {steps} of {sequence}, and is not drawn there. "
     "It may have closed, faded or left the image.",
     "stray-stroke": "Label {label} is a mere dot on {steps} of {sequence}, beside its outline on "
-    "{step} {largest}. If that is a stray stroke, remove it.",
+    "{step} {largest}. It is kept, but steers nothing. If it is a stray stroke, remove it.",
 }
 
 
-def draw_slice(
-    tracked: SliceTrack, at_base: Mapping[int, Array], labels: Array, z: int, along: Along = "time"
-) -> Drawn:
-    """Draw slice `z` of `labels`.
+class AtBase(NamedTuple):
+    """What the base of the heart does to a label on one slice."""
 
-    `at_base` holds, for each label that leaves this slice, the share of it left on each frame.
+    #: (t,) the share of the slice that is the label's.
+    share: Array
+    #: Whether it was never drawn there.
+    is_entered: bool
+    is_unsure: bool
+
+
+class Drawn(NamedTuple):
+    """The doubt (t,) of each label of a slice, its share (t,) of the slice, and the notes."""
+
+    doubts: dict[int, Array]
+    shares: dict[int, Array]
+    notes: list[Note]
+
+
+def draw_slice(
+    tracked: SliceTrack, at_base: Mapping[int, AtBase], labels: Array, z: int, along: Along = "time"
+) -> Drawn:
+    """Draw slice `z` of `labels`: each outline whole where its share is over a half, or not at all.
+
     `along` is for the notes: through slices, a user knows these frames as slices.
     """
     doubts, notes = {}, []
     tracks = {track.structure.label: track for track in tracked.tracks}
-    presences = _presences(tracks, at_base)
+    shares = _shares(tracks, {label: one.share for label, one in at_base.items()})
 
-    def fill(track: LabelTrack, presence: Array, rim: float, label: int) -> None:
-        sizes = np.sqrt(presence, dtype=np.float32)
-        # The centre matters only on frames where the label is fading.
-        centre = _centre(track) if (sizes % 1).any() else track.scale
-        draw(track.pack, track.chosen, sizes, centre, track.scale, f32(rim), u64(label), labels, z)
+    def fill(track: LabelTrack, where: Array, rim: float, label: int) -> None:
+        chosen = np.where(where, track.chosen, -1)
+        draw(track.pack, chosen, track.scale, f32(rim), u64(label), labels, z)
 
     for label, track in tracks.items():
-        presence = presences[label]
-        fill(track, presence, 0, label)
+        there = shares[label] > 0.5
+        fill(track, there, 0, label)
         for cavity in track.structure.cavities:
-            with_wall = presences[cavity] * (presence > 0) * (track.chosen >= 0)
+            with_wall = (shares[cavity] > 0.5) & there & (track.chosen >= 0)
             fill(tracks[cavity], with_wall, THINNEST_WALL_PX, label)
-        doubt = doubts[label] = doubt_of(track.error, track.area, track.length, presence)
-        notes += _stray_strokes(track, z, along)
+        doubt = doubts[label] = doubt_of(track.error, track.area, track.length, shares[label])
+        notes += _stray_strokes(tracked, track, z, along)
         if label in at_base:
-            np.maximum(doubt, BASE_DOUBT * (at_base[label] < 1), out=doubt)
-            notes.append(_note("left-at-base", label, np.flatnonzero(at_base[label] < 1), z, along))
-        if (lost := track.lost & (presence > 0)).any():
+            notes += _of_base(at_base[label], label, z)
+            np.maximum(doubt, BASE_DOUBT * (at_base[label].share < 1), out=doubt)
+        if (lost := track.lost & there).any():
             doubt[lost] = LOST_DOUBT
             notes.append(_note("lost", label, np.flatnonzero(lost), z, along))
     for frame, plane in tracked.known.items():
@@ -79,43 +93,47 @@ def draw_slice(
             picture = labels[frame, z]
             picture[np.isin(picture, list(plane.known))] = 0
             np.copyto(picture, plane.pixels, where=plane.pixels > 0, casting="unsafe")
-    return doubts, notes
+    for label in (label for label in tracks if label in at_base and at_base[label].is_entered):
+        np.maximum(doubts[label], BASE_DOUBT, out=doubts[label])
+    return Drawn(doubts, shares, notes)
 
 
-def _presences(tracks: Mapping[int, LabelTrack], at_base: Mapping[int, Array]) -> dict[int, Array]:
-    """The share of each label to draw. A wall goes with a cavity that leaves the slice."""
-    presences = {
+def _shares(tracks: Mapping[int, LabelTrack], at_base: Mapping[int, Array]) -> dict[int, Array]:
+    """Each label's share of the slice. A wall goes with a cavity that leaves it."""
+    shares = {
         label: np.minimum(track.presence, at_base.get(label, 1)) for label, track in tracks.items()
     }
     for label, wall in tracks.items():
+        drawn = [frame for frame, loops in wall.structure.loops.items() if loops]
         for inner in wall.structure.cavities:
             cavity = tracks[inner]
             absent = [frame for frame, loops in cavity.structure.loops.items() if not loops]
             if not absent and inner not in at_base:
                 continue
             stays_open = (cavity.area >= OPEN_CAVITY * wall.area)[cavity.chosen >= 0].all()
-            if inner in at_base or (stays_open and not wall.structure.loops.keys() & absent):
-                presences[label] = np.minimum(presences[label], presences[inner])
-                presences[label][absent] = 0
-    return presences
+            if (inner in at_base or stays_open) and not set(drawn).intersection(absent):
+                shares[label] = np.minimum(shares[label], shares[inner])
+    return shares
 
 
-def _centre(track: LabelTrack) -> Array:
-    """Where a fading label shrinks to: the middle of its contact with others, or its own."""
-    loops, neighbours = track.structure.drawn, set(track.structure.above) - track.structure.cavities
-    points = np.concatenate([loop.points for loop in loops], axis=1)
-    touching = np.isin(np.concatenate([loop.beyond for loop in loops]), list(neighbours))
-    centre: Array = (points[:, touching] if touching.any() else points).mean(axis=1) / track.scale
-    return centre
+def _of_base(at_base: AtBase, label: int, z: int) -> list[Note]:
+    there = at_base.share > 0.5
+    said = {
+        "entered-at-base": there & at_base.is_entered,
+        "left-at-base": ~there & (not at_base.is_entered),
+        "unsure-base": np.full(len(there), at_base.is_unsure),
+    }
+    frames = {kind: np.flatnonzero(where) for kind, where in said.items()}
+    return [_note(kind, label, own, z, "time") for kind, own in frames.items() if own.size]
 
 
-def _stray_strokes(track: LabelTrack, z: int, along: Along) -> list[Note]:
-    areas = {frame: area for frame, area in track.structure.known_areas.items() if area}
+def _stray_strokes(tracked: SliceTrack, track: LabelTrack, z: int, along: Along) -> list[Note]:
+    label, areas = track.structure.label, track.structure.known_areas
     largest = max(areas, key=lambda frame: areas[frame])
     return [
-        _note("stray-stroke", track.structure.label, [frame], z, along, largest=largest)
-        for frame, area in areas.items()
-        if area < STRAY * areas[largest]
+        _note("stray-stroke", label, [frame], z, along, largest=largest)
+        for frame in tracked.strays
+        if label in tracked.planes[frame].known
     ]
 
 

@@ -70,8 +70,6 @@ def blend(pack: Pack, bases: Array, others: Array, shares: Array) -> Array:
 def draw(
     pack: Pack,
     chosen: Array,
-    sizes: Array,
-    centre: Array,
     scale: Array,
     rim: np.float32,
     value: np.uint64,
@@ -80,17 +78,15 @@ def draw(
 ) -> None:
     """Fill outline `chosen[t]` on each frame of slice `z`.
 
-    Each is first shrunk toward `centre` by `sizes[t]`, and `scale` takes it to source pixels,
-    where it is widened by `rim`.
+    `scale` takes it to source pixels, where it is widened by `rim`.
     """
     for frame in range(len(chosen)):
-        if chosen[frame] < 0 or sizes[frame] <= 0:
+        if chosen[frame] < 0:
             continue
         front, own = _unpacked(pack, chosen[frame])
         for axis in range(2):
             for i in range(front.shape[1]):
-                position = front[axis, i] + (ONE - sizes[frame]) * (centre[axis] - front[axis, i])
-                front[axis, i] = (position + HALF) * scale[axis] - HALF
+                front[axis, i] = (front[axis, i] + HALF) * scale[axis] - HALF
         if rim:
             push(front, normals(front, own), np.full(front.shape[1], rim), ONE)
         fill(front, own, value, labels[frame, z])

@@ -25,6 +25,8 @@ WEIGHTS = (
 
 #: Parameters of earlier releases that nothing reads. Stored files and scripts still name them.
 RETIRED: tuple[str, ...] = ()
+#: Those that a complete set stored by 0.1.0 lacks. It gets their defaults, whatever the preset.
+_ADDED = {"leaps", "rough_flow", "histogram_weight", "outside_odds", "recalled_frames"}
 
 
 class Tier(NamedTuple):
@@ -296,7 +298,9 @@ def resolve_params(preset: Preset = "cardiac", overrides: Overrides = None) -> T
     Under "auto" the others stay unset, since the images have yet to choose them.
     """
     check_choice("preset", preset, Preset)
-    given = PRESETS.get(preset, {}) | values_set(overrides)
+    given = values_set(overrides)
+    is_complete = given.keys() >= TrackParams.model_fields.keys() - _ADDED
+    given = {**dict(TrackParams()), **given} if is_complete else PRESETS.get(preset, {}) | given
     params = validated(TrackParams, given, "Bad tracking parameters.")
     # Every field counts as set, so that these parameters mean the same under any preset.
     return params if preset == "auto" else TrackParams(**params.model_dump())

@@ -29,6 +29,11 @@ class TrackResult:
         (t, z), from 0 to 1; the higher, the more the frame needs a look. 0 where all is known.
     label_doubt
         The same for each label that was tracked; `doubt` is the worst label's.
+    shares
+        For each label that leaves a slice of a heart, the share (t, z) of each slice that is its
+        own. It is drawn whole where that is over a half, and `measure` counts the share.
+    given_shares
+        Those that the run was told, which a later run keeps.
     preset, preset_reason
         The preset that was used and, if "auto" chose it, a clause that says why.
     along
@@ -63,6 +68,8 @@ class TrackResult:
     along: Along | None = None
     rhythm: Rhythm | None = None
     label_doubt: Mapping[int, Array] = field(default_factory=dict, repr=False)
+    shares: Mapping[int, Array] = field(default_factory=dict, repr=False)
+    given_shares: Mapping[int, Array] = field(default_factory=dict, repr=False)
     slice_tracks: tuple["SliceTrack", ...] = field(default=(), repr=False)
 
     @property
@@ -82,6 +89,12 @@ class TrackResult:
         """Make the same `change` to the (t, z) doubt of the whole and of each label."""
         each = {label: change(own) for label, own in self.label_doubt.items()}
         return replace(self, doubt=change(self.doubt), label_doubt=each)
+
+    def with_shares(self, change: Callable[[Array], Array]) -> Self:
+        """Make the same `change` to each label's (t, z) shares, found or given."""
+        found = {label: change(own) for label, own in self.shares.items()}
+        given = {label: change(own) for label, own in self.given_shares.items()}
+        return replace(self, shares=found, given_shares=given)
 
     def tracked_again(self, **run: Any) -> Self:
         """This with the fields of a new `run` on the same images, and all else kept."""

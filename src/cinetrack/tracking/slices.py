@@ -1,10 +1,13 @@
 """Tracking one slice."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cinetrack.anchors import AnchorPlane
 from cinetrack.cine import Cine
+from cinetrack.labels import labels_in
 from cinetrack.threads import SMALL_CALLS, ShareCallback
 from cinetrack.tracking.combining import LabelTrack, combine
 from cinetrack.tracking.contour.solver import ContourSolver
@@ -13,6 +16,9 @@ from cinetrack.tracking.passes import plan_passes, run_passes
 from cinetrack.tracking.solver import Setup, Solver
 from cinetrack.tracking.structures import Planes, Structure, find_groups
 from cinetrack.tracking.windows import WorkingView
+
+#: A dab is stray where the label is found this many times as large, and with this share left.
+WIDER, STILL_OPEN = 6.0, 0.25
 
 
 @dataclass(frozen=True)
@@ -23,6 +29,8 @@ class SliceTrack:
     #: The anchors with what they imply.
     known: Planes
     tracks: list[LabelTrack]
+    #: The frames whose anchor is a slip of the brush, and was not tracked from.
+    strays: tuple[int, ...] = ()
 
     def is_from(self, planes: Planes) -> bool:
         return planes.keys() == self.planes.keys() and all(
@@ -31,9 +39,35 @@ class SliceTrack:
 
 
 def track_slice(
-    cine: Cine, z: int, planes: Planes, setup: Setup, report: ShareCallback
+    cine: Cine,
+    z: int,
+    planes: Planes,
+    setup: Setup,
+    report: ShareCallback,
+    dabs: Collection[int] = (),
 ) -> SliceTrack:
-    """Track every label that is drawn in `planes`, the anchors of slice `z`."""
+    """Track every label that is drawn in `planes`, the anchors of slice `z`.
+
+    The anchors on the frames `dabs` are followed only if the images make them likely.
+    """
+    sure = {frame: plane for frame, plane in planes.items() if frame not in dabs}
+    tracked = _track(cine, z, sure, setup, report)
+    strays = tuple(frame for frame in dabs if _is_stray(tracked, frame, planes[frame]))
+    if len(strays) < len(dabs):
+        likely = {frame: plane for frame, plane in planes.items() if frame not in strays}
+        tracked = _track(cine, z, likely, setup, lambda _: report(0))
+    return replace(tracked, planes=planes, known={**planes, **tracked.known}, strays=strays)
+
+
+def _is_stray(tracked: SliceTrack, frame: int, dab: AnchorPlane) -> bool:
+    """Whether the label that was `tracked` without the `dab` is still wide open on its frame."""
+    (label,) = labels_in(dab.pixels)
+    (track,) = (one for one in tracked.tracks if one.structure.label == label)
+    least = max(WIDER * np.count_nonzero(dab.pixels), STILL_OPEN * track.structure.area)
+    return bool(track.area[frame] * track.scale.prod() > least)
+
+
+def _track(cine: Cine, z: int, planes: Planes, setup: Setup, report: ShareCallback) -> SliceTrack:
     with SMALL_CALLS:
         groups, known = find_groups(planes)
     tracks: list[LabelTrack] = []

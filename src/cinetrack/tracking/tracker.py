@@ -1,6 +1,7 @@
 """The tracker: anchors on some frames to labels on all."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,15 +9,14 @@ from typing import Any
 import numpy as np
 
 from cinetrack.anchors import Anchors
-from cinetrack.cine import Array, Cine
+from cinetrack.cine import Array, Cine, frames_of, is_blank
 from cinetrack.errors import CinetrackError
 from cinetrack.notes import Note
 from cinetrack.progress import ProgressCallback, thread_count
 from cinetrack.threads import SMALL_CALLS, ShareCallback, SpareThreads, as_progress, run_all
 from cinetrack.tracking.along import STEP, as_sequences, turned
-from cinetrack.tracking.basal_slice import find_departures
+from cinetrack.tracking.basal.settling import settle_base
 from cinetrack.tracking.choosing import choose
-from cinetrack.tracking.doubt import by_label
 from cinetrack.tracking.drawing import Drawn, draw_slice
 from cinetrack.tracking.params import (
     Along,
@@ -30,7 +30,6 @@ from cinetrack.tracking.params import (
 from cinetrack.tracking.result import TrackResult
 from cinetrack.tracking.slices import SliceTrack, track_slice
 from cinetrack.tracking.solver import Setup
-from cinetrack.tracking.structures import Planes
 
 #: The labels are held in memory, at a byte or more a voxel.
 MOST_VOXELS = 2**33
@@ -47,6 +46,7 @@ def track(
     threads: int | None = None,
     *,
     along: Along | None = None,
+    shares: Mapping[int, Any] | None = None,
     previous: TrackResult | None = None,
     progress: ProgressCallback | None = None,
 ) -> TrackResult:
@@ -71,9 +71,12 @@ def track(
     along
         "time", or "slices" to carry outlines through each drawn frame's slices. Unset, it is time,
         or slices if the cine has one frame.
+    shares
+        For chambers whose valve is known from elsewhere, the share (t, z) of each slice that is
+        theirs. They take the place of the tracker's own estimate of the base.
     previous
-        An earlier result on these images. Its preset and axis stay unless others are named, and
-        sequences with the same anchors are not done again.
+        An earlier result on these images. Its preset, axis and given shares stay unless others are
+        named, and sequences with the same anchors are not done again.
     progress
         Called with a `Progress` as the work goes on; an exception that it raises cancels the run.
 
@@ -86,37 +89,76 @@ def track(
     params, retired = without_retired(params)
     anchors, threads = checked_anchors(cine, anchors), thread_count(threads)
     digest = cine.digest()
+    _check_something_shows(cine, anchors)
     own = previous if previous and previous.images_digest in (None, digest) else None
     choice = choose(cine, anchors, preset, params, along, own)
     run = {**choice._asdict(), "method": method, "images_digest": digest}
     along, chosen = choice.along, choice.params
     # From here until the result is made, "frames" are the steps along the chosen axis.
     sequences, known = as_sequences(cine, anchors, along)
-    planes: list[Planes] = [known.of_slice(z) for z in range(sequences.shape[1])]
     slices = {}
     if own and own.geometry.spacing_mm == cine.spacing_mm:
         same = all(getattr(own, name) == run[name] for name in _BASIS)
         earlier = own.slice_tracks if same else ()
-        slices = {z: old for z, old in enumerate(earlier) if old.is_from(planes[z])}
+        slices = {z: old for z, old in enumerate(earlier) if old.is_from(known.of_slice(z))}
     setup = Setup(for_method(chosen, method), sequences.shape[0], choice.cyclic)
     labels = np.zeros(sequences.shape, anchors.dtype)
     ordered, drawn = _track_slices(
-        sequences, planes, slices, setup, along, threads, labels, progress
+        sequences, known, slices, setup, along, threads, labels, progress
     )
-    if choice.cyclic and chosen.end_at_base:
-        for z, leaving in find_departures(sequences, ordered, labels).items():
-            labels[:, z] = 0
-            drawn[z] = draw_slice(ordered[z], leaving, labels, z)
-    doubts = by_label([each for each, _ in drawn], len(labels))
+    given = _checked_shares(cine, (own.given_shares if own else {}) if shares is None else shares)
+    # The slices of a series of several beats were not imaged in step.
+    is_stack = choice.rhythm is not None and choice.rhythm.is_heart and choice.rhythm.beats <= 1
+    has_base = chosen.end_at_base and (choice.cyclic or is_stack) and len(ordered) > 1
+    if has_base or (given and along == "time"):
+        drawn |= settle_base(sequences, ordered, setup, given, labels)
+    doubts = _by_label([each.doubts for each in drawn.values()], np.zeros(len(labels)))
     doubts = {label: turned(doubt, along).copy() for label, doubt in doubts.items()}
-    notes = [*retired, *ignored(chosen, choice.preset, method)]
-    notes += [*_if_only_seed(labels, known, along), *(note for _, each in drawn for note in each)]
+    found = _by_label([each.shares for each in drawn.values()], np.ones(len(labels)))
+    found = {label: one for label, one in found.items() if one.min() < 1 and (has_base or given)}
+    notes = [
+        *retired,
+        *ignored(chosen, choice.preset, method),
+        *_if_only_seed(labels, known, along),
+    ]
+    notes += [note for each in drawn.values() for note in each.notes]
+    run.update(shares=found, given_shares=given)
     run.update(anchors=anchors, geometry=cine.geometry, slice_tracks=ordered)
     run.update(labels=np.ascontiguousarray(turned(labels, along)), notes=tuple(notes))
     run.update(label_doubt=doubts, doubt=np.max(list(doubts.values()), axis=0))
     if own is not None:
         return own.tracked_again(**run)
     return TrackResult(**run, label_names=previous.label_names if previous else {})
+
+
+def _check_something_shows(cine: Cine, anchors: Anchors) -> None:
+    """A blank frame teaches the tracker nothing of the object, which it then finds anywhere."""
+    for z in {z for (_, z), plane in anchors.planes.items() if plane.pixels.any()}:
+        drawn = [frame for frame, plane in anchors.of_slice(z).items() if plane.pixels.any()]
+        frame, blank = drawn[0], all(is_blank(cine.data[frame, z]) for frame in drawn)
+        if blank and not all(map(is_blank, frames_of(cine.data, z=z))):
+            raise CinetrackError(
+                f"Frame {frame} is blank on slice {z}, where an outline is drawn. Draw on a frame "
+                "that shows the object."
+            )
+
+
+def _by_label(slices: list[dict[int, Array]], elsewhere: Array) -> dict[int, Array]:
+    """Each label's values (t, z), from those (t,) of the labels that are on each slice."""
+    return {
+        label: np.stack([own.get(label, elsewhere) for own in slices], axis=1, dtype=np.float32)
+        for label in sorted(set().union(*slices))
+    }
+
+
+def _checked_shares(cine: Cine, shares: Mapping[int, Any]) -> dict[int, Array]:
+    checked = {int(label): np.array(own, np.float32) for label, own in shares.items()}
+    for label, own in checked.items():
+        if own.shape != cine.shape[:2] or not ((own >= 0) & (own <= 1)).all():
+            raise CinetrackError(
+                f"The shares of label {label} must be from 0 to 1, and (t, z) = {cine.shape[:2]}."
+            )
+    return checked
 
 
 def _if_only_seed(labels: Array, anchors: Anchors, along: Along) -> list[Note]:
@@ -135,20 +177,24 @@ def _if_only_seed(labels: Array, anchors: Anchors, along: Along) -> list[Note]:
 
 def _track_slices(
     cine: Cine,
-    planes: list[Planes],
+    anchors: Anchors,
     done: dict[int, SliceTrack],
     setup: Setup,
     along: Along,
     threads: int,
     labels: Array,
     progress: ProgressCallback | None,
-) -> tuple[tuple[SliceTrack, ...], list[Drawn]]:
+) -> tuple[tuple[SliceTrack, ...], dict[int, Drawn]]:
     """Track the slices that are not `done`, and draw them all into `labels`."""
+    planes, dabs = [anchors.of_slice(z) for z in range(cine.shape[1])], anchors.dabs
+    # Whether an anchor is a dab depends on the other slices too.
+    done = {z: old for z, old in done.items() if all((frame, z) in dabs for frame in old.strays)}
     tracked, drawn = dict(done), {}
 
     def work(z: int, spare: SpareThreads, report: ShareCallback) -> None:
         if z not in done:
-            tracked[z] = track_slice(cine, z, planes[z], replace(setup, spare=spare), report)
+            own = [frame for frame, at in dabs if at == z]
+            tracked[z] = track_slice(cine, z, planes[z], replace(setup, spare=spare), report, own)
         with SMALL_CALLS:
             drawn[z] = draw_slice(tracked[z], {}, labels, z, along)
 
@@ -163,7 +209,7 @@ def _track_slices(
         if not size:
             work(z, setup.spare, report)
     run_all([partial(work, z) for z in busy], threads, report)
-    return tuple(tracked[z] for z in sorted(tracked)), [drawn[z] for z in sorted(drawn)]
+    return tuple(tracked[z] for z in sorted(tracked)), dict(sorted(drawn.items()))
 
 
 def checked_anchors(cine: Cine, given: Any) -> Anchors:

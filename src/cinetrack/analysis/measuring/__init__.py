@@ -6,7 +6,7 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 
 from cinetrack.analysis.belonging import MISFIT, check_images
-from cinetrack.analysis.measuring.coverage import warn_if_cut_off, whole_frames
+from cinetrack.analysis.measuring.coverage import leave_out_strays, warn_if_cut_off, whole_frames
 from cinetrack.analysis.measuring.findings import Findings
 from cinetrack.analysis.measuring.heartbeat import why_no_heartbeat
 from cinetrack.analysis.measuring.measurements import Measurements
@@ -73,7 +73,7 @@ def measure(
     misfit = (MISFIT,) if given and MISFIT in given.notes else misfit
     if case is not None:
         geometry = case.calibration.applied_to(geometry)
-    regions = find_regions(labels, images, geometry, progress)
+    regions = find_regions(labels, images, geometry, given.shares if given else {}, progress)
     if not regions.records.size:
         raise CinetrackError("There is nothing to measure: the labels are empty.")
     findings = Findings(regions, options, warnings=list(misfit))
@@ -95,6 +95,7 @@ def measure(
         seen = {}
     roles = findings.roles = _roles(findings, seen, given_names)
     _add_curves(findings)
+    leave_out_strays(findings, given.notes if given else ())
     if not_a_beat is not None:
         findings.withhold(
             "not-a-heartbeat",
@@ -200,7 +201,7 @@ def _add_curves(findings: Findings) -> None:
         unit, pixel_size = "mL", spacing[0] * spacing[1] * spacing[2] / 1000
     findings.unit = unit
     for label in regions.label_numbers:
-        counts = regions.pixels(label).sum(axis=1)
+        counts = regions.counted(label).sum(axis=1)
         findings.curves[label] = np.where(counts, counts * pixel_size, np.nan)
     for role, label in findings.roles.items():
         whole = whole_frames(findings, role)

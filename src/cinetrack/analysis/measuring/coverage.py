@@ -1,10 +1,13 @@
 """Whether the labels hold the whole of a chamber: frames drawn in part, holes and cut edges."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from cinetrack.analysis.measuring.findings import Findings
 from cinetrack.cine import Array
 from cinetrack.heart import ROLE_TITLES, Role
+from cinetrack.notes import as_notes
 from cinetrack.wording import listed
 
 #: An end slice with less than this share of a chamber's largest area holds only its tip.
@@ -63,6 +66,15 @@ def whole_frames(findings: Findings, role: Role) -> Array:
         )
         findings.warn("few-slices", text, label=label, frames=short)
     return whole
+
+
+def leave_out_strays(findings: Findings, notes: Iterable[str]) -> None:
+    """A frame on which the tracker's `notes` name a stray stroke is not measured."""
+    for note in (note for note in as_notes(notes) if note.kind == "stray-stroke"):
+        findings.warnings.append(note)
+        # The wall takes the place of a cavity that is not drawn.
+        for label in findings.curves.keys() & {note.label, findings.roles.get("wall")}:
+            findings.curves[label][list(note.frames)] = np.nan
 
 
 def warn_if_cut_off(findings: Findings) -> None:

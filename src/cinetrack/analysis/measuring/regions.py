@@ -1,5 +1,6 @@
 """Area, centroid and mean intensity of every label on every plane, in any time series."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,6 +31,8 @@ class Regions:
 
     records: Array
     geometry: Geometry
+    #: As in a `TrackResult`.
+    shares: Mapping[int, Array]
 
     @property
     def label_numbers(self) -> list[int]:
@@ -56,6 +59,10 @@ class Regions:
         counts[records["frame"], records["z"]] = records["pixels"]
         return counts
 
+    def counted(self, label: int) -> Array:
+        """The same, with each plane by its share."""
+        return counted_pixels(self.pixels(label), self.shares.get(label))
+
     def fullest_frame(self) -> int:
         """The frame with the most outlines and, of those, the most labelled pixels."""
         frames = self.records["frame"]
@@ -76,12 +83,20 @@ class Regions:
             columns["centroid_y_mm"] = records["y"] * row_mm
             columns["centroid_x_mm"] = records["x"] * column_mm
         columns["mean_intensity"] = records["intensity"]
+        if self.shares:
+            places = records[["label", "frame", "z"]].tolist()
+            shares = (self.shares[k][t, z] if k in self.shares else 1 for k, t, z in places)
+            columns["share"] = np.fromiter(shares, float).round(4)
         rows = zip(*(column.tolist() for column in columns.values()), strict=True)
         return Table(tuple(columns), list(rows))
 
 
 def find_regions(
-    labels: Any, images: Any, geometry: Geometry, progress: ProgressCallback
+    labels: Any,
+    images: Any,
+    geometry: Geometry,
+    shares: Mapping[int, Array],
+    progress: ProgressCallback,
 ) -> Regions:
     """Go through (t, z, y, x) `labels` and, unless they are None, the `images` under them."""
     found = [np.empty(0, _REGION)]
@@ -99,7 +114,7 @@ def find_regions(
             found.append(records)
     records = np.concatenate(found)
     order = np.lexsort((records["frame"], records["z"], records["label"]))
-    return Regions(records[order], geometry)
+    return Regions(records[order], geometry, shares)
 
 
 def _plane_records(plane: Array, image: Array | None) -> Array:
@@ -125,3 +140,19 @@ def _finite_means(values: Array, region: Array) -> Array:
         finite = np.isfinite(grey)
         means: Array = np.bincount(region, np.where(finite, grey, 0)) / np.bincount(region, finite)
     return means
+
+
+def counted_pixels(pixels: Array, shares: Array | None) -> Array:
+    """A label's `pixels` (t, z), each plane by its share.
+
+    Where a share is too small to be drawn, the outline's size is that of the frames either side.
+    """
+    counted = pixels.astype(float)
+    if shares is None:
+        return counted
+    frames = np.arange(len(pixels))
+    for z in np.flatnonzero((shares < 1).any(axis=0) & pixels.any(axis=0)):
+        drawn = pixels[:, z] > 0
+        between = np.interp(frames, frames[drawn], pixels[drawn, z], period=len(frames))
+        counted[:, z] = shares[:, z] * np.where(shares[:, z] > 0.5, pixels[:, z], between)
+    return counted

@@ -1,0 +1,102 @@
+"""Chambers that were drawn in systole, and reach slices above that in diastole."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from cinetrack.anchors import AnchorPlane
+from cinetrack.cine import Array
+from cinetrack.labels import labels_in
+from cinetrack.tracking.basal.leaving import SIGN_WEIGHTS, log_odds_of_leaving
+from cinetrack.tracking.basal.stack import DIASTOLE, Stack
+from cinetrack.tracking.drawing import draw_slice
+from cinetrack.tracking.slices import SliceTrack
+from cinetrack.tracking.structures import Planes
+
+#: With an anchor this early in the base's way, the user has seen all the slices that it reaches.
+SEEN_IN_DIASTOLE = 0.5
+#: No base descends farther.
+MOST_DESCENT_MM, MOST_SLICES = 20.0, 4
+#: Below these log odds of having left by systole, a slice is a ventricle's that was not drawn.
+STILL_THERE = -2.0
+#: Where the `Signs` of a slice weigh this much in diastole, it is no ventricle's. Both limits were
+#: set on ACDC and Sunnybrook.
+OUTSIDE = 4.5
+
+#: Tracks one slice from these anchors.
+TrackSlice = Callable[[int, Planes], SliceTrack]
+#: Carries the labels of a frame and slice to another slice.
+Carry = Callable[[Array, int, int, int], Array]
+
+
+def with_entered(
+    stack: Stack, track_slice: TrackSlice, carry: Carry
+) -> tuple[Stack, set[tuple[int, int]]]:
+    """The stack with the slices that its chambers enter, and those by label and slice."""
+    entered = set[tuple[int, int]]()
+    step_mm = (stack.cine.spacing_mm or [None])[0]
+    most = min(round(MOST_DESCENT_MM / step_mm), MOST_SLICES) if step_mm else MOST_SLICES // 2
+    for label in sorted(stack.chambers, key=stack.is_round, reverse=True):
+        if _is_seen_in_diastole(stack, label):
+            continue
+        for count in range(most):
+            z = next(iter(stack.chambers[label])) - stack.down
+            trial = _tried(stack, label, z, track_slice, carry)
+            if trial is None or not _is_entered(trial, label, z, count):
+                break
+            stack = trial
+            entered.add((label, z))
+    return stack, entered
+
+
+def _is_seen_in_diastole(stack: Stack, label: int) -> bool:
+    drawn = (
+        frame
+        for track in stack.chambers[label].values()
+        for frame, loops in track.structure.loops.items()
+        if loops
+    )
+    return bool(stack.way[list(drawn)].min() < SEEN_IN_DIASTOLE)
+
+
+def _tried(stack: Stack, label: int, z: int, track_slice: TrackSlice, carry: Carry) -> Stack | None:
+    """The stack with the chamber, and its wall, carried up to slice `z` and tracked there."""
+    frame, below = stack.frames[DIASTOLE], z + stack.down
+    if not 0 <= z < len(stack.slices):
+        return None
+    planes = dict(stack.slices[z].planes)
+    own = planes.get(frame, AnchorPlane(np.zeros_like(stack.labels[0, 0]), frozenset()))
+    left_tops = [next(iter(stack.chambers[one])) for one in stack.chambers if stack.is_round(one)]
+    # The right ventricle never reaches above the left.
+    too_high = not stack.is_round(label) and any((top - z) * stack.down > 0 for top in left_tops)
+    if label in own.known or too_high:
+        return None
+    walls = [one.structure for one in stack.slices[below].tracks if label in one.structure.cavities]
+    wanted = {label, *(wall.label for wall in walls)} - {
+        one.structure.label for one in stack.slices[z].tracks
+    }
+    carried = carry(stack.labels[frame, below], frame, below, z)
+    # What the slice already has keeps its place.
+    added = np.where(np.isin(carried, list(wanted)) & (stack.labels[frame, z] == 0), carried, 0)
+    if label not in labels_in(added):
+        return None
+    planes[frame] = AnchorPlane(np.where(added, added, own.pixels), own.known | labels_in(added))
+    slices, labels = list(stack.slices), stack.labels.copy()
+    slices[z], labels[:, z] = track_slice(z, dict(sorted(planes.items()))), 0
+    draw_slice(slices[z], {}, labels, z)
+    trial = replace(stack, slices=slices, labels=labels)
+    return trial if z in trial.chambers.get(label, ()) else None
+
+
+def _is_entered(stack: Stack, label: int, z: int, count: int) -> bool:
+    """Whether slice `z` is the ventricle's in diastole alone, as `count` below it are."""
+    below = z + stack.down
+    if below + stack.down not in stack.chambers[label]:
+        return False
+    # The right ventricle nearly always enters one slice, whatever that looks like.
+    if count or stack.is_round(label):
+        signs = stack.signs(label, (DIASTOLE, below), (DIASTOLE, z))
+        if signs is None or np.dot(signs, SIGN_WEIGHTS) > OUTSIDE:
+            return False
+    return log_odds_of_leaving(stack, label, z, 0) > STILL_THERE

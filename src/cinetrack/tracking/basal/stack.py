@@ -1,0 +1,129 @@
+"""A tracked heart, as the base is judged on it: its chambers' areas, and its two phases."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from cinetrack.cine import Array, Cine
+from cinetrack.labels import box_round
+from cinetrack.tracking.basal.signs import RAYS, Sight, Signs, signs_of
+from cinetrack.tracking.combining import LabelTrack
+from cinetrack.tracking.slices import SliceTrack
+
+#: A heart that shrinks by less than this does not move its base.
+LEAST_EJECTED = 0.08
+#: An end of the stack may be the base if its half holds this much of the other half's volume.
+BASAL_HALF = 0.9
+#: A slice with less than this share of a chamber's largest area is not its top.
+SLIVER = 0.1
+#: The base moves between these shares of the heart's contraction, and rests at either phase.
+MOVING = (0.15, 0.85)
+#: A phase is seen on the mean of all frames, each weighted by its nearness to this power.
+NEARNESS_POWER = 8
+DIASTOLE, SYSTOLE = 0, 1
+
+#: A phase and a slice.
+View = tuple[int, int]
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """`slices` and their `labels`, which are drawn with no regard for the base."""
+
+    cine: Cine
+    slices: Sequence[SliceTrack]
+    labels: Array
+    #: 1 if the apex lies toward the higher slices, or else -1.
+    down: int
+
+    @cached_property
+    def chambers(self) -> dict[int, dict[int, LabelTrack]]:
+        """The tracks of each label that is no wall, by slice from the base down."""
+        tracks: dict[int, dict[int, LabelTrack]] = {}
+        for z in range(len(self.slices))[:: self.down]:
+            for one in self.slices[z].tracks:
+                tracks.setdefault(one.structure.label, {})[z] = one
+        chambers = {}
+        for label, own in tracks.items():
+            least = SLIVER * max(one.structure.area for one in own.values())
+            if 2 * sum(one.structure.is_wall for one in own.values()) < len(own):
+                chambers[label] = {z: one for z, one in own.items() if one.structure.area >= least}
+        return chambers
+
+    @cached_property
+    def areas(self) -> dict[int, Array]:
+        """Each chamber's, (t, z), in source pixels."""
+        areas = {label: np.zeros(self.labels.shape[:2]) for label in self.chambers}
+        for label, own in self.chambers.items():
+            for z, track in own.items():
+                areas[label][:, z] = track.area * track.presence * float(track.scale.prod())
+                for frame, area in track.structure.known_areas.items():
+                    areas[label][frame, z] = area
+        return areas
+
+    @cached_property
+    def _by_slice(self) -> Array:
+        """The chambers' area (t, slices) on those that have any, from the base down."""
+        total = sum(self.areas.values(), np.zeros(self.labels.shape[:2]))[:, :: self.down]
+        return np.asarray(total[:, total.any(axis=0)])
+
+    @property
+    def has_a_moving_base(self) -> bool:
+        sizes, half = self._by_slice.max(axis=0), self._by_slice.shape[1] // 2
+        is_basal = len(sizes) >= 3 and sizes[:half].sum() >= BASAL_HALF * sizes[-half:].sum()
+        return bool(is_basal and np.ptp(self._volume) > LEAST_EJECTED * self._volume.max())
+
+    @cached_property
+    def _volume(self) -> Array:
+        """Without the top slice, which may be an atrium's in systole."""
+        return np.asarray(self._by_slice[:, 1:].sum(axis=1))
+
+    @cached_property
+    def contraction(self) -> Array:
+        """(t,), from 0 at end diastole to 1 at end systole."""
+        return np.asarray((self._volume.max() - self._volume) / np.ptp(self._volume))
+
+    @cached_property
+    def way(self) -> Array:
+        """(t,) the share of its descent that the base has made."""
+        return np.asarray(np.interp(self.contraction, MOVING, (0, 1)))
+
+    @cached_property
+    def frames(self) -> tuple[int, int]:
+        """End diastole and end systole."""
+        return int(self.contraction.argmin()), int(self.contraction.argmax())
+
+    @cached_property
+    def _weights(self) -> Array:
+        weights = np.array([1 - self.contraction, self.contraction]) ** NEARNESS_POWER
+        return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+    def is_round(self, label: int) -> bool:
+        own = self.chambers[label].values()
+        return 2 * sum(one.structure.outline.is_round for one in own) > len(own)
+
+    def kept(self, label: int, slices: list[int]) -> float:
+        """A chamber's area on `slices` in systole, as a share of that in diastole."""
+        diastole, systole = self._weights @ self.areas[label][:, slices].sum(axis=1)
+        return float(systole / max(diastole, 1))
+
+    def signs(self, label: int, ventricle: View, other: View) -> Signs | None:
+        """Compare two views of a chamber, each of which has a slice below it."""
+        masks = [self.labels[self.frames[phase], z] == label for phase, z in (ventricle, other)]
+        if (area := np.count_nonzero(masks[0])) < RAYS:
+            return None
+        masks[1] = masks[1] if np.count_nonzero(masks[1]) >= RAYS else masks[0]
+        box = box_round(masks[0] | masks[1], margin=int(np.sqrt(area) / 3) + 4)
+        sights = (
+            Sight(self._image(phase, z, box), self._image(phase, z + self.down, box), mask[box])
+            for (phase, z), mask in zip((ventricle, other), masks, strict=True)
+        )
+        return signs_of(next(sights), next(sights), self.is_round(label))
+
+    def _image(self, phase: int, z: int, box: tuple[slice, ...]) -> Array:
+        pixels = np.asarray(self.cine.data[:, z, *box])
+        pixels = np.where(np.isfinite(pixels), pixels, 0) if pixels.dtype.kind == "f" else pixels
+        image = np.tensordot(self._weights[phase], pixels, 1)
+        return np.asarray(image.mean(axis=2) if self.cine.is_colour else image)
