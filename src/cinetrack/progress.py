@@ -21,9 +21,11 @@ ProgressCallback = Callable[[Progress], object]
 
 
 def thread_count(threads: int | None) -> int:
-    """The number of threads to use: as asked, or one a core."""
+    """The number of threads to use: as asked, or one for each core that this process may use."""
     if threads is None:
-        return os.cpu_count() or 1
+        # A job on a shared computer is given only some of its cores.
+        is_limited = hasattr(os, "sched_getaffinity")
+        return len(os.sched_getaffinity(0)) if is_limited else os.cpu_count() or 1
     if threads < 1:
         raise CinetrackError(f"The number of threads must be 1 or more, not {threads}.")
     return threads

@@ -151,6 +151,15 @@ def test_the_menu_and_a_script_open_the_same_widget(window):
     assert len(window.window.dock_widgets) == 1
 
 
+def test_a_users_own_key_comes_back_when_the_widget_closes(window):
+    window.bind_key("A", own := lambda _: None)
+    for _ in range(2):
+        widget = open_widget(window, "track")
+        assert own not in window.keymap.values()
+        window.window.remove_dock_widget(widget.native)
+        assert list(window.keymap.values()) == [own]
+
+
 def test_closing_the_widget_or_the_window_during_a_run(window, add_heart, heart, qtbot):
     add_heart(window, seed=heart.seed)
     widget = open_widget(window, "track")

@@ -1,6 +1,8 @@
 """The `cinetrack` command. Each subcommand is a module that loads only when it is run."""
 
 import gc
+import os
+import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -46,7 +48,7 @@ def _run(arguments: list[str]) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: tell([str(message)])
-            status = _app()(arguments)
+            status = _app()([_with_home(argument) for argument in arguments])
     except CycloptsError as error:
         return _fail(f"{error} See --help.", BAD_USAGE)
     except CinetrackError as error:
@@ -63,6 +65,12 @@ def _run(arguments: list[str]) -> int:
     except KeyboardInterrupt:
         return _fail("Interrupted.", INTERRUPTED)
     return int(status or 0)
+
+
+def _with_home(argument: str) -> str:
+    """No shell expands the ~ of --out=~/a.nii, and those of Windows expand none."""
+    match = re.fullmatch(r"(--?[\w-]+=)?(~.*)", argument)
+    return f"{match[1] or ''}{os.path.expanduser(match[2])}" if match else argument  # noqa: PTH111
 
 
 def _app() -> App:

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -17,9 +18,20 @@ _CONNECT_TIMEOUT_S = 10
 #: Cases handed out for each worker: one to work on and one to take next.
 _IN_FLIGHT = 2
 _POLL_S = 1.0
+#: Python's pools can wait on no more processes there.
+_MOST_ON_WINDOWS = 61
 
 #: An executor, and a way to ask how many cases it can work on at once just now.
 Workers = tuple[futures.Executor, Callable[[], int]]
+
+
+def worker_count(asked: int | None, cases: int) -> int:
+    """How many local processes to start: as `asked`, or one for each core that we may use."""
+    # Dask also knows a container's share of the cores.
+    from dask.system import cpu_count
+
+    count = min(asked or cpu_count(), cases)
+    return min(count, _MOST_ON_WINDOWS) if sys.platform == "win32" else count
 
 
 @contextmanager

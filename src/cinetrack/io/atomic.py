@@ -2,11 +2,10 @@
 
 import errno
 import os
+import secrets
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 
 from cinetrack.errors import CinetrackError
@@ -16,9 +15,15 @@ PathLike = str | os.PathLike[str]
 _HIDDEN = ".cinetrack-"
 
 
+def expanded(path: PathLike) -> Path:
+    """`path` with ~ as the home folder. A name such as "~copy.nii" stays as it is."""
+    # pathlib's raises for such a name.
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def check_writable(path: PathLike, *, overwrite: bool = False) -> None:
     """Refuse now what `atomic_write` would refuse, so that no long work is done in vain."""
-    path = Path(path).expanduser()
+    path = expanded(path)
     with writing(path):
         if path.is_dir():
             raise OSError("it is a folder")
@@ -39,7 +44,7 @@ def atomic_write(path: PathLike, *, overwrite: bool = False) -> Iterator[Path]:
 
     Missing folders are made. On any failure the draft is removed and an old file stays whole.
     """
-    path = Path(path).expanduser()
+    path = expanded(path)
     check_writable(path, overwrite=overwrite)
     with atomic_files(path.parent, overwrite=overwrite, name=path) as drafts:
         yield drafts / path.name
@@ -53,23 +58,32 @@ def atomic_files(
 
     A refusal speaks of `name`, or else of the folder.
     """
-    folder = Path(folder).expanduser()
+    folder = expanded(folder)
     with writing(name or folder):
         folder.mkdir(parents=True, exist_ok=True)
         # Drafts get their real names, which tell libraries the format, and the usual permissions.
-        hidden = partial(tempfile.TemporaryDirectory, prefix=_HIDDEN, dir=folder)
-        with hidden() as draft_folder, hidden() as backups:
-            drafts = Path(draft_folder)
+        with _hidden_folder(folder) as drafts, _hidden_folder(folder) as backups:
             yield drafts
             files = sorted(draft for draft in drafts.rglob("*") if draft.is_file())
             moves = {draft: folder / draft.relative_to(drafts) for draft in files}
-            _move_in(moves, Path(backups), overwrite)
+            _move_in(moves, backups, overwrite)
 
 
 def remove_drafts(folder: Path) -> None:
     """Remove the unfinished files that a killed process left."""
     for drafts in folder.glob(f"{_HIDDEN}*"):
         shutil.rmtree(drafts, ignore_errors=True)
+
+
+@contextmanager
+def _hidden_folder(parent: Path) -> Iterator[Path]:
+    """Not `tempfile`'s: that is its owner's alone, and on Windows so are files made in it."""
+    folder = parent / f"{_HIDDEN}{secrets.token_hex(4)}"
+    folder.mkdir()
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _move_in(moves: dict[Path, Path], backups: Path, overwrite: bool) -> None:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from cinetrack.errors import CinetrackError
-from cinetrack.io.atomic import PathLike, atomic_write
+from cinetrack.io.atomic import PathLike, atomic_write, expanded
 from cinetrack.validation import validated
 
 FORMAT_VERSION = 1
@@ -24,7 +24,7 @@ def read_params(path: PathLike, model: type[Params]) -> Params:
 
     Only the names in the file count as set, so the others keep the preset's values.
     """
-    values = _read_object(Path(path).expanduser())
+    values = _read_object(expanded(path))
     version = values.pop("version", FORMAT_VERSION)
     if version not in (FORMAT_VERSION, str(FORMAT_VERSION)):
         raise CinetrackError(

@@ -19,7 +19,7 @@ from cinetrack.anchors import AnchorPlane, Anchors, Place
 from cinetrack.case import Case, Review
 from cinetrack.cine import Array, Geometry
 from cinetrack.io import grid
-from cinetrack.io.atomic import PathLike
+from cinetrack.io.atomic import PathLike, expanded
 from cinetrack.io.refusals import Unreadable, check_size, reading
 from cinetrack.labels import labels_in
 from cinetrack.notes import Note, as_notes
@@ -123,7 +123,7 @@ class Record(_Versioned, frozen=True):
 
 def record_path(labels: PathLike) -> Path:
     """Where the record of these labels is kept."""
-    path = Path(labels).expanduser().absolute()
+    path = expanded(labels).absolute()
     return path.parent / f"{path.name}.cinetrack.json"
 
 

@@ -48,6 +48,7 @@ class Corrections(Column):
             ),
             self.here,
         )
+        self._borrowed: dict[object, object] = {}
         self._keys = {
             DOUBT_KEY: lambda _: self._runner.attempt(self.go_to_doubtful),
             ABSENT_KEY: lambda _: self._runner.attempt(self.mark_absent),
@@ -70,16 +71,23 @@ class Corrections(Column):
         self.show_place()
 
     def bind_keys(self) -> None:
+        """Borrow the keys from whatever the user has bound to them."""
+        before = dict(self._viewer.keymap)
         for key, action in self._keys.items():
             self._viewer.bind_key(key, action, overwrite=True)
+        self._borrowed |= {
+            key: action for key, action in before.items() if action is not self._viewer.keymap[key]
+        }
 
     def let_go(self) -> None:
-        """Unbind the keys and forget the layer."""
+        """Give the keys back, and forget the layer."""
         self.editor = None
         self.brush.let_go()
         for key, action in list(self._viewer.keymap.items()):
             if action in self._keys.values():
                 del self._viewer.keymap[key]
+                if key in self._borrowed:
+                    self._viewer.keymap[key] = self._borrowed.pop(key)
 
     def show_place(self) -> None:
         """Follow the sliders."""
