@@ -15,6 +15,7 @@ USUAL = (
     "speed",
     "click",
     "reading",
+    "stacks",
     "measuring",
 )
 #: These take long, or need a screen.

@@ -1,4 +1,4 @@
-"""How long reading and writing take, and a DICOM folder against a plain pydicom loop."""
+"""How long reading and writing take, and reading against each format's own library."""
 
 import gc
 import tarfile
@@ -8,8 +8,13 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import av
+import nibabel
 import numpy as np
 import pydicom
+import SimpleITK as sitk
+import tifffile
+from scipy.io import loadmat, savemat
 
 from cinetrack import io
 from cinetrack.io.formats.dicom import attributes
@@ -45,7 +50,9 @@ def run(data_dir: Path) -> None:
         print("A cine of 200 DICOM files, CPU ms")
         print(f"  {'pydicom, read and decode':<28}{plain:8.0f}")
         print(f"  {'cinetrack.read':<28}{ours:8.0f}   {ours / plain:.2f} times the loop")
-        _print_formats(io.read(folder), Path(scratch))
+        cine = io.read(folder)
+        _print_formats(cine, Path(scratch))
+        _print_against_libraries(cine, Path(scratch))
     print("Other files, CPU ms to read")
     for path in (
         formats / "derived/small_legacy_converted.dcm",
@@ -74,3 +81,42 @@ def _print_formats(cine, folder: Path) -> None:
         print(
             f"  {name:<28}{written}" + ("" if name.endswith("csv") else f"{cpu_ms(read, 2):8.0f}")
         )
+
+
+def _print_against_libraries(cine, folder: Path) -> None:
+    """The files of `_print_formats`, and others of the same cine as their libraries write them."""
+    data = cine.data
+    for name, array in ("pair.hdr", data), ("beat.nii.gz", data[:, 5]), ("volume.nii.gz", data[0]):
+        nibabel.save(nibabel.Nifti1Image(array.T, cine.affine), folder / name)
+    for name, compressed in ("raw.nrrd", False), ("raw.mha", False), ("zipped.mha", True):
+        sitk.WriteImage(sitk.GetImageFromArray(data, isVector=False), folder / name, compressed)
+    for plane in data[:, 5]:
+        tifffile.imwrite(folder / "pages.tif", plane, append=True)
+    savemat(folder / "cine.mat", {"cine": data.transpose(2, 3, 1, 0)}, do_compression=True)
+
+    def by_tifffile(path):
+        with tifffile.TiffFile(path) as file:
+            return np.stack([series.asarray() for series in file.series])
+
+    def by_av(path):
+        with av.open(path) as video:
+            return np.stack([frame.to_ndarray(format="rgb24") for frame in video.decode(video=0)])
+
+    libraries = {
+        "cine.nii.gz cine.nii pair.hdr beat.nii.gz volume.nii.gz": lambda path: np.asarray(
+            nibabel.load(path, mmap=False).dataobj
+        ),
+        "cine.nrrd cine.seq.nrrd raw.nrrd raw.mha zipped.mha": lambda path: sitk.GetArrayFromImage(
+            sitk.ReadImage(path)
+        ),
+        "cine.tif": tifffile.imread,
+        "pages.tif": by_tifffile,
+        "cine.mat": loadmat,
+        "labels.mp4": by_av,
+    }
+    print(f"{'Against its library, CPU ms':<30}{'library':>8}{'ours':>8}{'ratio':>8}")
+    for names, library in libraries.items():
+        for name in names.split():
+            works = partial(library, folder / name), partial(io.read, folder / name)
+            its, ours = np.min([[cpu_ms(work, 1) for work in works] for _ in range(5)], axis=0)
+            print(f"  {name:<28}{its:8.1f}{ours:8.1f}{ours / its:8.2f}")

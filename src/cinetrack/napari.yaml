@@ -47,7 +47,7 @@ contributions:
       filename_patterns:
         ["*.nii", "*.nii.gz", "*.nrrd", "*.nhdr", "*.mha", "*.mhd", "*.dcm", "*.dicom", "*.ima",
          "*.zip", "*.tif", "*.tiff", "*.mp4", "*.avi", "*.mov", "*.mkv", "*.gif", "*.mat",
-         "*.cfg",
+         "*.hdr", "*.hdr.gz", "*.img", "*.img.gz", "*.par", "*.rec", "*.m4v", "*.webm", "*.cfg",
          "dicomdir", "[!.a-z][!.a-z][!.a-z][!.a-z][!.a-z][!.a-z][!.a-z][!.a-z]",
          "*[0-9][0-9]", "*[._-][0-9]", "[0-9]", "[!.][0-9]", "[!.][!.][0-9]"]
   writers:

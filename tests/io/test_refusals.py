@@ -38,13 +38,41 @@ def test_sizes_past_the_limit_are_refused_from_the_header(tmp_path):
 def test_what_is_not_ours_is_refused_and_nothing_is_unpickled(tmp_path):
     (tmp_path / "a.npy").write_bytes(pickle.dumps(DATA))
     (tmp_path / "b.mp4").write_text("ffconcat version 1.0\nfile a.npy\n")
-    savemat(tmp_path / "c.mat", {"other": DATA})
+    savemat(tmp_path / "c.mat", {"other": "words"})
     for name, cause in [
-        ("a.npy", "not DICOM"),
+        ("a.npy", "NumPy file"),
         ("b.mp4", "damaged"),
-        ("c.mat", "neither"),
+        ("c.mat", "no array of images, only other"),
         ("d.nii", "no such file"),
         ("", "open one of b.mp4, c.mat"),
     ]:
         with pytest.raises(CinetrackError, match=cause):
             io.read(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    "file, opened, said",
+    [
+        ("5/pdata/1/2dseq", "5/pdata/1", "Bruker ParaVision.*DICOM"),
+        ("5/pdata/1/2dseq", "5/pdata/1/2dseq", "Bruker ParaVision.*DICOM"),
+        ("5/pdata/1/2dseq", "5", "Bruker ParaVision.*DICOM"),
+        ("5/acqp", "", "Bruker ParaVision.*DICOM"),
+        ("a.zarr/zarr.json", "a.zarr", "Zarr.*napari"),
+        ("meas_MID1.dat", None, "Siemens.*reconstruct"),
+        ("a.H5", None, r"HDF5.*Cine\("),
+        ("a.mgz", None, "FreeSurfer.*NIfTI"),
+        ("a.wmv", None, "video.*MP4"),
+        ("a.tar.gz", None, "archive.*unpack"),
+        ("a.cvi42wsx", None, "cvi42.*label image"),
+        ("outline.txt", None, "points.*label image"),
+        ("a.PAR", None, "Philips PAR/REC.*DICOM"),
+        ("a.REC", None, "Philips.*DICOM"),
+        ("a.unheard-of", None, r"not DICOM.*\.nii.*Cine\("),
+    ],
+)
+def test_another_format_is_named_with_a_way_on(tmp_path, file, opened, said):
+    (tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / file).write_text("1 2\n" * 50)
+    for read in io.read, io.read_labels:
+        with pytest.raises(CinetrackError, match=f": it is .*{said}"):
+            read(tmp_path / (file if opened is None else opened))

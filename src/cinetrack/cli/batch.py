@@ -22,6 +22,7 @@ def batch(
     out: options.Out,
     tracker: options.TrackerOptions = options.TRACKER_UNSET,
     whole_frames: Annotated[bool, Parameter(negative="--no-whole-frames")] = True,
+    axes: options.Axes = None,
     workers: int | None = None,
     scheduler: str | None = None,
 ) -> int:
@@ -46,7 +47,7 @@ def batch(
     settings |= {"whole_frames": whole_frames, "workers": workers, "scheduler": scheduler}
     with console.progress_bar("Starting") as bar:
         show = bar if sys.stderr.isatty() else _logger()
-        report = cinetrack.run_batch(cases, out, **settings, progress=show)
+        report = cinetrack.run_batch(cases, out, **settings, axes=axes, progress=show)
 
     counts = report.counts
     console.tell(report.notes)

@@ -17,6 +17,7 @@ def convert(
     like: Path | None = None,
     frame: options.Frame = None,
     series: options.Series = None,
+    axes: options.Axes = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Save labels in another format, or as outlines or a movie. A cine is saved as images.
@@ -34,7 +35,7 @@ def convert(
     """
     options.check_output(out, overwrite, inputs=[source, like])
     io.check_output(out, overwrite=overwrite)
-    cine = io.read(like or source, series=series)
+    cine = io.read(like or source, series=series, axes=axes)
     console.tell(cine.notes)
     is_case = has_record(source)
     if like is None and not is_case and not looks_like_labels(cine):
@@ -42,7 +43,7 @@ def convert(
     elif like is None and out.name.lower().endswith(NEED_THE_CINE):
         raise CinetrackError(f"{out} needs the cine that {source} belongs to: add --like CINE.")
     elif is_case:
-        case = io.read_case(source, like=cine if like else None)
+        case = io.read_case(source, like=cine if like else None, axes=None if like else axes)
         console.tell(case.notes)
         written = io.write(out, case, overwrite=overwrite)
     elif like:

@@ -20,7 +20,7 @@ Facts = Iterator[tuple[str, object]]
 _MOST_SHOWN = 20
 
 
-def info(path: Path, /, *, series: options.Series = None) -> None:
+def info(path: Path, /, *, series: options.Series = None, axes: options.Axes = None) -> None:
     """Say what a file or folder holds: its cines, and the size, spacing and timing of one.
 
     Parameters
@@ -37,7 +37,7 @@ def info(path: Path, /, *, series: options.Series = None) -> None:
         if series is None and entries[0].patient:
             return
         print()
-    cine = open_entry(path, entries, series)
+    cine = open_entry(path, entries, series, axes)
     entry = entries[cine.source.series - 1]
     print(f"{f'Cine {entry.number}' if several else path}: {entry.description}")
     notes = [("Note", note) for note in as_notes(cine.notes) if note.kind != "series-chosen"]

@@ -22,6 +22,7 @@ def measure(
     spacing_mm: tuple[float, float, float] | None = None,
     frame_interval_ms: float | None = None,
     series: options.Series = None,
+    axes: options.Axes = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Measure volumes and function from labels, tracked or drawn on some frames.
@@ -49,9 +50,9 @@ def measure(
         check_report_path(report)
         options.check_output(report, overwrite, inputs=[labels, cine])
 
-    images = None if cine is None else cinetrack.read(cine, series=series)
+    images = None if cine is None else cinetrack.read(cine, series=series, axes=axes)
     console.tell(images.notes if images else ())
-    case = cinetrack.read_case(labels, like=images)
+    case = cinetrack.read_case(labels, like=images, axes=None if images else axes)
     typed = cinetrack.Cine(case.labels, spacing_mm, frame_interval_ms).geometry
     case = case.with_choices(choices, cinetrack.Calibration.of(typed).model_dump(exclude_none=True))
     try:

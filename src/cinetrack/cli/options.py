@@ -25,6 +25,11 @@ Frame = Annotated[
 Series = Annotated[
     str | None, Parameter(help="Which of several cines to read, as `cinetrack info` lists them.")
 ]
+_AXES_HELP = (
+    "The file's axes, where its header does not say: TYX for one slice over time, ZYX for a "
+    "volume, YXT for time at the other end. Labels that are stored alike follow their cine."
+)
+Axes = Annotated[str | None, Parameter(help=_AXES_HELP)]
 ParamsFile = Annotated[
     Path | None, Parameter(help="A parameter file, typed by hand or saved by `cinetrack tune`.")
 ]

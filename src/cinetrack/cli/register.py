@@ -21,6 +21,7 @@ def register(
     reference: int | None = None,
     stilled: Path | None = None,
     series: options.Series = None,
+    axes: options.Axes = None,
     threads: options.Threads = None,
     overwrite: options.Overwrite = False,
 ) -> None:
@@ -40,7 +41,7 @@ def register(
         Also write the images with the motion taken out: NIfTI, NRRD, TIFF or a movie.
     """
     check_motion_output(out, overwrite)
-    images = io.read(cine, series=series)
+    images = io.read(cine, series=series, axes=axes)
     console.tell(images.notes)
     inputs = [file for name in (cine, labels) if name for file in _files_of(name, images)]
     outputs = [file for name in (out, stilled) if name for file in _files_of(name, images)]

@@ -28,6 +28,7 @@ def ridges(
     width: float | None = None,
     params: options.ParamsFile = None,
     series: options.Series = None,
+    axes: options.Axes = None,
     threads: options.Threads = None,
     overwrite: options.Overwrite = False,
 ) -> None:
@@ -70,7 +71,7 @@ def ridges(
     typed = options.given(polarity="ravine" if ravines else None, width_px=width)
     settings = resolve_ridge_params(in_file | typed)
 
-    cine = io.read(stack, series=series)
+    cine = io.read(stack, series=series, axes=axes)
     console.tell(cine.notes)
     drawn = None
     if seed and method == "single-frame":

@@ -16,6 +16,7 @@ def score(
     /,
     *,
     frame: options.Frame = None,
+    axes: options.Axes = None,
     pixels: bool = False,
     out: options.OptionalOut = None,
     overwrite: options.Overwrite = False,
@@ -35,7 +36,8 @@ def score(
     """
     if out is not None:
         options.check_output(out, overwrite, inputs=[labels, truth])
-    case = cinetrack.read_case(labels)
+    case = cinetrack.read_case(labels, axes=axes)
+    console.tell(() if case.tracked else case.notes)
     true_labels = cinetrack.read_case(truth, like=case.geometry, frame=frame)
     try:
         with console.progress_bar("Scoring") as progress:

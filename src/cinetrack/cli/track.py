@@ -18,6 +18,7 @@ def track(
     whole_frames: bool = False,
     cyclic: options.Cyclic = None,
     series: options.Series = None,
+    axes: options.Axes = None,
     threads: options.Threads = None,
     overwrite: options.Overwrite = False,
 ) -> None:
@@ -37,7 +38,7 @@ def track(
     """
     options.check_output(out, overwrite, inputs=[cine])
     settings = tracker.keywords(cyclic=cyclic)
-    images = io.read(cine, series=series)
+    images = io.read(cine, series=series, axes=axes)
     console.tell(images.notes)
     io.check_output(out, overwrite=overwrite, like=images)
     case = read_seed(seed, images, frame)

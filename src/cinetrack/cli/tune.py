@@ -17,6 +17,7 @@ def tune(
     *cases: Annotated[Path, Parameter(required=True)],
     out: options.Out,
     tracker: options.TrackerOptions = options.TRACKER_UNSET,
+    axes: options.Axes = None,
     trials: int = 100,
     held_out: float = 0.33,
     random_seed: int = 0,
@@ -45,13 +46,14 @@ def tune(
     settings = tracker.keywords()
     examples = []
     for source in cases:
-        found, notes = find_cases(source, out)
+        found, notes = find_cases(source, out, axes)
         console.tell(notes)
         for case in found:
             if isinstance(case, Faulty):
                 console.tell([f"{case.name} is left out. {case.reason}"])
                 continue
-            cine = cinetrack.read(case.cine, series=case.series)
+            cine = cinetrack.read(case.cine, series=case.series, axes=case.axes)
+            console.tell(f"{case.name}: {note}" for note in cine.notes)
             examples.append(Example(cine, read_seed(case.seed, cine, case.frame).labels, case.name))
     console.announce_compiling()
     with console.progress_bar("Tuning") as progress:

@@ -13,10 +13,10 @@ from cinetrack.cohort.finding import find_cases
 from cinetrack.cohort.inputs import TABLE_NAME, folder_name
 from cinetrack.cohort.summary import Summary
 from cinetrack.cohort.work import Action, Settings, run_case
-from cinetrack.cohort.workers import cluster_workers, local_workers, outcomes_of
+from cinetrack.cohort.workers import cluster_workers, local_workers, outcomes_of, worker_count
 from cinetrack.errors import CinetrackError
-from cinetrack.io.atomic import PathLike, remove_drafts, writing
-from cinetrack.progress import Progress, ProgressCallback, silent, thread_count
+from cinetrack.io.atomic import PathLike, expanded, remove_drafts, writing
+from cinetrack.progress import Progress, ProgressCallback, silent
 from cinetrack.tracking.params import Along, Method, Overrides, Preset, resolve_params
 from cinetrack.tracking.warmup import needs_compiling, warm_up
 from cinetrack.validation import check_choice, values_set
@@ -53,6 +53,7 @@ def run_batch(
     params: Overrides = None,
     along: Along | None = None,
     whole_frames: bool = True,
+    axes: str | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     progress: ProgressCallback | None = None,
@@ -68,6 +69,8 @@ def run_batch(
         As for `cinetrack.track`. Where a seed is a saved case, what is not given stays its own.
     whole_frames
         Take each drawn frame of a seed as complete, so that it comes back voxel for voxel.
+    axes
+        As for `cinetrack.read`, for every cine that the list gives none for.
     workers
         How many local processes to use; one a core if not given.
     scheduler
@@ -82,9 +85,9 @@ def run_batch(
     params = resolve_params("auto", params)
     if workers is not None and (scheduler or workers < 1):
         raise CinetrackError("Give either a number of workers, from 1, or a scheduler.")
-    table = Path(out).expanduser() / TABLE_NAME
+    table = expanded(out) / TABLE_NAME
     out = table.parent.resolve()
-    cases, notes = find_cases(Path(source).expanduser(), out)
+    cases, notes = find_cases(expanded(source), out, axes)
     settings = Settings(method, preset, values_set(params), along, whole_frames)
     counts: Counter[Action] = Counter()
     doubtful, failures = 0, list[str]()
@@ -97,7 +100,7 @@ def run_batch(
         if scheduler:
             start = partial(cluster_workers, scheduler)
         else:
-            start = partial(local_workers, min(thread_count(workers), len(cases)))
+            start = partial(local_workers, worker_count(workers, len(cases)))
             if needs_compiling():
                 report("Compiling the tracker, once for all workers")
                 warm_up()

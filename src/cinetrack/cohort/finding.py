@@ -6,10 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from cinetrack.axes import cine_order
 from cinetrack.cohort.inputs import TABLE_NAME, CaseInputs, Faulty, bare_name, folder_name
 from cinetrack.cohort.lists import cases_listed
 from cinetrack.errors import CinetrackError
-from cinetrack.io.formats import acdc
+from cinetrack.io.formats import acdc, pairs, video
 from cinetrack.io.refusals import reading
 
 _SEED_WORDS = {"seed", "seeds"}
@@ -19,14 +20,21 @@ _CINE_WORDS = {"cine", "4d", "image", "images", "img", "frames", "dicom"}
 _ROLE_WORDS = sorted(_SEED_WORDS | _LABEL_WORDS | _CINE_WORDS)
 _ROLE_ENDING = re.compile(rf"(^|[-_. ])({'|'.join(_ROLE_WORDS)})$", re.IGNORECASE)
 #: Files that hold a whole cine or seed, where a DICOM file or a picture may be one of many.
-_WHOLE_FILES = (".nii", ".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd", ".mat", ".mp4", ".avi", ".zip")
+_VOLUMES = (".nii", ".nii.gz", ".hdr", ".hdr.gz", ".nrrd", ".nhdr", ".mha", ".mhd", ".mat", ".par")
+_WHOLE_FILES = (*_VOLUMES, *(suffix for suffix in video.SUFFIXES if suffix != ".gif"), ".zip")
 _NOT_IMAGES = {".json", ".cfg", ".txt", ".md", ".csv", ".xlsx", ".pdf", ".db", ".ini"}
-#: The pixels of a MetaImage or a NRRD, which is opened by its header.
+#: The pixels of a MetaImage or a NRRD, which need not be named as their header is.
 _RAW_DATA = {".raw", ".zraw"}
 
 
-def find_cases(source: Path, out: Path) -> tuple[list[CaseInputs | Faulty], list[str]]:
-    """The cases of a folder or a list, with paths that hold on any worker, and notes on them."""
+def find_cases(
+    source: Path, out: Path, axes: str | None = None
+) -> tuple[list[CaseInputs | Faulty], list[str]]:
+    """The cases of a folder or a list, with paths that hold on any worker, and notes on them.
+
+    `axes` are for the cases that have none of their own.
+    """
+    axes = None if axes is None else cine_order(axes)
     if source.resolve() in (out, out / TABLE_NAME):
         raise CinetrackError(f"{source} would be written over. Choose another output folder.")
     with reading(source):
@@ -42,6 +50,8 @@ def find_cases(source: Path, out: Path) -> tuple[list[CaseInputs | Faulty], list
         folder = unicodedata.normalize("NFC", folder_name(case.name)).casefold()
         if folder in taken:
             cases[place] = Faulty(case.name, "An earlier case has this name. Give each its own.")
+        elif isinstance(case, CaseInputs):
+            cases[place] = case._replace(axes=case.axes or axes)
         taken.add(folder)
     return cases, notes
 
@@ -58,6 +68,9 @@ def _cases_in(folder: Path, out: Path) -> Iterator[CaseInputs | Faulty]:
             continue
         groups[entry.name if is_folder else _ROLE_ENDING.sub("", bare_name(entry))].append(entry)
     if own := groups.pop("", None):
+        # Its folder of DICOM files or of frames is no case.
+        for name in [name for name in groups if name.lower() in _ROLE_WORDS]:
+            own += groups.pop(name)
         yield _case_of(folder.name, own, None)
     for name, entries in groups.items():
         # Where the folder is itself a case, its other files are that case's.
@@ -74,7 +87,8 @@ def _cases_in(folder: Path, out: Path) -> Iterator[CaseInputs | Faulty]:
 
 def _entries(folder: Path) -> list[Path]:
     shown = (entry for entry in folder.iterdir() if not entry.name.startswith((".", "__MACOSX")))
-    return sorted(entry for entry in shown if entry.suffix.lower() not in _NOT_IMAGES | _RAW_DATA)
+    images = (entry for entry in shown if entry.suffix.lower() not in _NOT_IMAGES | _RAW_DATA)
+    return sorted(entry for entry in images if not pairs.header_of(entry))
 
 
 def _named(paths: list[Path], words: set[str]) -> list[Path]:
@@ -87,8 +101,11 @@ def _is_whole(path: Path) -> bool:
 
 
 def _acdc_case(name: str, folder: Path) -> CaseInputs | None:
-    images = acdc.cine_in(folder)
-    return CaseInputs(name, images, folder) if images and acdc.labels_of(images) else None
+    labels = acdc.labels_in(folder)
+    # A copy without the whole cine has the images of the labelled frames.
+    kept = [path for path in labels if path.with_name(path.name.replace("_gt.", ".")).exists()]
+    images = acdc.cine_in(folder) or (folder if kept[1:] else None)
+    return CaseInputs(name, images, folder) if images and labels else None
 
 
 def _case_of(name: str, entries: list[Path], folder: Path | None) -> CaseInputs | Faulty:
@@ -100,6 +117,9 @@ def _case_of(name: str, entries: list[Path], folder: Path | None) -> CaseInputs 
     cines = _named(others, {"cine"}) or _named(others, _CINE_WORDS) or others
     if folder and len(cines) > 1 and not any(map(_is_whole, others)):
         cines = [folder]
+    elif sum(path.is_dir() for path in cines) == len(cines) - 1:
+        # A file beside folders was converted from them, and the seed was drawn on it.
+        cines = list(filter(_is_whole, cines)) or cines
 
     if not seeds:
         return Faulty(name, "It has no seed: no name has seed, labels, mask, seg or gt in it.")
@@ -108,6 +128,7 @@ def _case_of(name: str, entries: list[Path], folder: Path | None) -> CaseInputs 
     for role, paths in ("seed", seeds), ("cine", cines):
         if len(paths) > 1:
             candidates = " or ".join(path.name for path in paths[:3])
-            advice = f'Put "{role}" in the name of only one, or list the cases in a CSV file.'
+            verb = "Leave" if _named(paths, {role}) else "Put"
+            advice = f'{verb} "{role}" in the name of only one, or list the cases in a CSV file.'
             return Faulty(name, f"Its {role} could be {candidates}. {advice}")
     return CaseInputs(name, cines[0], seeds[0])

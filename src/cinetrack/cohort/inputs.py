@@ -22,6 +22,7 @@ class CaseInputs(NamedTuple):
     frame: int | None = None
     series: str | None = None
     options: MeasureOptions | None = None
+    axes: str | None = None
 
 
 class Faulty(NamedTuple):

@@ -10,8 +10,10 @@ from pathlib import Path
 from ftfy import guess_bytes
 
 from cinetrack.analysis.measuring.options import MeasureOptions, resolve_options
+from cinetrack.axes import cine_order
 from cinetrack.cohort.inputs import CaseInputs, Faulty, bare_name
 from cinetrack.errors import CinetrackError
+from cinetrack.io.atomic import expanded
 
 MAX_LIST_BYTES = 256 * 2**20
 
@@ -22,6 +24,7 @@ _HEADINGS = {
     "seed": ("seed", "seedpath", "seedfile", "labels", "label", "mask", "segmentation"),
     "frame": ("frame", "seedframe"),
     "series": ("series",),
+    "axes": ("axes", "axisorder", "axesorder"),
     **{name: (name.replace("_", ""),) for name in MeasureOptions.model_fields},
     "height_cm": ("heightcm", "height"),
     "weight_kg": ("weightkg", "weight"),
@@ -136,6 +139,7 @@ def _case(name: str, values: dict[str, str], folder: Path) -> CaseInputs:
         int(frame) if "frame" in given else None,
         _plain("series", given["series"]) if "series" in given else None,
         resolve_options(options) if options else None,
+        cine_order(given["axes"]) if "axes" in given else None,
     )
 
 
@@ -153,4 +157,4 @@ def _plain(column: str, text: str) -> str:
 
 def _path(folder: Path, text: str) -> Path:
     """Relative to the list's `folder`, with either slash, since lists travel between systems."""
-    return folder / Path(text.strip('"').replace("\\", "/")).expanduser()
+    return folder / expanded(text.strip('"').replace("\\", "/"))

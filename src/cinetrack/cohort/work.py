@@ -114,7 +114,7 @@ def _update(given: CaseInputs, settings: Settings, folder: Path) -> Outcome:
     outputs = folder / SHEET, *measurement_paths(folder / FIGURES)
     ledger = _own_ledger(folder, outputs)
     remove_drafts(folder)
-    cine = io.read(given.cine, series=given.series)
+    cine = io.read(given.cine, series=given.series, axes=given.axes)
     seed, how = _seed(given, cine, settings)
     inputs, files = _digest_of_inputs(cine, seed, how), _file_digests(path)
     # With the label files, this is all that the outputs are made from.

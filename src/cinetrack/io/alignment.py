@@ -60,8 +60,9 @@ def find_alignment(mask: Geometry, cine: Geometry) -> Alignment | None:
     """How `mask` lies on `cine`, frames aside; None if it is on another grid."""
     if mask.affine is None or cine.affine is None or not has_position(mask):
         return by_index(mask, cine)
-    for cine_affine in cine.affine, grid.affine_to_write(cine):
-        if found := _by_affines(mask, cine, np.linalg.inv(cine_affine) @ mask.affine):
+    ours, its = _affines_of(cine), _affines_of(mask)
+    for cine_affine, mask_affine in itertools.product([*ours, grid.affine_to_write(cine)], its):
+        if found := _by_affines(mask, cine, np.linalg.inv(cine_affine) @ mask_affine):
             return found
     mended = any(getattr(each.source, "scale_mended", False) for each in (mask, cine))
     if mended or mask.spacing_mm is None or cine.spacing_mm is None:
@@ -80,6 +81,11 @@ def by_index(mask: Geometry, cine: Geometry) -> Alignment | None:
     """Pixel for pixel, for want of positions."""
     fits = mask.shape[1:] == cine.shape[1:] and _same_spacing(mask, cine, (0, 1, 2))
     return Alignment() if fits else None
+
+
+def _affines_of(geometry: Geometry) -> list[Any]:
+    """A program that saves a mask may keep only one of a NIfTI file's two affines."""
+    return [geometry.affine, *(form.affine for form in getattr(geometry.source, "forms", ()))]
 
 
 def _by_affines(mask: Geometry, cine: Geometry, to_cine: Array) -> Alignment | None:

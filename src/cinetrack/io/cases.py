@@ -7,15 +7,18 @@ from cinetrack.case import Case
 from cinetrack.cine import Cine, Geometry, geometry_of
 from cinetrack.errors import CinetrackError
 from cinetrack.io.atomic import PathLike
-from cinetrack.io.masks import read_labels, read_named_labels
+from cinetrack.io.masks import read_labels, read_mask, read_named_labels
 from cinetrack.io.placing import place_case
-from cinetrack.io.reading import read
 from cinetrack.io.record import has_record, read_record, record_path, restore
-from cinetrack.notes import warn
+from cinetrack.notes import as_notes, warn
 
 
 def read_case(
-    path: PathLike, like: Cine | Geometry | None = None, frame: int | None = None
+    path: PathLike,
+    like: Cine | Geometry | None = None,
+    frame: int | None = None,
+    *,
+    axes: str | None = None,
 ) -> Case:
     """Open labels with all that was saved with them; labels with no record are a drawing.
 
@@ -26,13 +29,19 @@ def read_case(
     like
         The cine to lay the case on. It is refused if the record says that the case was made on
         other images. A record of version 1 does not say, and a note tells if its outlines misfit.
-    frame
-        As in `read_labels`.
+    frame, axes
+        As in `read_labels`. Labels with a record have the axes that it gives.
     """
     cine = geometry_of(like)
     if not has_record(path):
-        labels, names = read_named_labels(path, cine, frame)
-        return Case.drawn(labels, cine or read(path).geometry, label_names=names)
+        labels, names = read_named_labels(path, cine, frame, axes)
+        if cine is not None:
+            return Case.drawn(labels, cine, label_names=names)
+        mask = read_mask(path, axes)
+        notes = tuple(note for note in as_notes(mask.notes) if note.kind != "series-chosen")
+        return Case.drawn(labels, mask.geometry, notes=notes)
+    if axes is not None:
+        warn(f"{path} has a record, which gives its axes, so {axes} is not used for it.")
     record = read_record(record_path(path))
     # DICOM SEG finds its place through the cine's source images.
     saved = replace(record.geometry, source=cine.source if cine else None)
@@ -40,9 +49,11 @@ def read_case(
     return case if like is None else place_case(case, like, name=str(path))
 
 
-def read_seed(path: PathLike, like: Cine | Geometry, frame: int | None = None) -> Case:
+def read_seed(
+    path: PathLike, like: Cine | Geometry, frame: int | None = None, *, axes: str | None = None
+) -> Case:
     """`read_case` of outlines to track from."""
-    case = read_case(path, like, frame)
+    case = read_case(path, like, frame, axes=axes)
     if not case.anchors.planes:
         raise CinetrackError(f"{path} is empty: it has no outline to start from.")
     _warn_of(case, path, "misfit", "edited-elsewhere")
@@ -50,14 +61,19 @@ def read_seed(path: PathLike, like: Cine | Geometry, frame: int | None = None) -
 
 
 def read_anchors(
-    path: PathLike, like: Cine | Geometry, frame: int | None = None, whole_frames: bool = False
+    path: PathLike,
+    like: Cine | Geometry,
+    frame: int | None = None,
+    whole_frames: bool = False,
+    *,
+    axes: str | None = None,
 ) -> Anchors:
     """The anchors of a seed: one volume, labels on any frames, or a saved result.
 
-    `like` and `frame` are as in `read_case`. With `whole_frames`, every frame that has any label
-    is complete: what is not drawn on it is absent.
+    `like`, `frame` and `axes` are as in `read_case`. With `whole_frames`, every frame that has any
+    label is complete: what is not drawn on it is absent.
     """
-    case = read_seed(path, like, frame)
+    case = read_seed(path, like, frame, axes=axes)
     return (case.with_whole_frames() if whole_frames else case).anchors
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,17 +18,42 @@ HEARTBEAT_MS = (250.0, 2500.0)
 SHORTEST_FRAME_MS = 5.0
 #: Written in a header of ours to say that its time step is no placeholder.
 TIMED = "frame interval known"
+#: And that the planes of its one frame are slices.
+SLICED = "planes are slices"
+#: The kinds of the notes on a time step.
+TIME_NOTES = _PLACEHOLDER, _UNITLESS = "placeholder-time", "time-without-unit"
 
 MM_PER_UNIT = {
     **{"m": 1e3, "cm": 10.0, "mm": 1.0, "nm": 1e-6},
     **dict.fromkeys(["um", "µm", "μm", "\\u00b5m", "micron", "microns"], 1e-3),
 }
-MS_PER_UNIT = {"h": 3.6e6, "min": 6e4, "s": 1e3, "sec": 1e3, "ms": 1.0, "msec": 1.0}
+MS_PER_UNIT = {"h": 3.6e6, "min": 6e4, "s": 1e3, "ms": 1.0, "msec": 1.0}
+MS_PER_UNIT |= {"sec": 1e3, "second": 1e3, "seconds": 1e3, "millisecond": 1.0, "milliseconds": 1.0}
+
+
+class Header(NamedTuple):
+    """A cine as its file gives it, before its axes are taken otherwise."""
+
+    #: A letter for each of the file's axes, as in `Axes`.
+    order: str
+    geometry: Geometry
+    notes: tuple[str, ...]
+
+    @property
+    def lengths(self) -> list[int]:
+        return [self.geometry.shape["TZYX".index(letter)] for letter in self.order]
+
+
+class Form(NamedTuple):
+    """One of a NIfTI file's two affines, and the code of the space that it leads to."""
+
+    affine: Array
+    code: int
 
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """What `Geometry.source` holds. None of it is written to a file, but for DICOM SEG."""
+    """What `Geometry.source` holds. Only DICOM SEG and the forms are written to a file."""
 
     #: The file or folder that was opened, and which of its cines this is, as `read` takes them.
     path: Path
@@ -39,6 +64,13 @@ class Source:
     scale_mended: bool = False
     #: A mask that may cover only a part of its image.
     cropped: bool = False
+    #: How the file's axes are taken, and whether its header says so itself.
+    order: str = "TZYX"
+    names_axes: bool = True
+    #: None unless the axes were taken otherwise than as they are stored.
+    header: Header | None = field(default=None, repr=False)
+    #: A NIfTI file's qform and sform, where they lead to different spaces.
+    forms: tuple[Form, ...] = field(default=(), repr=False)
 
 
 def steps_of(affine: Array) -> Array:
@@ -56,6 +88,11 @@ def with_steps(affine: Array, steps: Any) -> Array:
 def is_usable(affine: Array) -> bool:
     """Whether its axes are finite and span space."""
     return bool(np.isfinite(affine).all() and abs(np.linalg.det(affine[:3, :3])) > 1e-18)
+
+
+def is_placed(affine: Array) -> bool:
+    """Whether it is oblique or has an origin, which no program makes up."""
+    return bool(np.count_nonzero(affine[:3].round(6)) > 3)
 
 
 def spacing_of(affine: Array, has_step: bool) -> Spacing:
@@ -78,7 +115,26 @@ def believable_interval(
         return step_ms, ()
     cause = "a default" if step_ms in (1, 1000) else "the scanner's repetition time"
     text = f"The header's time step of {step_ms / 1000:g} s is taken for {cause}, and not used."
-    return None, (Note(text, "placeholder-time"),)
+    return None, (Note(text, _PLACEHOLDER),)
+
+
+def unitless_interval(
+    step: float | None, frames: int, description: str = ""
+) -> tuple[float | None, tuple[Note, ...]]:
+    """`believable_interval` of a step with no unit, if only one unit makes sense of it."""
+    if step is None or frames < 2 or not 0 < step < np.inf or step == 1:
+        return None, ()
+    step = float(f"{step:.7g}")
+    said = f"The header's time step of {step:g} has no unit"
+    # No frames are under 1 ms apart. A larger number may be a slow series' seconds.
+    if step < 1:
+        unit, step_ms = "seconds", float(f"{1000 * step:.7g}")
+    elif HEARTBEAT_MS[0] <= step * frames <= HEARTBEAT_MS[1]:
+        unit, step_ms = "ms, in which the frames span a heartbeat", step
+    else:
+        return None, (Note(f"{said}, and is not used: it could be seconds or ms.", _UNITLESS),)
+    interval, dropped = believable_interval(step_ms, frames, description)
+    return interval, dropped or (Note(f"{said}. It is taken as {unit}.", _UNITLESS),)
 
 
 def affine_to_write(geometry: Geometry | Cine) -> Array:

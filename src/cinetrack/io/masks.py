@@ -1,24 +1,22 @@
 """Reading labels, and telling them from images."""
 
-import re
 from pathlib import Path
 
 import numpy as np
 
 from cinetrack.cine import Array, Cine, Geometry, geometry_of
 from cinetrack.errors import CinetrackError
-from cinetrack.io.atomic import PathLike
+from cinetrack.io.atomic import PathLike, expanded
 from cinetrack.io.formats import acdc, york
 from cinetrack.io.formats.dicom import files as dicom_files
+from cinetrack.io.formats.numbered import is_mask_name
+from cinetrack.io.formats.pictures import MOST_LABEL_COLOURS
 from cinetrack.io.placing import place_labels
-from cinetrack.io.reading import read
+from cinetrack.io.reading import list_cines, open_entry, read
 from cinetrack.io.refusals import Unreadable, reading
 from cinetrack.labels import as_label_numbers
 from cinetrack.notes import warn
 
-_MASK_NAME = re.compile(
-    r"(?<![a-z])((label|mask|seed|segmentation)s?|labelmap|truth|gt|seg)(?![a-z])", re.IGNORECASE
-)
 #: Whole numbers up to the first pass for labels unasked; more values than the second never do.
 _SMALL_NUMBER, _MOST_LABELS = 32, 256
 #: With fewer pairs of drawn neighbours than this, or fewer values, nothing can be told.
@@ -28,7 +26,11 @@ _BOTH_WAYS = 0.2
 
 
 def read_labels(
-    path: PathLike, like: Cine | Geometry | None = None, frame: int | None = None
+    path: PathLike,
+    like: Cine | Geometry | None = None,
+    frame: int | None = None,
+    *,
+    axes: str | None = None,
 ) -> Array:
     """Read labels as unsigned integers, (t, z, y, x).
 
@@ -40,15 +42,17 @@ def read_labels(
         The cine to lay them on, by geometry. Without it they stay on the file's own grid.
     frame
         Where a single volume goes: by default on frame 0, or on the one that its ACDC name gives.
+    axes
+        As in `read`. Labels that are stored as their cine is need none: they take the cine's.
     """
-    path = Path(path).expanduser()
+    path = expanded(path)
     cine = geometry_of(like)
     with reading(path):
-        if path.is_dir() and (images := acdc.cine_in(path)):
-            return _acdc_labels(images, cine or read(images).geometry)
+        if path.is_dir() and (acdc.cine_in(path) or acdc.labels_in(path)):
+            return _acdc_labels(path, cine or read(path).geometry)
         if segmentation := _read_segmentation(path, cine):
             return segmentation[0]
-        mask = read(path)
+        mask = read_mask(path, axes)
         _check_labels(mask)
     labels = whole_labels(mask.data, str(path))
     if cine is None:
@@ -57,11 +61,14 @@ def read_labels(
 
 
 def read_named_labels(
-    path: PathLike, like: Cine | Geometry | None = None, frame: int | None = None
+    path: PathLike,
+    like: Cine | Geometry | None = None,
+    frame: int | None = None,
+    axes: str | None = None,
 ) -> tuple[Array, dict[int, str]]:
     """`read_labels`, and the names that a DICOM SEG gives them."""
-    segmentation = _read_segmentation(Path(path).expanduser(), geometry_of(like))
-    return segmentation or (read_labels(path, like, frame), {})
+    segmentation = _read_segmentation(expanded(path), geometry_of(like))
+    return segmentation or (read_labels(path, like, frame, axes=axes), {})
 
 
 def _read_segmentation(path: Path, cine: Geometry | None) -> tuple[Array, dict[int, str]] | None:
@@ -73,21 +80,29 @@ def _read_segmentation(path: Path, cine: Geometry | None) -> tuple[Array, dict[i
         return seg_reading.read(path, cine)
 
 
+def read_mask(path: PathLike, axes: str | None = None) -> Cine:
+    """`read`, but of several cines the first that is named like a mask opens."""
+    entries = list_cines(path)
+    named = (
+        entry.number for entry in entries if is_mask_name(entry.description) and not entry.patient
+    )
+    return open_entry(path, entries, next(named, None), axes)
+
+
 def companion_labels(cine: Cine) -> Path | None:
     """The labels that a public data set keeps beside this cine, as `read_labels` takes them."""
     path: Path = cine.source.path
     if path.suffix.lower() == ".mat":
         return york.outlines_of(path)
     folder = path if path.is_dir() else path.parent
-    images = acdc.cine_in(folder)
-    return folder if images and path in (folder, images) and acdc.labels_of(images) else None
+    return folder if path in (folder, acdc.cine_in(folder)) and acdc.labels_in(folder) else None
 
 
 def looks_like_labels(cine: Cine) -> bool:
     """Whether a file is a mask: a few small whole numbers, or any few if its name says so."""
     if cine.is_colour or cine.source.images is not None:
         return False
-    named = bool(_MASK_NAME.search(cine.source.path.name))
+    named = is_mask_name(cine.source.path.name)
     values: set[float] = set()
     fractions = 0
     for volume in cine.data:
@@ -120,20 +135,23 @@ def whole_labels(data: Array, name: str) -> Array:
         raise CinetrackError(f"{name}: {error}") from None
 
 
-def _acdc_labels(images: Path, cine: Geometry) -> Array:
-    files = acdc.labels_of(images)
+def _acdc_labels(folder: Path, cine: Geometry) -> Array:
+    files = acdc.labels_in(folder)
     if not files:
-        raise CinetrackError(f"{images.parent} holds no *_frameNN_gt.nii.gz labels.")
+        raise CinetrackError(f"{folder} holds no *_frameNN_gt.nii.gz labels.")
     labels = np.zeros(cine.shape, np.uint8)
-    for frame, path in files.items():
-        labels = np.maximum(labels, read_labels(path, cine, frame))
+    for path in files:
+        labels = np.maximum(labels, read_labels(path, cine, acdc.frame_of(path, cine.shape[0])))
     return labels
 
 
 def _check_labels(mask: Cine) -> None:
     """Refuse an image or a softened mask, whose every grey level would be tracked as a label."""
     if mask.is_colour:
-        raise Unreadable("it is in colour; save the labels as grey values or a palette")
+        raise Unreadable(
+            "it is in colour; save the labels as grey values, or as PNG with a palette of up to "
+            f"{MOST_LABEL_COLOURS} colours"
+        )
     one, other = _neighbours(max(mask.data, key=np.count_nonzero))
     # An interpolated mask keeps whole numbers inside its regions, and is read rounded.
     if np.count_nonzero(np.abs(one - np.rint(one).clip(1)) < 0.02) > len(one) / 5:

@@ -9,6 +9,7 @@ from cinetrack.anchors import AnchorPlane, Anchors
 from cinetrack.case import Case
 from cinetrack.cine import Array, Cine, Geometry
 from cinetrack.errors import CinetrackError
+from cinetrack.io import arranging
 from cinetrack.io.alignment import Alignment, by_index, difference, find_alignment, has_position
 from cinetrack.io.formats import acdc
 from cinetrack.notes import as_notes, warn
@@ -19,9 +20,22 @@ def place_labels(
 ) -> Array:
     """(t, z, y, x) `labels` of this `geometry` on the grid of `like`; `name` is for refusals."""
     frames = like.shape[0]
-    if _is_plain_stack(geometry, like):
-        labels = labels.swapaxes(0, 1)
-        geometry = Geometry((labels.shape[0], labels.shape[1], *geometry.shape[2:]))
+    if len(labels) not in (1, frames) or find_alignment(geometry, like) is None:
+        # What was guessed of a mask's axes gives way to the cine's.
+        mask = arranging.as_stored(
+            Cine(labels, geometry.spacing_mm, affine=geometry.affine, source=geometry.source)
+        )
+        labels, geometry = mask.data, mask.geometry
+        if (placed := _stored_alike(labels, geometry, like)) is not None:
+            labels, geometry = placed, like
+        elif _is_plain_stack(geometry, like):
+            labels = labels.swapaxes(0, 1)
+            geometry = Geometry((labels.shape[0], labels.shape[1], *geometry.shape[2:]))
+    elif len(labels) == like.shape[1] > 1 and _order_of(geometry) != _order_of(like) == "ZTYX":
+        warn(
+            f"{name} has as many slices as frames, and is taken as TZYX although its cine is ZTYX. "
+            "If it is stored as the cine is, read it with those axes too."
+        )
     labels = _alignment(geometry, like, name).apply(labels, like.shape[1:])
     if len(labels) > 1:
         if len(labels) != frames:
@@ -30,7 +44,7 @@ def place_labels(
             warn(f"{name} has labels for every frame, so frame {frame} is not singled out.")
         return labels
     if frame is None:
-        frame = (frames > 1 and _acdc_frame(geometry)) or 0
+        frame = (frames > 1 and _acdc_frame(geometry, frames)) or 0
     if not 0 <= frame < frames:
         raise CinetrackError(
             f"{name} cannot go on frame {frame}: the cine has {frames}, counted from 0."
@@ -105,6 +119,18 @@ def _alignment(mask: Geometry, cine: Geometry, name: str) -> Alignment:
     return alignment
 
 
+def _stored_alike(labels: Array, mask: Geometry, cine: Geometry) -> Array | None:
+    """`labels` on a cine whose axes are not as its file has them, if they fit that file."""
+    header = getattr(cine.source, "header", None)
+    if header is None or len(labels) != header.geometry.shape[0]:
+        return None
+    if (alignment := find_alignment(mask, header.geometry)) is None:
+        return None
+    stored = alignment.apply(labels, header.geometry.shape[1:])
+    placed = arranging.like_the_cine(stored, cine.source)
+    return placed if placed.shape == cine.shape else None
+
+
 def _is_plain_stack(mask: Geometry, cine: Geometry) -> bool:
     """A 3D file does not say whether its planes are frames or slices; the cine does."""
     frames, slices = mask.shape[:2]
@@ -113,8 +139,12 @@ def _is_plain_stack(mask: Geometry, cine: Geometry) -> bool:
     return frames == 1 == cine.shape[1] and 1 < slices == cine.shape[0]
 
 
-def _acdc_frame(mask: Geometry) -> int | None:
-    return acdc.frame_of(mask.source.path) if mask.source else None
+def _order_of(geometry: Geometry) -> str:
+    return getattr(geometry.source, "order", "TZYX")
+
+
+def _acdc_frame(mask: Geometry, frames: int | None = None) -> int | None:
+    return acdc.frame_of(mask.source.path, frames) if mask.source else None
 
 
 def _same_acdc_patient(mask: Geometry, cine: Geometry) -> bool:

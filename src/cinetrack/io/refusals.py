@@ -5,7 +5,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
+
+from cinetrack.cine import Array
 from cinetrack.errors import CinetrackError
+from cinetrack.notes import Note
 
 MAX_BYTES = 8 * 2**30
 MAX_SIDE = 16_384
@@ -37,6 +41,13 @@ def cause_of(error: Exception) -> str:
         return str(error.strerror or error).lower()
     last_line = (str(error).strip() or type(error).__name__).splitlines()[-1]
     return f"it is damaged or cut off ({last_line.strip().rstrip('.')})"
+
+
+def real_pixels(data: Array) -> tuple[Array, tuple[Note, ...]]:
+    """`data`, or the magnitude of a complex reconstruction."""
+    if data.dtype.kind != "c":
+        return data, ()
+    return np.abs(data), (Note("The pixels are complex; their magnitude is used.", "magnitude"),)
 
 
 def check_size(shape: Iterable[int], bytes_per_value: int, plane: Iterable[int] = ()) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,14 @@ from cinetrack.case import Case
 from cinetrack.cine import Array, Cine, Geometry, frames_of, geometry_of
 from cinetrack.errors import CinetrackError
 from cinetrack.io.alignment import has_position
-from cinetrack.io.atomic import PathLike, atomic_files, atomic_write, check_writable, writing
+from cinetrack.io.atomic import (
+    PathLike,
+    atomic_files,
+    atomic_write,
+    check_writable,
+    expanded,
+    writing,
+)
 from cinetrack.io.formats import itk, nifti, numbered, tiff
 from cinetrack.io.masks import whole_labels
 from cinetrack.io.placing import place_case
@@ -67,7 +75,7 @@ def write(
     label_names
         What each label is called, in place of a result's own names.
     """
-    path = Path(path).expanduser()
+    path = expanded(path)
     if isinstance(labels, Cine):
         return _write_cine(path, labels, overwrite)
     if isinstance(labels, Motion):
@@ -101,7 +109,7 @@ def check_output(
     path: PathLike, *, overwrite: bool = False, like: Cine | Geometry | None = None
 ) -> None:
     """Refuse now what `write` would refuse for labels on `like`, before any long work."""
-    path = Path(path).expanduser()
+    path = expanded(path)
     suffix = _suffix(path)
     if numbered.FRAME in path.name and suffix not in _VOLUME_WRITERS:
         raise CinetrackError(f"Cannot write {path}: {numbered.FRAME} is for NIfTI, NRRD and TIFF.")
@@ -176,7 +184,7 @@ def _write_cine(path: Path, cine: Cine, overwrite: bool) -> list[Path]:
     data = sliceable(cine.data)
     # No format here has these two types.
     dtype = {"bool": "uint8", "float16": "float32"}.get(data.dtype.name, data.dtype.name)
-    return _write_files(path, data.astype(dtype, copy=False), cine.geometry, {}, None)
+    return _write_files(path, data.astype(dtype, copy=False), cine.geometry, None, None)
 
 
 def _write_motion(path: Path, motion: Motion, overwrite: bool) -> list[Path]:
@@ -192,22 +200,24 @@ def _write_motion(path: Path, motion: Motion, overwrite: bool) -> list[Path]:
 
 
 def _write_files(
-    path: Path, data: Any, geometry: Geometry, names: dict[int, str], result: Case | None
+    path: Path, data: Any, geometry: Geometry, names: dict[int, str] | None, result: Case | None
 ) -> list[Path]:
-    """Write volumes or DICOM SEG, and then the record of any `result`."""
+    """Write volumes or DICOM SEG, and then the record of any `result`. Images have no `names`."""
+    writers = dict(_VOLUME_WRITERS)
+    writers[".nrrd"] = partial(itk.write_nrrd, is_labels=names is not None)
     with _replacing(path) as (drafts, written):
         if _suffix(path) == _SEG:
             from cinetrack.io.formats.dicom.seg_writing import segmentations
 
             (drafts / path.name).mkdir()
-            for name, dataset in segmentations(data, geometry, names):
+            for name, dataset in segmentations(data, geometry, names or {}):
                 dataset.save_as(drafts / path.name / name)
                 written.append(path / name)
         else:
             written += _targets(path, len(data))
             volumes = frames_of(data) if len(written) == len(data) else [data]
             for target, volume in zip(written, volumes, strict=True):
-                _VOLUME_WRITERS[_suffix(path)](drafts / target.name, volume, geometry)
+                writers[_suffix(path)](drafts / target.name, volume, geometry)
         if result:
             write_record(drafts / record_path(path).name, result)
             written.append(record_path(path))
@@ -241,7 +251,8 @@ def _write_movie(path: Path, cine: Cine, labels: Any, overwrite: bool) -> list[P
 
 
 def _cine_of(geometry: Geometry, movie: Path) -> Cine:
-    cine = geometry.source and read(geometry.source.path, geometry.source.series)
+    source = geometry.source
+    cine = source and read(source.path, source.series, axes=source.header and source.order)
     if not isinstance(cine, Cine) or cine.shape != geometry.shape:
         raise CinetrackError(f"Cannot write {movie}: a movie needs the cine; give it as `like`.")
     return cine

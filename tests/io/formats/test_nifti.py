@@ -4,6 +4,7 @@ import tracemalloc
 import nibabel
 import numpy as np
 import pytest
+import SimpleITK as sitk
 
 from cinetrack import CinetrackError, io
 
@@ -50,7 +51,6 @@ def test_nifti2_scaling_and_time_on_the_fifth_axis(tmp_path):
         (10, 16, "", 10, False),  # a mouse
         (0.04, 8, "TE=1.6", 40, False),
         (0, 8, "", None, False),
-        (40, 0, "", None, False),
         (1, 8, "", None, True),
         (1, 16, "", None, True),
         (0.0037, 8, "", None, True),
@@ -64,6 +64,91 @@ def test_a_time_step_is_kept_unless_it_is_a_placeholder(
     cine = io.read(nifti(tmp_path / "a.nii", **header, xyzt_units=2 + unit))
     assert cine.frame_interval_ms == interval
     assert [note.kind for note in cine.notes] == ["placeholder-time"] * noted
+
+
+@pytest.mark.parametrize("suffix", [".nii", ".hdr", ".nrrd", ".mha"])
+@pytest.mark.parametrize(
+    "step, interval, said",
+    [
+        (0.04, 40, "taken as seconds"),
+        (0.5, 500, "taken as seconds"),
+        (40, 40, "taken as ms"),
+        (300, None, "could be seconds or ms"),
+        (2.8, None, "could be seconds or ms"),
+        (0.003, None, "repetition time"),
+        (1, None, None),
+    ],
+)
+def test_a_time_step_with_no_unit(tmp_path, suffix, step, interval, said):
+    path = tmp_path / f"a{suffix}"
+    if suffix in (".nii", ".hdr"):
+        image = nibabel.Nifti1Image(DATA.T, np.diag([1.25, 1.5, 8, 1]))
+        image.header["pixdim"][4] = step
+        nibabel.save(image, path)
+    else:
+        image = sitk.GetImageFromArray(DATA, isVector=False)
+        image.SetSpacing((1.25, 1.5, 8, step))
+        sitk.WriteImage(image, path)
+    cine = io.read(path)
+    assert cine.frame_interval_ms == interval
+    assert [said in note for note in cine.notes] == [True] * bool(said)
+
+
+@pytest.mark.parametrize("opened", ["a.hdr", "a.img", "a.hdr.gz", "a.img.gz", "A.HDR", "A.IMG"])
+@pytest.mark.parametrize("kind", ["Nifti1Pair", "Nifti2Pair", "AnalyzeImage", "Spm2AnalyzeImage"])
+def test_a_pair_opens_by_either_file(tmp_path, kind, opened):
+    image = getattr(nibabel, kind)(DATA.T.astype(">i2"), np.diag([1.25, 1.5, 8, 1]))
+    image.to_filename(tmp_path / opened)
+    cine = io.read(tmp_path / opened)
+    assert np.array_equal(cine.data, DATA) and cine.spacing_mm == (8, 1.5, 1.25)
+    assert np.array_equal(io.read_labels(tmp_path / opened, cine), DATA)
+
+
+@pytest.mark.parametrize(
+    "gone, opened, cause", [("a.img", "a.hdr", r"\.img file"), ("a.hdr", "a.img", r"\.hdr file")]
+)
+def test_half_a_pair_names_the_other(tmp_path, gone, opened, cause):
+    nibabel.Nifti1Pair(DATA.T, np.eye(4)).to_filename(tmp_path / "a.hdr")
+    (tmp_path / gone).unlink()
+    with pytest.raises(CinetrackError, match=cause):
+        io.read(tmp_path / opened)
+
+
+def test_complex_pixels_give_their_magnitude(tmp_path):
+    cine = io.read(nifti(tmp_path / "a.nii", (DATA * (0.6 + 0.8j)).astype(np.complex64)))
+    assert np.allclose(cine.data, DATA) and [note.kind for note in cine.notes] == ["magnitude"]
+
+
+@pytest.mark.parametrize("code", ["aligned", "talairach", "mni"])
+@pytest.mark.parametrize("scale", [(1.2, 1.2, 1.2), (0.9, 1.1, 1), (1, 1, 1)])
+def test_the_scanners_spacing_holds_and_labels_keep_both_forms(
+    tmp_path, oblique, labels, code, scale
+):
+    template = nibabel.affines.from_matvec(np.eye(3), (4, -9, 2)) @ oblique.affine * [*scale, 1]
+    image = nibabel.Nifti1Image(oblique.data.T, None)
+    image.header.set_qform(oblique.affine, "scanner")
+    image.header.set_sform(template, code)
+    image.to_filename(tmp_path / "a.nii")
+    cine = io.read(tmp_path / "a.nii")
+    assert cine.spacing_mm == pytest.approx(oblique.spacing_mm)
+    assert [note.kind for note in cine.notes] == ["template-sform"] * (scale != (1, 1, 1))
+
+    [path] = io.write(tmp_path / "labels.nii", labels, like=cine)
+    header = nibabel.load(path).header
+    for form in "get_qform", "get_sform":
+        (ours, our_code), (its, its_code) = (
+            getattr(each, form)(coded=True) for each in (header, image.header)
+        )
+        assert np.allclose(ours, its, atol=1e-4) and our_code == its_code
+    for affine in template, oblique.affine:
+        nibabel.Nifti1Image(labels.T, affine).to_filename(tmp_path / "one form.nii")
+        assert np.array_equal(io.read_labels(tmp_path / "one form.nii", cine), labels)
+    assert np.array_equal(io.read_labels(path, oblique), labels)
+
+
+def test_a_templates_scale_is_no_spacing_even_without_a_qform(tmp_path):
+    fields = {"sform_code": 4, "pixdim": [1, 1, 1.25, 7, 1, 1, 1, 1]}
+    assert io.read(nifti(tmp_path / "a.nii", **fields)).spacing_mm == pytest.approx((7, 1.25, 1))
 
 
 @pytest.mark.parametrize(

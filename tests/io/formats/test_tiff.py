@@ -41,3 +41,40 @@ def test_channels_are_a_cine_each_and_rgb_is_colour(tmp_path):
     rgb = DATA[:, 0, :, :, None] + np.arange(3, dtype=np.uint8)
     tifffile.imwrite(tmp_path / "b.tif", rgb, photometric="rgb")
     assert np.array_equal(io.read(tmp_path / "b.tif").data, rgb[:, None])
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.ome.tif"])
+@pytest.mark.parametrize("options", [{}, {"compression": "zlib"}, {"metadata": None}])
+def test_pages_that_were_written_one_at_a_time_are_frames(tmp_path, name, options):
+    with tifffile.TiffWriter(tmp_path / name) as file:
+        for page in DATA[:, 0]:
+            file.write(page, **options)
+    cine = io.read(tmp_path / name)
+    assert np.array_equal(cine.data, DATA[:, :1]) and not cine.notes
+
+
+def test_appended_volumes_are_frames_and_a_thumbnail_is_not(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", DATA[0, 0, ::2, ::2], subfiletype=1)
+    for volume in DATA:
+        tifffile.imwrite(tmp_path / "a.tif", volume, append=True, photometric="minisblack")
+    cine = io.read(tmp_path / "a.tif")
+    assert np.array_equal(cine.data, DATA) and not cine.notes
+
+
+def test_joined_imagej_pages_are_frames(tmp_path):
+    first, *rest = map(Image.fromarray, DATA[:, 0])
+    first.save(tmp_path / "a.tif", save_all=True, append_images=rest, description="ImageJ=1.54f\n")
+    assert np.array_equal(io.read(tmp_path / "a.tif").data, DATA[:, :1])
+
+
+def test_each_image_of_an_ome_tiff_is_a_cine_with_its_own_calibration(tmp_path):
+    images = {"base": (DATA[:9, 0], 2), "mid": (DATA[:, 0], 3), "apex": (DATA[:, 1], 4)}
+    with tifffile.TiffWriter(path := tmp_path / "a.ome.tif") as file:
+        for name, (data, um) in images.items():
+            sizes = {"PhysicalSizeX": um, "PhysicalSizeY": um}
+            file.write(data, metadata={"axes": "TYX", "Name": name, **sizes})
+    assert [entry.description for entry in io.list_cines(path)] == ["mid", "apex", "base"]
+    for name, (data, um) in images.items():
+        cine = io.read(path, name)
+        assert np.array_equal(cine.data[:, 0], data)
+        assert cine.spacing_mm == (None, pytest.approx(um / 1000), pytest.approx(um / 1000))

@@ -94,7 +94,7 @@ def test_a_layer_made_by_hand_is_saved_on_its_cine(model, tmp_path, scanner, lab
     assert name == "a.dcm" or io.read(tmp_path / name).affine == pytest.approx(cine.affine, 1e-4)
 
 
-@pytest.mark.parametrize("units, spacing", [(None, None), ("cm", (None, 20, 30))])
+@pytest.mark.parametrize("units, spacing", [(None, None), (("pixel", "cm", "cm"), (None, 20, 30))])
 def test_a_layer_with_no_cine_keeps_its_own_scale_if_it_has_a_unit(
     model, tmp_path, labels, units, spacing
 ):

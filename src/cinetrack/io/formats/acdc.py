@@ -6,6 +6,7 @@ from pathlib import Path
 from cinetrack.notes import Note
 
 INFO = "Info.cfg"
+_LABELS = r"(.*)_frame0*([1-9]\d*)_gt\.nii(\.gz)?"
 
 
 def cine_in(folder: Path) -> Path | None:
@@ -14,18 +15,31 @@ def cine_in(folder: Path) -> Path | None:
     return min(found) if len({path.name.split(".")[0] for path in found}) == 1 else None
 
 
-def frame_of(path: Path) -> int | None:
-    """The frame, from 0, that a `*_frameNN_gt.nii.gz` belongs on."""
-    match = re.fullmatch(r".*_frame0*([1-9]\d*)_gt\.nii(\.gz)?", path.name)
-    return int(match[1]) - 1 if match else None
+def frame_of(path: Path, frames: int | None = None) -> int | None:
+    """The frame, from 0, that a `*_frameNN_gt.nii.gz` belongs on, in a cine of so many `frames`.
+
+    Some copies keep only the labelled frames' images. Those are then the cine's frames.
+    """
+    if not (match := re.fullmatch(_LABELS, path.name)):
+        return None
+    number, kept = int(match[2]), _numbers_of_images(path.parent, match[1])
+    return kept.index(number) if frames == len(kept) and number in kept else number - 1
 
 
-def labels_of(cine: Path) -> dict[int, Path]:
-    """The label files beside a `*_4d.nii.gz`, by frame from 0."""
-    patient, is_4d, _ = cine.name.rpartition("_4d.nii")
-    beside = sorted(cine.parent.iterdir()) if is_4d else []
-    frames = ((frame_of(path), path) for path in beside if path.name.startswith(f"{patient}_frame"))
-    return {frame: path for frame, path in frames if frame is not None}
+def labels_in(folder: Path) -> list[Path]:
+    """The label files of a patient's folder; none if it holds several patients'."""
+    matches = {path: re.fullmatch(_LABELS, path.name) for path in folder.glob("[!.]*_gt.nii*")}
+    patients = {path: match[1] for path, match in sorted(matches.items()) if match}
+    if images := cine_in(folder):
+        own = images.name.rpartition("_4d.nii")[0]
+        return [path for path, patient in patients.items() if patient == own]
+    return list(patients) if len(set(patients.values())) == 1 else []
+
+
+def _numbers_of_images(folder: Path, patient: str) -> list[int]:
+    pattern = rf"{re.escape(patient)}_frame(\d+)\.nii(\.gz)?"
+    matches = (re.fullmatch(pattern, path.name) for path in folder.glob("*_frame*"))
+    return sorted({int(match[1]) for match in matches if match})
 
 
 def notes_of(cine: Path) -> tuple[Note, ...]:

@@ -10,58 +10,51 @@ import numpy as np
 from cinetrack.axes import Axes
 from cinetrack.cine import Array, Cine, Geometry, frames_of
 from cinetrack.io import grid
-from cinetrack.io.refusals import Unreadable, check_size
+from cinetrack.io.formats import rasters
+from cinetrack.io.formats.rasters import Axis
+from cinetrack.io.refusals import Unreadable
 from cinetrack.labels import paint_overlapping
+from cinetrack.notes import Note
 
 _NRRD_TYPES = {"float32": "float", "float64": "double"}
-_MOST_HEADER_BYTES = 2**20
+_TIME_LABELS = ("t", "time", "frame", "phase")
 
 
 def read(path: Path) -> Cine:
-    """A fourth axis, or the list axis of a sequence, is time."""
-    import SimpleITK
-
-    itk: Any = SimpleITK
-    fields = _nrrd_fields(path)
-    reader = itk.ImageFileReader()
-    reader.SetImageIO("NrrdImageIO" if fields else "MetaImageIO")
-    reader.SetFileName(str(path))
-    reader.ReadImageInformation()
-    sizes, components = reader.GetSize(), reader.GetNumberOfComponents()
-    value_bytes = itk.Image([1, 1], reader.GetPixelID()).GetSizeOfPixelComponent()
-    check_size((*sizes, components), value_bytes, sizes[:2])
-    if len(sizes) > 4:
-        raise Unreadable(f"it has more axes than x, y, z and time: {sizes}")
-    data = itk.GetArrayFromImage(reader.Execute())
-    data = data.reshape(*(1,) * (4 - len(sizes)), *sizes[::-1], components)
+    """An axis is time if the header calls it so, if it is a sequence's, or if it is the fourth."""
+    data, axes, origin, fields = rasters.read(path)
     is_segmentation = "Segment0_ID" in fields
-    if components == 1:
-        data = data[..., 0]
-    elif is_segmentation:
-        data = _flattened_layers(data, fields)
-    elif _is_colour(data, fields):
-        data = data[..., :3]
-    elif len(data) == 1:
-        data = np.ascontiguousarray(Axes("ZYXT").to_cine(data[0]))
-    else:
-        raise Unreadable(f"it has {components} values a voxel as well as a time axis")
+    letters = _letters(axes, data.dtype == np.uint8, is_segmentation)
+    named = {letter: axis for letter, axis in zip(letters, axes, strict=True) if letter}
+    order = "".join(letters)[::-1]
+    data = data.reshape([named[letter].size for letter in order])
+    if "C" in order:
+        data, order = np.moveaxis(data, order.index("C"), -1), order.replace("C", "")
+    data = Axes(order).to_cine(data)
+    if "C" in named:
+        data = _flattened_layers(data, fields) if is_segmentation else data[..., :3]
+    frames, slices = data.shape[:2]
 
-    affine = _affine(reader)
-    unit = next((unit for unit in _words(fields, "space units") if unit in grid.MM_PER_UNIT), None)
+    affine = _affine([named[letter].step if letter in named else None for letter in "XYZ"], origin)
+    mm = grid.MM_PER_UNIT.get(named["X"].unit)
     # ITK and Slicer write a spacing of 1 where they have none, and never give a unit.
     axis_aligned = np.count_nonzero(affine[:3, :3].round(6)) == 3
-    calibrated = unit or not axis_aligned or not np.allclose(grid.steps_of(affine), 1)
+    calibrated = mm or not axis_aligned or not np.allclose(grid.steps_of(affine), 1)
     # That is how `write_nrrd` says that the slice step is unknown.
     no_step = fields.get("space units", "").startswith('"mm" "mm" ""')
-    affine[:3] *= grid.MM_PER_UNIT[unit or "mm"]
-    spacing = grid.spacing_of(affine, data.shape[1] > 1 and not no_step) if calibrated else None
-    step_ms = _time_step_ms(reader, fields)
-    interval, notes = grid.believable_interval(step_ms, len(data), fields.get("content", ""))
-    source = grid.Source(path, cropped=is_segmentation)
+    affine[:3] *= mm or 1
+    spacing = grid.spacing_of(affine, slices > 1 and not no_step) if calibrated else None
+    interval, notes = _interval(axes, letters.index("T"), fields) if frames > 1 else (None, ())
+    is_stack = frames == 1 < slices
+    is_named = not is_stack or is_segmentation or grid.SLICED in fields.get("content", "")
+    source = grid.Source(
+        path, cropped=is_segmentation, order="ZYX" if is_stack else "TZYX", names_axes=is_named
+    )
+    data = np.ascontiguousarray(data)
     return Cine(data, spacing, interval, affine=affine, source=source, notes=notes)
 
 
-def write_nrrd(path: Path, data: Array, geometry: Geometry) -> None:
+def write_nrrd(path: Path, data: Array, geometry: Geometry, is_labels: bool = False) -> None:
     """Write (t, z, y, x) or one (z, y, x) volume; `*.seq.nrrd` is a sequence for 3D Slicer.
 
     ITK's writer can give neither units nor a list axis, so the short header is written here.
@@ -71,6 +64,7 @@ def write_nrrd(path: Path, data: Array, geometry: Geometry) -> None:
     units = ['"mm"' if step else '""' for step in (geometry.spacing_mm or [None] * 3)[::-1]]
     interval = geometry.frame_interval_ms
     frames = len(data)
+    is_series = data.ndim == 4 and frames > 1
     if data.ndim == 4 and not path.name.lower().endswith(".seq.nrrd"):
         vectors = [[*vector, 0] for vector in vectors]
         vectors.insert(3, [0, 0, 0, interval or 1])
@@ -88,6 +82,7 @@ def write_nrrd(path: Path, data: Array, geometry: Geometry) -> None:
             f'units: "{"ms" if interval else ""}" "" "" ""',
             "axis 0 index type:=numeric",
             f"axis 0 index values:={times}",
+            *["DataNodeClassName:=vtkMRMLLabelMapVolumeNode"] * is_labels,
         ]
     header = [
         "NRRD0005",
@@ -97,7 +92,8 @@ def write_nrrd(path: Path, data: Array, geometry: Geometry) -> None:
         f"sizes: {' '.join(map(str, data.shape[::-1]))}",
         f"space directions: {' '.join(directions)}",
         f"kinds: {kinds}",
-        *[f"content: {grid.TIMED}"] * bool(interval and data.ndim == 4),
+        *[f"content: {grid.TIMED}"] * bool(interval and is_series),
+        *[f"content: {grid.SLICED}"] * (not is_series),
         "endian: little",
         "encoding: gzip",
         f"space origin: {origin}",
@@ -111,25 +107,28 @@ def write_nrrd(path: Path, data: Array, geometry: Geometry) -> None:
                 stream.write(np.asarray(part, data.dtype.newbyteorder("<")).tobytes())
 
 
-def _nrrd_fields(path: Path) -> dict[str, str]:
-    """The header's text fields, several of which ITK does not pass on; none for MetaImage."""
-    with path.open("rb") as file:
-        start = file.read(_MOST_HEADER_BYTES)
-    if not start.startswith(b"NRRD"):
-        return {}
-    header = re.split(rb"\r?\n\r?\n", start, maxsplit=1)[0].decode("latin-1")
-    return dict(re.findall(r"^([^#:\n]+):[ =](.*?)\r?$", header, re.MULTILINE))
-
-
-def _words(fields: dict[str, str], name: str) -> list[str]:
-    return fields.get(name, "").replace('"', " ").lower().split()
-
-
-def _is_colour(data: Array, fields: dict[str, str]) -> bool:
-    """Whether the header says so, or a voxel has three or four bytes that are no sequence."""
-    kinds = " ".join(_words(fields, "kinds"))
-    could_be = data.shape[-1] in (3, 4) and data.dtype == np.uint8 and "list" not in kinds
-    return "color" in kinds or could_be
+def _letters(axes: list[Axis], is_bytes: bool, is_segmentation: bool) -> list[str]:
+    """The letter of each axis, with C for colours or layers; "" for a spare one of one step."""
+    letters: list[str] = []
+    for axis in axes:
+        is_time = axis.kind == "time" or axis.unit in grid.MS_PER_UNIT or axis.label in _TIME_LABELS
+        could_be_colour = axis.size in (3, 4) and is_bytes and axis.kind == "vector"
+        if is_time:
+            wanted = "T"
+        elif axis.step is not None:
+            wanted = "XYZT"
+        elif axis.size == 1:
+            wanted = ""
+        else:
+            wanted = "CT" if is_segmentation or "color" in axis.kind or could_be_colour else "T"
+        letter = next((each for each in wanted if each not in letters), "")
+        if not letter and axis.size > 1:
+            sizes = tuple(each.size for each in axes)
+            raise Unreadable(f"it has more axes than x, y, z and time: {sizes}")
+        letters.append(letter)
+    if "Y" not in letters:
+        raise Unreadable("it has fewer than two axes of space, so it is no image")
+    return letters
 
 
 def _flattened_layers(layers: Array, fields: dict[str, str]) -> Array:
@@ -145,28 +144,31 @@ def _flattened_layers(layers: Array, fields: dict[str, str]) -> Array:
     return labels
 
 
-def _affine(reader: Any) -> Array:
-    axes = reader.GetDimension()
-    spatial = min(axes, 3)
-    steps = np.reshape(reader.GetDirection(), (axes, axes)) * reader.GetSpacing()
+def _affine(steps: list[Any], origin: Array) -> Array:
+    across, down, up = (None if step is None else step[:3] for step in steps)
     affine = np.eye(4)
-    affine[:spatial, :spatial] = steps[:spatial, :spatial]
-    affine[:spatial, 3] = reader.GetOrigin()[:spatial]
+    with np.errstate(invalid="ignore"):
+        up = grid.normal_to(across, down) if up is None else up
+    affine[:3] = np.transpose([across, down, up, origin])
     if not grid.is_usable(affine):
         raise Unreadable("its first three axes do not span space")
-    # ITK has turned the space that a NRRD names into LPS.
     return np.asarray(grid.LPS_TO_RAS @ affine)
 
 
-def _time_step_ms(reader: Any, fields: dict[str, str]) -> float | None:
-    units = _words(fields, "units") + _words(fields, "space units")
-    ms = next((grid.MS_PER_UNIT[unit] for unit in units if unit in grid.MS_PER_UNIT), None)
-    if ms is None:
-        return None
-    if reader.GetDimension() == 4:
-        return float(reader.GetSpacing()[3] * ms)
-    for axis in (0, 3):
-        values = _words(fields, f"axis {axis} index values")
-        if len(values) > 1 and fields.get(f"axis {axis} index type") == "numeric":
-            return (float(values[-1]) - float(values[0])) / (len(values) - 1) * ms
-    return None
+def _interval(
+    axes: list[Axis], at: int, fields: dict[str, str]
+) -> tuple[float | None, tuple[Note, ...]]:
+    """The time step along the axis `at` this place in the header."""
+    axis, content = axes[at], fields.get("content", "")
+    times = rasters.words(fields, f"axis {at} index values")
+    if len(times) > 1 and fields.get(f"axis {at} index type") == "numeric":
+        step = (float(times[-1]) - float(times[0])) / (len(times) - 1)
+        # Slicer numbers frames in this way too.
+        step = step if axis.unit or axis.label == "time" else 1
+    elif axis.step is not None:
+        step = float(np.linalg.norm(axis.step))
+    else:
+        step = float((rasters.words(fields, "spacings") or ["nan"] * len(axes))[at])
+    if ms := grid.MS_PER_UNIT.get(axis.unit):
+        return grid.believable_interval(step * ms, axis.size, content)
+    return grid.unitless_interval(None if axis.unit else step, axis.size, content)

@@ -13,11 +13,18 @@ from cinetrack.cine import Cine
 from cinetrack.errors import CinetrackError
 from cinetrack.io.alignment import Alignment, find_alignment
 from cinetrack.io.refusals import Unreadable, check_size
-from cinetrack.wording import first_few
 
 #: In a file's name, stands for the number of each frame.
 FRAME = "{frame}"
+_MASK_NAME = re.compile(
+    r"(?<![a-z])((label|mask|seed|segmentation)s?|labelmap|truth|gt|seg)(?![a-z])", re.IGNORECASE
+)
 _TIME_WORD = re.compile(r"(?<![a-z])(t|time|frame|phase)[-_ ]?$", re.IGNORECASE)
+
+
+def is_mask_name(name: str) -> bool:
+    """Whether a word of a file's name says that it holds labels."""
+    return bool(_MASK_NAME.search(name))
 
 
 def frame_paths(pattern: Path, frames: int) -> list[Path]:
@@ -36,7 +43,10 @@ def matching(pattern: Path) -> dict[int, Path]:
 
 
 def sequences(paths: Iterable[Path]) -> dict[str, dict[int, Path]]:
-    """Files that differ only in their frame's number, by the name they share; the longest first."""
+    """Files that differ only in their frame's number, by the name they share.
+
+    Images come before masks, and then the longest first.
+    """
     alike: dict[tuple[str, ...], dict[Path, list[str]]] = defaultdict(dict)
     for path in sorted(paths):
         parts = re.split(r"(\d+)", path.name)
@@ -51,7 +61,7 @@ def sequences(paths: Iterable[Path]) -> dict[str, dict[int, Path]]:
             if files.setdefault(number, path) != path:
                 raise Unreadable(f"{files[number].name} and {path.name} have the same number")
     several = [(name, files) for name, files in found.items() if len(files) > 1]
-    return dict(sorted(several, key=lambda item: -len(item[1])))
+    return dict(sorted(several, key=lambda item: (is_mask_name(item[0]), -len(item[1]))))
 
 
 def _part_with_frame_number(names: list[list[str]]) -> int:
@@ -69,7 +79,7 @@ def fault_of(files: dict[int, Path]) -> str | None:
         for before, after in pairs
         if after - before > step
     ]
-    return f"frames are missing between {first_few(gaps)}" if gaps else None
+    return f"frames are missing between {', '.join(gaps)}" if gaps else None
 
 
 def read(files: dict[int, Path], first: Cine, read_file: Callable[[Path], Cine]) -> Cine:
@@ -89,4 +99,5 @@ def read(files: dict[int, Path], first: Cine, read_file: Callable[[Path], Cine])
         np.stack([frame.data] * 3, axis=-1) if colour and not frame.is_colour else frame.data
         for frame in frames
     ]
-    return replace(first, data=np.concatenate(parts))
+    source = replace(first.source, order="TZYX", names_axes=True, header=None)
+    return replace(first, data=np.concatenate(parts), source=source)

@@ -1,5 +1,7 @@
 """TIFF, with ImageJ's or OME's calibration."""
 
+from collections import defaultdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,36 +16,90 @@ from cinetrack.io.refusals import Unreadable, check_size
 
 
 def find(path: Path) -> list[CineEntry]:
-    """One cine a channel. A stack with one unnamed or uncalibrated axis is a time series."""
-    from tifffile import PHOTOMETRIC, TIFF, TiffFile
+    """One cine for each image and channel, the largest first."""
+    from tifffile import TiffFile
 
     with TiffFile(path) as file:
         if not file.series:
             raise Unreadable("it is cut off before its first image")
-        series = max(file.series, key=lambda series: series.size)
-        plane = (series.keyframe.imagelength, series.keyframe.imagewidth)
-        check_size(series.shape, series.dtype.itemsize, plane)
-        _check_whole(file, series)
-        if series.keyframe.compression in TIFF.DECOMPRESSORS:
-            data = series.asarray()
-        else:
-            data = _decoded_by_pillow(path, series)
-        spacing, interval = _calibration(file, series)
-        is_rgb = series.keyframe.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR)
-    names = series.axes
-    if is_rgb and "S" in names:
-        data, names = np.moveaxis(data, names.index("S"), -1)[..., :3], names.replace("S", "")
-    order = _axis_order(names, data.shape, has_step=bool(spacing and spacing[0]))
-    frames, slices, _, _ = Axes(order).cine_shape(data.shape)
+        # Pages that were joined by another program may each say that they are the whole image.
+        if not (file.is_imagej and _planes_in(file) == 1 < len(file.pages)):
+            return _entries(file, path)
+    with TiffFile(path, is_imagej=False) as file:
+        return _entries(file, path)
+
+
+def _entries(file: Any, path: Path) -> list[CineEntry]:
+    images = defaultdict(list)
+    _check_whole(file)
+    for series in file.series:
+        # A program that writes a frame at a time makes a series of each.
+        is_own = file.is_ome and series.size > series.keyframe.size
+        images[id(series) if is_own else (series.shape, series.dtype)].append(series)
+    largest_first = sorted(images.values(), key=lambda parts: -len(parts) * parts[0].size)
+    kept = [parts for parts in largest_first if not parts[0].keyframe.is_reduced] or largest_first
+    entries = []
+    for parts in kept:
+        title = (parts[0].name if file.is_ome and kept[1:] else "") or "TIFF"
+        entries += _channels(file, parts, title, path, is_alone=len(kept) == 1)
+    return entries
+
+
+def _channels(
+    file: Any, parts: list[Any], title: str, path: Path, is_alone: bool
+) -> list[CineEntry]:
+    """The cines of the series that are the `parts` of one image."""
+    from tifffile import PHOTOMETRIC, TiffFile
+
+    first = parts[0]
+    names, shape = first.axes, first.shape
+    if parts[1:]:
+        names, shape = f"Q{names}", (len(parts), *shape)
+    plane = (first.keyframe.imagelength, first.keyframe.imagewidth)
+    check_size(shape, first.dtype.itemsize, plane)
+    spacing, interval = _calibration(file, first)
+    is_rgb = "S" in names and first.keyframe.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR)
+    colour_axis = names.index("S") if is_rgb else len(names)
+    lengths = shape[:colour_axis] + shape[colour_axis + 1 :]
+    names = names[:colour_axis] + names[colour_axis + 1 :]
+    order = _axis_order(names, lengths, has_step=bool(spacing and spacing[0]))
+    frames, slices, *_ = cine_shape = Axes(order).cine_shape(lengths)
     if spacing and slices == 1:
         spacing = (None, *spacing[1:])
-    interval = interval if frames > 1 else None
-    channels = data.shape[order.index("C")] if "C" in order else 1
-    entries = []
-    for channel in range(channels):
-        cine = Cine(Axes(order, channel).to_cine(data), spacing, interval, source=grid.Source(path))
-        entries.append(CineEntry.of(cine, f"channel {channel}" if channels > 1 else "TIFF"))
-    return entries
+    source = grid.Source(path)
+    if len(order) == 3 and "C" not in order:
+        source = grid.Source(path, order=order, names_axes="T" in names or len(parts) > 1)
+    places = [file.series.index(series) for series in parts] if not is_alone else []
+    pixels = _pixels(path, parts) if is_alone else None
+
+    def load(channel: int) -> Cine:
+        data = pixels
+        if data is None:
+            with TiffFile(path) as again:
+                data = _pixels(path, [again.series[place] for place in places])
+        data = np.moveaxis(data, colour_axis, -1)[..., :3] if is_rgb else data
+        data = Axes(order, channel).to_cine(data)
+        return Cine(data, spacing, interval if frames > 1 else None, source=source)
+
+    if "C" not in order:
+        return [CineEntry(title, cine_shape, partial(load, 0))]
+    prefix = "" if title == "TIFF" else f"{title}, "
+    return [
+        CineEntry(f"{prefix}channel {channel}", cine_shape, partial(load, channel))
+        for channel in range(lengths[order.index("C")])
+    ]
+
+
+def _pixels(path: Path, parts: list[Any]) -> Array:
+    from tifffile import TIFF
+
+    arrays = [
+        series.asarray()
+        if series.keyframe.compression in TIFF.DECOMPRESSORS
+        else _decoded_by_pillow(path, series)
+        for series in parts
+    ]
+    return np.stack(arrays) if parts[1:] else np.asarray(arrays[0])
 
 
 def write(path: Path, data: Array, geometry: Geometry) -> None:
@@ -87,14 +143,18 @@ def write(path: Path, data: Array, geometry: Geometry) -> None:
     )
 
 
-def _check_whole(file: Any, series: Any) -> None:
+def _check_whole(file: Any) -> None:
     """tifffile reads what is left of a cut-off stack, and only logs the loss."""
     stated = (file.imagej_metadata or {}).get("images", 0)
-    planes = series.size // series.keyframe.size
     file.filehandle.seek(file.pages.next_page_offset)
     ends_well = file.filehandle.read(file.tiff.offsetsize) == bytes(file.tiff.offsetsize)
-    if not ends_well or planes < stated or any(page is None for page in series.pages):
+    lost = any(page is None for series in file.series for page in series.pages)
+    if not ends_well or lost or _planes_in(file) < stated:
         raise Unreadable("it is cut off before its last image")
+
+
+def _planes_in(file: Any) -> int:
+    return sum(series.size // series.keyframe.size for series in file.series)
 
 
 def _decoded_by_pillow(path: Path, series: Any) -> Array:

@@ -8,7 +8,7 @@ from cinetrack.axes import Axes
 from cinetrack.cine import Array, Cine
 from cinetrack.heart import LEFT_VENTRICLE, MYOCARDIUM
 from cinetrack.io import grid
-from cinetrack.io.refusals import Unreadable, check_size
+from cinetrack.io.refusals import check_size
 
 IMAGES, OUTLINES = "sol_yxzt", "manual_seg_32points"
 
@@ -17,23 +17,23 @@ _POINTS = 32
 _PUBLISHED_PLANE = (256, 256)
 
 
-def read(path: Path) -> Cine:
-    """The images, or the outlines filled in."""
-    from scipy.io import loadmat
+def read(path: Path, shapes: dict[str, tuple[int, ...]]) -> Cine:
+    """The images, or the outlines filled in; `shapes` are those of the file's variables."""
+    from scipy.io import loadmat, whosmat
 
-    shapes = _variables(path)
     if IMAGES in shapes:
         check_size(shapes[IMAGES], 8, shapes[IMAGES][:2])
         images = loadmat(path, variable_names=[IMAGES])[IMAGES]
         data = np.ascontiguousarray(Axes("YXZT"[: images.ndim]).to_cine(images))
-    elif OUTLINES in shapes:
+    else:
         beside = _twin(path, OUTLINES, IMAGES)
-        plane = _variables(beside)[IMAGES][:2] if beside else _PUBLISHED_PLANE
+        planes = (
+            (shape[:2] for name, shape, _ in whosmat(beside) if name == IMAGES) if beside else ()
+        )
+        plane = next(iter(planes), _PUBLISHED_PLANE)
         check_size((*shapes[OUTLINES], *plane), 1, plane)
         data = _filled(loadmat(path, variable_names=[OUTLINES])[OUTLINES].T, plane)
-    else:
-        raise Unreadable(f"it holds neither of the York data set's {IMAGES} and {OUTLINES}")
-    return Cine(data, source=grid.Source(path))
+    return Cine(data, source=grid.Source(path, order="YXZT"))
 
 
 def outlines_of(images: Path) -> Path | None:
@@ -44,15 +44,6 @@ def outlines_of(images: Path) -> Path | None:
 def _twin(path: Path, prefix: str, twins_prefix: str) -> Path | None:
     twin = path.with_name(path.name.replace(prefix, twins_prefix))
     return twin if twin != path and twin.is_file() else None
-
-
-def _variables(path: Path) -> dict[str, tuple[int, ...]]:
-    from scipy.io import whosmat
-
-    try:
-        return {name: shape for name, shape, _ in whosmat(path)}
-    except NotImplementedError:
-        raise Unreadable("it is a MATLAB 7.3 file; save it again with -v7") from None
 
 
 def _filled(cells: Array, plane: tuple[int, ...]) -> Array:

@@ -1,5 +1,6 @@
 """napari's reader: a cine becomes an image layer, and a mask or a saved result a labels layer."""
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -9,7 +10,7 @@ from typing import Any
 from cinetrack import Case, Cine, CinetrackError, io
 from cinetrack.analysis.belonging import MISFIT
 from cinetrack.io import masks, placing, reading, refusals
-from cinetrack.io.formats import acdc
+from cinetrack.io.formats import acdc, pairs
 from cinetrack.io.formats.dicom import files as dicom_files
 from cinetrack.io.record import has_record
 from cinetrack.notes import as_notes, warn
@@ -61,6 +62,7 @@ def _is_ours(path: Path) -> bool:
     if path.is_dir():
         files = zip(range(_MOST_FILES_TRIED), dicom_files.files_under(path), strict=False)
         return any(_is_ours(file) for _, file in files)
+    path = pairs.header_of(path) or path
     named = path.name.lower().endswith((*reading.SUFFIXES, *dicom_files.SUFFIXES, ".zip"))
     is_index = path.name.upper() in (acdc.INFO.upper(), "DICOMDIR")
     return named or is_index or dicom_files.is_dicom_file(path)
@@ -107,7 +109,8 @@ def _mask_layer(mask: Cine, name: str, viewer: Any) -> LayerData:
     labels = masks.whole_labels(mask.data, str(path))
     for cine in (each.geometry for each in cines):
         # A lone volume keeps its one frame, for the user to say which frame it is.
-        lone = mask.shape[0] == 1 and acdc.frame_of(path) is None
+        is_whole = mask.data.size == math.prod(cine.shape)
+        lone = mask.shape[0] == 1 and not is_whole and acdc.frame_of(path) is None
         like = replace(cine, shape=(1, *cine.shape[1:]), frame_interval_ms=None) if lone else cine
         with suppress(CinetrackError):
             placed = placing.place_labels(labels, mask.geometry, like, name=name)

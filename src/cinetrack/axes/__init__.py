@@ -1,5 +1,6 @@
 """What each axis of an array means, and the mapping between its order and the cine's."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import permutations
@@ -94,11 +95,28 @@ def likely_orders(
     orders = [group + "YX" for group in groups]
     orders += [group[:-1] + "YXC" for group in groups if group.endswith("C")]
     orders += ["YX" + group for group in groups if "C" not in group]
-    orders += ["ZYX"] * (others == 1)
+    orders += {1: ["ZYX"], 2: ["ZYXT"]}.get(others, [])
     named = "".join(_LETTER_OF_NAME.get(str(name).lower(), "?") for name in names)
     unnamed = "ZYX" if volume and others == 1 else _order_from_lengths(shape)
     first = named if _is_order(named) else unnamed
     return list(dict.fromkeys([first, *orders]))
+
+
+def cine_order(axes: str) -> str:
+    """The order that a user has typed for a file, such as "tyx" or "x, y, t", as letters."""
+    words = re.findall(r"[^\W_]+", str(axes).lower())
+    order = "".join(_LETTER_OF_NAME.get(word, word.upper()) for word in words)
+    if not _is_order(order) or "C" in order:
+        raise CinetrackError(
+            f"{axes!r} is no order of a file's axes. Use Y and X, with T for time and Z for "
+            "slices, as in TYX. A channel is chosen as a series."
+        )
+    return order
+
+
+def turned_to(data: Any, order: str, new_order: str) -> Any:
+    """A view of `data` with its axes in a `new_order`. A colour axis stays last."""
+    return data.transpose(*map(order.index, new_order), *range(len(order), len(data.shape)))
 
 
 def sliceable(array: Any) -> Any:
