@@ -4,6 +4,7 @@ Only a window's own pixels are read, so a lazy cine is never loaded whole.
 """
 
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
@@ -27,8 +28,13 @@ SQUARE_ENOUGH = 0.05
 SAME_SIZE = 0.15
 #: Grey levels are scaled to run from 0 to 1 over the anchor, and spikes are cut off here.
 LEVEL_LIMITS = (-1.0, 3.0)
-#: A frame's brightness is read from at most this many pixels.
-BRIGHTNESS_SAMPLES = 10_000
+#: A frame's brightness is read from at most this many pixels, and this many frames at a time.
+BRIGHTNESS_SAMPLES, BRIGHTNESS_FRAMES = 10_000, 8
+#: The shares of a frame's levels that lie beyond its extremes, and beyond its bulk, at either end.
+EXTREMES, BULK = 0.005, 0.25
+#: Extremes that jump by this factor more than the bulk show a thing come or go, and not the light.
+#: Set on drawn discs that leave or bleach; it changes no figure of the real sequences.
+JUMP = 1.35
 
 
 @lru_cache(maxsize=16)
@@ -87,12 +93,13 @@ class WorkingView:
         #: Source pixels to a working pixel, (y, x).
         self.scale = (source / self.shape).astype(np.float32)
         self.settings = kernel_settings(params)
+        self._light = self._follow_light() if params.follow_brightness else None
         self._reference = self._frame_ranges(frame, 1)[0]
         margin = (params.margin_px * self.scale).astype(int)
         top, left = np.maximum(box[:2] - margin, 0)
         bottom, right = box[2:] + margin
         pixels = np.asarray(cine.data[frame, z, top:bottom, left:right])
-        self._range = _ranges(pixels[None], 0.01)[0]
+        self._range = _range(_sorted_levels(pixels), 0.01)
         self._mix = _strongest_mix(pixels) if cine.is_colour else np.ones(1, np.float32)
 
     def zoom_for(self, area: float) -> float:
@@ -165,11 +172,21 @@ class WorkingView:
         return np.asarray(images.clip(*LEVEL_LIMITS, out=images), np.float32)
 
     def _frame_ranges(self, first: int, count: int) -> Array:
-        """The `_ranges` of whole frames, or one for them all if brightness is not followed."""
-        if not self._params.follow_brightness:
+        """Their rows of `_follow_light`, or one for them all if brightness is not followed."""
+        if self._light is None:
             return np.array([[0.0, 1.0]])
-        stride = math.ceil(math.sqrt(math.prod(self._cine.shape[2:]) / BRIGHTNESS_SAMPLES))
-        return _ranges(self._read(first, count, np.s_[::stride], np.s_[::stride]), 0.005)
+        return self._light.take(range(first, first + count), axis=0, mode="wrap")
+
+    def _follow_light(self) -> Array:
+        """(frames, 2): the lowest level and the span of one range, as the light changes it."""
+        total, _, *plane = self._cine.shape
+        every = np.s_[:: math.ceil(math.sqrt(math.prod(plane) / BRIGHTNESS_SAMPLES))]
+        frames = (
+            _sorted_levels(image)
+            for first in range(0, total, BRIGHTNESS_FRAMES)
+            for image in self._read(first, min(BRIGHTNESS_FRAMES, total - first), every, every)
+        )
+        return np.array(list(_relit(frames)))
 
 
 def _pixel_size(cine: Cine, area: float, params: TrackParams) -> Array:
@@ -196,16 +213,38 @@ def _strongest_mix(pixels: Array) -> Array:
     return np.asarray(mix / math.copysign(np.abs(mix).sum(), mix.sum()), np.float32)
 
 
-def _ranges(images: Array, tail: float) -> Array:
-    """(images, 2): the lowest level of each and their span, leaving out `tail` at either end."""
+def _relit(frames: Iterable[Array]) -> Iterator[tuple[float, float]]:
+    """The first frame's range under the light of each, given their `_sorted_levels`.
+
+    The extremes are followed, since a cell may bleach while its background stays as it was.
+    """
+    low, span, before = 0.0, 1.0, None
+    for levels in frames:
+        # A blank frame says nothing of the light.
+        if len(levels) and levels[-1] > levels[0]:
+            now = _range(levels, EXTREMES), _range(levels, BULK)
+            if before is None:
+                low, span = now[0]
+            else:
+                gains = [new[1] / old[1] for new, old in zip(now, before, strict=True)]
+                changes = [max(gain, 1 / gain) for gain in gains]
+                used = int(changes[0] > JUMP * changes[1])
+                low, span = now[used][0] + (low - before[used][0]) * gains[used], span * gains[used]
+            before = now
+        yield low, span
+
+
+def _sorted_levels(image: Array) -> Array:
+    """Those that are finite."""
     # NumPy sorts floats the fastest, and puts NaN last.
-    levels = images.reshape(len(images), -1).astype(np.result_type(images, np.float32))
+    levels = image.reshape(-1).astype(np.result_type(image, np.float32))
     levels[np.isinf(levels)] = np.nan
     levels.sort()
-    return np.array([_range(row[: row.searchsorted(np.inf)], tail) for row in levels])
+    return levels[: levels.searchsorted(np.inf)]
 
 
 def _range(levels: Array, tail: float) -> tuple[float, float]:
+    """The lowest of sorted `levels` and their span, leaving out `tail` at either end."""
     for skip in (int(tail * len(levels)), 0):
         if len(levels) and levels[-1 - skip] > levels[skip]:
             return levels.item(skip), levels.item(-1 - skip) - levels.item(skip)
