@@ -61,6 +61,12 @@ def test_a_ball_through_its_slices_is_not_a_heartbeat(make):
     assert not judged(images, masks, frame=15).is_heart
 
 
+def test_hot_pixels_do_not_hide_a_heartbeat(heart):
+    images = heart.cine.data.astype(np.float32)
+    images[np.random.default_rng(0).random(images.shape) < 0.0005] = 30 * images.max()
+    assert judged(images, heart.truth).beats == 1
+
+
 def test_bright_first_frames_are_still_a_heartbeat(heart):
     settling = 1 + 0.6 * np.exp(-np.arange(20) / 1.2)
     assert judged(heart.cine.data * settling[:, None, None, None], heart.truth).beats == 1

@@ -35,6 +35,8 @@ SMOOTH, CLOSED = 0.5, 0.3
 SECOND_BEAT = 1.5
 #: The share of the frames that may be spoiled, and how many times as far from the rest those are.
 SPOILED_SHARE, SPOILED = 0.2, 2.25
+#: The share of the pixels, at either end of the levels, that may be spikes of a detector.
+SPIKES = 0.002
 #: Shifts of less than this many samples are not worth undoing.
 LEAST_SHIFT = 0.5
 #: In noise, no harmonic's power is more than this many deviations above the mean.
@@ -162,6 +164,10 @@ def _patches(cine: Cine, frames: slice, slices: list[int], outlined: Array) -> A
         pixels /= abs(pixels).max() or 1
         pixels = (pixels - pixels.min()) / (np.ptp(pixels) or 1)
     pixels = pixels.mean(axis=-1, dtype=np.float32) if cine.is_colour else pixels.astype(np.float32)
+    # A sample of the levels will do, and is quicker.
+    levels = np.sort(pixels.reshape(-1)[::7])
+    spikes = int(SPIKES * len(levels))
+    pixels = pixels.clip(levels[spikes], levels[-1 - spikes])
     down, across = (_block_means(length, round(step / stride)) for length in pixels.shape[2:])
     return np.asarray(down @ pixels @ across.T)
 
