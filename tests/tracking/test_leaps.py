@@ -71,6 +71,20 @@ def test_an_occlusion_is_crossed_from_the_last_trusted_frame(make, solver, metho
     assert make.dice(labels, truth)[20:].min() > 0.9
 
 
+@pytest.mark.parametrize("level", [0, 255])
+@pytest.mark.parametrize("kind", ["speech", "cells", "echo"])
+def test_dropped_frames_do_no_lasting_harm_to_a_time_lapse(data_dir, kind, level):
+    case = np.load(min((data_dir / "sequences" / kind).glob("*.npz")))
+    images, truth = case["frames"][:20, None], case["truth"][:20, None]
+    seed = np.zeros_like(truth)
+    seed[0] = truth[0]
+    clean = track(Cine(images), seed).labels[10:] > 0
+    images[7:9] = level
+    result = track(Cine(images), seed)
+    assert ((result.labels[10:] > 0) != clean).sum() < 0.08 * clean.sum()
+    assert (result.doubt[7:9] > 0.5).all()
+
+
 def test_hidden_frames_are_bridged_along_the_motion(make):
     images, truth = make.discs(make.beat(22, 10, 16), [(40, 32 + t) for t in range(16)])
     images[7:10] = 0

@@ -37,8 +37,11 @@ class Leaps:
         """Before `one` sets out: leap to each return of its anchor's look, and go on both ways."""
         added: list[Pass] = []
         ahead = one.route
-        # One heartbeat comes round only at its anchor.
-        while len(ahead) > likeness.APART_FRAMES and not one.setup.cyclic:
+        # One heartbeat comes round only at its anchor, and patches remember the anchor themselves.
+        params = one.setup.params
+        if one.setup.cyclic or (params.solver == "grid" and params.local_weight):
+            return added
+        while len(ahead) > likeness.APART_FRAMES:
             most = one.place.variance + RETURN_VARIANCE
             leaps = self._leaps(one, one.place, ahead, likeness.returns)
             if not (leaps := [leap for leap in leaps if leap.place.variance < most]):
@@ -46,7 +49,7 @@ class Leaps:
             for leap in leaps:
                 onward = one.hand_over(leap)
                 added += [leap, onward]
-                if one.setup.params.both_ways:
+                if params.both_ways:
                     back = one.branch(leap.place, one.route[-2::-1])
                     back.direction *= -1
                     added.append(back)
@@ -58,10 +61,14 @@ class Leaps:
     def over_occlusion(self, one: Pass, clear: Place) -> list[Pass]:
         """Leap from `clear`, where `one` stood before its outline was hidden, and go on."""
         ahead = one.route[one.steps_to(clear.frame) :][:OCCLUSION_FRAMES]
+        # Passes that take over keep what `one` learnt on its anchor.
+        solver = one.solver.afresh()
+        one.new_solver = lambda *_: solver.afresh()
         for leap in self._leaps(one, clear, ahead, likeness.clearing):
             hidden = one.steps_to(leap.place.frame) - one.steps_to(clear.frame) - 1
             leap.variances[0] += HIDDEN_VARIANCE * hidden
             leap.place = leap.place._replace(variance=leap.variances[0])
+            one.distrust_rest()
             return [leap, one.hand_over(leap)]
         return []
 

@@ -25,6 +25,9 @@ DEFORMATION_VARIANCE = 0.15
 MISMATCH_VARIANCE = 1.3
 #: An outline is hidden when more than this share of it is not trusted. A quick systole nears it.
 HIDDEN = 0.9
+#: A level set takes lasting harm from less. It is hidden beyond this share, or when its support
+#: falls to this share of the frame before's. Both were set on spoiled speech.
+LEVEL_SET_HIDDEN, SUPPORT_FALL = 0.25, 0.7
 
 NewSolver = Callable[[Structure, Setup], Solver]
 #: What a route leads to: the end of the series, an outline, or a frame where the label is absent.
@@ -55,6 +58,7 @@ class Pass:
     legs: list[Leg] = field(default_factory=list, init=False)
     #: After each step so far. There may be more than the route has, once that is cut short.
     variances: list[float] = field(default_factory=list, init=False)
+    _is_occluded: bool = field(default=False, init=False)
 
     @cached_property
     def solver(self) -> Solver:
@@ -92,8 +96,13 @@ class Pass:
         If the outline becomes hidden on the way, returns the last place before that.
         """
         leg, variances, place = self._leg(window, frames)
-        hidden = [share > HIDDEN for share in leg.reports[:, state.MISMATCH].tolist()]
-        was_hidden = bool(self.legs) and self.legs[-1].reports[-1, state.MISMATCH] > HIDDEN
+        is_grid = self.setup.params.solver == "grid"
+        most = LEVEL_SET_HIDDEN if is_grid else HIDDEN
+        hidden = [share > most for share in leg.reports[:, state.MISMATCH].tolist()]
+        was_hidden = bool(self.legs) and self.legs[-1].reports[-1, state.MISMATCH] > most
+        if is_grid and self.legs:
+            before, now = (one.reports.item(0, state.SUPPORT) for one in (self.legs[-1], leg))
+            hidden[0] |= now < SUPPORT_FALL * before and before > self.setup.params.least_support
         steps, clear = hidden.index(max(hidden)), None
         if hidden[steps] and (steps or not was_hidden):
             # A solver keeps only the last front of a leg, so the clear steps are taken again.
@@ -103,6 +112,12 @@ class Pass:
         self.place = place
         self._free_solver()
         return clear
+
+    def distrust_rest(self) -> None:
+        """From its last step on, since a level set soon takes what hides it for the object."""
+        if self.setup.params.solver == "grid":
+            self._is_occluded = True
+            self.legs[-1].reports[:, state.MISMATCH] = 1
 
     def _free_solver(self) -> None:
         """A long series has many passes, and a solver may hold images."""
@@ -117,6 +132,8 @@ class Pass:
             calibrate(front, starts, image, self.structure.is_wall, window.settings)
         leg, front, starts = self.solver.advance(front, starts, window, frames)
         _back_in_view(front, leg.outlines, leg.reports, window.origin, window.zoom)
+        if self._is_occluded:
+            leg.reports[:, state.MISMATCH] = 1
         variance, variances = self.place.variance, []
         for report in leg.reports.tolist():
             variance += STEP_VARIANCE + DEFORMATION_VARIANCE * report[state.DEFORMATION]

@@ -34,6 +34,9 @@ class Leg:
 class Solver(Protocol):
     """Carries the front of one pass from frame to frame, in a window's coordinates."""
 
+    def afresh(self) -> "Solver":
+        """One for a pass that takes over from this one's. It remembers only the anchor."""
+
     def prepare(self, window: Window) -> None:
         """Work out what the passes in `window` share, before they run side by side."""
 

@@ -34,6 +34,9 @@ class ContourSolver:
         self._setup, self._is_wall = setup, is_wall
         self._tolerance = Tolerance(setup.params.mismatch_tolerance)
 
+    def afresh(self) -> "ContourSolver":
+        return ContourSolver(self._setup, self._is_wall)
+
     def prepare(self, window: Window) -> None:
         window.motion(self._setup.spare)
 

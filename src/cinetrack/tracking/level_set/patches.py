@@ -71,13 +71,13 @@ class Memory:
     def __init__(self, anchor: Look) -> None:
         radius = math.sqrt(max(anchor.planes[-1].sum(), 0) / math.pi)
         self._stride = max(round(GLANCE_RADII * radius / GLANCE_PLACES), 1)
-        self._anchor, self._looks = anchor, list[Look]()
+        self.anchor, self._looks = anchor, list[Look]()
         self._glances = np.empty((MOST_LOOKS, (2 * GLANCE_PLACES + 1) ** 2), f32)
 
     def add(self, look: Look) -> None:
         if len(self._looks) == MOST_LOOKS:
             self._looks, self._glances[: MOST_LOOKS // 2] = self._looks[1::2], self._glances[1::2]
-        if look is not self._anchor:
+        if look is not self.anchor:
             _glance(look.grey, *look.centre, self._stride, self._glances[len(self._looks)])
             self._looks.append(look)
 
@@ -96,7 +96,7 @@ class Memory:
         recalled = [self._looks[index] for index in unlike.argsort()[:count].tolist()]
         familiar, usual = False, _difference(last.grey, grey, 0, 0, stride)
         limit = ALIKE * _self_difference(grey, stride)
-        for look in (self._anchor, *recalled):
+        for look in (self.anchor, *recalled):
             guess = look.centre[0] - y, look.centre[1] - x
             top, left, difference = _best_shift(look.grey, grey, *guess, stride)
             if difference < limit:

@@ -50,6 +50,11 @@ class LevelSetSolver:
     def _has_ended(self) -> bool:
         return self._has_begun and self._presence.has_ended
 
+    def afresh(self) -> "LevelSetSolver":
+        solver = LevelSetSolver(self._setup)
+        solver._memory = self._memory and Memory(self._memory.anchor)
+        return solver
+
     def prepare(self, window: Window) -> None:
         if not (self._is_crossing or self._has_ended):
             window.motion(self._setup.spare)
