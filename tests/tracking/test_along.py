@@ -67,6 +67,14 @@ def test_notes_speak_of_slices(volume):
     assert "on slice 6 of frame 0, beside its outline on slice 3" in note
 
 
+def test_slices_that_were_read_as_frames_are_tracked_as_a_volume(volume):
+    cine, _, seed = volume
+    frames, drawn = Cine(cine.data.swapaxes(0, 1), cine.spacing_mm), seed.swapaxes(0, 1)
+    result = track(frames, drawn, along="slices")
+    assert np.array_equal(result.labels.swapaxes(0, 1), track(cine, seed).labels)
+    assert track(frames, drawn, previous=result).preset == "volume"
+
+
 def test_a_run_that_adds_nothing_says_so(volume):
     cine, truth, seed = volume
     plane = Cine(cine.data[:, 3:4]), seed[:, 3:4]

@@ -40,6 +40,9 @@ def choose(
     """
     said_cyclic = params and resolve_params("auto", params).cyclic
     along = axis_for(cine.shape, along or (previous.along if previous else None))
+    if along == "slices" and cine.shape[1] == 1 < cine.shape[0]:
+        # A plain TIFF or a folder of pictures cannot say that it holds slices, so they are frames.
+        along, preset = "time", "volume" if preset == "auto" else preset
     rhythm, reason = None, None
     if previous is not None and axis_for(cine.shape, previous.along) == along:
         # A file keeps the time in single precision.
