@@ -183,6 +183,20 @@ def test_files_without_a_preamble(scanner):
     assert_whole(io.read(scanner.folder), scanner)
 
 
+def test_a_copy_in_another_syntax_counts_once(scanner):
+    files = scanner.stack()
+    scanner.save(files)
+    files[3].compress(uid.RLELossless, generate_instance_uid=False)
+    assert_whole(io.read(scanner.save(files[3:4])), scanner)
+
+
+def test_dicom_of_another_kind_is_named_and_not_taken_for_a_segmentation(scanner, oblique):
+    surface = scanner.base(scanner.data[0, 0], kind=uid.SurfaceSegmentationStorage)
+    surface.Modality, surface.SegmentSequence = "SEG", []
+    with pytest.raises(CinetrackError, match=r"neither images nor.*Surface Segmentation"):
+        io.read_labels(scanner.save([surface]) / "IM1", like=oblique)
+
+
 def test_a_missing_decoder_is_named(scanner):
     file = scanner.image(0, 0)
     file.PixelData, file.file_meta.TransferSyntaxUID = encapsulate([b"1234"]), uid.MPEG4HP41

@@ -14,6 +14,10 @@ UNTIDY = {
     "a study a file": lambda t, z: {"StudyInstanceUID": f"2.{t}.{z}", "series": 1 + t + 6 * z},
     "a study a phase": lambda t, z: {"StudyInstanceUID": f"2.{t}", "FrameOfReferenceUID": f"3.{t}"},
     "a study a slice": lambda t, z: {"StudyInstanceUID": f"2.{z}", "series": z},
+    "a study and a frame of reference a slice": lambda t, z: {
+        "StudyInstanceUID": f"2.{z}",
+        "FrameOfReferenceUID": f"3.{z}",
+    },
     "on some slices": lambda t, z: {"SeriesInstanceUID": f"1.{t * (z > 1)}.{z}", "series": z},
     "one stray file": lambda t, z: {"StudyInstanceUID": f"2.{int((t, z) == (5, 3))}"},
     "details left out": lambda t, z: {
@@ -110,9 +114,18 @@ def test_two_studies_are_not_one_stack(scanner, other):
     assert [entry.shape[:2] for entry in io.list_cines(folder)] == [(6, 2)] * 2
 
 
-def test_two_visits_with_a_study_a_file_stay_apart(scanner):
+@pytest.mark.parametrize(
+    "keyword, values",
+    [
+        ("StudyDate", ["20200101", "20210101"]),
+        ("StudyTime", ["0900", "1400"]),
+        ("FrameOfReferenceUID", ["3.1", "3.2"]),
+        ("PatientWeight", [60, 85]),
+    ],
+)
+def test_two_people_of_one_alias_with_a_study_a_file_stay_apart(scanner, keyword, values):
     def changes(t, z):
-        return {"StudyInstanceUID": f"1.{t}.{z}", "StudyDate": f"202{z // 2}0101"}
+        return {"StudyInstanceUID": f"1.{t}.{z}", keyword: values[z // 2]}
 
     folder = scanner.save(scanner.stack(changes=changes))
     assert [entry.shape[:2] for entry in io.list_cines(folder)] == [(6, 2)] * 2
@@ -150,7 +163,7 @@ def test_of_several_patients_none_opens_unasked(scanner, ward):
 def test_the_command_says_who_they_are_and_waits_for_a_choice(ward, tmp_path, capsys):
     assert main(["info", str(ward)]) == 0
     out = capsys.readouterr().out
-    assert "several patients" in out and "OTHER ONE, ID ID-7" in out and "Shape" not in out
+    assert "several patients" in out and "Other One, ID ID-7" in out and "Shape" not in out
     convert = ["convert", str(ward), "-o", str(tmp_path / "a.nii")]
     assert main(convert) != 0 and "2 patients" in capsys.readouterr().err
     assert main([*convert, "--series", "2"]) == 0

@@ -133,6 +133,24 @@ def test_another_protocol_at_the_same_place_is_another_cine(
     assert other.shape[1] == len(slices) and other.frame_interval_ms == pytest.approx(120 / rate)
 
 
+@pytest.mark.parametrize("name", ["stress", "cine"])
+def test_of_rest_and_stress_of_one_size_rest_opens(scene, scanner, name):
+    files = named(scene, range(6), "cine", 1) + named(scene, range(6), name, 20, 1.8, gain=50)
+    scene.assert_shown(io.read(scanner.save(files)))
+    scene.assert_shown(io.read(scanner.folder, 2), 50)
+
+
+def test_untidy_frames_within_one_enhanced_file(scene, scanner):
+    parts = scene.stack({1: {"zoom": 1.1}, 4: {"turns": 2}, 5: {"tilt": 1}}, "enhanced")
+    file = scanner.enhanced(
+        list(np.ndindex(4, 6)), pixels=np.vstack([it.pixel_array for it in parts])
+    )
+    file.PerFrameFunctionalGroupsSequence = [
+        frame for part in parts for frame in part.PerFrameFunctionalGroupsSequence
+    ]
+    scene.assert_shown(io.read(scanner.save([file])))
+
+
 @pytest.mark.parametrize(
     "first, second", [("cine", "Cine REPEAT"), ("sax_b{}", "sax_b1"), ("sax", "sax_rpt")]
 )

@@ -14,8 +14,11 @@ from cinetrack.io.refusals import MAX_BYTES, MAX_FILES, Unreadable
 
 if TYPE_CHECKING:
     from pydicom import Dataset
+    from pydicom.uid import UID
 
 SUFFIXES = (".dcm", ".dicom", ".ima")
+#: Segmentation Storage, and Label Map Segmentation Storage, for which pydicom has no name.
+SEGMENTATIONS = {"1.2.840.10008.5.1.4.1.1.66.4", "1.2.840.10008.5.1.4.1.1.66.7"}
 
 #: Takes a file's name; gives None for a file that neither is DICOM nor is named as if it were.
 Parser = Callable[[str], "Dataset | None"]
@@ -101,6 +104,13 @@ def parsing(root: Path) -> Iterator[Parser]:
         else:
             folder = root if root.is_dir() else root.parent
             yield lambda name: _parse((folder / name).open("rb"))
+
+
+def kind_of(dataset: "Dataset") -> "UID":
+    """Its SOP class."""
+    from pydicom.uid import UID
+
+    return UID(dataset.file_meta.get("MediaStorageSOPClassUID") or dataset.get("SOPClassUID") or "")
 
 
 def _parse(file: IO[bytes], in_memory: bool = False) -> "Dataset | None":

@@ -8,11 +8,13 @@ from collections.abc import Callable, Hashable, Iterator
 from itertools import chain
 
 from cinetrack.io.formats.dicom.images import Image, Patient
-from cinetrack.io.formats.dicom.phases import acquisitions_of, grouped, tell_time
+from cinetrack.io.formats.dicom.phases import acquisitions_of, clustered, grouped, tell_time
 from cinetrack.io.formats.dicom.stacks import by_place
 
 #: Two pictures of one place, or two slices, are too few to show that they are one recording.
 _ENOUGH = 3
+#: The centres of one stack's slices lie this near a line, as two people's would hardly do.
+_IN_LINE_MM = 5.0
 
 
 def by_patient(images: list[Image]) -> dict[Patient, list[Image]]:
@@ -24,7 +26,7 @@ def by_patient(images: list[Image]) -> dict[Patient, list[Image]]:
         fitting = [
             known
             for known, theirs in patients.items()
-            if all(detail in ("", its) for detail, its in zip(own, known, strict=True))
+            if own.fits(known)
             and (own.id or any(image.file.study_uid in studies for image in theirs))
         ]
         patients.setdefault(fitting[0] if len(fitting) == 1 else own, []).extend(group)
@@ -33,14 +35,15 @@ def by_patient(images: list[Image]) -> dict[Patient, list[Image]]:
 
 def by_study(images: list[Image]) -> Iterator[list[Image]]:
     """Of one patient's parallel images."""
-    studies = _believed(images, lambda image: image.file.study_uid)
-    if len(studies) < _ENOUGH:
-        yield from studies
-        return
-    # A study for each slice: one frame of reference shows that the patient lay there throughout.
-    for alike in grouped(studies, _sitting):
+    slices = []
+    for study in chain(*map(_by_sitting, _believed(images, lambda image: image.file.study_uid))):
+        if study[0].plane.is_placed and len(by_place(study)) == 1:
+            slices.append(study)
+        else:
+            yield study
+    for alike in clustered(slices, lambda these, those: _of_one_stack(these[0], those[0])):
         whole = list(chain(*alike))
-        yield from [whole] if len(by_place(whole)) >= _ENOUGH else alike
+        yield from [whole] if alike[1:] and len(by_place(whole)) >= _ENOUGH else alike
 
 
 def by_series(images: list[Image]) -> Iterator[list[Image]]:
@@ -49,10 +52,25 @@ def by_series(images: list[Image]) -> Iterator[list[Image]]:
         yield from _believed(numbered, lambda image: image.file.series_uid)
 
 
-def _sitting(study: list[Image]) -> Hashable:
-    file = study[0].file
-    is_part = file.frame_of_reference and study[0].plane.is_placed and len(by_place(study)) == 1
-    return (file.frame_of_reference, file.visit, file.study_time) if is_part else id(study)
+def _by_sitting(images: list[Image]) -> list[list[Image]]:
+    """Where study UIDs were not believed, other things may still part people of one alias."""
+    # A script that saves bare pictures stamps each with the time of saving.
+    if len({image.file.study_uid for image in images}) == 1 or not images[0].plane.is_placed:
+        return [images]
+    by_time = _believed(images, lambda image: image.file.study_time)
+    return list(
+        chain(*(_believed(it, lambda image: image.file.frame_of_reference) for it in by_time))
+    )
+
+
+def _of_one_stack(one: Image, other: Image) -> bool:
+    """Of slices with a study each: whether the patient lay in the scanner for both."""
+    own, its = one.file, other.file
+    if (own.visit, own.study_time) != (its.visit, its.study_time):
+        return False
+    if own.frame_of_reference and own.frame_of_reference == its.frame_of_reference:
+        return True
+    return bool(own.patient.id) and one.plane.aside_mm(other.plane) < _IN_LINE_MM
 
 
 def _believed(images: list[Image], identifier: Callable[[Image], Hashable]) -> list[list[Image]]:

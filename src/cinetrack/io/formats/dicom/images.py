@@ -9,10 +9,10 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from pydicom import Dataset
-from pydicom.uid import UID
 
 from cinetrack.io.formats.dicom.attributes import Attributes, frame_attributes
 from cinetrack.io.formats.dicom.calibration import square_matrix, ultrasound_spacing
+from cinetrack.io.formats.dicom.files import kind_of
 from cinetrack.io.formats.dicom.planes import Plane
 from cinetrack.io.refusals import MAX_FILES, Unreadable, check_size
 
@@ -42,12 +42,17 @@ _LOSSY_SYNTAXES = {f"1.2.840.10008.1.2.4.{number}" for number in (50, 51, 81)}
 
 
 class Patient(NamedTuple):
-    """What the files say of a person, in capitals. What they do not say is empty."""
+    """What the files say of a person. What they do not say is empty."""
 
     id: str
     name: str
     born: str
     sex: str
+
+    def fits(self, fuller: "Patient") -> bool:
+        """Whether `fuller` bears out all that this says. A name may be in other capitals."""
+        own, its = (each._replace(name=each.name.casefold()) for each in (self, fuller))
+        return all(detail in ("", other) for detail, other in zip(own, its, strict=True))
 
     def __str__(self) -> str:
         words = (
@@ -139,8 +144,8 @@ class Image:
         return self.file.name + (f", frame {self.frame + 1}" if self.file.frames > 1 else "")
 
     def content(self) -> object:
-        """What it shares with its copies: all but the file's name. Without a UID it has none."""
-        facts = vars(self) | vars(self.file) | {"file": None, "name": None}
+        """What it shares with its copies: all but name and compression. With no UID it has none."""
+        facts = vars(self) | vars(self.file) | dict.fromkeys(["file", "name", "syntax", "is_lossy"])
         return tuple(facts.values()) if self.file.instance_uid else self
 
 
@@ -150,8 +155,7 @@ def images_of(dataset: Dataset, name: str) -> list[Image]:
     if top.text("Modality") == "SEG":
         return []
     if not any(map(top.has, _PIXEL_KEYWORDS)):
-        kind = dataset.file_meta.get("MediaStorageSOPClassUID") or top.text("SOPClassUID")
-        if not len(dataset) or "Image Storage" in UID(kind).name:
+        if not len(dataset) or "Image Storage" in kind_of(dataset).name:
             raise Unreadable("it is cut off before its pixels")
         return []
     file = File(name, dataset, top)
@@ -162,8 +166,8 @@ def images_of(dataset: Dataset, name: str) -> list[Image]:
 
 @lru_cache
 def _patient(id_: str, name: str, born: str, sex: str) -> Patient:
-    spelt = " ".join(name.upper().replace("^", " ").split())
-    return Patient(id_.upper(), spelt, born if born.strip("0") else "", sex.upper())
+    spelt = " ".join(name.replace("^", " ").split())
+    return Patient(id_, spelt, born if born.strip("0") else "", sex.upper())
 
 
 @lru_cache

@@ -68,6 +68,10 @@ class Plane(NamedTuple):
     def tilt_degrees(self, other: "Plane") -> float:
         return math.degrees(math.acos(min(abs(float(self.normal @ other.normal)), 1)))
 
+    def aside_mm(self, other: "Plane") -> float:
+        """How far apart their centres are, as seen along this one's normal."""
+        return float(np.linalg.norm(np.cross(other.centre - self.centre, self.normal)))
+
     def has_grid_of(self, other: "Plane") -> bool:
         """Whether the two differ in nothing but their position."""
         return (

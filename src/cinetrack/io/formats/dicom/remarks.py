@@ -68,15 +68,15 @@ def _notes_on_pixels(stack: Stack) -> Iterator[Note]:
 def _notes_on_grids(stack: Stack) -> Iterator[Note]:
     usual = stack.first.plane
     differences = [_difference(each.first.plane, usual) for each in stack.slices]
-    for same in grouped(range(len(differences)), differences.__getitem__):
-        if difference := differences[same[0]]:
-            has, it_is = ("have", "They are") if same[1:] else ("has", "It is")
-            yield Note(
-                f"{listed('Slice', same)} {has} {difference}. {it_is} resampled onto the grid of "
-                "the others; DICOM SEG goes back onto the images as they were.",
-                "resampled-slices",
-                slices=same,
-            )
+    if odd := [z for z, difference in enumerate(differences) if difference]:
+        alike = grouped(odd, differences.__getitem__)
+        which = "; ".join(f"{listed('slice', same)}, with {differences[same[0]]}" for same in alike)
+        yield Note(
+            f"Resampled onto the grid of the other slices: {which}. DICOM SEG goes back onto the "
+            "images as they were.",
+            "resampled-slices",
+            slices=odd,
+        )
     names = grouped((each.first.file for each in stack.slices), lambda file: file.protocol_stem)
     if names[1:]:
         named = first_few([repr(same[0].description) for same in names])
@@ -95,8 +95,8 @@ def _difference(plane: Plane, usual: Plane) -> str:
         found.append("a pixel spacing of {:.4g} × {:.4g} mm".format(*plane.spacing))
     if not usual._replace(orientation=plane.orientation).has_grid_of(usual):
         tilt = round(plane.tilt_degrees(usual), 1)
-        found.append(f"a tilt of {tilt}°" if tilt else "rows and columns that are turned")
-    return " and ".join(found)
+        found.append(f"a tilt of {tilt}°" if tilt else "a turn or a flip")
+    return ", ".join(found)
 
 
 def _notes_on_positions(stack: Stack) -> Iterator[Note]:

@@ -24,8 +24,6 @@ from cinetrack.wording import first_few
 
 Place = tuple[int, int]
 
-#: Segmentation Storage, and Label Map Segmentation Storage, for which pydicom has no name.
-_CLASSES = ("1.2.840.10008.5.1.4.1.1.66.4", "1.2.840.10008.5.1.4.1.1.66.7")
 #: A frame's position may differ from its image's by rounding.
 _SAME_POSITION_MM = 0.1
 
@@ -64,8 +62,7 @@ class _Structure:
 
 
 def _is_seg(dataset: Dataset) -> bool:
-    kind = dataset.file_meta.get("MediaStorageSOPClassUID") or dataset.get("SOPClassUID")
-    return kind in _CLASSES
+    return files.kind_of(dataset) in files.SEGMENTATIONS
 
 
 def holds_only_segmentations(root: Path, names: list[str] | None = None) -> bool:

@@ -1,6 +1,7 @@
 """Which of one patient's images make a cine."""
 
 from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import replace
 from itertools import chain
 from statistics import median_low
 
@@ -14,7 +15,7 @@ from cinetrack.io.formats.dicom.stacks import STEP_TOLERANCE, Slice, Stack, by_p
 #: The echo time drifts a little between the slices of a stack; a second echo is further off.
 _ECHO_TOLERANCE_MS = 0.3
 #: This tilt changes a slice's area by a quarter of a percent. Radial views are further apart.
-MOST_TILT_DEGREES = 4.0
+_MOST_TILT_DEGREES = 4.0
 #: Beats that differ by this factor are not one state of the heart, as at rest and under stress.
 _OTHER_RATE = 1.3
 #: A series on another grid joins a stack over one missing slice, but not over two.
@@ -52,7 +53,7 @@ def _are_parallel(one: Image, other: Image) -> bool:
     if abs((one.echo_ms or 0) - (other.echo_ms or 0)) > _ECHO_TOLERANCE_MS:
         return False
     if one.plane.is_placed and one.plane.spacing and other.plane.spacing:
-        return one.plane.tilt_degrees(other.plane) <= MOST_TILT_DEGREES
+        return one.plane.tilt_degrees(other.plane) <= _MOST_TILT_DEGREES
     return one.plane.has_grid_of(other.plane)
 
 
@@ -82,9 +83,13 @@ def _repeats(series: list[Stack]) -> int:
 
 def _merged(series: list[Stack]) -> Iterator[Stack]:
     for same_timing in _by_timing(series):
+        earlier: list[Stack] = []
         for protocol in _complementing(_by_protocol(same_timing)):
-            for near in _by_reach(protocol):
-                yield from _by_plan(near)
+            whole = _joined(protocol)
+            is_second = any(_repeats([whole, other]) for other in earlier)
+            earlier.append(whole)
+            for stack in chain(*map(_by_plan, _by_reach(protocol))):
+                yield replace(stack, is_second_protocol=True) if is_second else stack
 
 
 def _by_timing(series: list[Stack]) -> list[list[Stack]]:
@@ -178,9 +183,10 @@ def _by_reach(series: list[Stack]) -> Iterator[list[Stack]]:
 def _adjoins(series: Stack, stack: Stack, reach_mm: float) -> bool:
     depths = depths_of([each.first for each in series.slices], stack.first)
     plane = stack.first.plane
-    aside = np.linalg.norm(np.cross(series.first.plane.centre - plane.centre, plane.normal))
     apart = np.abs(depths[:, None] - stack.depths).min()
-    return bool(apart <= reach_mm and aside <= plane.extent_mm.max() / 2)
+    return bool(
+        apart <= reach_mm and plane.aside_mm(series.first.plane) <= plane.extent_mm.max() / 2
+    )
 
 
 def _without(series: list[Stack], others: list[Stack]) -> list[Stack]:
@@ -215,10 +221,11 @@ def _without_strays(series: list[Stack]) -> list[Stack]:
 
 def _completes(stack: Stack, other: Stack) -> bool:
     """Whether `other` repeats a few of the stack's slices, or adds some at its step."""
-    repeated = _repeats([stack, other])
+    both = _joined([stack, other])
+    repeated = len(stack.slices) + len(other.slices) - len(both.slices)
     if repeated > len(stack.slices) / 2:
         return False
-    own, joint = stack.lattice, _joined([stack, other]).lattice
+    own, joint = stack.lattice, both.lattice
     on_step = joint is not None and (own is None or abs(joint.step / own.step - 1) < STEP_TOLERANCE)
     return on_step or repeated == len(other.slices)
 

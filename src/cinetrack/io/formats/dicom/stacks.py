@@ -59,6 +59,8 @@ class Stack:
 
     slices: list[Slice]
     remark: str = ""
+    #: It lies where a larger or an earlier protocol does, as stress images lie on those at rest.
+    is_second_protocol: bool = False
 
     @classmethod
     def of(cls, slices: list[Slice], remark: str = "") -> "Stack":
@@ -110,9 +112,12 @@ class Stack:
         sags = np.array([_sag_mm(each.planned.plane, self.first.plane) for each in self.slices])
         # The step is measured between slices that are not tilted, if there are two.
         sags *= np.count_nonzero(sags == 0) > 1
-        if not sags.any() and np.ptp(steps) <= STEP_TOLERANCE * steps.min():
-            return Lattice(self.depths[0], steps.mean(), np.arange(len(self.slices)))
-        return _fit_lattice(self.depths, sags, _near_mm(self.first))
+        even = None
+        if np.ptp(steps) <= STEP_TOLERANCE * steps.min():
+            even = Lattice(self.depths[0], steps.mean(), np.arange(len(self.slices)))
+        if even and not sags.any():
+            return even
+        return _fit_lattice(self.depths, sags, _near_mm(self.first)) or even
 
     @property
     def is_even(self) -> bool:

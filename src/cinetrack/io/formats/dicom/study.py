@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from pydicom import Dataset
+from pydicom.uid import UID
 
 from cinetrack.cine import Array, Cine, Spacing
 from cinetrack.io import grid
@@ -33,7 +34,8 @@ class _Study:
         #: Kept from the scan, so that these files are not parsed twice.
         self.datasets: dict[str, Dataset] = {}
         self.unreadable: dict[str, str] = {}
-        self.has_segmentation = False
+        #: The SOP classes of the files that hold no image.
+        self.other_kinds: set[UID] = set()
         in_zip = files.is_zip(root)
         self.is_folder = not names and (in_zip or root.is_dir())
         with files.parsing(root) as parse:
@@ -46,7 +48,8 @@ class _Study:
                     self.unreadable[name] = cause_of(error)
                     continue
                 self.images += images
-                self.has_segmentation |= not images and "SegmentSequence" in dataset
+                if not images:
+                    self.other_kinds.add(files.kind_of(dataset))
                 if images and len(self.datasets) < _MOST_FILES_KEPT and not (in_zip and images[1:]):
                     self.datasets[name] = dataset
 
@@ -61,11 +64,16 @@ def find(root: Path, names: list[str] | None = None) -> list[CineEntry]:
     study = _Study(root, names)
     if not study.images and study.unreadable:
         raise Unreadable(study.unreadable.get(root.name) or study.damage)
-    if not study.images and study.has_segmentation:
+    if not study.images and study.other_kinds & files.SEGMENTATIONS:
         raise Unreadable(
             "it is a DICOM segmentation, which is read onto its cine and is no cine itself. Give "
             "the DICOM images that it was drawn on as the cine, and this as their labels, as in "
             "`cinetrack convert SEG --like IMAGES`"
+        )
+    if not study.images and study.other_kinds and not study.is_folder:
+        kinds = first_few(sorted(kind.name for kind in study.other_kinds))
+        raise Unreadable(
+            f"it is DICOM of a kind that holds neither images nor a SEG's labels: {kinds}"
         )
     patients = by_patient(study.images)
     entries = []
@@ -87,7 +95,7 @@ def _entries(study: _Study, stacks: list[Stack]) -> Iterator[CineEntry]:
 
 
 def _rank(stack: Stack) -> tuple[object, ...]:
-    """Sort key: prefer moving images, the whole stack, size, magnitude, first echo, the latest."""
+    """Sort key: moving images, the whole stack, size, magnitude, first echo, rest, the latest."""
     frames, slices, rows, columns = stack.shape
     first = stack.first
     return (
@@ -96,6 +104,7 @@ def _rank(stack: Stack) -> tuple[object, ...]:
         frames * slices * rows * columns,
         -len(first.component),
         -round(first.echo_ms or 0),
+        not stack.is_second_protocol,
         max(each.kept.recency for each in stack.slices),
     )
 
