@@ -140,6 +140,13 @@ def test_of_rest_and_stress_of_one_size_rest_opens(scene, scanner, name):
     scene.assert_shown(io.read(scanner.folder, 2), 50)
 
 
+def test_a_protocol_s_own_name_counts_as_well_as_the_description(scene, scanner):
+    rest, stress = named(scene, range(6), "cine", 1), named(scene, [2], "cine", 20, gain=50)
+    for file in stress:
+        file.ProtocolName = "adenosine"
+    scene.assert_shown(io.read(scanner.save(rest + stress)))
+
+
 def test_untidy_frames_within_one_enhanced_file(scene, scanner):
     parts = scene.stack({1: {"zoom": 1.1}, 4: {"turns": 2}, 5: {"tilt": 1}}, "enhanced")
     file = scanner.enhanced(

@@ -79,9 +79,10 @@ class File:
         self.study_uid = top.text("StudyInstanceUID")
         self.series_uid = top.text("SeriesInstanceUID")
         self.series_number = int(top.number("SeriesNumber") or 0)
-        self.description = top.text("SeriesDescription") or top.text("ProtocolName")
-        #: The description's words, with and without its numbers.
-        self.protocol, self.protocol_stem = _protocol(self.description)
+        description, protocol = top.text("SeriesDescription"), top.text("ProtocolName")
+        self.description = description or protocol
+        #: The words of both names, with and without their numbers.
+        self.protocol, self.protocol_stem = _protocol(f"{description} {protocol}")
         self.frames = int(top.number("NumberOfFrames") or 1)
         self.matrix = (int(top.number("Rows") or 0), int(top.number("Columns") or 0))
         photometry = top.text("PhotometricInterpretation")
