@@ -71,6 +71,13 @@ class Attributes:
     def text(self, keyword: str) -> str:
         return self._value(keyword_dict[keyword]).text
 
+    def uid(self, keyword: str) -> str:
+        """`text`, without the cost of converting a value that each file may have its own of."""
+        value = getattr(self._elements.get(keyword_dict[keyword]), "value", None)
+        return (
+            value.decode("latin-1").strip("\0 ") if isinstance(value, bytes) else str(value or "")
+        )
+
     def numbers(self, keyword: str, count: int | None = None) -> tuple[float, ...] | None:
         numbers = self._value(keyword_dict[keyword]).numbers
         return numbers if numbers and count in (None, len(numbers)) else None

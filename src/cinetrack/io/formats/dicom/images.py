@@ -73,11 +73,11 @@ class File:
         #: Alike in all files of one examination, even where their UIDs are not.
         self.visit = top.text("StudyDate"), top.text("PatientAge"), top.text("PatientWeight")
         self.study_time = top.text("StudyTime")
-        self.frame_of_reference = top.text("FrameOfReferenceUID")
-        self.class_uid = top.text("SOPClassUID")
-        self.instance_uid = top.text("SOPInstanceUID")
-        self.study_uid = top.text("StudyInstanceUID")
-        self.series_uid = top.text("SeriesInstanceUID")
+        self.frame_of_reference = top.uid("FrameOfReferenceUID")
+        self.class_uid = top.uid("SOPClassUID")
+        self.instance_uid = top.uid("SOPInstanceUID")
+        self.study_uid = top.uid("StudyInstanceUID")
+        self.series_uid = top.uid("SeriesInstanceUID")
         self.series_number = int(top.number("SeriesNumber") or 0)
         description, protocol = top.text("SeriesDescription"), top.text("ProtocolName")
         self.description = description or protocol
