@@ -162,3 +162,10 @@ def test_numbered_files_that_each_hold_a_beat_are_slices(tmp_path):
     cine = io.read(tmp_path)
     assert np.array_equal(cine.data, HEART.cine.data[:, :3]) and cine.spacing_mm[0] is None
     assert io.list_cines(tmp_path)[0].shape == cine.shape
+
+
+@pytest.mark.parametrize("noise", [0, 3])
+def test_stripes_are_not_time_for_being_the_same_in_every_column(tmp_path, noise):
+    t, y, _ = np.indices((16, 40, 48))
+    stripes = 100 * np.sin((y - t) / 3) + np.random.default_rng(0).normal(0, noise, t.shape)
+    assert io.read(save(tmp_path / "a.tif", stripes)).shape == (16, 1, 40, 48)

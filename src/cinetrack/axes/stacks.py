@@ -58,14 +58,17 @@ class Looks(NamedTuple):
 def judge_stack(array: Array, usual: str, steps: Mapping[str, Step]) -> tuple[Verdict, str]:
     """Whether the planes of a 3D `array` are frames, and its order if they are: TYX or YXT.
 
-    The `usual` one of those two stands unless the other is the stiller. `steps` has one for each.
+    The `usual` one of those two stands unless the other is stiller and yet changes, as a pattern
+    of stripes does not. `steps` has one for each.
     """
     stacks = {"TYX": array, "YXT": np.moveaxis(array, -1, 0)}
     looks = {usual: looks_of(stacks[usual])}
     order, other = usual, next(each for each in stacks if each != usual)
     if looks[usual].stillness < _VERY_STILL:
         looks[other] = looks_of(stacks[other])
-        if looks[other].stillness > max(looks[usual].stillness, _SOMEWHAT_STILL):
+        if looks[other].changes and looks[other].stillness > max(
+            looks[usual].stillness, _SOMEWHAT_STILL
+        ):
             order = other
     return verdict_on(looks[order], steps[order], len(stacks[order])), order
 

@@ -70,7 +70,9 @@ def as_is_plain(cine: Cine) -> Cine:
     )
     if "T" in header.order:
         # Its format takes a plain stack for time, so only the end of the array is in question.
-        return cine if order == own or verdict == "slices" else as_guessed(cine, order)
+        is_shortest = header.lengths[order.index("T")] == min(header.lengths)
+        is_other = order != own and (verdict == "time" or (verdict == "unclear" and is_shortest))
+        return as_guessed(cine, order) if is_other else cine
     if verdict == "time":
         return as_guessed(cine, order)
     if verdict == "slices":
@@ -79,8 +81,8 @@ def as_is_plain(cine: Cine) -> Cine:
     count = header.lengths[order.index("T")]
     text = (
         f"Neither the header nor the images show whether the axis of {count} is slices or time, so "
-        f"there is no slice step and no volume. Say {order} for time or {header.order} for slices: "
-        f"{_HOW}."
+        f"there is no slice step and no volume. Say {order} for time or {header.order} for slices, "
+        "with `axes` or --axes. In napari, change Axes for time, or type the slice step in Measure."
     )
     return replace(
         cine,

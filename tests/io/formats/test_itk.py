@@ -173,3 +173,16 @@ def test_slicer_is_told_that_a_sequence_holds_labels(tmp_path, oblique, labels):
     marked = b"\nDataNodeClassName:=vtkMRMLLabelMapVolumeNode\n"
     assert marked in io.write(tmp_path / "a.seq.nrrd", labels, like=oblique)[0].read_bytes()
     assert marked not in io.write(tmp_path / "b.seq.nrrd", oblique)[0].read_bytes()
+
+
+def test_complex_pixels_are_not_two_frames(tmp_path):
+    image = sitk.GetImageFromArray((DATA[0] * (0.6 + 0.8j)).astype(np.complex64))
+    sitk.WriteImage(image, tmp_path / "a.nrrd")
+    cine = io.read(tmp_path / "a.nrrd")
+    assert cine.shape == (1, 2, 6, 8) and np.allclose(cine.data, DATA[:1])
+
+
+def test_a_header_with_no_end_is_refused(tmp_path):
+    path = nrrd(tmp_path / "a.nrrd", DATA, *["# " + "remark" * 1000] * 1000)
+    with pytest.raises(CinetrackError, match="header that ends"):
+        io.read(path)

@@ -12,6 +12,7 @@ GENERAL = """# CLINICAL TRYOUT             Research image export tool     V4.2
 .    Off Centre midslice(ap,fh,rl) [mm] :   2.5  30.0  -16.0
 .    Diffusion         <0=no 1=yes> ?   :   0
 .    Dynamic scan      <0=no 1=yes> ?   :   0
+.    Max. number of cardiac phases      :   5
 .    Max. number of dynamics            :   1
 """
 
@@ -60,6 +61,8 @@ def test_every_hole_is_named(tmp_path):
     path = export(tmp_path, [place for place in PLACES if place[:2] not in [(1, 0), (3, 2)]])
     with pytest.raises(CinetrackError, match="slice 0 lacks frame 1; slice 2 lacks frame 3"):
         io.read(path)
+    short = io.read(export(tmp_path, [place for place in PLACES if place[0] < 4]))
+    assert short.notes == ("The header speaks of 5 frames, but lists only 4.",)
     pixels = export(tmp_path, PLACES).with_suffix(".REC")
     pixels.write_bytes(pixels.read_bytes()[:-10])
     with pytest.raises(CinetrackError, match="REC file is cut off"):

@@ -145,3 +145,17 @@ def test_a_video_under_another_containers_name_or_with_bytes_added_opens(tmp_pat
     content = record(tmp_path / "a.mov").read_bytes()
     (tmp_path / "b.avi").write_bytes(content + b"the camera's own trailer")
     assert np.array_equal(io.read(tmp_path / "b.avi").data[:, 0], FRAMES)
+
+
+@pytest.mark.parametrize("suffix", [".avi", ".mkv"])
+def test_the_limit_of_size_goes_by_the_frames_that_there_are(tmp_path, monkeypatch, suffix):
+    def limit(frames):
+        for module in "refusals", "formats.video":
+            monkeypatch.setattr(f"cinetrack.io.{module}.MAX_BYTES", frames * RAMP.size * 3)
+
+    path = record(tmp_path / f"a{suffix}", ticks=range(0, 100, 10))
+    limit(10)
+    assert np.array_equal(io.read(path).data[:, 0], FRAMES)
+    limit(4)
+    with pytest.raises(CinetrackError, match="too large: 10 × 32 × 48"):
+        io.read(path)

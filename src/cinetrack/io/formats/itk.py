@@ -12,7 +12,7 @@ from cinetrack.cine import Array, Cine, Geometry, frames_of
 from cinetrack.io import grid
 from cinetrack.io.formats import rasters
 from cinetrack.io.formats.rasters import Axis
-from cinetrack.io.refusals import Unreadable
+from cinetrack.io.refusals import Unreadable, real_pixels
 from cinetrack.labels import paint_overlapping
 from cinetrack.notes import Note
 
@@ -31,7 +31,10 @@ def read(path: Path) -> Cine:
     if "C" in order:
         data, order = np.moveaxis(data, order.index("C"), -1), order.replace("C", "")
     data = Axes(order).to_cine(data)
-    if "C" in named:
+    notes: tuple[Note, ...] = ()
+    if "C" in named and named["C"].kind == "complex":
+        data, notes = real_pixels(data[..., 0] + 1j * data[..., 1])
+    elif "C" in named:
         data = _flattened_layers(data, fields) if is_segmentation else data[..., :3]
     frames, slices = data.shape[:2]
 
@@ -44,14 +47,14 @@ def read(path: Path) -> Cine:
     no_step = fields.get("space units", "").startswith('"mm" "mm" ""')
     affine[:3] *= mm or 1
     spacing = grid.spacing_of(affine, slices > 1 and not no_step) if calibrated else None
-    interval, notes = _interval(axes, letters.index("T"), fields) if frames > 1 else (None, ())
+    interval, timed = _interval(axes, letters.index("T"), fields) if frames > 1 else (None, ())
     is_stack = frames == 1 < slices
     is_named = not is_stack or is_segmentation or grid.SLICED in fields.get("content", "")
     source = grid.Source(
         path, cropped=is_segmentation, order="ZYX" if is_stack else "TZYX", names_axes=is_named
     )
     data = np.ascontiguousarray(data)
-    return Cine(data, spacing, interval, affine=affine, source=source, notes=notes)
+    return Cine(data, spacing, interval, affine=affine, source=source, notes=notes + timed)
 
 
 def write_nrrd(path: Path, data: Array, geometry: Geometry, is_labels: bool = False) -> None:
@@ -108,7 +111,7 @@ def write_nrrd(path: Path, data: Array, geometry: Geometry, is_labels: bool = Fa
 
 
 def _letters(axes: list[Axis], is_bytes: bool, is_segmentation: bool) -> list[str]:
-    """The letter of each axis, with C for colours or layers; "" for a spare one of one step."""
+    """The letter of each axis, with C for the parts of a pixel; "" for a spare one of one step."""
     letters: list[str] = []
     for axis in axes:
         is_time = axis.kind == "time" or axis.unit in grid.MS_PER_UNIT or axis.label in _TIME_LABELS
@@ -120,7 +123,8 @@ def _letters(axes: list[Axis], is_bytes: bool, is_segmentation: bool) -> list[st
         elif axis.size == 1:
             wanted = ""
         else:
-            wanted = "CT" if is_segmentation or "color" in axis.kind or could_be_colour else "T"
+            is_one_value = "color" in axis.kind or axis.kind == "complex" or could_be_colour
+            wanted = "CT" if is_segmentation or is_one_value else "T"
         letter = next((each for each in wanted if each not in letters), "")
         if not letter and axis.size > 1:
             sizes = tuple(each.size for each in axes)

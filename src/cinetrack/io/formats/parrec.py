@@ -12,9 +12,11 @@ from cinetrack.io import grid
 from cinetrack.io.entries import CineEntry
 from cinetrack.io.formats.pairs import pixels_of
 from cinetrack.io.refusals import Unreadable, check_size
+from cinetrack.notes import Note
 from cinetrack.wording import listed
 
 _PHASE, _DYNAMIC, _SLICE = "cardiac phase number", "dynamic scan number", "slice number"
+_COUNTS = {_PHASE: "max_cardiac_phases", _DYNAMIC: "max_dynamics"}
 #: Images that differ in any of these are of different cines.
 _APART = {
     "image_type_mr": "type",
@@ -96,6 +98,9 @@ def _entry(title: str, header: Any, images: Any, time: str, planes: Array, path:
         affine = header.get_affine()
         spacing = grid.spacing_of(affine, slices > 1)
         interval = step_ms if step_ms > 0 else None
-        return Cine(data, spacing, interval, affine=affine, source=grid.Source(path))
+        stated = header.general_info.get(_COUNTS[time], 0)
+        text = f"The header speaks of {stated} frames, but lists only {len(data)}."
+        notes = (Note(text, "frames-missing"),) * (stated > len(data))
+        return Cine(data, spacing, interval, affine=affine, source=grid.Source(path), notes=notes)
 
     return CineEntry(title, shape, load, "; ".join(holes) or None)

@@ -16,9 +16,9 @@ import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.io.formats.unzipping import gzip, zlib
-from cinetrack.io.refusals import Unreadable, check_size
+from cinetrack.io.refusals import MAX_FILES, Unreadable, check_size
 
-_MOST_HEADER_BYTES = 2**20
+_MOST_HEADER_BYTES = 2**22
 #: The C names of either format that NumPy does not know, or takes for another size.
 _TYPES = {
     **{"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4"},
@@ -165,7 +165,9 @@ def _read_metaimage(file: Any, path: Path) -> Raster:
 def _header_lines(file: Any, last: bytes = b"") -> list[str]:
     """Up to the line that matches `last`, where `file` is left."""
     lines = []
-    while (room := _MOST_HEADER_BYTES - file.tell()) > 0 and (line := file.readline(room)):
+    while line := file.readline(_MOST_HEADER_BYTES):
+        if file.tell() >= _MOST_HEADER_BYTES:
+            raise Unreadable("it has no NRRD or MetaImage header that ends in its first 4 MiB")
         lines.append(line.decode("utf-8-sig", "surrogateescape").rstrip("\r\n"))
         if re.fullmatch(last, line):
             break
@@ -192,7 +194,7 @@ def _data_files(header: Path, named: str, listed: list[str]) -> list[Path]:
     elif match := re.fullmatch(r"(.*%\d{0,2}d.*?) (-?\d+) (-?\d+) (-?\d+)( \d+)?", named):
         first, last, step = map(int, match.groups()[1:4])
         numbers = range(first, last + (1 if step > 0 else -1), step)
-        names = [match[1] % number for number in numbers[:_MOST_HEADER_BYTES]]
+        names = [match[1] % number for number in numbers[:MAX_FILES]]
     else:
         names = [named] if named else []
     files = [header.parent / name.replace("\\", "/") for name in names]

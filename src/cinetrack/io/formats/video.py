@@ -8,7 +8,7 @@ import numpy as np
 from cinetrack.cine import Array, Cine
 from cinetrack.io import grid
 from cinetrack.io.formats.pictures import grey_if_so
-from cinetrack.io.refusals import Unreadable, check_size
+from cinetrack.io.refusals import MAX_BYTES, Unreadable, check_size
 from cinetrack.notes import Note
 from cinetrack.wording import listed
 
@@ -46,7 +46,7 @@ def _decoded(video: Any, stream: Any, plane: tuple[int, int]) -> tuple[list[Arra
     """The frames and their timestamps. The header's count takes in dropped and trimmed ones."""
     from av.video.reformatter import VideoReformatter
 
-    check_size(plane, 3, plane)
+    _check_length(video, stream, plane)
     frames: list[Array] = []
     times = []
     converter, layout = VideoReformatter(), None
@@ -63,6 +63,16 @@ def _decoded(video: Any, stream: Any, plane: tuple[int, int]) -> tuple[list[Arra
     if not frames:
         raise Unreadable("it is cut off before its first frame")
     return frames, times
+
+
+def _check_length(video: Any, stream: Any, plane: tuple[int, int]) -> None:
+    """Refuse a video that is too large before it is decoded, and not on its header's word alone."""
+    check_size(plane, 3, plane)
+    stated = stream.frames or (video.duration or 0) / 1e6 * (stream.average_rate or 0)
+    if stated * plane[0] * plane[1] * 3 > MAX_BYTES:
+        count = sum(packet.size > 0 and not packet.is_discard for packet in video.demux(stream))
+        check_size((count, *plane), 3)
+        video.seek(0)
 
 
 def _layout(stored: Any) -> str:
