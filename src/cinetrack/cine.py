@@ -188,3 +188,9 @@ def is_blank(pixels: Any) -> bool:
     values = np.asarray(pixels)
     values = values[np.isfinite(values)] if values.dtype.kind == "f" else values
     return not values.size or bool(values.min() == values.max())
+
+
+def standardised(levels: Array) -> Array:
+    """Each row of `levels` with a mean of 0 and a length of 1, so that products are correlations."""
+    rows = levels - levels.mean(axis=-1, keepdims=True)
+    return np.asarray(rows / (np.linalg.norm(rows, axis=-1, keepdims=True) + 1e-20))

@@ -88,3 +88,18 @@ def spread(items: Any, most: int) -> list[int]:
     """At most `most` of `items`, evenly spaced from the first to the last."""
     picks = np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int)
     return [int(items[index]) for index in picks]
+
+
+def widened(mask: Array, steps: int) -> Array:
+    """`mask` (y, x) with all that lies within `steps` moves along a row or a column.
+
+    Importing scipy for it would slow every `cinetrack track`.
+    """
+    wide = mask.copy()
+    for _ in range(steps):
+        last = wide.copy()
+        wide[1:] |= last[:-1]
+        wide[:-1] |= last[1:]
+        wide[:, 1:] |= last[:, :-1]
+        wide[:, :-1] |= last[:, 1:]
+    return wide

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from cinetrack.cine import Array, Cine
+from cinetrack.cine import Array, Cine, standardised
 from cinetrack.errors import CinetrackError
-from cinetrack.labels import box_round, label_frame, labels_in, spread
+from cinetrack.labels import box_round, label_frame, labels_in, spread, widened
 from cinetrack.notes import Note
 from cinetrack.tracking.result import TrackResult
 
@@ -15,6 +15,9 @@ from cinetrack.tracking.result import TrackResult
 #: York, where three labels give 1.53 or more on their own images and 1.39 or less on another's.
 #: A lone label may have few edges to lie on, as an epicardium has, so little is asked of it.
 LEAST_FIT, LEAST_FIT_OF_ONE_LABEL = 1.45, 1.1
+#: A label has a say in its frame if it fits some frame this well. It leaves the first frame if that
+#: fits by under this share of the best. Set on ACDC, York and Sunnybrook, at both phases.
+CLEAR_FIT, WORSE_FIT = 0.4, 0.86
 _BESIDE_PX, _STRETCH_PX = 3, 12
 _SHIFTS = np.array(list(product((0, -_BESIDE_PX, _BESIDE_PX), repeat=2)))
 _MOST_FRAMES, _MOST_SLICES, _MOST_LABELS = 4, 6, 8
@@ -58,6 +61,27 @@ def is_misfit(labels: Any, cine: Cine) -> bool:
             seen |= labels_in(volume[z][box])
     least = LEAST_FIT if len(seen) > 1 else LEAST_FIT_OF_ONE_LABEL
     return bool(strengths[0] < least * strengths[1:].mean())
+
+
+def frame_that_fits(volume: Array, cine: Cine) -> int:
+    """The frame that the labels `volume` (z, y, x) were drawn on: 0, unless another is clearly it.
+
+    A label's fit is its correlation with the grey levels near its outline.
+    """
+    fits: dict[int, list[Array]] = {}
+    for z in spread(np.flatnonzero(volume.any(axis=(1, 2))), _MOST_SLICES):
+        box = box_round(volume[z], margin=_BESIDE_PX)
+        images = np.nan_to_num(np.asarray(cine.data[:, z, *box], np.float32), posinf=0, neginf=0)
+        greys = images.mean(axis=-1) if cine.is_colour else images
+        for label in sorted(labels_in(volume[z]))[:_MOST_LABELS]:
+            mask = volume[z][box] == label
+            if (band := widened(mask, _BESIDE_PX) & widened(~mask, _BESIDE_PX)).any():
+                fit = standardised(greys[:, band]) @ standardised(mask[band])
+                fits.setdefault(label, []).append(np.r_[np.abs(fit), 1] * band.sum())
+    sums = (np.sum(own, axis=0) for own in fits.values())
+    clear = [own[:-1] for own in sums if own[:-1].max() > CLEAR_FIT * own[-1]]
+    fit = np.sum(clear, axis=0) if clear else np.zeros(1)
+    return int(fit.argmax()) if fit[0] < WORSE_FIT * fit.max() else 0
 
 
 def _edge_strengths(plane: Array, image: Array) -> Array:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cinetrack.cine import Array
+from cinetrack.cine import Array, standardised
+from cinetrack.labels import widened
 
 RAYS, WAIST_BINS = 48, 24
 
@@ -48,8 +49,8 @@ def signs_of(ventricle: Sight, other: Sight, is_round: bool) -> Signs | None:
     before, after = (
         ((one[-RAYS // 5 :] - wall) / (bloods[0] - wall)).clip(0, 1).mean() for one in walls
     )
-    near = _widened(ventricle.mask)
-    alike = [_correlation(image[near], below[near]) for image, below, _ in sights]
+    near = widened(ventricle.mask, round(np.sqrt(ventricle.mask.sum() / np.pi) / 4))
+    alike = [standardised(image[near]) @ standardised(below[near]) for image, below, _ in sights]
     blood = (sign * sights[1].image - wall) / (bloods[1] - wall)
     parted = 0 if is_round else (_waist(blood, ventricle.mask) + _waist(blood, other.mask)) / 2
     return Signs(after - before, alike[0] - alike[1], parted)
@@ -60,23 +61,6 @@ def _smoothed(pixels: Array) -> Array:
     image[1:-1] = 0.6 * image[1:-1] + 0.2 * (image[:-2] + image[2:])
     image[:, 1:-1] = 0.6 * image[:, 1:-1] + 0.2 * (image[:, :-2] + image[:, 2:])
     return image
-
-
-def _widened(mask: Array) -> Array:
-    """`mask` with a rim of about a quarter of its radius."""
-    wide = mask.copy()
-    for _ in range(round(np.sqrt(mask.sum() / np.pi) / 4)):
-        last = wide.copy()
-        wide[1:] |= last[:-1]
-        wide[:-1] |= last[1:]
-        wide[:, 1:] |= last[:, :-1]
-        wide[:, :-1] |= last[:, 1:]
-    return wide
-
-
-def _correlation(one: Array, other: Array) -> float:
-    one, other = one - one.mean(), other - other.mean()
-    return float(one @ other / (np.linalg.norm(one) * np.linalg.norm(other) or 1))
 
 
 def _ring(image: Array, mask: Array) -> Array:
