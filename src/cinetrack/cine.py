@@ -191,6 +191,8 @@ def is_blank(pixels: Any) -> bool:
 
 
 def standardised(levels: Array) -> Array:
-    """Each row of `levels` with a mean of 0 and a length of 1, so that products are correlations."""
+    """Each row of `levels` with mean 0 and length 1, so that products are correlations."""
     rows = levels - levels.mean(axis=-1, keepdims=True)
-    return np.asarray(rows / (np.linalg.norm(rows, axis=-1, keepdims=True) + 1e-20))
+    # What rounding leaves of a flat row stays near 0.
+    rows /= np.sqrt(np.einsum("...i,...i", rows, rows) + 1e-9)[..., None]
+    return np.asarray(rows)

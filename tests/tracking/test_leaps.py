@@ -82,7 +82,7 @@ def test_dropped_frames_do_no_lasting_harm_to_a_time_lapse(data_dir, kind, level
     images[7:9] = level
     result = track(Cine(images), seed)
     assert ((result.labels[10:] > 0) != clean).sum() < 0.08 * clean.sum()
-    assert result.doubt[7, 0] > 0.5
+    assert result.doubt[7:9, 0].min() > 0.5
 
 
 def test_hidden_frames_are_bridged_along_the_motion(make):

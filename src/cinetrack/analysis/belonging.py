@@ -9,6 +9,7 @@ from cinetrack.cine import Array, Cine, standardised
 from cinetrack.errors import CinetrackError
 from cinetrack.labels import box_round, label_frame, labels_in, spread, widened
 from cinetrack.notes import Note
+from cinetrack.tracking.heartbeat import judge_rhythm
 from cinetrack.tracking.result import TrackResult
 
 #: Outlines that fit lie on edges this many times as strong as those beside them. Set on ACDC and
@@ -18,6 +19,8 @@ LEAST_FIT, LEAST_FIT_OF_ONE_LABEL = 1.45, 1.1
 #: A label has a say in its frame if it fits some frame this well. It leaves the first frame if that
 #: fits by under this share of the best. Set on ACDC, York and Sunnybrook, at both phases.
 CLEAR_FIT, WORSE_FIT = 0.4, 0.86
+#: Frames within this share of the beat of the first are much like it.
+SAME_PHASE = 0.15
 _BESIDE_PX, _STRETCH_PX = 3, 12
 _SHIFTS = np.array(list(product((0, -_BESIDE_PX, _BESIDE_PX), repeat=2)))
 _MOST_FRAMES, _MOST_SLICES, _MOST_LABELS = 4, 6, 8
@@ -64,7 +67,7 @@ def is_misfit(labels: Any, cine: Cine) -> bool:
 
 
 def frame_that_fits(volume: Array, cine: Cine) -> int:
-    """The frame that the labels `volume` (z, y, x) were drawn on: 0, unless another is clearly it.
+    """The frame of the labels `volume` (z, y, x): 0, unless they fit another phase of a heart.
 
     A label's fit is its correlation with the grey levels near its outline.
     """
@@ -81,7 +84,11 @@ def frame_that_fits(volume: Array, cine: Cine) -> int:
     sums = (np.sum(own, axis=0) for own in fits.values())
     clear = [own[:-1] for own in sums if own[:-1].max() > CLEAR_FIT * own[-1]]
     fit = np.sum(clear, axis=0) if clear else np.zeros(1)
-    return int(fit.argmax()) if fit[0] < WORSE_FIT * fit.max() else 0
+    best = int(fit.argmax())
+    is_far = min(best, len(fit) - best) > SAME_PHASE * len(fit)
+    is_clear = is_far and fit[0] < WORSE_FIT * fit[best]
+    # In another series a later frame may merely show the same object more clearly.
+    return best if is_clear and judge_rhythm(cine, best, volume).is_heart else 0
 
 
 def _edge_strengths(plane: Array, image: Array) -> Array:

@@ -16,6 +16,9 @@ DOUBTFUL_LOSS = 0.15
 LEAST_ERROR_PX = 0.5
 #: What a frame that cannot be trusted at all adds for good to the squared error, in px².
 DRIFT_VARIANCE = 0.05
+#: An outline that is wholly hidden is expected to lose this much Dice, however large it is. The
+#: power keeps that from a quick systole, in which most of an outline loses trust.
+HIDDEN_LOSS, HIDDEN_POWER = 0.25, 16
 #: Each pixel on which the flow and the region term disagree stands for this many wrong ones, and
 #: this share of that is left a step later. Set on tumours, the liver and three videos.
 WRONG_PER_DISPUTED, LINGERING = 3.0, 0.6
@@ -29,8 +32,9 @@ def pass_error(reports: Array) -> Array:
     disputed = (1 - LINGERING) * reports[:, state.DISPUTED] * np.maximum(area, 0)
     recent = np.fromiter(accumulate(disputed, lambda old, new: LINGERING * old + new), float)
     # 1 - Dice is half the differing pixels over the area. Those are spread along the outline.
-    wrong = WRONG_PER_DISPUTED * recent / np.maximum(length / 2, 1)
-    # A frame with no trust at all is itself taken to be a pixel off.
+    hidden = HIDDEN_LOSS * distrust**HIDDEN_POWER * np.maximum(area, 0)
+    wrong = np.hypot(WRONG_PER_DISPUTED * recent, hidden) / np.maximum(length / 2, 1)
+    # A frame with little trust is itself taken to be up to a pixel off.
     return np.asarray(np.sqrt(DRIFT_VARIANCE * np.cumsum(distrust) + distrust**2 + wrong**2))
 
 

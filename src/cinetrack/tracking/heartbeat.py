@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cinetrack.cine import Array, Cine
+from cinetrack.cine import Array, Cine, standardised
 from cinetrack.labels import box_round
 from cinetrack.tracking.ventricle import shows_ventricle
 from cinetrack.wording import counted
@@ -180,9 +180,7 @@ def _block_means(length: int, block: int) -> Array:
 
 def _standardised(patches: Array) -> Array:
     """(t, n) of mean 0 and length 1, since the first frames of a gated cine are brighter."""
-    looks = patches.reshape(len(patches), -1)
-    looks = looks - looks.mean(axis=1, keepdims=True)
-    return np.asarray(looks / (np.linalg.norm(looks, axis=1, keepdims=True) + 1e-20))
+    return standardised(patches.reshape(len(patches), -1))
 
 
 def _distances(looks: Array) -> Array:

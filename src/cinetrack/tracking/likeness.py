@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from cinetrack.cine import Array, Cine
+from cinetrack.cine import Array, Cine, standardised
 
 #: Frames are compared at about this many places a side, in a box that reaches beyond the outline
 #: by this share of its size.
@@ -38,10 +38,12 @@ def compare(cine: Cine, z: int, trusted: int, points: Array, frames: Array) -> t
     columns = np.clip(np.arange(left, right, stride) - shifts[:, None], 0, last[1])
     box = cine.data[trusted, z, rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
     box = _levels(box)[rows - rows.min()].take(columns - columns.min(), axis=2)
-    looks, distances, best = _standardised(box.swapaxes(1, 2), len(shifts) ** 2), [], []
+    looks, distances, best = standardised(box.swapaxes(1, 2).reshape(len(shifts) ** 2, -1)), [], []
     for run in np.split(frames, np.flatnonzero(np.diff(frames // FRAMES_AT_ONCE)) + 1):
         pixels = cine.data[run.min() : run.max() + 1, z, top:bottom:stride, left:right:stride]
-        correlations = _standardised(_levels(pixels)[run - run.min()], len(run)) @ looks.T
+        correlations = (
+            standardised(_levels(pixels)[run - run.min()].reshape(len(run), -1)) @ looks.T
+        )
         distances += list(1 - correlations.max(axis=1))
         best += list(correlations.argmax(axis=1))
     return np.array(distances), shifts[np.transpose(np.divmod(best, len(shifts)))]
@@ -53,14 +55,6 @@ def _levels(pixels: Array) -> Array:
     levels[~np.isfinite(levels)] = 0
     levels -= levels.mean()
     return np.asarray(levels / (np.abs(levels).max() or 1), np.float32)
-
-
-def _standardised(levels: Array, count: int) -> Array:
-    """`count` rows, each less its mean and of length 1, or near 0 if it is flat."""
-    rows = levels.reshape(count, -1)
-    rows -= rows.mean(axis=1, keepdims=True)
-    rows /= np.sqrt(np.einsum("ij,ij->i", rows, rows) + 1e-9)[:, None]
-    return rows
 
 
 def returns(distances: Array) -> Array:

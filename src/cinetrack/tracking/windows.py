@@ -69,6 +69,11 @@ class Window:
         return np.asarray(np.einsum("c,tcyx->tyx", self.mix, self.images))
 
     @cached_property
+    def pixel_area(self) -> float:
+        """In the view's pixels."""
+        return float(self.zoom.prod())
+
+    @cached_property
     def bounds_in_view(self) -> Array:
         return np.asarray(self.origin + self.zoom * self.bounds.reshape(2, 2).T).T.flatten()
 

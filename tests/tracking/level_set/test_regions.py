@@ -104,3 +104,14 @@ def test_an_outline_does_not_end_while_a_cone_is_there(make):
     images, truth = make.discs(np.linspace(24, 5, 30), noise=0.1)
     labels = track(Cine(images), make.only(truth, 0), preset="volume").labels
     assert make.dice(labels, truth).min() > 0.7
+
+
+def test_where_a_large_ball_ends_does_not_depend_on_the_field_of_view(make):
+    radii = np.sqrt(np.maximum(100**2 - np.arange(0, 130, 8) ** 2, 0)) + 6
+
+    def drawn(side):
+        images, truth = make.discs(radii, [(side / 2, side / 2)] * len(radii), shape=(side, side))
+        labels = track(Cine(images), make.only(truth, 0), preset="volume").labels
+        return labels.any(axis=(1, 2, 3)).tolist()
+
+    assert drawn(240) == drawn(700) == (radii > 6).tolist()

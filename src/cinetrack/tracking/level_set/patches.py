@@ -35,7 +35,7 @@ ABSTAINING = f32(1e-7)
 #: Either side has at least this much of a look's say.
 LEAST_SAY = f32(1e-3)
 #: No patch decides by more than these odds.
-SURE = f32(55)
+MOST_ODDS = f32(55)
 #: Beyond this many looks, every second one is forgotten.
 MOST_LOOKS = 64
 #: A *glance* is the grey levels at this many places either way from the object's centre.
@@ -139,7 +139,9 @@ def _odds(votes: Array) -> Array:
     for y in range(u64(odds.shape[0])):
         for x in range(u64(odds.shape[1])):
             inside, outside = votes[0, y + pad, x + pad], votes[1, y + pad, x + pad]
-            odds[y, x] = clip(max(inside, LEAST_SAY) / max(outside, LEAST_SAY), ONE / SURE, SURE)
+            odds[y, x] = clip(
+                max(inside, LEAST_SAY) / max(outside, LEAST_SAY), ONE / MOST_ODDS, MOST_ODDS
+            )
     return odds
 
 

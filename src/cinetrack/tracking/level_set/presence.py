@@ -21,8 +21,9 @@ SPECK_AREA = 40
 class Presence:
     """Follows one pass's support, from the mask of its `anchor` on."""
 
-    def __init__(self, anchor: Array, params: TrackParams) -> None:
+    def __init__(self, anchor: Array, window: Window, params: TrackParams) -> None:
         self._params, self._anchor_area = params, max(_area(anchor), 1)
+        self._anchor_pixel = window.pixel_area
         self._speck_area, self._is_speck = min(SPECK_AREA, self._anchor_area), False
         #: The last front that was well supported, its starts, and its window's origin and zoom.
         self._whole: tuple[Array, Array, Array, Array] | None = None
@@ -33,10 +34,14 @@ class Presence:
         """Only patches can tell an object that comes back from another with its grey levels."""
         return self.unseen_frames > self._params.patience_frames and not self._params.local_weight
 
-    def judge(self, found: Array, carried: Array, colours: Verdict, report: Array) -> None:
+    def judge(
+        self, found: Array, carried: Array, colours: Verdict, window: Window, report: Array
+    ) -> None:
         """Report on the mask `found`, given the one `carried` there and its `colours`."""
-        area = _area(found)
+        area: float = _area(found)
         dice = 2 * _area(found & carried) / max(area + _area(carried), 1)
+        # The window zooms in on an object that shrinks.
+        area *= window.pixel_area / self._anchor_pixel
         # Some speck always has the object's grey levels. What gives it away is that it is small,
         # and does not stay where it was.
         size = math.sqrt(min(area / self._anchor_area, 1))

@@ -79,7 +79,7 @@ class LevelSetSolver:
         last = signed_distance(old, starts, (0, 0, rows, columns), LOOK_BAND_PX)
         if not self._has_begun:
             self._regions = RegionModel(window.images[pair[0]], last > 0, params.anchor_memory)
-            self._presence, self._has_begun = Presence(last > 0, params), True
+            self._presence, self._has_begun = Presence(last > 0, window, params), True
         flow, background, mismatch = self._first_guess(window, pair, last > 0)
         advect(front, starts, flow, ONE, report)
 
@@ -122,7 +122,7 @@ class LevelSetSolver:
         tolerance = self._tolerance.given(mismatch)
         update(front, starts, window.greys[pair[1]], tolerance, self._settings, report)
         self._is_trusted = report.item(state.MISMATCH) < UNTRUSTED
-        self._presence.judge(level_set > 0, inside, colours, report)
+        self._presence.judge(level_set > 0, inside, colours, window, report)
         return self._presence.kept(front, starts, window)
 
     def _patch_log_odds(
