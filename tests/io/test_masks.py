@@ -11,6 +11,7 @@ import tifffile
 from PIL import Image
 from scipy import ndimage
 
+import cinetrack
 from cinetrack import Cine, CinetrackError, io
 from cinetrack.io.masks import companion_labels, looks_like_labels
 from cinetrack.phantoms.heart import beating_heart
@@ -214,3 +215,17 @@ def test_a_mask_drawn_on_a_clear_layer_is_what_shows(tmp_path, labels):
 def test_an_array_in_place_of_the_cine_is_refused(tmp_path, oblique, labels):
     with pytest.raises(CinetrackError, match="must be a Cine"):
         io.read_labels(save(tmp_path / "a.nii", labels, oblique.affine), like=oblique.data)
+
+
+def test_a_systolic_volume_goes_on_the_frame_that_it_fits(tmp_path):
+    heart = cinetrack.beating_heart(size=64, frames=12, slices=3)
+    for frame in 0, heart.end_systole:
+        volume = cinetrack.Cine(
+            heart.cine.data[:1], heart.cine.spacing_mm, affine=heart.cine.affine
+        )
+        io.write(tmp_path / f"{frame}.nii.gz", heart.truth[frame : frame + 1], like=volume)
+    assert io.read_case(tmp_path / "0.nii.gz", heart.cine).anchors.frames == [0]
+    path = tmp_path / f"{heart.end_systole}.nii.gz"
+    with pytest.warns(UserWarning, match=f"fits frame {heart.end_systole} and not the first"):
+        assert io.read_case(path, heart.cine).anchors.frames == [heart.end_systole]
+    assert io.read_case(path, heart.cine, 0).anchors.frames == [0]

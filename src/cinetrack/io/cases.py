@@ -34,7 +34,7 @@ def read_case(
     """
     cine = geometry_of(like)
     if not has_record(path):
-        labels, names = read_named_labels(path, cine, frame, axes)
+        labels, names = read_named_labels(path, like, frame, axes)
         if cine is not None:
             return Case.drawn(labels, cine, label_names=names)
         mask = read_mask(path, axes)

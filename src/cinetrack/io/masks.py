@@ -41,7 +41,8 @@ def read_labels(
     like
         The cine to lay them on, by geometry. Without it they stay on the file's own grid.
     frame
-        Where a single volume goes: by default on frame 0, or on the one that its ACDC name gives.
+        Where a single volume goes: by default on the frame that its ACDC name gives, or the phase
+        of a heart that it clearly fits, or else on frame 0.
     axes
         As in `read`. Labels that are stored as their cine is need none: they take the cine's.
     """
@@ -55,9 +56,9 @@ def read_labels(
         mask = read_mask(path, axes)
         _check_labels(mask)
     labels = whole_labels(mask.data, str(path))
-    if cine is None:
+    if like is None:
         return labels
-    return place_labels(labels, mask.geometry, cine, name=str(path), frame=frame)
+    return place_labels(labels, mask.geometry, like, name=str(path), frame=frame)
 
 
 def read_named_labels(

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cinetrack.analysis.belonging import MISFIT, check_images, other_images
+from cinetrack.analysis.belonging import MISFIT, check_images, frame_that_fits, other_images
 from cinetrack.anchors import AnchorPlane, Anchors
 from cinetrack.case import Case
 from cinetrack.cine import Array, Cine, Geometry
@@ -12,13 +12,14 @@ from cinetrack.errors import CinetrackError
 from cinetrack.io import arranging
 from cinetrack.io.alignment import Alignment, by_index, difference, find_alignment, has_position
 from cinetrack.io.formats import acdc
-from cinetrack.notes import as_notes, warn
+from cinetrack.notes import Note, as_notes, warn
 
 
 def place_labels(
-    labels: Array, geometry: Geometry, like: Geometry, *, name: str, frame: int | None = None
+    labels: Array, geometry: Geometry, cine: Cine | Geometry, *, name: str, frame: int | None = None
 ) -> Array:
-    """(t, z, y, x) `labels` of this `geometry` on the grid of `like`; `name` is for refusals."""
+    """(t, z, y, x) `labels` of this `geometry` on the grid of `cine`; `name` is for refusals."""
+    like = cine.geometry if isinstance(cine, Cine) else cine
     frames = like.shape[0]
     if len(labels) not in (1, frames) or find_alignment(geometry, like) is None:
         # What was guessed of a mask's axes gives way to the cine's.
@@ -43,8 +44,18 @@ def place_labels(
         if frame:
             warn(f"{name} has labels for every frame, so frame {frame} is not singled out.")
         return labels
-    if frame is None:
-        frame = (frames > 1 and _acdc_frame(geometry, frames)) or 0
+    if frame is None and frames > 1:
+        frame = _acdc_frame(geometry, frames)
+        if frame is None and isinstance(cine, Cine) and (frame := frame_that_fits(labels[0], cine)):
+            text = f"{name} fits frame {frame} and not the first, so it goes there."
+            warn(
+                Note(
+                    f"{text} If it was drawn on another, name that frame.",
+                    "seed-frame",
+                    frames=[frame],
+                )
+            )
+    frame = frame or 0
     if not 0 <= frame < frames:
         raise CinetrackError(
             f"{name} cannot go on frame {frame}: the cine has {frames}, counted from 0."
