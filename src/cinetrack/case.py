@@ -12,6 +12,7 @@ from cinetrack.analysis.measuring.options import Calibration, MeasureOptions, Op
 from cinetrack.anchors import Anchors, Place
 from cinetrack.cine import Array, Cine, Geometry
 from cinetrack.labels import changed_planes, labels_in
+from cinetrack.long_axis.landmarks import Landmarks
 from cinetrack.progress import ProgressCallback
 from cinetrack.tracking.along import axis_for
 from cinetrack.tracking.params import Along, Method, Overrides, Preset, resolve_params
@@ -42,12 +43,15 @@ class Case(TrackResult):
         The spacing and frame time that the user typed, in place of the file's.
     options
         The user's choices for measuring.
+    landmarks
+        Of a long axis: its hinges and apex. Each run follows them, and ends its chambers there.
     """
 
     run_anchors: Anchors | None = field(repr=False)
     calibration: Calibration = field(default_factory=Calibration)
     options: MeasureOptions = field(default_factory=MeasureOptions)
     review: Review = field(default_factory=Review)
+    landmarks: Landmarks | None = field(default=None, repr=False)
 
     @classmethod
     def of(cls, result: TrackResult) -> Self:
@@ -200,14 +204,26 @@ class Case(TrackResult):
         result = track(cine, self.anchors, **settings, progress=progress)
         if not isinstance(result, type(self)):
             raise other_images("The case")
+        result = result._ended_at_valves(cine)
         # A run follows whatever it is given, so only the seed can show that it is another's.
         unsure = self.images_digest is None or MISFIT in self.notes
         if unsure and is_misfit(self.anchors.labels, cine):
             return replace(result, notes=(MISFIT, *result.notes))
         return result
 
+    def _ended_at_valves(self, cine: Cine) -> Self:
+        if self.landmarks is None:
+            return self
+        from cinetrack.long_axis.valves import ended_at_valves, tracked_landmarks
+
+        landmarks, doubt = tracked_landmarks(cine, self.landmarks, self.cyclic)
+        labels = ended_at_valves(self.labels, self.anchors, landmarks, cine.geometry)
+        unsure = self.with_doubt(lambda own: np.maximum(own, doubt))
+        return replace(unsure, labels=labels, landmarks=landmarks)
+
     def _choices(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("label_names", "calibration", "options")}
+        names = "label_names", "calibration", "options", "landmarks"
+        return {name: getattr(self, name) for name in names}
 
     def tracked_again(self, **run: Any) -> Self:
         kept = self.review != Review() and np.array_equal(self.labels, run["labels"])

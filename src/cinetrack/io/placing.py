@@ -105,6 +105,11 @@ def _turned(case: Case, alignment: Alignment, like: Geometry) -> Case:
             planes[frame, int(slices[z])] = AnchorPlane(pixels, plane.known)
         return Anchors(like.shape, planes)
 
+    def moved(point: tuple[float, float]) -> tuple[float, float]:
+        at = np.array([0, *point])[list(alignment.axes)]
+        _, y, x = np.where(alignment.flipped, np.subtract(like.shape[1:], 1) - at, at).tolist()
+        return y, x
+
     no_doubt = np.zeros(like.shape[:2], np.float32)
     case = case.with_shares(lambda own: own[:, slices])
     return replace(
@@ -113,6 +118,7 @@ def _turned(case: Case, alignment: Alignment, like: Geometry) -> Case:
         anchors=turned(case.anchors) if case.tracked else Anchors.from_labels(labels),
         run_anchors=case.run_anchors and turned(case.run_anchors),
         calibration=case.calibration.turned(alignment.axes),
+        landmarks=case.landmarks and case.landmarks.moved(moved),
         images_digest=None,
         slice_tracks=(),
     )

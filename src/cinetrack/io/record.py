@@ -22,6 +22,7 @@ from cinetrack.io import grid
 from cinetrack.io.atomic import PathLike, expanded
 from cinetrack.io.refusals import Unreadable, check_size, reading
 from cinetrack.labels import labels_in
+from cinetrack.long_axis.landmarks import Landmarks
 from cinetrack.notes import Note, as_notes
 from cinetrack.tracking.heartbeat import Rhythm
 from cinetrack.tracking.params import Along, Method, Preset, resolve_params, without_retired
@@ -31,7 +32,7 @@ from cinetrack.wording import counted
 VERSION = 2
 #: The fields that a case and its record hold in the same form.
 _SETTINGS = ("method", "preset", "preset_reason", "along", "rhythm", "cyclic")
-_SHARED = (*_SETTINGS, "images_digest", "calibration", "options", "review")
+_SHARED = (*_SETTINGS, "images_digest", "calibration", "options", "review", "landmarks")
 
 Index = Annotated[int, Field(ge=0)]
 Label = Annotated[int, Field(ge=0, lt=2**64)]
@@ -114,6 +115,7 @@ class Record(_Versioned, frozen=True):
     calibration: Calibration = Calibration()
     options: MeasureOptions = MeasureOptions()
     review: Review = Review()
+    landmarks: Landmarks | None = None
 
     @property
     def geometry(self) -> Geometry:
@@ -244,6 +246,8 @@ def _check(record: Record) -> None:
             raise ValueError(f"{name} is not {frames} × {slices}")
     if record.affine is not None and not grid.is_usable(np.array(record.affine)):
         raise ValueError("its affine does not span space")
+    if record.landmarks and not record.landmarks.fits(frames):
+        raise ValueError("its hinges and apex do not fit its frames")
     for plane in record.anchors + record.untracked:
         if not (
             plane.frame < frames

@@ -1,0 +1,1 @@
+"""One long-axis view: its landmarks, and chambers that end at their valve."""

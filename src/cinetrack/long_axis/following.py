@@ -1,0 +1,78 @@
+"""Following a landmark from frame to frame by the look of the tissue round it."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from cinetrack.cine import Array
+from cinetrack.long_axis.pictures import Picture
+
+#: The standard deviation of a patch's weights. It and the share below were chosen on two real views.
+PATCH_MM = 5.0
+#: The marked frame's share in the look that is sought. The rest is the frame before.
+MARKED_SHARE = 0.3
+#: What a step of `_REACH_MM` costs, in correlation.
+STEP_COST = 0.15
+_HALF_PATCH_MM, _REACH_MM = 12, 10
+
+
+def follow(
+    pictures: Sequence[Picture], marks: Mapping[int, Array], cyclic: bool
+) -> tuple[Array, Array]:
+    """In mm: a path (t, 2) through all `marks`, and how far (t,) its two passes stray from it.
+
+    Between two marks it is followed from both, and each pass counts by how near its mark is.
+    """
+    count, frames = len(pictures), sorted(marks)
+    path, spread = np.empty((count, 2)), np.zeros(count)
+
+    def one_pass(steps: Array) -> Array:
+        return _carried([pictures[step] for step in steps], marks[steps[0]])
+
+    if not cyclic:
+        for steps in np.arange(frames[0], -1, -1), np.arange(frames[-1], count):
+            path[steps] = one_pass(steps)
+    for start, end in zip(frames, frames[1:] + [frames[0] + count] * cyclic, strict=False):
+        steps = np.arange(start, end + 1) % count
+        forward, backward = one_pass(steps), one_pass(steps[::-1])[::-1]
+        share = np.linspace(0, 1, len(steps))[:, None]
+        path[steps] = (1 - share) * forward + share * backward
+        spread[steps] = np.linalg.norm((forward - backward) * np.sqrt(share * (1 - share)), axis=1)
+    return path, spread
+
+
+def _carried(pictures: Sequence[Picture], start: Array) -> Array:
+    patch, search = _grid(_HALF_PATCH_MM), _grid(_HALF_PATCH_MM + _REACH_MM)
+    weights = np.exp(-0.5 * (patch**2).sum(axis=-1) / PATCH_MM**2)
+    weights /= weights.sum()
+    step_costs = STEP_COST * (_grid(_REACH_MM) ** 2).sum(axis=-1) / _REACH_MM**2
+
+    def standardised(patches: Array) -> Array:
+        centred = patches - np.tensordot(patches, weights)[..., None, None]
+        spread = np.sqrt(np.tensordot(centred**2, weights))[..., None, None]
+        return np.asarray(centred / np.maximum(spread, 1e-30))
+
+    path = [start]
+    marked = look = standardised(pictures[0].at(start + patch))
+    for picture in pictures[1:]:
+        candidates = sliding_window_view(picture.at(path[-1] + search), weights.shape)
+        scores = np.tensordot(standardised(candidates), weights * look) - step_costs
+        path.append(path[-1] + _peak(scores) - _REACH_MM)
+        latest = standardised(picture.at(path[-1] + patch))
+        look = MARKED_SHARE * marked + (1 - MARKED_SHARE) * latest
+    return np.array(path)
+
+
+def _grid(half: int) -> Array:
+    return np.moveaxis(np.mgrid[-half : half + 1, -half : half + 1], 0, -1)
+
+
+def _peak(scores: Array) -> Array:
+    """The (row, column) of the highest score, between samples by a parabola on each axis."""
+    inner = scores[1:-1, 1:-1]
+    row, column = np.add(np.unravel_index(inner.argmax(), inner.shape), 1)
+    lines = scores[row - 1 : row + 2, column], scores[row, column - 1 : column + 2]
+    before, at, after = np.transpose(lines)
+    shift = 0.5 * (after - before) / np.maximum(2 * at - before - after, 1e-9)
+    return np.asarray([row, column] + np.clip(shift, -1, 1))

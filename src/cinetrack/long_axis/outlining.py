@@ -1,0 +1,84 @@
+"""A chamber's first outline: the best arc from hinge to hinge across a fan of rays."""
+
+import numpy as np
+from scipy import ndimage
+
+from cinetrack.cine import Array
+from cinetrack.errors import CinetrackError
+from cinetrack.long_axis.arcs import POINTS, smoothed, valve_axes
+from cinetrack.long_axis.pictures import Picture
+
+#: What it costs to stray from the expected shape by a factor of e between two rays.
+BENDING = 60.0
+#: What a millimetre of wall inside the outline costs, where a full edge gains 1.
+WALL_COST = 0.08
+_RATIOS = np.exp(np.linspace(-1.1, 1.1, 111))
+_EDGE_MM = 1.5
+
+
+def ventricle_arc(picture: Picture, valve: Array, apex: Array) -> Array:
+    middle, half = valve.mean(axis=0), (valve[1] - valve[0]) / 2
+    # A bullet, widest a third of the way to the apex.
+    turn = np.linspace(-0.52, np.pi + 0.52, POINTS)[:, None]
+    centre = middle + (apex - middle) / 3
+    expected = -1.152 * np.cos(turn) * half + np.sin(turn) * (apex - centre)
+    expected[[0, -1]] = valve - centre
+    return _best_arc(picture, centre, expected, [0, POINTS // 2, POINTS - 1], thin_walled=False)
+
+
+def atrium_arc(picture: Picture, valve: Array, click: Array) -> Array:
+    axes = valve_axes(valve, click)
+    # The rays start behind the valve's middle, so that it matters little where the click was.
+    middle, leeway = valve.mean(axis=0), np.linalg.norm(valve[1] - valve[0]) / 4
+    centre = middle + np.clip(axes @ (click - middle), [-leeway, 6], [leeway, 25]) @ axes
+    along, up = axes @ (valve - centre).T
+    first, last = np.arctan2(along, up)
+    turn = np.linspace(first, last, POINTS)
+    radii = np.linspace(*np.hypot(along, up), POINTS)
+    expected = radii[:, None] * np.column_stack([np.sin(turn), np.cos(turn)]) @ axes
+    return _best_arc(picture, centre, expected, [0, POINTS - 1], thin_walled=True)
+
+
+def _best_arc(
+    picture: Picture, centre: Array, expected: Array, pinned: list[int], *, thin_walled: bool
+) -> Array:
+    """The arc near `centre + expected` that has blood inside it and an edge along it."""
+    reach = np.linalg.norm(expected, axis=1)[:, None]
+    points = centre + expected[:, None] * _RATIOS[:, None]
+    grey = picture.at(points)
+    blood = np.median(grey[:, _RATIOS < 0.6])
+    # Blood is bright in most MRI, and dark in echo.
+    around = grey[:, (_RATIOS > 0.9) & (_RATIOS < 1.6)] - blood
+    contrast = np.percentile(around, 80 if np.median(around) > 0 else 20)
+    if not contrast:
+        raise CinetrackError("The image is blank there, so there is no chamber to outline.")
+
+    def wall_at(offset_mm: float) -> Array:
+        shifted = picture.at(points + offset_mm * (expected / reach)[:, None])
+        return np.asarray(np.clip((shifted - blood) / contrast, 0, 1))
+
+    step_mm = reach * np.gradient(_RATIOS)
+    costs = wall_at(-_EDGE_MM) - wall_at(_EDGE_MM)
+    wall = wall_at(0)
+    # What lies beyond an atrium's thin wall is outside, however much it looks like blood.
+    wall = np.maximum.accumulate(wall, axis=1) if thin_walled else wall
+    costs += WALL_COST * np.cumsum(np.maximum(wall - 0.5, 0) * 2 * step_mm, axis=1)
+    bending = BENDING / 3 if thin_walled else BENDING
+    logs = np.log(_RATIOS)
+    costs[pinned] = 1e6 * abs(logs)
+    chosen = logs[_cheapest_path(costs, bending * (logs[:, None] - logs) ** 2)]
+    # Readers pass behind papillary muscles, so narrow dents are filled.
+    chosen = ndimage.grey_closing(chosen, 7, mode="nearest")
+    chosen[pinned] = 0
+    return smoothed(centre + expected * np.exp(chosen)[:, None])
+
+
+def _cheapest_path(costs: Array, turn_costs: Array) -> Array:
+    """One sample a ray, for the least sum of `costs` (ray, sample) and `turn_costs` (to, from)."""
+    totals = costs.copy()
+    for ray in range(1, len(costs)):
+        totals[ray] += (totals[ray - 1] + turn_costs).min(axis=1)
+    path = [totals[-1].argmin()]
+    for total in totals[-2::-1]:
+        path.append((total + turn_costs[path[-1]]).argmin())
+    return np.array(path[::-1])
