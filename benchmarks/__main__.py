@@ -8,6 +8,7 @@ from pathlib import Path
 USUAL = (
     "hearts",
     "base",
+    "long_axes",
     "sequences",
     "video",
     "motion",

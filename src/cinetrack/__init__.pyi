@@ -26,6 +26,8 @@ from .io.parameter_files import read_params as read_params
 from .io.parameter_files import write_params as write_params
 from .io.reading import list_cines as list_cines
 from .io.reading import read as read
+from .io.studies import read_study as read_study
+from .io.studies import write_study as write_study
 from .io.writing import write as write
 from .motion.result import Motion as Motion
 from .notes import Note as Note
@@ -35,6 +37,10 @@ from .progress import Progress as Progress
 from .ridges.params import RidgeParams as RidgeParams
 from .ridges.result import RidgeResult as RidgeResult
 from .ridges.tracker import track_ridges as track_ridges
+from .study.measuring import StudyMeasurements as StudyMeasurements
+from .study.measuring import measure_study as measure_study
+from .study.study import Study as Study
+from .study.views import outline_long_axis as outline_long_axis
 from .tracking.click import outline_left_ventricle as outline_left_ventricle
 from .tracking.click import outline_right_ventricle as outline_right_ventricle
 from .tracking.params import TrackParams as TrackParams

@@ -116,7 +116,8 @@ class Case(TrackResult):
 
     def says_the_same_as(self, other: "Case") -> bool:
         """Whether the user has told both the same: their anchors and all their choices."""
-        return self._choices() == other._choices() and not self.anchors.differences(other.anchors)
+        same = self._choices() == other._choices() and self.landmarks == other.landmarks
+        return same and not self.anchors.differences(other.anchors)
 
     def with_outlines(self, labels: Array, anchors: Anchors) -> Self:
         """Take corrected `labels`, and the `anchors` that account for them."""
@@ -222,8 +223,7 @@ class Case(TrackResult):
         return replace(unsure, labels=labels, landmarks=landmarks)
 
     def _choices(self) -> dict[str, Any]:
-        names = "label_names", "calibration", "options", "landmarks"
-        return {name: getattr(self, name) for name in names}
+        return {name: getattr(self, name) for name in ("label_names", "calibration", "options")}
 
     def tracked_again(self, **run: Any) -> Self:
         kept = self.review != Review() and np.array_equal(self.labels, run["labels"])

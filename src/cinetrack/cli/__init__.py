@@ -20,6 +20,8 @@ COMMANDS = {
     "track": "Carry outlines to every frame of a cine.",
     "register": "Save the motion of every pixel, and the images without it.",
     "measure": "Measure volumes and function from tracked labels.",
+    "long-axis": "Outline and track a long axis from its hinges and apex.",
+    "study": "Measure the views of one heart together, and cut its stack at the valves.",
     "score": "Score labels against true ones.",
     "ridges": "Follow thin lines through a stack.",
     "tune": "Fit the tracker's weights to outlined sequences.",
@@ -86,7 +88,8 @@ def _app() -> App:
         result_action="return_value",
     )
     for order, (name, summary) in enumerate(COMMANDS.items()):
-        app.command(f"cinetrack.cli.{name}:{name}", name=name, help=summary, sort_key=order)
+        module = name.replace("-", "_")
+        app.command(f"cinetrack.cli.{module}:{module}", name=name, help=summary, sort_key=order)
     return app
 
 

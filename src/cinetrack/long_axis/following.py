@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from scipy.signal import fftconvolve
 
 from cinetrack.cine import Array
 from cinetrack.long_axis.pictures import Picture
@@ -15,6 +15,8 @@ MARKED_SHARE = 0.3
 #: What a step of `_REACH_MM` costs, in correlation.
 STEP_COST = 0.15
 _HALF_PATCH_MM, _REACH_MM = 12, 10
+#: A variance that counts as none, where detail has about 1.
+_FLAT = 1e-6
 
 
 def follow(
@@ -48,16 +50,17 @@ def _carried(pictures: Sequence[Picture], start: Array) -> Array:
     weights /= weights.sum()
     step_costs = STEP_COST * (_grid(_REACH_MM) ** 2).sum(axis=-1) / _REACH_MM**2
 
-    def standardised(patches: Array) -> Array:
-        centred = patches - np.tensordot(patches, weights)[..., None, None]
-        spread = np.sqrt(np.tensordot(centred**2, weights))[..., None, None]
-        return np.asarray(centred / np.maximum(spread, 1e-30))
+    def standardised(values: Array) -> Array:
+        centred = values - np.vdot(values, weights)
+        return np.asarray(centred / np.sqrt(np.vdot(centred**2, weights) + _FLAT))
 
     path = [start]
     marked = look = standardised(pictures[0].at(start + patch))
     for picture in pictures[1:]:
-        candidates = sliding_window_view(picture.at(path[-1] + search), weights.shape)
-        scores = np.tensordot(standardised(candidates), weights * look) - step_costs
+        near = picture.at(path[-1] + search)
+        kernels = np.array([weights, weights, (weights * look)[::-1, ::-1]])
+        mean, square, match = fftconvolve([near, near**2, near], kernels, "valid", axes=(1, 2))
+        scores = match / np.sqrt(square - mean**2 + _FLAT) - step_costs
         path.append(path[-1] + _peak(scores) - _REACH_MM)
         latest = standardised(picture.at(path[-1] + patch))
         look = MARKED_SHARE * marked + (1 - MARKED_SHARE) * latest

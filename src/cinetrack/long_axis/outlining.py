@@ -49,7 +49,9 @@ def _best_arc(
     blood = np.median(grey[:, _RATIOS < 0.6])
     # Blood is bright in most MRI, and dark in echo.
     around = grey[:, (_RATIOS > 0.9) & (_RATIOS < 1.6)] - blood
-    contrast = np.percentile(around, 80 if np.median(around) > 0 else 20)
+    # An atrium's wall is thin, and paler than the lung beyond it.
+    strength = 60 if thin_walled else 80
+    contrast = np.percentile(around, strength if np.median(around) > 0 else 100 - strength)
     if not contrast:
         raise CinetrackError("The image is blank there, so there is no chamber to outline.")
 

@@ -24,6 +24,7 @@ UNIT_KEYS = {
     "m²": "m2",
     "mL/m²": "ml_per_m2",
     "g/m²": "g_per_m2",
+    "mm": "mm",
 }
 
 

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cinetrack.case import Case
-from cinetrack.cine import Array
+from cinetrack.cine import Array, Geometry
 from cinetrack.heart import LEFT_VENTRICLE
 from cinetrack.long_axis import arcs
 from cinetrack.long_axis.landmarks import HINGES, Landmark, Landmarks
@@ -26,20 +25,25 @@ class Chamber:
 
 
 class ViewCurves:
-    """The curves of a tracked long axis: in mm, or in pixels if it has no spacing."""
+    """The curves of a long axis with (t, 1, y, x) `labels`: in mm, or without a spacing in pixels.
 
-    def __init__(self, case: Case, landmarks: Landmarks) -> None:
-        self.case, self.landmarks = case, landmarks
-        self.geometry = case.calibration.applied_to(case.geometry)
-        self.pixel = np.array((self.geometry.spacing_mm or (1, 1, 1))[1:])
-        labels = [label for label in chambers_of(landmarks) if label in case.anchors.label_numbers]
-        self.chambers = {label: self._chamber(label) for label in labels}
+    End diastole is where the ventricle is largest, unless it is given.
+    """
 
-    @property
-    def end_diastole(self) -> int:
-        """As the user chose it, or where the ventricle is largest."""
-        chosen = self.case.options.end_diastole
-        return int(self.chambers[LEFT_VENTRICLE].areas.argmax()) if chosen is None else chosen
+    def __init__(
+        self,
+        labels: Array,
+        landmarks: Landmarks,
+        geometry: Geometry,
+        cyclic: bool,
+        end_diastole: int | None = None,
+    ) -> None:
+        self.labels, self.landmarks, self.geometry, self.cyclic = labels, landmarks, geometry, cyclic
+        self.pixel = np.array((geometry.spacing_mm or (1, 1, 1))[1:])
+        drawn = [label for label in chambers_of(landmarks) if (labels == label).any()]
+        self.chambers = {label: self._chamber(label) for label in {LEFT_VENTRICLE, *drawn}}
+        largest = int(np.nan_to_num(self.chambers[LEFT_VENTRICLE].areas).argmax())
+        self.end_diastole = largest if end_diastole is None else end_diastole
 
     @property
     def strain_percent(self) -> Array:
@@ -54,9 +58,9 @@ class ViewCurves:
         return np.asarray((path - path[start]) @ axis / np.linalg.norm(axis))
 
     def _chamber(self, label: int) -> Chamber:
-        scale = self.landmarks.scale(self.case.geometry)
-        rows = np.full((len(self.case.labels), 2 + arcs.DISCS), np.nan)
-        for frame, plane in enumerate(self.case.labels[:, 0]):
+        scale = self.landmarks.scale(self.geometry)
+        rows = np.full((len(self.labels), 2 + arcs.DISCS), np.nan)
+        for frame, plane in enumerate(self.labels[:, 0]):
             if (arc := chamber_arc(plane, label, self.landmarks, frame, scale)) is not None:
                 arc = arc / scale * self.pixel
                 rows[frame] = np.hstack([arcs.length(arc), *arcs.discs(arc)])

@@ -1,0 +1,145 @@
+"""The figures of a study, and the checks of one view against another."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cinetrack.analysis.long_axes import CONVENTIONS, LongAxisFindings
+from cinetrack.analysis.measuring import measure
+from cinetrack.analysis.measuring.findings import Figure
+from cinetrack.analysis.measuring.measurements import Measurements
+from cinetrack.analysis.table import Cell, Table
+from cinetrack.case import Case
+from cinetrack.cine import Array
+from cinetrack.errors import CinetrackError
+from cinetrack.heart import LEFT_VENTRICLE
+from cinetrack.long_axis.curves import ViewCurves
+from cinetrack.notes import Note
+from cinetrack.study.planes import footprints, landmarks_of
+from cinetrack.study.study import Study
+from cinetrack.tracking.result import DOUBTFUL
+from cinetrack.wording import listed
+
+#: Discs on two planes only approximate a ventricle. Beyond these, one of the outlines needs a look.
+#: They are a reader's rules of thumb, and were not fitted.
+VOLUME_TOLERANCE, EF_TOLERANCE_POINTS = 0.2, 10.0
+
+
+@dataclass(frozen=True, eq=False)
+class StudyMeasurements:
+    """The function of a heart, from all its views.
+
+    Attributes
+    ----------
+    figures
+        The stack's, as from `measure`, and then the long axes', such as "lv_gls_percent".
+    curves
+        The long axes', by a key that ends in the unit, on the frames of the first of them.
+    short_axis
+        All that `measure` gives for the stack, if there is one.
+    warnings, withheld, conventions
+        As in `Measurements`.
+    """
+
+    figures: Mapping[str, Figure]
+    curves: Mapping[str, Array] = field(repr=False)
+    short_axis: Measurements | None = field(repr=False)
+    warnings: tuple[Note, ...]
+    withheld: tuple[Note, ...]
+    conventions: tuple[Note, ...] = field(repr=False)
+
+    def figure_table(self) -> Table:
+        """The figures, then the remarks that belong with them."""
+        rows: list[tuple[Cell, ...]] = [
+            (key, figure.value, figure.unit, figure.title) for key, figure in self.figures.items()
+        ]
+        said = {"warning": self.warnings, "withheld": self.withheld, "convention": self.conventions}
+        rows += [(kind, None, None, remark) for kind, own in said.items() for remark in own]
+        return Table(("name", "value", "unit", "description"), rows)
+
+    def curve_table(self) -> Table:
+        """A row a frame, with its phase of the beat from 0 to 1."""
+        rows = list(zip(*(curve.tolist() for curve in self.curves.values()), strict=True))
+        numbered = [(frame, frame / len(rows), *row) for frame, row in enumerate(rows)]
+        return Table(("frame", "phase", *self.curves), numbered)
+
+
+def measure_study(study: Study | Case) -> StudyMeasurements:
+    """Measure a study, or one long axis: strain, MAPSE, TAPSE, and volumes by discs."""
+    study = study if isinstance(study, Study) else Study.of(study)
+    found = LongAxisFindings([_curves(view) for view in study.long_axes])
+    warnings = [*found.warnings, *(note for view in study.long_axes for note in _doubts(view))]
+    stack = None if study.short_axis is None else measure(study.short_axis)
+    if stack is None:
+        own = tuple(warnings), tuple(found.withheld), CONVENTIONS
+        return StudyMeasurements(found.figures, found.curves, None, *own)
+    warnings += [*_against_stack(found, stack), *_of_cut(study, stack), *stack.warnings]
+    return StudyMeasurements(
+        {**stack.figures, **found.figures},
+        found.curves,
+        stack,
+        tuple(warnings),
+        (*found.withheld, *stack.withheld),
+        (*stack.conventions, *CONVENTIONS),
+    )
+
+
+def _curves(view: Case) -> ViewCurves:
+    geometry, start = view.calibration.applied_to(view.geometry), view.options.end_diastole
+    if start is not None and start >= len(view.labels):
+        raise CinetrackError(f"End diastole is frame {start}, of {len(view.labels)} frames.")
+    return ViewCurves(view.labels, landmarks_of(view), geometry, view.cyclic, start)
+
+
+def _doubts(view: Case) -> Iterator[Note]:
+    name = f"The {landmarks_of(view).view} view"
+    if frames := sorted({frame for frame, _ in view.untracked}):
+        text = f"{name} was corrected on {listed('frame', frames)}, and not tracked since."
+        yield Note(text, "untracked", frames=frames)
+    if frames := np.flatnonzero(view.doubt > DOUBTFUL).tolist():
+        text = f"{name} is doubtful on {listed('frame', frames)}. Look at its hinges and outlines."
+        yield Note(text, "doubtful-long-axis", frames=frames)
+
+
+def _against_stack(found: LongAxisFindings, stack: Measurements) -> Iterator[Note]:
+    keys = "lv_edv_ml", "lv_ef_percent"
+    if LEFT_VENTRICLE not in found.volumes or not stack.figures.keys() >= set(keys):
+        return
+    method, volumes = found.volumes[LEFT_VENTRICLE]
+    edv, ef = volumes.max(), 100 * (1 - volumes.min() / volumes.max())
+    stack_edv, stack_ef = (stack.figures[key].value for key in keys)
+    if abs(edv / stack_edv - 1) > VOLUME_TOLERANCE or abs(ef - stack_ef) > EF_TOLERANCE_POINTS:
+        yield Note(
+            f"The long and short axes disagree: end-diastolic volume is {edv:.3g} mL {method} and "
+            f"{stack_edv:.3g} mL in the stack, and ejection fraction {ef:.0f}% and {stack_ef:.0f}%. "
+            "Look at the stack's first and last slices, and at the long axes' outlines.",
+            "long-against-short-axis",
+            stack.roles["lv"],
+        )
+
+
+def _of_cut(study: Study, measured: Measurements) -> Iterator[Note]:
+    """Whether the stack is cut at the valves as they are now, and is outlined up to them."""
+    stack = study.views["short-axis"]
+    try:
+        shares = study.shares()
+    except CinetrackError as error:
+        yield Note(str(error), "not-cut")
+        return
+    given = stack.given_shares
+    if not all(k in given and np.allclose(given[k], own, atol=0.01) for k, own in shares.items()):
+        text = "The stack is not cut at the valves as the long axes have them now. Cut it."
+        yield Note(text, "not-cut")
+    for label, own in shares.items():
+        is_drawn, most = footprints(stack, label).any(axis=(1, 2)), own.max(axis=0)
+        drawn, name = np.flatnonzero(is_drawn), measured.label_names[label].lower()
+        above = np.arange(drawn[0]) if most[0] < most[-1] else np.arange(drawn[-1] + 1, len(most))
+        said = {
+            "base-not-outlined": (above[most[above] > 0.5], "below the valve, but has no"),
+            "outlined-past-valve": (drawn[most[drawn] < 0.25], "beyond the valve, but has a"),
+        }
+        for kind, (slices, words) in said.items():
+            for z in slices:
+                text = f"By the long axes, slice {z} lies {words} {name}. Look at it and the hinges."
+                yield Note(text, kind, label, slices=[z])
