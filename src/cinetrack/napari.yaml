@@ -29,6 +29,9 @@ contributions:
     - id: napari-cinetrack.measure
       title: Measure volumes and function
       python_name: cinetrack.plugin.widgets.measure:MeasureWidget
+    - id: napari-cinetrack.long_axes
+      title: Outline long axes, and cut the stack at the valves
+      python_name: cinetrack.plugin.widgets.long_axes:LongAxesWidget
     - id: napari-cinetrack.compare
       title: Compare SRS with SRS+DP
       python_name: cinetrack.plugin.widgets.compare:CompareWidget
@@ -70,6 +73,7 @@ contributions:
     - {command: napari-cinetrack.outline, display_name: Outline, tabify: true}
     - {command: napari-cinetrack.track, display_name: Track (SRS+DP), tabify: true}
     - {command: napari-cinetrack.measure, display_name: Measure, tabify: true}
+    - {command: napari-cinetrack.long_axes, display_name: Long axes, tabify: true}
     - {command: napari-cinetrack.compare, display_name: Compare SRS with SRS+DP, tabify: true}
     - {command: napari-cinetrack.motion, display_name: Motion, tabify: true}
     - {command: napari-cinetrack.ridges, display_name: Track ridges, tabify: true}

@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from cinetrack.cine import Cine
 from cinetrack.io.atomic import PathLike, atomic_files, check_writable
 from cinetrack.io.cases import read_case
 from cinetrack.io.record import record_path
@@ -58,6 +59,12 @@ def view_paths(folder: PathLike) -> list[Path]:
         with reading(record):
             record.stat()
     return paths
+
+
+def frames_of_reference(cine: Cine) -> set[str]:
+    """What DICOM calls the coordinates of a cine. Other files do not say."""
+    phases = getattr(cine.source, "images", None) or ()
+    return {image.file.frame_of_reference for phase in phases for image in phase}
 
 
 def read_study(folder: PathLike) -> Study:

@@ -1,5 +1,7 @@
 """A chamber's first outline: the best arc from hinge to hinge across a fan of rays."""
 
+from itertools import pairwise
+
 import numpy as np
 from scipy import ndimage
 
@@ -8,21 +10,27 @@ from cinetrack.errors import CinetrackError
 from cinetrack.long_axis.arcs import POINTS, smoothed, valve_axes
 from cinetrack.long_axis.pictures import Picture
 
+#: These weights were chosen on the sample and on two real views, by eye.
 #: What it costs to stray from the expected shape by a factor of e between two rays.
 BENDING = 60.0
 #: What a millimetre of wall inside the outline costs, where a full edge gains 1.
 WALL_COST = 0.08
 _RATIOS = np.exp(np.linspace(-1.1, 1.1, 111))
-_EDGE_MM = 1.5
+_EDGE_MM, _USUAL_HALF_WIDTH_MM = 1.5, 26.0
+#: Readers pass behind papillary muscles, so dents of fewer rays than this are filled.
+_DENT_RAYS = 15
 
 
 def ventricle_arc(picture: Picture, valve: Array, apex: Array) -> Array:
     middle, half = valve.mean(axis=0), (valve[1] - valve[0]) / 2
-    # A bullet, widest a third of the way to the apex.
+    # A bullet, widest a third of the way to the apex. A narrow valve says little of its width.
     turn = np.linspace(-0.52, np.pi + 0.52, POINTS)[:, None]
     centre = middle + (apex - middle) / 3
-    expected = -1.152 * np.cos(turn) * half + np.sin(turn) * (apex - centre)
-    expected[[0, -1]] = valve - centre
+    widening = max(_USUAL_HALF_WIDTH_MM / float(np.linalg.norm(half)), 1.2)
+    expected = -widening * np.cos(turn) * half + np.sin(turn) * (apex - centre)
+    neck = np.maximum(-np.sin(turn) / np.sin(0.52), 0) ** 2
+    ends = np.where(turn < np.pi / 2, valve[0] - expected[0], valve[1] - expected[-1]) - centre
+    expected += neck * ends
     return _best_arc(picture, centre, expected, [0, POINTS // 2, POINTS - 1], thin_walled=False)
 
 
@@ -69,9 +77,9 @@ def _best_arc(
     logs = np.log(_RATIOS)
     costs[pinned] = 1e6 * abs(logs)
     chosen = logs[_cheapest_path(costs, bending * (logs[:, None] - logs) ** 2)]
-    # Readers pass behind papillary muscles, so narrow dents are filled.
-    chosen = ndimage.grey_closing(chosen, 7, mode="nearest")
-    chosen[pinned] = 0
+    for start, end in pairwise(pinned):
+        side = np.pad(chosen[start : end + 1], _DENT_RAYS, constant_values=logs[0])
+        chosen[start : end + 1] = ndimage.grey_closing(side, _DENT_RAYS)[_DENT_RAYS:-_DENT_RAYS]
     return smoothed(centre + expected * np.exp(chosen)[:, None])
 
 

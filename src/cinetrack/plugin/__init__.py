@@ -12,6 +12,7 @@ WIDGET_TITLES = {
     "track": "Track (SRS+DP)",
     "compare": "Compare SRS with SRS+DP",
     "measure": "Measure",
+    "long axes": "Long axes",
     "motion": "Motion",
     "ridges": "Track ridges",
 }
@@ -20,7 +21,7 @@ WIDGET_TITLES = {
 def open_widget(viewer: Any, name: str) -> Any:
     """Bring a widget to the front of the viewer's window, opening it if need be, and return it.
 
-    `name` is "outline", "track", "compare", "measure", "motion" or "ridges".
+    `name` is "outline", "track", "compare", "measure", "long axes", "motion" or "ridges".
     """
     if name not in WIDGET_TITLES:
         raise CinetrackError(

@@ -33,7 +33,7 @@ class Study:
         """Of long axes from `outline_long_axis`, and at most one outlined short-axis stack."""
         views: dict[str, Case] = {}
         for case in map(Case.of, cases):
-            name = case.landmarks.view if case.landmarks else SHORT_AXIS
+            name = view_name(case)
             if name == SHORT_AXIS and case.labels.shape[1] == 1:
                 raise CinetrackError(
                     "One of these outlines is neither a stack nor a long axis with hinges."
@@ -95,13 +95,20 @@ class Study:
         return self.short_axis
 
 
+def view_name(case: Case) -> str:
+    return case.landmarks.view if case.landmarks else SHORT_AXIS
+
+
 def is_placed(case: Case) -> bool:
     return case.geometry.affine is not None and case.geometry.spacing_mm is not None
 
 
 def is_same_heart(one: Case, other: Case) -> bool:
-    """Whether two long axes have their valve and their apex in about the same place."""
-    ends, others = np.array(planes.axis_of(one)), np.array(planes.axis_of(other))
+    """Whether two placed views, of which one at most is a stack, have one ventricle."""
+    view, other = (other, one) if one.landmarks is None else (one, other)
+    if other.landmarks is None:
+        return any(_crosses(view, other, label) for label in other.anchors.label_numbers)
+    ends, others = np.array(planes.axis_of(view)), np.array(planes.axis_of(other))
     length = np.linalg.norm(ends[1] - ends[0])
     return bool(np.linalg.norm(ends - others, axis=1).max() < _FURTHEST_APART * length)
 
@@ -111,6 +118,8 @@ def _crosses(view: Case, stack: Case, label: int) -> bool:
     affine, (middle, apex) = planes.affine_of(stack), planes.axis_of(view)
     length, normal = np.linalg.norm(apex - middle), np.cross(*affine[:3, :2].T)
     voxels = np.argwhere(planes.footprints(stack, label))[:, ::-1] @ affine[:3, :3].T + affine[:3, 3]
+    if not voxels.size:
+        return False
     aside = np.linalg.norm(np.cross(voxels.mean(axis=0) - middle, apex - middle)) / length
     along = (voxels.mean(axis=0) - middle) @ (apex - middle) / length**2
     squareness = abs(normal @ (apex - middle)) / length / np.linalg.norm(normal)

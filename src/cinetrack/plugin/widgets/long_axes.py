@@ -1,0 +1,229 @@
+"""The "Long axes" widget: clicks on a view's hinges and apex outline it and track it."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from cinetrack import Case, CinetrackError, outline_long_axis
+from cinetrack.long_axis.landmarks import CHAMBER_NAMES, HINGES, LANDMARKS, VIEW_NAMES, Point
+from cinetrack.plugin.qt.controls import Folded, Menu, Paragraph, labelled, main_button, row
+from cinetrack.plugin.runner import Job, Work
+from cinetrack.plugin.widgets.brush import Brush
+from cinetrack.plugin.widgets.compiling import CompilingNotice
+from cinetrack.plugin.widgets.landmark_points import LandmarkPoints
+from cinetrack.plugin.widgets.mouse import until_released
+from cinetrack.plugin.widgets.opening import open_buttons
+from cinetrack.plugin.widgets.outlines_panel import OutlinesPanel
+from cinetrack.plugin.widgets.study_section import StudySection
+from cinetrack.plugin.workspace.layers import cine_from_layer
+from cinetrack.plugin.workspace.tags import tag_of
+
+#: Each button's title, and what its clicks ask for.
+_TOOLS = {
+    "ventricle": (
+        "Left ventricle",
+        ["one hinge of the mitral valve", "the other hinge", "the tip of the cavity"],
+    ),
+    "left_atrium": ("Left atrium", ["in the left atrium's blood"]),
+    "tricuspid": ("Tricuspid hinge", ["the hinge on the right ventricle's free wall"]),
+    "right_atrium": ("Right atrium", ["in the right atrium's blood"]),
+    "move": ("Move a point", ["where the nearest hinge, or the apex, should be"]),
+}
+_POINTS = "hinges", "apex", "tricuspid", "left_atrium", "right_atrium"
+
+
+class LongAxesWidget(OutlinesPanel):
+    """Outlines and corrects one long axis, and measures the study that it belongs to.
+
+    `run` takes image, axes, channel, labels, and the keywords of `outline_long_axis`; its job gives
+    the case. `study.measure`, `study.cut` and `study.save` start jobs too.
+    """
+
+    key = "long axes"
+
+    def __init__(self, napari_viewer: Any) -> None:
+        super().__init__(napari_viewer, nothing="a new layer")
+        self.view = Menu("View", [("(choose)", None), *((name, name) for name in VIEW_NAMES)])
+        self.inputs["view"] = self.view
+        self.inputs |= {name: SimpleNamespace(value=None) for name in ("frame", *_POINTS)}
+        self.tools = {
+            tool: main_button(title, partial(self._toggle, tool))
+            for tool, (title, _) in _TOOLS.items()
+        }
+        for widget in self.tools.values():
+            widget.native.setCheckable(True)
+        self._armed: str | None = None
+        self._clicks: list[Point] = []
+        self._frame = 0
+        self.points = LandmarkPoints(self.workspace)
+        self.brush = Brush(self.viewer, self.runner, self._layer_to_paint)
+        self.study = StudySection(self)
+        self.view.native.activated.connect(lambda _: self._rename())
+        self.listen(self.workspace.case_changed, self.study.measure_soon)
+        tools = list(self.tools.values())
+        self.lay_out(
+            open_buttons(self.viewer, self.runner, self.come_to_front),
+            labelled(*self.source.widgets, self.outlines, self.view),
+            Paragraph("1. Click, with the ventricle full", bold=True),
+            row(*tools[:2]),
+            row(*tools[2:4]),
+            self.runner,
+            CompilingNotice(),
+            Paragraph("2. Correct, on any frame", bold=True),
+            row(tools[4], main_button("Track again", self.run)),
+            self.brush,
+            Paragraph("3. The study", bold=True),
+            self.study,
+            Folded("Expert settings", [self.python_button]),
+        )
+
+    def run(self, **settings: Any) -> Job:
+        # A click counts for one run only.
+        return super().run(**dict.fromkeys(_POINTS) | {"frame": 0} | settings)
+
+    def rank(self, layer: Any) -> tuple[bool, ...] | None:
+        """Other outlines are never drawn on unasked."""
+        case = tag_of(layer).case
+        return super().rank(layer) if case and case.landmarks else None
+
+    def prepare(self) -> Work:
+        (image, axes), layer = self.source.chosen(), self.outlines.value
+        case = None
+        if layer is not None:
+            self._layer_to_paint()
+            case = self.case()
+        for control in (self.inputs[name] for name in _POINTS):
+            control.value = np.asarray(control.value, object).tolist()
+        given = {name: self.inputs[name].value for name in ("view", "frame", *_POINTS)}
+
+        def show(run: Case) -> str:
+            if case is None:
+                self.workspace.add(image, run, f"{image.name} outlines", unsaved=True)
+            else:
+                self._show_on(layer, image, case, run)
+            return "Tracked. Play the frames, and look at the hinges at end systole."
+
+        work = partial(outline_long_axis, cine_from_layer(image, axes), case, **given)
+        return Work(work, show, [image, layer])
+
+    def case_switched(self) -> None:
+        self._arm(None)
+        case = self.case_on_show()
+        self.view.value = case.landmarks.view if case and case.landmarks else None
+
+    def refresh(self) -> None:
+        case, editor = self.case_on_show(), self.editor()
+        self.brush.follow(editor.layer if editor else None, dict(CHAMBER_NAMES))
+        self.points.show(case and case.landmarks, self._frame, self._clicks)
+        self.study.follow()
+
+    def opened(self) -> None:
+        self.viewer.mouse_drag_callbacks.append(self._on_press)
+
+    def closed(self) -> None:
+        self._armed = None
+        self.viewer.mouse_drag_callbacks.remove(self._on_press)
+        self.brush.let_go()
+        self.points.show(None)
+
+    def covered(self) -> None:
+        self._arm(None)
+        self.points.show(None)
+
+    def _show_on(self, layer: Any, image: Any, before: Case, run: Case) -> None:
+        """Put a run on its layer. Strokes that were made meanwhile stay."""
+        editor = self.workspace.editor(layer, image)
+        if editor is None:
+            raise CinetrackError(f"'{layer.name}' was changed during the run. Click again.")
+        editor.catch_up()
+        now = editor.case
+        planes = dict(now.anchors.planes)
+        clicked = set(run.anchors.differences(before.anchors))
+        for place in clicked - set(now.anchors.differences(before.anchors)):
+            planes[place] = run.anchors.planes[place]
+        names = {**run.label_names, **now.label_names}
+        now = now.with_outlines(now.labels, replace(now.anchors, planes=planes))
+        editor.take(replace(now, label_names=names))
+        editor.show_run(run)
+        self.workspace.announce(layer, unsaved=True)
+
+    def _rename(self) -> None:
+        if self.view.value and (case := self.case_on_show()) and case.landmarks:
+            self.run()
+
+    def _layer_to_paint(self) -> Any:
+        self._arm(None)
+        image, layer = self.chosen()
+        if self.workspace.editor(layer, image) is None:
+            raise CinetrackError(f"'{layer.name}' cannot be drawn on. Choose a new layer.")
+        return layer
+
+    def _toggle(self, tool: str) -> None:
+        self._arm(None if tool == self._armed else tool)
+        self.runner.attempt(self._prompt)
+
+    def _prompt(self) -> str | None:
+        """What to click next. A tool that cannot work yet is put down."""
+        if self._armed is None:
+            return None
+        try:
+            self._check_ready()
+        except CinetrackError:
+            self._arm(None)
+            raise
+        if (active := self.viewer.layers.selection.active) is not None:
+            active.mode = "pan_zoom"
+        return f"Click {_TOOLS[self._armed][1][len(self._clicks)]}."
+
+    def _check_ready(self) -> None:
+        case = self.case_on_show()
+        if cine_from_layer(*self.source.chosen()).shape[1] > 1:
+            raise CinetrackError("This image is a stack. Under Image, choose a long axis.")
+        if self.view.value is None:
+            raise CinetrackError("Under View, say which long axis this is.")
+        if self._armed != "ventricle" and not (case and case.landmarks):
+            raise CinetrackError("Outline the left ventricle first.")
+
+    def _arm(self, tool: str | None) -> None:
+        self._armed, self._clicks = tool, []
+        for each, widget in self.tools.items():
+            widget.native.setChecked(each == tool)
+        case = self.case_on_show()
+        self.points.show(case and case.landmarks)
+
+    def _on_press(self, viewer: Any, event: Any) -> Iterator[None]:
+        active = viewer.layers.selection.active
+        if self._armed is not None and active is not None and active.mode != "pan_zoom":
+            self._arm(None)
+        position = event.position
+        if self._armed is not None and (yield from until_released(event)):
+            self.runner.attempt(lambda: self._clicked(position))
+
+    def _clicked(self, position: Any) -> str | None:
+        if self.viewer.dims.ndisplay != 2:
+            raise CinetrackError("Switch to the 2D view to click.")
+        if self.runner.busy:
+            return "The last click is still being tracked. Click again in a moment."
+        (image, axes), case, tool = self.source.chosen(), self.case_on_show(), str(self._armed)
+        y, x = (round(float(axes.pick(image.world_to_data(position), c)), 2) for c in "YX")
+        frame = self.workspace.in_view()[0]
+        # The three clicks must be of one frame.
+        self._clicks, self._frame = [*self._clicks * (frame == self._frame), (y, x)], frame
+        if len(self._clicks) < len(_TOOLS[tool][1]):
+            self.points.show(case and case.landmarks, frame, self._clicks)
+            return self._prompt()
+        given: dict[str, Any] = {tool: (y, x)}
+        if tool == "ventricle":
+            given = {"hinges": self._clicks[:2], "apex": (y, x)}
+        elif tool == "move" and case and (marks := case.landmarks):
+            names = [name for name in LANDMARKS if name in marks.paths]
+            name = min(names, key=lambda name: math.dist(marks.paths[name][frame], (y, x)))
+            given = {"hinges" if name in HINGES else name: (y, x)}
+        self._arm(None)
+        self.run(frame=frame, **given)
+        return None
