@@ -18,15 +18,15 @@ HEARTS = {
 CLICK_ERROR_MM = 1.0
 
 
-def clicks_on(name, view, rng):
-    """The keywords of `outline_long_axis` for a view of the phantom."""
+def clicks_on(name, view, rng=None):
+    """The keywords of `outline_long_axis` for a view of the phantom; exact without `rng`."""
     points = {"hinges": view.hinges[0], "apex": view.apex[0]}
     points["left_atrium"] = np.argwhere(view.truth[0, 0] == LEFT_ATRIUM).mean(axis=0)
     if view.tricuspid is not None:
         points["tricuspid"] = view.tricuspid[0]
         points["right_atrium"] = np.argwhere(view.truth[0, 0] == RIGHT_ATRIUM).mean(axis=0)
     error = CLICK_ERROR_MM / view.cine.spacing_mm[1]
-    return {"view": name, **{key: rng.normal(at, error) for key, at in points.items()}}
+    return {"view": name, **{key: rng.normal(at, error) if rng else at for key, at in points.items()}}
 
 
 def phantom_errors(settings):

@@ -58,7 +58,7 @@ def long_axis(
     with console.progress_bar("Tracking") as progress:
         case = cinetrack.outline_long_axis(
             images,
-            earlier and cinetrack.read_case(earlier, images),
+            cinetrack.read_case(earlier, images) if earlier else None,
             view=view,
             frame=frame,
             hinges=hinge,

@@ -29,7 +29,9 @@ def study(
     """
     if out is not None:
         check_study_output(out, overwrite=overwrite)
-    paths = [one for path in views for one in (view_paths(path) if (path / INDEX).exists() else [path])]
+    paths = [
+        one for path in views for one in (view_paths(path) if (path / INDEX).exists() else [path])
+    ]
     whole = Study.of(*map(cinetrack.read_case, paths))
     if (stack := whole.short_axis) is not None and cine is not None:
         images = cinetrack.read(cine, series=series)

@@ -72,7 +72,7 @@ def length(arc: Array) -> float:
 
 
 def discs(arc: Array) -> tuple[float, Array]:
-    """The chamber's height over its valve, and its widths along the valve at `DISCS` even levels."""
+    """Its height over the valve, and its widths along the valve at `DISCS` even levels."""
     along, height = valve_axes(arc[[0, -1]], arc.mean(axis=0)) @ (arc - arc[0]).T
     levels = (np.arange(DISCS)[:, None] + 0.5) / DISCS * height.max()
     above = height > levels

@@ -8,7 +8,7 @@ from scipy.signal import fftconvolve
 from cinetrack.cine import Array
 from cinetrack.long_axis.pictures import Picture
 
-#: The standard deviation of a patch's weights. It and the share below were chosen on two real views.
+#: The standard deviation of a patch's weights. It and the next were chosen on two real views.
 PATCH_MM = 5.0
 #: The marked frame's share in the look that is sought. The rest is the frame before.
 MARKED_SHARE = 0.3
@@ -78,4 +78,4 @@ def _peak(scores: Array) -> Array:
     lines = scores[row - 1 : row + 2, column], scores[row, column - 1 : column + 2]
     before, at, after = np.transpose(lines)
     shift = 0.5 * (after - before) / np.maximum(2 * at - before - after, 1e-9)
-    return np.asarray([row, column] + np.clip(shift, -1, 1))
+    return np.asarray(np.array([row, column]) + np.clip(shift, -1, 1))

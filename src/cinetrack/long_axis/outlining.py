@@ -42,7 +42,7 @@ def atrium_arc(picture: Picture, valve: Array, click: Array) -> Array:
     along, up = axes @ (valve - centre).T
     first, last = np.arctan2(along, up)
     turn = np.linspace(first, last, POINTS)
-    radii = np.linspace(*np.hypot(along, up), POINTS)
+    radii = np.interp(turn, [first, last], np.hypot(along, up))
     expected = radii[:, None] * np.column_stack([np.sin(turn), np.cos(turn)]) @ axes
     return _best_arc(picture, centre, expected, [0, POINTS - 1], thin_walled=True)
 

@@ -27,7 +27,7 @@ class Picture:
         self._pixels, self._scale = ndimage.gaussian_filter(pixels, _BLUR_MM / scale), scale
 
     def detail(self) -> Self:
-        """With fine detail only, of even strength, so that bright blood does not outweigh a wall."""
+        """Fine detail only, of even strength, so that bright blood does not outweigh a wall."""
         blur = _DETAIL_MM / self._scale
         fine = self._pixels - ndimage.gaussian_filter(self._pixels, blur)
         noise = _NOISE_SHARE * np.ptp(np.percentile(self._pixels, [1, 99]))

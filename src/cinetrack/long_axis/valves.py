@@ -20,7 +20,7 @@ def tracked_landmarks(cine: Cine, landmarks: Landmarks, cyclic: bool) -> tuple[L
     pictures = [Picture(cine, frame, scale).detail() for frame in range(cine.shape[0])]
     paths, spreads = {}, []
     for name, marks in landmarks.marks.items():
-        path, spread = follow(pictures, {t: at * scale for t, at in marks.items()}, cyclic)
+        path, spread = follow(pictures, {t: scale * at for t, at in marks.items()}, cyclic)
         path /= scale
         spreads.append(spread)
         path[list(marks)] = list(marks.values())
@@ -56,7 +56,9 @@ def plane_ended_at_valves(
     return ended
 
 
-def ended_at_valves(labels: Array, anchors: Anchors, landmarks: Landmarks, geometry: Geometry) -> Array:
+def ended_at_valves(
+    labels: Array, anchors: Anchors, landmarks: Landmarks, geometry: Geometry
+) -> Array:
     """A copy of tracked (t, 1, y, x) `labels`. What the `anchors` know stays as it is."""
     ended, scale = np.empty_like(labels), landmarks.scale(geometry)
     for frame, plane in enumerate(labels[:, 0]):

@@ -112,8 +112,8 @@ def _against_stack(found: LongAxisFindings, stack: Measurements) -> Iterator[Not
     if abs(edv / stack_edv - 1) > VOLUME_TOLERANCE or abs(ef - stack_ef) > EF_TOLERANCE_POINTS:
         yield Note(
             f"The long and short axes disagree: end-diastolic volume is {edv:.3g} mL {method} and "
-            f"{stack_edv:.3g} mL in the stack, and ejection fraction {ef:.0f}% and {stack_ef:.0f}%. "
-            "Look at the stack's first and last slices, and at the long axes' outlines.",
+            f"{stack_edv:.3g} mL in the stack; ejection fraction is {ef:.0f}% and "
+            f"{stack_ef:.0f}%. Look at the stack's end slices, and at the long axes' outlines.",
             "long-against-short-axis",
             stack.roles["lv"],
         )
@@ -131,6 +131,7 @@ def _of_cut(study: Study, measured: Measurements) -> Iterator[Note]:
     if not all(k in given and np.allclose(given[k], own, atol=0.01) for k, own in shares.items()):
         text = "The stack is not cut at the valves as the long axes have them now. Cut it."
         yield Note(text, "not-cut")
+    shares.pop(measured.roles.get("wall", 0), None)
     for label, own in shares.items():
         is_drawn, most = footprints(stack, label).any(axis=(1, 2)), own.max(axis=0)
         drawn, name = np.flatnonzero(is_drawn), measured.label_names[label].lower()
@@ -141,5 +142,7 @@ def _of_cut(study: Study, measured: Measurements) -> Iterator[Note]:
         }
         for kind, (slices, words) in said.items():
             for z in slices:
-                text = f"By the long axes, slice {z} lies {words} {name}. Look at it and the hinges."
+                text = (
+                    f"By the long axes, slice {z} lies {words} {name}. Look at it and the hinges."
+                )
                 yield Note(text, kind, label, slices=[z])

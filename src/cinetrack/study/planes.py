@@ -49,11 +49,13 @@ def valve_planes(views: Sequence[Case], label: int, frames: int) -> tuple[Array,
 
     The plane is the one nearest to the hinges of all `views`.
     """
-    valves = [at_phases(in_patient(view, landmarks_of(view).valve(label)), frames) for view in views]
+    valves = [
+        at_phases(in_patient(view, landmarks_of(view).valve(label)), frames) for view in views
+    ]
     # Each view is another breath, so its own middle is taken out before the tilt is fitted.
     spans = np.stack([valve[:, 1] - valve[:, 0] for valve in valves], axis=1)
-    across = [np.cross(*affine_of(view)[:3, :2].T) for view in views]
-    across = np.broadcast_to(_unit(np.array(across)), spans.shape)
+    across = np.array([np.cross(*affine_of(view)[:3, :2].T) for view in views])
+    across = np.broadcast_to(_unit(across), spans.shape)
     normals = np.linalg.svd(np.hstack([_unit(spans), _SQUARE_LEVER * across])).Vh[:, -1]
     middle, apex = axis_of(views[0])
     return np.mean(valves, axis=(0, 2)), normals * np.sign(normals @ (apex - middle))[:, None]

@@ -70,7 +70,7 @@ class Study:
         return replace(self, views={**self.views, SHORT_AXIS: stack})
 
     def shares(self) -> dict[int, Array]:
-        """For the stack's ventricles, the share (t, z) of each slice that is below the valve."""
+        """For the stack's labels, the share (t, z) of each slice that is below the valve."""
         stack = self._stack()
         roles, shares = measure(stack).roles, {}
         if "lv" not in roles:
@@ -82,11 +82,16 @@ class Study:
             if not _crosses(view, stack, roles["lv"]):
                 raise _apart(name, SHORT_AXIS)
         right = [view for view in self.long_axes if "tricuspid" in planes.landmarks_of(view).paths]
-        ventricles = (roles["lv"], LEFT_VENTRICLE, self.long_axes), (roles.get("rv"), RIGHT_VENTRICLE, right)
+        ventricles = (
+            (roles["lv"], LEFT_VENTRICLE, self.long_axes),
+            (roles.get("rv"), RIGHT_VENTRICLE, right),
+        )
         for label, chamber, views in ventricles:
             if label and views:
                 valve = planes.valve_planes(views, chamber, len(stack.labels))
                 shares[label] = planes.shares_below(stack, label, *valve)
+        if "wall" in roles:
+            shares[roles["wall"]] = shares[roles["lv"]]
         return shares
 
     def _stack(self) -> Case:
@@ -117,7 +122,9 @@ def _crosses(view: Case, stack: Case, label: int) -> bool:
     """Whether a long axis runs through the stack's ventricle, and about square to its slices."""
     affine, (middle, apex) = planes.affine_of(stack), planes.axis_of(view)
     length, normal = np.linalg.norm(apex - middle), np.cross(*affine[:3, :2].T)
-    voxels = np.argwhere(planes.footprints(stack, label))[:, ::-1] @ affine[:3, :3].T + affine[:3, 3]
+    voxels = (
+        np.argwhere(planes.footprints(stack, label))[:, ::-1] @ affine[:3, :3].T + affine[:3, 3]
+    )
     if not voxels.size:
         return False
     aside = np.linalg.norm(np.cross(voxels.mean(axis=0) - middle, apex - middle)) / length

@@ -23,7 +23,9 @@ class LandmarkPoints(Showcase):
         super().__init__(workspace)
         self._wanted: tuple[Any, ...] = ()
 
-    def show(self, landmarks: Landmarks | None, frame: int = 0, clicks: Sequence[Point] = ()) -> None:
+    def show(
+        self, landmarks: Landmarks | None, frame: int = 0, clicks: Sequence[Point] = ()
+    ) -> None:
         """Show these over the chosen image, with any `clicks` so far on `frame`."""
         points = [(frame, *at, _MARKED) for at in clicks]
         for name, path in landmarks.paths.items() if landmarks else ():

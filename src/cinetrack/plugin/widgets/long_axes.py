@@ -117,9 +117,9 @@ class LongAxesWidget(OutlinesPanel):
         self.view.value = case.landmarks.view if case and case.landmarks else None
 
     def refresh(self) -> None:
-        case, editor = self.case_on_show(), self.editor()
+        editor = self.editor()
         self.brush.follow(editor.layer if editor else None, dict(CHAMBER_NAMES))
-        self.points.show(case and case.landmarks, self._frame, self._clicks)
+        self._show_points()
         self.study.follow()
 
     def opened(self) -> None:
@@ -133,7 +133,6 @@ class LongAxesWidget(OutlinesPanel):
 
     def covered(self) -> None:
         self._arm(None)
-        self.points.show(None)
 
     def _show_on(self, layer: Any, image: Any, before: Case, run: Case) -> None:
         """Put a run on its layer. Strokes that were made meanwhile stay."""
@@ -193,8 +192,11 @@ class LongAxesWidget(OutlinesPanel):
         self._armed, self._clicks = tool, []
         for each, widget in self.tools.items():
             widget.native.setChecked(each == tool)
+        self._show_points()
+
+    def _show_points(self) -> None:
         case = self.case_on_show()
-        self.points.show(case and case.landmarks)
+        self.points.show(case.landmarks if case else None, self._frame, self._clicks)
 
     def _on_press(self, viewer: Any, event: Any) -> Iterator[None]:
         active = viewer.layers.selection.active
@@ -215,7 +217,7 @@ class LongAxesWidget(OutlinesPanel):
         # The three clicks must be of one frame.
         self._clicks, self._frame = [*self._clicks * (frame == self._frame), (y, x)], frame
         if len(self._clicks) < len(_TOOLS[tool][1]):
-            self.points.show(case and case.landmarks, frame, self._clicks)
+            self._show_points()
             return self._prompt()
         given: dict[str, Any] = {tool: (y, x)}
         if tool == "ventricle":

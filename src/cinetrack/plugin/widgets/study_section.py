@@ -63,7 +63,9 @@ class StudySection(Column):
     def follow(self) -> None:
         """Pick afresh when other views could be picked; until then the user's choice stays."""
         layers = [layer for layer in self._panel.viewer.layers if isinstance(layer, Labels)]
-        ranks = [(one.unique_id, name, self._rank(name, one)) for one in layers for name in self.views]
+        ranks = [
+            (one.unique_id, name, self._rank(name, one)) for one in layers for name in self.views
+        ]
         candidates = [(layer, name) for layer, name, rank in ranks if rank is not None]
         afresh, self._candidates = candidates != self._candidates, candidates
         before = self._chosen()
@@ -168,7 +170,9 @@ class StudySection(Column):
     def _meets(self, case: Case) -> bool:
         """Whether `case` is of the heart that is outlined on the image on show."""
         pairing, image = self._workspace.pairing, self._workspace.image
-        here = (tag_of(one).case for one in self._panel.viewer.layers if pairing.is_at_home(one, image))
+        here = (
+            tag_of(one).case for one in self._panel.viewer.layers if pairing.is_at_home(one, image)
+        )
         return is_placed(case) and any(
             is_placed(own) and is_same_heart(own, case)
             for own in here
@@ -202,7 +206,10 @@ class StudySection(Column):
             return
         is_taken = (Path(name) / INDEX).exists()
         question = "Save study", "This folder holds a study already. Replace it?"
-        if not is_taken or QMessageBox.question(self.native, *question) == QMessageBox.StandardButton.Yes:
+        if (
+            not is_taken
+            or QMessageBox.question(self.native, *question) == QMessageBox.StandardButton.Yes
+        ):
             self.save(name, overwrite=is_taken)
 
     def _ask_to_open(self) -> None:

@@ -1,0 +1,133 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import cinetrack
+from cinetrack import CinetrackError, Study, measure_study
+from cinetrack.cli import main
+from cinetrack.study import planes
+
+
+def kinds(study):
+    return {note.kind for note in measure_study(study).warnings}
+
+
+def shifted(case, by):
+    affine = case.geometry.affine.copy()
+    affine[:3, 3] += by
+    return replace(case, geometry=replace(case.geometry, affine=affine))
+
+
+def test_the_figures_are_the_phantoms(heart, study):
+    left, right = heart.ejection_fractions_percent[3], heart.ejection_fractions_percent[1]
+    atria = heart.volumes_ml[4], heart.volumes_ml[5]
+    found = measure_study(study)
+    for key, (truth, tolerance) in {
+        "lv_ef_percent": (left, 2),
+        "rv_ef_percent": (right, 2),
+        "lv_biplane_ef_percent": (left, 2),
+        "lv_biplane_edv_ml": (heart.volumes_ml[3].max(), 7),
+        "lv_mapse_mm": (16, 1),
+        "lv_mapse_two_chamber_mm": (16, 1),
+        "rv_tapse_mm": (21, 1),
+        "lv_gls_percent": (heart.long_axes["two-chamber"].strain_percent.min(), 1.5),
+        "la_max_ml": (atria[0].max(), 7),
+        "la_ef_percent": (100 * (1 - atria[0].min() / atria[0].max()), 3),
+        "ra_max_ml": (atria[1].max(), 7),
+    }.items():
+        assert found.figures[key].value == pytest.approx(truth, abs=tolerance), key
+    ours = {"long-against-short-axis", "not-cut", "base-not-outlined", "doubtful-long-axis"}
+    assert not kinds(study) & ours
+
+
+@pytest.mark.parametrize("chosen", [slice(2), slice(1), slice(1, 2)])
+def test_one_view_or_two_give_the_true_shares_on_other_frames(heart, views, study, chosen):
+    shares = Study.of(study.short_axis, *views[chosen]).shares()
+    # A fifth of a slice is under a pixel.
+    assert shares[3] == pytest.approx(heart.shares[3], abs=0.2)
+    assert (1 in shares) == (chosen.start is None)
+
+
+def test_the_plane_follows_a_tilted_valve(views):
+    def tilted(view, by):
+        marks = view.landmarks
+        level = marks.hinges[0]
+        ends = {"first_hinge": level[0] + (by, 0), "second_hinge": level[1] - (by, 0)}
+        paths = marks.paths | {name: (tuple(at),) * 20 for name, at in ends.items()}
+        return replace(view, landmarks=marks.model_copy(update={"paths": paths}))
+
+    both = [tilted(views[0], 3), tilted(views[1], -2)]
+    points, normals = planes.valve_planes(both, 3, 5)
+    for view in both:
+        off = (planes.in_patient(view, view.landmarks.hinges[0]) - points[0]) @ normals[0]
+        assert abs(off).max() < 0.1
+    _, [alone, *_] = planes.valve_planes(both[:1], 3, 5)
+    assert alone @ views[0].geometry.affine[:3, 2] == pytest.approx(0, abs=1e-6)
+
+
+def test_a_stack_that_lacks_its_top_slices_disagrees_with_the_long_axes(heart, views):
+    seed = heart.seed.copy()
+    seed[:, :5] = 0
+    study = Study.of(cinetrack.Case.drawn(seed, heart.cine.geometry), *views).cut(heart.cine)
+    assert kinds(study) >= {"long-against-short-axis", "base-not-outlined"}
+
+
+def test_a_cut_is_stale_once_the_valve_has_moved(heart, views, study):
+    down = heart.cine.affine[:3, 2]
+    moved = Study.of(study.short_axis, *(shifted(view, down) for view in views))
+    assert kinds(moved) >= {"not-cut", "outlined-past-valve"}
+
+
+def test_views_that_cannot_be_one_study_are_refused(heart, views, study):
+    stack, far = study.short_axis, shifted(views[1], 40)
+    with pytest.raises(CinetrackError, match="do not meet in one ventricle"):
+        Study.of(views[0], far)
+    with pytest.raises(CinetrackError, match="do not meet in one ventricle"):
+        Study.of(stack, far).cut(heart.cine)
+    with pytest.raises(CinetrackError, match="would have two"):
+        Study.of(views[1], far)
+    with pytest.raises(CinetrackError, match="needs a long axis"):
+        Study.of(stack)
+    with pytest.raises(CinetrackError, match="not one whole heartbeat"):
+        Study.of(stack, replace(views[0], cyclic=False)).cut(heart.cine)
+    nowhere = replace(views[0], geometry=replace(views[0].geometry, affine=None))
+    with pytest.raises(CinetrackError, match="no position in the patient"):
+        Study.of(stack, nowhere).cut(heart.cine)
+
+
+def test_a_saved_study_gives_the_same_figures_and_is_not_overwritten(study, tmp_path):
+    cinetrack.write_study(tmp_path, study)
+    opened = cinetrack.read_study(tmp_path)
+    assert measure_study(opened).figure_table() == measure_study(study).figure_table()
+    with pytest.raises(CinetrackError, match="exists already"):
+        cinetrack.write_study(tmp_path, study)
+    cinetrack.write_study(tmp_path, Study.of(study.long_axes[0]), overwrite=True)
+    assert list(cinetrack.read_study(tmp_path).views) == ["four-chamber"]
+    (tmp_path / "study.cinetrack.json").write_text('{"version": 2, "views": []}')
+    with pytest.raises(CinetrackError, match="newer"):
+        cinetrack.read_study(tmp_path)
+
+
+def test_the_commands_go_from_points_to_a_cut_study(heart, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    view = heart.long_axes["two-chamber"]
+    cinetrack.write("2ch.nii.gz", view.cine)
+    cinetrack.write("stack.nii.gz", heart.cine)
+    cinetrack.write("seed.nii.gz", heart.seed, like=heart.cine)
+
+    def run(line, *points):
+        return main(line.format(*np.ravel(points)).split())
+
+    first = "long-axis 2ch.nii.gz -o a.nii.gz --view two-chamber --hinge {} {} --hinge {} {}"
+    assert run(first + " --apex {} {}", *view.hinges[0], view.apex[0]) == 0
+    assert run("long-axis 2ch.nii.gz a.nii.gz -o b.nii --frame 7 --hinge {} {}", view.hinges[7, 1]) == 0
+    assert run("study b.nii seed.nii.gz -o out") == 1
+    assert "--cine" in capsys.readouterr().err
+    assert run("study b.nii seed.nii.gz --cine stack.nii.gz -o out") == 0
+    assert run("study out") == 0
+    assert "MAPSE" in capsys.readouterr().out
+    study = cinetrack.read_study("out")
+    assert set(study.long_axes[0].landmarks.marks["second_hinge"]) == {0, 7}
+    ef = measure_study(study).figures["lv_ef_percent"].value
+    assert ef == pytest.approx(heart.ejection_fractions_percent[3], abs=2)
