@@ -26,7 +26,10 @@ def clicks_on(name, view, rng=None):
         points["tricuspid"] = view.tricuspid[0]
         points["right_atrium"] = np.argwhere(view.truth[0, 0] == RIGHT_ATRIUM).mean(axis=0)
     error = CLICK_ERROR_MM / view.cine.spacing_mm[1]
-    return {"view": name, **{key: rng.normal(at, error) if rng else at for key, at in points.items()}}
+    return {
+        "view": name,
+        **{key: rng.normal(at, error) if rng else at for key, at in points.items()},
+    }
 
 
 def phantom_errors(settings):

@@ -121,7 +121,10 @@ def test_the_commands_go_from_points_to_a_cut_study(heart, tmp_path, monkeypatch
 
     first = "long-axis 2ch.nii.gz -o a.nii.gz --view two-chamber --hinge {} {} --hinge {} {}"
     assert run(first + " --apex {} {}", *view.hinges[0], view.apex[0]) == 0
-    assert run("long-axis 2ch.nii.gz a.nii.gz -o b.nii --frame 7 --hinge {} {}", view.hinges[7, 1]) == 0
+    assert (
+        run("long-axis 2ch.nii.gz a.nii.gz -o b.nii --frame 7 --hinge {} {}", view.hinges[7, 1])
+        == 0
+    )
     assert run("study b.nii seed.nii.gz -o out") == 1
     assert "--cine" in capsys.readouterr().err
     assert run("study b.nii seed.nii.gz --cine stack.nii.gz -o out") == 0

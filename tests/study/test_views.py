@@ -60,7 +60,9 @@ def test_dark_blood_turned_and_with_no_spacing_gives_the_same_strain_and_no_size
     clicks = {"hinges": four.hinges[7, :, ::-1], "apex": four.apex[7, ::-1], "frame": 7}
     found = measure_study(outline_long_axis(cine, view="four-chamber", **clicks))
     assert set(found.figures) == {"lv_gls_percent", "lv_single_plane_ef_percent"}
-    assert found.figures["lv_gls_percent"].value == pytest.approx(four.strain_percent.min(), abs=2.5)
+    assert found.figures["lv_gls_percent"].value == pytest.approx(
+        four.strain_percent.min(), abs=2.5
+    )
     assert [note.kind for note in found.withheld] == ["no-spacing"]
 
 

@@ -66,7 +66,9 @@ def test_clicks_outline_a_view_and_correct_it(widget, heart, qtbot):
     assert (layer.data == 4).any(axis=(1, 2, 3)).all()
     assert tag_of(layer).unsaved
     assert not widget.case().untracked
-    assert widget.case().landmarks.hinges[5, 1] == pytest.approx(view.hinges[5, 1] + (2, 0), abs=0.01)
+    assert widget.case().landmarks.hinges[5, 1] == pytest.approx(
+        view.hinges[5, 1] + (2, 0), abs=0.01
+    )
     qtbot.waitUntil(lambda: "hinges and apex" in widget.viewer.layers)
     assert len(widget.viewer.layers["hinges and apex"].data) == 3 * 14
 
