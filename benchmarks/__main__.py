@@ -18,6 +18,7 @@ USUAL = (
     "reading",
     "stacks",
     "measuring",
+    "regional",
 )
 #: These take long, or need a screen.
 ON_REQUEST = ("slow_peers", "ablation", "paper", "scaling", "widget", "cohort")

@@ -24,6 +24,7 @@ class Case:
     #: The anchor's frame, and the frames whose truth is known if not all are.
     start: int = 0
     labelled: np.ndarray | None = None
+    group: str = ""
 
     @property
     def seed(self):
@@ -85,6 +86,7 @@ def acdc(data_dir):
             index % 3 == 1,
             int(row["es"]),
             row["rv_inside"] == "1",
+            group=row["group"],
         )
         for index, row in enumerate(rows)
     ]

@@ -1,13 +1,10 @@
-"""How exact the measurements are, and how their cost grows.
+"""How exact the measurements are, and how their cost grows."""
 
-Run alone as `python benchmarks/measuring.py DATA_DIR`.
-"""
-
-import sys
 import tempfile
 import time
 import tracemalloc
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -16,6 +13,8 @@ from scipy.io import loadmat
 from skimage.draw import polygon2mask
 
 import cinetrack
+from benchmarks import cases
+from benchmarks.report import print_table
 from cinetrack.analysis.measuring import measure
 from cinetrack.analysis.measuring.roles import find_roles
 from cinetrack.analysis.scores import score
@@ -28,6 +27,8 @@ def run(data_dir: Path) -> None:
     _phantom()
     _york_strain(data_dir)
     _acdc_roles(data_dir)
+    _acdc_phases(cases.acdc(data_dir))
+    _many_beats(cases.york(data_dir)[::4])
     _cost()
 
 
@@ -53,8 +54,9 @@ def _phantom() -> None:
         }
     print(f"{'Phantom, true outlines':34} {'measured':>9} {'exact':>9} {'error':>7}")
     for key, figure in measure(heart.truth, heart.cine).figures.items():
-        title, value = figure.title, figure.value
-        print(f"{title:34} {value:9.1f} {exact[key]:9.1f} {value / exact[key] - 1:7.1%}")
+        if key in exact:
+            title, value = figure.title, figure.value
+            print(f"{title:34} {value:9.1f} {exact[key]:9.1f} {value / exact[key] - 1:7.1%}")
 
 
 def _york_strain(data_dir: Path) -> None:
@@ -77,6 +79,63 @@ def _acdc_roles(data_dir: Path) -> None:
         for path in (data_dir / "acdc").glob("*/labels.nii.gz")
     ]
     print(f"ACDC, roles from shapes: right in {sum(right)} of {len(right)} patients")
+
+
+def _acdc_phases(patients) -> None:
+    """The ejection fraction at the phases that `measure` finds, and with a slice out of step."""
+    rows, rolls, false_alarms = [], [], 0
+    for case in patients:
+        result, systole = cinetrack.track(case.cine, case.seed, threads=1), case.end_systole
+        found = measure(result, regional=False)
+        false_alarms += bool(found.region_records.lags)
+        row = []
+        for role, label in ("lv", cases.LEFT_VENTRICLE), ("rv", cases.RIGHT_VENTRICLE):
+            theirs, ours = ((it == label).sum(axis=(1, 2, 3)) for it in (case.truth, result.labels))
+            fractions = [100 * (1 - sizes[systole] / sizes[0]) for sizes in (theirs, ours)]
+            errors = found.figures[f"{role}_ef_percent"].value - np.array(fractions)
+            row += [*errors] if role == "lv" or case.whole_right_ventricle else [np.nan] * 2
+        rows.append(row)
+        for z in np.flatnonzero((case.truth[0] == cases.LEFT_VENTRICLE).any(axis=(1, 2))):
+            labels = result.labels.copy()
+            labels[:, z] = np.roll(labels[:, z], systole, axis=0)
+            rolled = measure(replace(result, labels=labels), regional=False)
+            change = rolled.figures["lv_ef_percent"].value - found.figures["lv_ef_percent"].value
+            rolls.append((z in rolled.region_records.lags, change))
+    held_out, errors = np.array([case.held_out for case in patients]), np.array(rows)
+    parts = {"all": errors, "fitted": errors[~held_out], "held out": errors[held_out]}
+    columns = [
+        f"{it} EF {what}" for it in ("LV", "RV") for what in ("error", "bias from the phases")
+    ]
+    table = (
+        [name, *np.ravel([np.nanmean([abs(own[:, at]), own[:, at + 1]], axis=1) for at in (0, 2)])]
+        for name, own in parts.items()
+    )
+    print()
+    print_table(["ACDC, from frame 0", *columns], table)
+    named, change = np.mean(rolls, axis=0)
+    print(
+        f"One slice rolled by the length of systole: named in {named:.0%} of {len(rolls)}, and the "
+        f"EF moves by {change:.1f} on average. Unrolled, {false_alarms} patients have one named."
+    )
+
+
+def _many_beats(slices) -> None:
+    """Eight beats of 18 to 20 frames, 45 ms apart, against the same slice's one beat."""
+    rows = []
+    for seed, case in enumerate(slices):
+        series = cases.many_beats(case, seed)
+        many, one = (measure(cinetrack.track(it.cine, it.seed, threads=1)) for it in (series, case))
+        change = many.figures["lv_fac_percent"].value - one.figures["lv_fac_percent"].value
+        true_rate = 8 * 60_000 / (45 * len(series.truth))
+        rows.append(
+            (len(many.beats), abs(change), abs(many.figures["heart_rate_bpm"].value - true_rate))
+        )
+    beats, area, rate = np.transpose(rows)
+    print(
+        f"Many beats: all 8 are found in {(beats == 8).sum()} of {len(beats)} series, and at least "
+        f"{beats.min():.0f} in each. The median area change is {area.mean():.1f} points from the "
+        f"one beat's, and the heart rate {rate.mean():.1f} bpm from the true mean."
+    )
 
 
 def _cost() -> None:
@@ -115,7 +174,3 @@ def _cost_of(job: Callable[[], object]) -> str:
     start = time.process_time()
     job()
     return f"{time.process_time() - start:.2f} ({peak / 1e6:.0f})"
-
-
-if __name__ == "__main__":
-    run(Path(sys.argv[1]))

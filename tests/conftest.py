@@ -310,3 +310,11 @@ def run_examples(demo_folder, tmp_path):
         assert done.returncode == 0, done.stderr
 
     return run
+
+
+@pytest.fixture(scope="session")
+def weak_heart():
+    """The phantom with exact strain, whose mid inferolateral segment (11) is weak and late."""
+    from cinetrack.phantoms.weak_wall import weak_wall
+
+    return weak_wall()

@@ -1,17 +1,21 @@
 """Make the pictures of the tutorial, from the phantom.
 
-Without a screen: xvfb-run -s "-screen 0 1366x768x24" python docs/images/make_images.py
+Without a screen: xvfb-run -s "-screen 0 1366x1000x24" python docs/images/make_images.py
 """
 
 from pathlib import Path
 
 import napari
 import numpy as np
+from napari.layers import Layer
 from PIL import Image
 from qtpy.QtTest import QTest
 from scipy.ndimage import distance_transform_edt
 
+from cinetrack import Case, track
+from cinetrack.phantoms.weak_wall import weak_wall
 from cinetrack.plugin import PLUGIN_NAME, open_widget
+from cinetrack.plugin.workspace.layers import case_layer, cine_layer
 
 SLICE, SYSTOLE = 2, 7
 
@@ -52,5 +56,23 @@ def main(folder: Path) -> None:
     viewer.close()
 
 
+def wall(folder: Path) -> None:
+    heart, viewer = weak_wall(size=192), napari.Viewer()
+    viewer.theme = "dark"
+    viewer.window.resize(1240, 900)
+    viewer.add_layer(Layer.create(*cine_layer(heart.cine, "weak wall")))
+    # This phantom's right ventricle does not beat.
+    result = track(heart.cine, heart.seed * (heart.seed > 1))
+    viewer.add_layer(Layer.create(*case_layer(Case.of(result), "tracked")))
+    measure = open_widget(viewer, "measure")
+    septum = {"rotation": "counterclockwise", "septum_start_deg": 210, "septum_end_deg": 330}
+    found = measure.run(options=septum, page="wall").wait()
+    measure.wall.go_to(found.regional.weakest)
+    viewer.scene.camera.zoom *= 1.35
+    save(viewer, "wall", folder)
+    viewer.close()
+
+
 if __name__ == "__main__":
     main(Path(__file__).parent)
+    wall(Path(__file__).parent)

@@ -4,6 +4,7 @@ from .analysis.measuring import measure as measure
 from .analysis.measuring.measurements import Measurements as Measurements
 from .analysis.measuring.options import Calibration as Calibration
 from .analysis.measuring.options import MeasureOptions as MeasureOptions
+from .analysis.measuring.regional.result import Regional as Regional
 from .analysis.registration import register as register
 from .analysis.scores import Scores as Scores
 from .analysis.scores import score as score

@@ -79,7 +79,7 @@ def test_a_saved_case_gives_the_figures_that_it_had(saved, heart, run, cine):
     voxel_ml = 20 * heart.cine.spacing_mm[1] * heart.cine.spacing_mm[2] / 1000
     assert found["lv_edv_ml"] == pytest.approx((saved.labels[1] == 3).sum() * voxel_ml)
     assert (found["end_diastole"], found["bsa_m2"]) == (1, 2)
-    for key, figure in cinetrack.measure(saved, heart.cine).figures.items():
+    for key, figure in cinetrack.measure(saved, heart.cine if cine else None).figures.items():
         assert found[key] == pytest.approx(figure.value)
 
 
@@ -124,3 +124,29 @@ def test_a_code_page_without_a_unit_does_not_stop_the_printout(saved):
     command = [sys.executable, "-m", "cinetrack", "measure", "saved.nii.gz"]
     env = {**os.environ, "PYTHONIOENCODING": "cp932"}
     assert b"2.00 m\\xb2" in subprocess.run(command, env=env, capture_output=True).stdout
+
+
+def test_the_segments_are_printed_and_saved_and_no_stale_table_stays(files, weak_heart, run):
+    cinetrack.write("weak.nii", weak_heart.cine)
+    cinetrack.write("wall.nii", weak_heart.truth, like=weak_heart.cine)
+    options = "--cine", "weak.nii", "-o", "m.csv", "--overwrite"
+    status, said, *_ = run("measure", "wall.nii", *options, "--rotation", "counterclockwise")
+    assert (status, "Least shortening: mid inferolateral (11)" in said) == (0, True)
+    assert figures_in("m.csv")["weakest_segment"] == 11
+    header, *rows = read_csv(Path("m-segments.csv"))
+    assert [row[0] for row in rows[15:]] == ["apical_lateral", "basal", "mid", "apical", "wall"]
+    exact = weak_heart.strain([0, 1], (0, 360))[0][:, 1]
+    assert float(rows[16][header.index("mid_circumferential_es_percent")]) == pytest.approx(
+        exact[7], abs=1
+    )
+    header, *rows = read_csv(Path("m-strain.csv"))
+    curve = [
+        float(row[header.index("mid_circumferential_percent")]) for row in rows if row[0] == "basal"
+    ]
+    assert curve == pytest.approx(exact, abs=1)
+    assert run("measure", "wall.nii", *options, "--wall-label", 0)[0] == 0
+    assert sorted(path.name for path in Path().glob("m*.csv")) == [
+        "m-curves.csv",
+        "m-regions.csv",
+        "m.csv",
+    ]

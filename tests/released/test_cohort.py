@@ -25,6 +25,7 @@ def test_corrections_stay_and_every_figure_comes_back(stored):
     changed = cinetrack.read_labels(out / "plain/labels.nii.gz") != labels
     assert changed.sum() < 0.05 * np.count_nonzero(labels)
     after = table_in(out)
+    assert before["corrected"].pop("withheld") in after["corrected"]["withheld"]
     assert before["corrected"].items() <= after["corrected"].items()
     assert all(after["plain"][column] for column, value in before["plain"].items() if value)
     assert cinetrack.run_batch(stored / "cases.csv", out, workers=1).counts == {"kept": 2}

@@ -25,7 +25,8 @@ def test_a_run_opens_with_all_that_it_had(stored, recwarn):
     assert len(case.notes) == 1
     assert (case.anchors.frames, case.anchors.known(4, 0), case.untracked) == ([0, 3, 4], {1}, [])
     figures = {key: figure.value for key, figure in cinetrack.measure(case, cine).figures.items()}
-    assert figures == pytest.approx(json.loads((stored / "run-figures.json").read_bytes()))
+    released = json.loads((stored / "run-figures.json").read_bytes())
+    assert {key: figures[key] for key in released} == pytest.approx(released)
 
 
 def test_a_run_learns_its_images_when_it_is_saved_again(stored):

@@ -63,7 +63,7 @@ def _write_demo(folder: Path, overwrite: bool) -> None:
     console.announce_compiling()
     with console.progress_bar("Tracking") as progress:
         result = cinetrack.track(heart.cine, heart.seed, progress=progress)
-    measured = cinetrack.measure(result, heart.cine)
+    measured = cinetrack.measure(result, heart.cine, regional=False)
     with atomic_files(folder, overwrite=True) as drafts:
         cinetrack.write(drafts / cine, heart.cine)
         cinetrack.write(drafts / seed, heart.seed, like=heart.cine)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import cinetrack
-from cinetrack import CinetrackError, Measurements, MeasureOptions
+from cinetrack import CinetrackError, Measurements, MeasureOptions, Regional
 from cinetrack.cli import console, options
 from cinetrack.io.tables import measurement_paths, write_measurements
 from cinetrack.wording import listed
@@ -25,16 +25,16 @@ def measure(
     axes: options.Axes = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Measure volumes and function from labels, tracked or drawn on some frames.
+    """Measure volumes, function and strain from labels, tracked or drawn on some frames.
 
     Parameters
     ----------
     labels
         The label file. The choices that were saved with it hold unless an option is given.
     cine
-        The images, for the intensities, the report's pictures, the spacing and the timing.
+        The images, for the intensities, the strain, the report's pictures, spacing and timing.
     out
-        A CSV file for the figures. The curves and the regions go beside it.
+        A CSV file for the figures. The curves, regions, segments and beats go beside it.
     report
         A one-page report to write: .pdf, .png or .svg.
     spacing_mm
@@ -42,7 +42,7 @@ def measure(
     frame_interval_ms
         The time between frames, in place of the file's.
     """
-    for path in measurement_paths(out) if out else ():
+    for path in measurement_paths(out, optional=True) if out else ():
         options.check_output(path, overwrite, inputs=[labels, cine])
     if report is not None:
         from cinetrack.figures.report import check_report_path, write_report
@@ -78,6 +78,11 @@ def _show(found: Measurements) -> None:
     if not found.figures:
         measured = listed("label", found.curves)
         print(f"Measured {measured}; -o saves areas, centroids and intensities.")
+    if found.regional:
+        _show_segments(found.regional)
+    if found.beats:
+        starts = ", ".join(str(beat.frames[0]) for beat in found.beats)
+        print(f"\nThe beats start on frames {starts}; -o saves each one's figures.")
     doubtful = found.doubtful_frames
     doubts = [f"Doubtful: {listed('frame', doubtful)}."] if doubtful else []
     for heading, remarks in (
@@ -87,3 +92,22 @@ def _show(found: Measurements) -> None:
     ):
         if remarks:
             print(f"\n{heading}", *remarks, sep="\n- ")
+
+
+def _show_segments(wall: Regional) -> None:
+    quantities = wall.main_quantities()
+    width = max(len(segment.title) for segment in wall.segments)
+    print(
+        f"\n{'Segment':{width}}",
+        *(f"{short} {each.unit}".rjust(15) for short, each in quantities.items()),
+    )
+    for segment in wall.segments:
+        values = (wall.values[each.key][segment.key] for each in quantities.values())
+        remark = ["unreliable"] * (segment.key in wall.unreliable)
+        print(
+            f"{segment.title:{width}}",
+            *(f"{it:15.1f}".replace("nan", "  -") for it in values),
+            *remark,
+        )
+    if wall.weakest:
+        print(f"Least shortening: {wall.weakest.title}")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from cinetrack.analysis.measuring.regional import material
 from cinetrack.cohort.finding import find_cases
 from cinetrack.cohort.inputs import TABLE_NAME, folder_name
 from cinetrack.cohort.summary import Summary
@@ -101,9 +102,10 @@ def run_batch(
             start = partial(cluster_workers, scheduler)
         else:
             start = partial(local_workers, worker_count(workers, len(cases)))
-            if needs_compiling():
+            if needs_compiling() or material.needs_compiling():
                 report("Compiling the tracker, once for all workers")
                 warm_up()
+                material.warm_up()
         work = partial(run_case, settings=settings, out=out)
         with closing(outcomes_of(cases, work, start, report)) as outcomes:
             for place, (action, row) in outcomes:

@@ -1,11 +1,14 @@
 """The cohort's table, with the doubtful cases first."""
 
 import json
+import math
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
 from cinetrack.analysis.measuring.measurements import Measurements
+from cinetrack.analysis.measuring.regional.result import Regional
+from cinetrack.analysis.measuring.regional.segments import LEVELS
 from cinetrack.analysis.table import Cell
 from cinetrack.case import Case
 from cinetrack.cine import Cine
@@ -19,6 +22,9 @@ Row = dict[str, Cell | list[int]]
 #: The table of every release starts with these columns.
 _OWN = ("case", "status", "doubt", "origin")
 _FIRST = (*_OWN, "review", "doubtful_frames", "drawn_frames", "end_diastole", "end_systole")
+_RV_PHASES = ("rv_end_diastole", "rv_end_systole")
+#: The many columns of levels and segments start with this, and come after all others.
+_REGIONAL = "aha_"
 _LABELS = ("lv_label", "wall_label", "rv_label")
 _HOW = ("preset", "preset_reason", "along")
 _LAST = (*_LABELS, *_HOW, "reason", "warnings", "withheld", "notes", "review_remark", "folder")
@@ -37,6 +43,9 @@ def row_of(case: Case, cine: Cine, found: Measurements, origin: str, warnings: l
         "end_diastole": found.end_diastole,
         "end_systole": found.end_systole,
         **{key: figure.value for key, figure in found.figures.items()},
+        **{key: frame for key in _RV_PHASES if (frame := getattr(found, key)) is not None},
+        **({"beats": len(found.beats)} if found.beats else {}),
+        **(_of_wall(found.regional) if found.regional else {}),
         **{f"{role}_label": label for role, label in found.roles.items()},
         **{name: getattr(case, name) for name in _HOW if case.tracked},
         "warnings": " ".join([*warnings, *found.warnings]),
@@ -44,6 +53,21 @@ def row_of(case: Case, cine: Cine, found: Measurements, origin: str, warnings: l
         "notes": " ".join(notes),
         "review_remark": case.review.remark,
     }
+
+
+def _of_wall(wall: Regional) -> Row:
+    """The main quantities of each level and numbered segment."""
+    parts = {level: level for level in LEVELS} | {
+        f"{each.number:02}": each.key
+        for each in wall.segments
+        if each.number and each.key not in wall.unreliable
+    }
+    row: Row = {"weakest_segment": wall.weakest.number if wall.weakest else None}
+    for quantity in wall.main_quantities().values():
+        for name, part in parts.items():
+            if math.isfinite(value := wall.values[quantity.key].get(part, math.nan)):
+                row[f"{_REGIONAL}{quantity.key}_{name}"] = value
+    return row
 
 
 class Summary:
@@ -78,7 +102,9 @@ class Summary:
         # The fullest row sets the order of the figures, whichever case finished first.
         layouts = sorted(self._layouts, key=lambda layout: (-len(layout), layout))
         columns = dict.fromkeys(column for layout in layouts for column in layout)
-        header = (*_FIRST, *(column for column in columns if column not in _FIRST + _LAST), *_LAST)
+        regional = sorted(column for column in columns if column.startswith(_REGIONAL))
+        figures = (column for column in columns if column not in (*_FIRST, *_LAST, *regional))
+        header = (*_FIRST, *figures, *_LAST, *regional)
         write_csv(self._path, header, self._rows(header), overwrite=True)
 
     def close(self) -> None:

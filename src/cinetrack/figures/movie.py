@@ -48,7 +48,8 @@ def _pictures(cine: Cine, labels: Any) -> Iterator[Image.Image]:
         # Measuring finds the parts of the heart, so they get the colours that a report gives them.
         if isinstance(labels, Case):  # A bad phase or half a spacing is no reason to have no movie.
             labels = replace(labels, calibration=Calibration())
-        measurements = measure(labels, cine, {"end_diastole": None, "end_systole": None})
+        phases = ("end_diastole", "end_systole", "rv_end_diastole", "rv_end_systole")
+        measurements = measure(labels, cine, dict.fromkeys(phases), regional=False)
         slices = outlined_slices(measurements, _MOST_SLICES)
     across = math.ceil(math.sqrt(len(slices)))
     down = math.ceil(len(slices) / across)
@@ -70,10 +71,10 @@ def _write_mp4(path: Path, pictures: Iterator[Image.Image], interval_ms: float) 
     content = io.BytesIO()
     with av.open(content, "w", "mp4") as video:
         stream = video.add_stream("h264", rate, {"crf": "18", "preset": "veryfast"})
-        stream.pix_fmt = "yuv420p"
+        stream.codec_context.pix_fmt = "yuv420p"
         for number, picture in enumerate(pictures):
             if number == 0:
-                stream.width, stream.height = picture.size
+                stream.codec_context.width, stream.codec_context.height = picture.size
             video.mux(stream.encode(av.VideoFrame.from_ndarray(np.asarray(picture), "rgb24")))
         video.mux(stream.encode())
     path.write_bytes(content.getbuffer())

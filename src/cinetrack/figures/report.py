@@ -14,8 +14,13 @@ from matplotlib.transforms import Bbox
 
 from cinetrack import __version__
 from cinetrack.analysis.measuring.measurements import Measurements
+from cinetrack.analysis.measuring.regional import WALL_FIGURES
+from cinetrack.analysis.measuring.regional.result import WHOLE, Regional
+from cinetrack.analysis.measuring.regional.rings import direction_of
+from cinetrack.analysis.measuring.regional.segments import LEVELS
 from cinetrack.cine import Cine
 from cinetrack.errors import CinetrackError
+from cinetrack.figures.bullseye import LEVEL_COLOURS, SIDES, Scale, wedges
 from cinetrack.figures.tiles import DOUBTFUL_COLOUR, Tiles, label_colours, outlined_slices
 from cinetrack.io.atomic import PathLike, atomic_write
 from cinetrack.labels import spread
@@ -26,7 +31,7 @@ REPORT_SUFFIXES = (".pdf", ".png", ".svg")
 # Places are in inches from the top left of an A4 page.
 _WIDTH, _HEIGHT, _MARGIN = 8.27, 11.69, 0.6
 _TEXT_WIDTH = _WIDTH - 2 * _MARGIN
-_ROW, _FOOTER = 0.175, 0.55
+_ROW, _COLUMN, _FOOTER = 0.135, 2.62, 0.55
 _TILE_PX = 110
 _MOST_CURVES, _MOST_SLICES = 8, 7
 _GREY, _RED = "#555555", "#a33000"
@@ -49,18 +54,20 @@ def write_report(
     title: str = "",
     overwrite: bool = False,
 ) -> None:
-    """Write one page with the figures, the curves, pictures of `labels` on `cine`, and remarks.
+    """Write one page with the figures, curves, bull's-eyes, `labels` on `cine`, and remarks.
 
     `labels` is a result or an array. The page is A4, or longer if the remarks need it.
     """
     check_report_path(path)
     page = Figure((_WIDTH, _HEIGHT), dpi=150)
-    _text(page, _MARGIN, 0.7, _cut(title, 48) or "Measurements", 15, weight="bold")
-    _text(page, _MARGIN, 0.92, _describe(measurements), color=_GREY)
-    top = _draw_figures(page, 1.3, measurements)
-    top = _draw_curves(page, top + 0.25, measurements)
+    _text(page, _MARGIN, 0.6, _cut(title, 48) or "Measurements", 15, weight="bold")
+    _text(page, _MARGIN, 0.8, _describe(measurements), color=_GREY)
+    top = _draw_figures(page, 1.05, measurements)
+    top = _draw_curves(page, top + 0.15, measurements)
+    if measurements.regional:
+        top = _draw_bullseyes(page, top, measurements.regional)
     top = _draw_pictures(page, top, measurements, labels, cine)
-    bottom = max(_draw_remarks(page, top + 0.25, measurements) + _FOOTER, _HEIGHT)
+    bottom = max(_draw_remarks(page, top + 0.12, measurements) + _FOOTER, _HEIGHT)
     footer = f"Made with cinetrack {__version__}. For research, not diagnosis."
     _text(page, _MARGIN, bottom - 0.4, footer, 7, color=_GREY)
     # Drawn in memory, because matplotlib would hide why a write to disk failed.
@@ -99,28 +106,55 @@ def _describe(measurements: Measurements) -> str:
 
 
 def _draw_figures(page: Figure, top: float, measurements: Measurements) -> float:
-    """The left ventricle in one column and the rest in another, each index beside its figure."""
+    """Columns for the left ventricle, the rest and the wall, each index beside its figure."""
     figures = measurements.figures
     indices = {figure.index_of: figure for figure in figures.values()}
-    columns: tuple[list[str], list[str]] = [], []
+    columns: tuple[list[str], ...] = [], [], []
     for key, figure in figures.items():
         if figure.index_of is None:
-            columns[figure.role not in ("lv", "wall")].append(key)
+            is_left = figure.role in ("lv", "wall")
+            columns[2 if figure.quantity in WALL_FIGURES else not is_left].append(key)
     for place, keys in enumerate(filter(None, columns)):
-        left = _MARGIN + place * (_TEXT_WIDTH / 2 + 0.1)
+        left = _MARGIN + place * _COLUMN
         for row, key in enumerate(keys):
-            y = top + row * _ROW
-            weight = "bold" if figures[key].quantity == "ef" else "normal"
-            _text(page, left, y, figures[key].title, weight=weight)
-            _text(page, left + 2.6, y, figures[key].text, weight=weight, ha="right")
-            if indexed := indices.get(key):
-                _text(page, left + 3.45, y, indexed.text, ha="right", color=_GREY)
+            y, right = top + row * _ROW, min(left + _COLUMN - 0.15, _WIDTH - _MARGIN + 0.1)
+            style: dict[str, Any] = {
+                "weight": "bold" if figures[key].quantity == "ef" else "normal"
+            }
+            _text(page, left, y, figures[key].title, 7, **style)
+            indexed = indices.get(key)
+            _text(page, right - 0.7 * bool(indexed), y, figures[key].text, 7, ha="right", **style)
+            if indexed:
+                _text(page, right, y, indexed.text, 6, ha="right", color=_GREY)
     return top + max(map(len, columns)) * _ROW
 
 
+def _draw_bullseyes(page: Figure, top: float, wall: Regional) -> float:
+    quantities = wall.main_quantities()
+    side, named = _TEXT_WIDTH / 5, wall.layout.rotation is not None
+    for place, (title, quantity) in enumerate(quantities.items()):
+        left, scale = _MARGIN + place * side, Scale.of(wall, quantity)
+        axes = _axes(page, left, top + 0.05, side, side)
+        for wedge in wedges(wall, wall.values[quantity.key], scale):
+            axes.fill(*wedge.outline.T, facecolor=wedge.colour, edgecolor="white", linewidth=0.6)
+            x, y = wedge.middle
+            axes.text(x, y, wedge.text, color=wedge.ink, size=5, ha="center", va="center")
+        for angle, name in SIDES.items() if named and not place else ():
+            y, x = 1.08 * direction_of(angle)
+            turn = -angle * (angle != 180)
+            axes.text(x, y, name, rotation=turn, color=_GREY, size=5, ha="center", va="center")
+        axes.set(xlim=(-1.14, 1.14), ylim=(1.14, -1.14))
+        axes.set_axis_off()
+        _text(page, left + side / 2, top, f"{title} ({quantity.unit})", 7.5, ha="center")
+    weakest = f" Least shortening: {wall.weakest.title}." if wall.weakest else ""
+    key = "Thickness at ED, strain at ES. Red: thin, weak or late. Grey: unreliable."
+    _text(page, _MARGIN, top + side + 0.15, key + weakest, 6.5, color=_GREY)
+    return top + side + 0.39
+
+
 def _draw_curves(page: Figure, top: float, measurements: Measurements) -> float:
-    height, strain = 1.9, measurements.strain
-    width = _TEXT_WIDTH - 0.5 if strain is None else 3.9
+    strain, wall = measurements.strain, measurements.regional
+    height, width = 1.1 if wall else 1.9, _TEXT_WIDTH - 0.5 if strain is None else 3.1
     sizes = _axes(page, _MARGIN + 0.5, top, width, height)
     colours = label_colours(measurements)
     shown = list(dict.fromkeys([*measurements.roles.values(), *measurements.curves]))[:_MOST_CURVES]
@@ -131,15 +165,27 @@ def _draw_curves(page: Figure, top: float, measurements: Measurements) -> float:
     _finish_plot(sizes, f"{measurements.curve_title} ({measurements.curve_unit})", measurements)
     if len(shown) < len(measurements.curves):
         sizes.plot([], " ", label=f"and {len(measurements.curves) - len(shown)} more labels")
-    legend = sizes.legend(loc="upper left", bbox_to_anchor=(0, -0.2), ncols=5, fontsize=7.5)
+    legend = sizes.legend(
+        loc="upper left", bbox_to_anchor=(0, -0.36 / height), ncols=5, fontsize=7.5
+    )
     legend.set_frame_on(False)
     for entry in legend.get_texts():
         entry.set_parse_math(False)
     if strain is not None:
-        axes = _axes(page, _WIDTH - _MARGIN - 2.0, top, 2.0, height)
-        axes.plot(strain, ".-", color=colours[measurements.roles["lv"]], ms=4)
-        _finish_plot(axes, "LV strain (%)", measurements)
-    return top + height + 0.95
+        axes = _axes(page, _WIDTH - _MARGIN - 2.8, top, 2.8, height)
+        if wall and (curves := wall.strains.get("mid_circumferential")):
+            for segment in wall.segments:
+                if segment.key not in wall.unreliable:
+                    axes.plot(curves[segment.key], color=LEVEL_COLOURS[segment.level], lw=0.5)
+            axes.plot(curves[WHOLE], color="black")
+            _finish_plot(axes, "Mid-wall strain (%)", measurements)
+            for place, level in enumerate(level for level in LEVELS if level in curves):
+                x, y = _WIDTH - _MARGIN - 0.9 + 0.33 * place, top + height + 0.35
+                _text(page, x, y, level, 7, color=LEVEL_COLOURS[level], ha="center")
+        else:
+            axes.plot(strain, ".-", color=colours[measurements.roles["lv"]], ms=4)
+            _finish_plot(axes, "LV strain (%)", measurements)
+    return top + height + 0.74
 
 
 def _finish_plot(axes: Axes, quantity: str, measurements: Measurements) -> None:
@@ -174,7 +220,7 @@ def _draw_pictures(
     rows = [[(frame, tile) for tile in tiles.of_frame(frame)] for frame in frames]
     if len(slices) == 1:
         rows = [[row[0] for row in rows]]
-    pitch = min(_TEXT_WIDTH / len(rows[0]), 1.2)
+    pitch = min(_TEXT_WIDTH / len(rows[0]), 0.9 if measurements.regional else 1.2)
     width, height = (pitch - 0.04) * np.array(tiles.size) / max(tiles.size)
     for row in rows:
         for column, (frame, tile) in enumerate(row):
@@ -182,13 +228,28 @@ def _draw_pictures(
             axes = _axes(page, left, top, width, height)
             axes.imshow(tile, interpolation="none")
             axes.set_axis_off()
+            if measurements.regional:
+                _draw_segments(
+                    axes, tiles, measurements.regional, frame, slices[column % len(slices)]
+                )
             when = f"{phases[frame]} ({frame})" if frame in phases else f"Frame {frame}"
             if len(slices) == 1 or column == 0:
                 _text(page, left, top - 0.05, when, 8)
             if len(slices) > 1:
                 _text(page, left, top + height + 0.11, f"slice {slices[column]}", 6.5, color=_GREY)
-        top += height + 0.36
+        top += height + 0.32
     return top - 0.2
+
+
+def _draw_segments(axes: Axes, tiles: Tiles, wall: Regional, frame: int, z: int) -> None:
+    if z not in wall.lines or np.isnan(wall.lines[z][frame]).any():
+        return
+    axes.set_autoscale_on(False)
+    axes.plot(*tiles.place_of(wall.borders_on(z)[frame]).T, color="white", linewidth=0.5)
+    for segment, places in wall.middles_on(z).items():
+        style: dict[str, Any] = {"ha": "center", "va": "center", "clip_on": True}
+        x, y = tiles.place_of(places[frame])
+        axes.text(x, y, segment.mark, color="yellow", size=4, **style)
 
 
 def _draw_remarks(page: Figure, top: float, measurements: Measurements) -> float:

@@ -67,6 +67,7 @@ class Tiles:
         step = max(1, extent // int(2 * max(fit)))
         self._rows, self._columns = (slice(part.start, part.stop, step) for part in box)
 
+        self._box = box
         size_mm = np.multiply(covered[box].shape, (geometry.spacing_mm or (None, 1, 1))[1:])[::-1]
         # H.264 needs even sides.
         width, height = (2 * max(1, round(side / 2)) for side in size_mm * min(fit / size_mm))
@@ -88,6 +89,11 @@ class Tiles:
             outline = self._outline(labels)
             tile[outline] = self._inks[np.searchsorted(self._numbers, labels[outline])]
             yield Image.fromarray(tile)
+
+    def place_of(self, points: Array) -> Array:
+        """Where `points` (..., 2), as (y, x) in the cine's pixels, lie in a tile, as (x, y)."""
+        starts, stops = np.transpose([(side.start, side.stop) for side in self._box])
+        return np.asarray(((points - starts + 0.5) / (stops - starts))[..., ::-1] * self.size - 0.5)
 
     def _planes(self, frame: int) -> Array:
         return np.asarray(self._images[frame, :, self._rows, self._columns])[self._slices]

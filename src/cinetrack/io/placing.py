@@ -118,6 +118,7 @@ def _turned(case: Case, alignment: Alignment, like: Geometry) -> Case:
         anchors=turned(case.anchors) if case.tracked else Anchors.from_labels(labels),
         run_anchors=case.run_anchors and turned(case.run_anchors),
         calibration=case.calibration.turned(alignment.axes),
+        options=case.options.turned(alignment.axes, alignment.flipped, like.shape[1]),
         landmarks=case.landmarks and case.landmarks.moved(moved),
         images_digest=None,
         slice_tracks=(),

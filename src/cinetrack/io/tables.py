@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from cinetrack.analysis.measuring.measurements import Measurements
+from cinetrack.analysis.table import Table
 from cinetrack.cine import Array, Geometry
 from cinetrack.errors import CinetrackError
 from cinetrack.io import grid
-from cinetrack.io.atomic import PathLike, atomic_files, atomic_write
+from cinetrack.io.atomic import PathLike, atomic_files, atomic_write, check_writable, writing
 from cinetrack.labels import box_round, labels_in
 
 #: A spreadsheet runs a cell that starts with one of these as a formula.
@@ -34,22 +35,43 @@ def write_csv(
         csv.writer(file).writerows(map(_cell, row) for row in chain([header], rows))
 
 
-def measurement_paths(path: PathLike) -> list[Path]:
-    """The files of `write_measurements`: the figures, the curves and the regions."""
+def measurement_paths(path: PathLike, *, optional: bool = False) -> list[Path]:
+    """The files that `write_measurements` always writes and, with `optional`, those that it may."""
     path = _csv_path(path)
-    return [path, *(path.with_stem(f"{path.stem}-{part}") for part in ("curves", "regions"))]
+    parts = ("curves", "regions", *("segments", "strain", "beats") * optional)
+    return [path, *(path.with_stem(f"{path.stem}-{part}") for part in parts)]
 
 
 def write_measurements(
     path: PathLike, measurements: Measurements, overwrite: bool = False
 ) -> list[Path]:
-    """Write the figures to `path`, and beside it `*-curves` and `*-regions`: all three or none."""
-    paths = measurement_paths(path)
-    tables = measurements.figure_table(), measurements.curve_table(), measurements.regions
+    """Write the figures to `path`, and beside it the other tables that there are: all or none.
+
+    With `overwrite`, an earlier table of a kind that these measurements lack is removed, since it
+    would pass for theirs.
+    """
+    paths, wall = measurement_paths(path, optional=True), measurements.regional
+    tables: tuple[Table | None, ...] = (
+        measurements.figure_table(),
+        measurements.curve_table(),
+        measurements.regions,
+        wall.table() if wall else None,
+        wall.strain_table(measurements.geometry.frame_interval_ms)
+        if wall and wall.strains
+        else None,
+        measurements.beat_table() if measurements.beats else None,
+    )
+    written = {target: table for target, table in zip(paths, tables, strict=True) if table}
+    stale = [target for target in paths if target not in written and target.is_file()]
+    for target in stale:
+        check_writable(target, overwrite=overwrite)
     with atomic_files(paths[0].parent, overwrite=overwrite, name=paths[0]) as drafts:
-        for target, table in zip(paths, tables, strict=True):
+        for target, table in written.items():
             write_csv(drafts / target.name, *table)
-    return paths
+    for target in stale:
+        with writing(target):
+            target.unlink()
+    return list(written)
 
 
 def _csv_path(path: PathLike) -> Path:

@@ -30,7 +30,7 @@ def follow(cine: Cine, z: int, frames: range, labels: Any = None) -> Iterator[tu
     """
     planes = frames_of(cine.data, frames, z)
     first = next(planes)
-    levels = _Levels(first)
+    levels = Levels(first)
     reference = template = levels.of(first)
     outlines = None if labels is None else _Outlines(labels[frames[0], z])
     mesh = at_rest(reference.shape)
@@ -65,7 +65,7 @@ class _Outlines:
         return align(padded(before), padded(after), guess, outlines)
 
 
-class _Levels:
+class Levels:
     """Turns a slice's planes into grey images, on the scale of its `reference`."""
 
     def __init__(self, reference: Array) -> None:

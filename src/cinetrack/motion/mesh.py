@@ -31,6 +31,14 @@ def padded(image: Array) -> Array:
     return np.array(image, f32, order="C")
 
 
+def moved(mesh: Array, points: Array) -> Array:
+    """Where `mesh` takes `points` (n, 2), as (y, x)."""
+    from scipy.ndimage import map_coordinates
+
+    moves = [map_coordinates(axis, points.T / 2, float, order=1, mode="nearest") for axis in mesh]
+    return np.asarray(points + np.transpose(moves))
+
+
 @subroutine
 def halve_row(row: Array, out: Array) -> None:
     """Blur `row` and keep its values at the nodes."""

@@ -14,7 +14,7 @@ import numpy as np
 from cinetrack.cine import Array, Cine, Shape
 from cinetrack.curves.sampling import ONE, f32, pulled_back, warped
 from cinetrack.errors import CinetrackError
-from cinetrack.motion.mesh import at_pixels, at_rest, padded
+from cinetrack.motion.mesh import at_pixels, at_rest, moved, padded
 from cinetrack.notes import Note
 from cinetrack.wording import counted
 
@@ -100,7 +100,7 @@ class Motion:
             if frame != self.reference:
                 starts = _origins(self._meshes[frame, z], starts)
             for t in range(frames):
-                carried[t, own, 1:] = _moved(self._meshes[t, z], starts)
+                carried[t, own, 1:] = moved(self._meshes[t, z], starts)
         return carried
 
     def stilled(self) -> Cine:
@@ -154,14 +154,6 @@ def _checked_points(given: Any) -> Array:
     return points.reshape(-1, 3)
 
 
-def _moved(mesh: Array, points: Array) -> Array:
-    from scipy.ndimage import map_coordinates
-
-    moves = [map_coordinates(axis, points.T / 2, float, order=1, mode="nearest") for axis in mesh]
-    moved: Array = points + np.transpose(moves)
-    return moved
-
-
 def _origins(mesh: Array, targets: Array) -> Array:
     """The points that `mesh` moves to `targets`, by Newton's method from the nearest node."""
     from scipy.spatial import KDTree
@@ -170,8 +162,8 @@ def _origins(mesh: Array, targets: Array) -> Array:
     landed = nodes + mesh.reshape(2, -1).T
     points: Array = nodes[KDTree(landed).query(targets)[1]]
     for _ in range(_NEWTON_STEPS):
-        here = _moved(mesh, points)
-        slopes = np.dstack([_moved(mesh, points + nudge) - here for nudge in 0.01 * np.eye(2)])
+        here = moved(mesh, points)
+        slopes = np.dstack([moved(mesh, points + nudge) - here for nudge in 0.01 * np.eye(2)])
         step = (np.linalg.pinv(slopes / 0.01) @ (targets - here)[..., None])[..., 0]
         # The slopes hold for about a cell, so a step is not much longer than the way left.
         most = 1 + np.abs(targets - here).max(axis=1, keepdims=True)

@@ -46,7 +46,7 @@ class Phantom:
     end_systole: int
 
 
-class _Section:
+class Section:
     """One slice of one frame, in mm. The right ventricle is a disc less the left ventricle."""
 
     def __init__(self, depth: float, contraction: float) -> None:
@@ -69,6 +69,19 @@ class _Section:
             return np.pi * (self.wall_radius**2 - self.cavity_radius**2)
         shared = overlap_of_discs(self.right_radius, self.wall_radius, self.right_offset)
         return float(np.pi * self.right_radius**2 - shared)
+
+
+class Grid:
+    """The pixels' places: `y` and `x` in mm from the cavity's centre, and the slices' `depths`."""
+
+    def __init__(self, size: int, pixel_aspect: float, slices: int) -> None:
+        column_mm = FIELD_OF_VIEW_MM / size
+        row_mm, rows = column_mm * pixel_aspect, round(size / pixel_aspect)
+        y = (np.arange(rows, dtype=np.float32) - (rows - 1) / 2) * row_mm - _CENTRE_YX_MM[0]
+        x = (np.arange(size, dtype=np.float32) - (size - 1) / 2) * column_mm - _CENTRE_YX_MM[1]
+        self.y, self.x, self.pixel_mm = y[:, None], x[None], max(row_mm, column_mm)
+        self.spacing_mm = STACK_LENGTH_MM / slices if slices > 1 else None, row_mm, column_mm
+        self.depths = np.linspace(0, 1, slices) if slices > 1 else np.array([0.4])
 
 
 def beating_heart(
@@ -97,32 +110,21 @@ def beating_heart(
         Chooses the texture and the noise.
     """
     rng = np.random.default_rng(random_seed)
-    column_mm = FIELD_OF_VIEW_MM / size
-    row_mm = column_mm * pixel_aspect
-    step_mm = STACK_LENGTH_MM / slices if slices > 1 else None
-    rows = round(size / pixel_aspect)
-    y = ((np.arange(rows, dtype=np.float32) - (rows - 1) / 2) * row_mm - _CENTRE_YX_MM[0])[:, None]
-    x = ((np.arange(size, dtype=np.float32) - (size - 1) / 2) * column_mm - _CENTRE_YX_MM[1])[None]
-
-    end_systole = min(frames - 1, max(1, round(END_SYSTOLE_PHASE * frames)))
-    depths = np.linspace(0, 1, slices) if slices > 1 else [0.4]
+    grid, end_systole = Grid(size, pixel_aspect, slices), end_systole_of(frames)
+    step_mm = grid.spacing_mm[0]
     sections = [
-        [_Section(depth, contraction) for depth in depths]
-        for contraction in _contraction(frames, end_systole)
+        [Section(depth, contraction) for depth in grid.depths]
+        for contraction in contraction_at(phases_of(frames, end_systole))
     ]
-    texture = ndimage.gaussian_filter(
-        rng.standard_normal((slices, _TEXTURE_SAMPLES, _TEXTURE_SAMPLES)), (1, 1.6, 1.6)
-    )
-    texture /= texture.std()
+    texture = texture_of(slices, rng)
 
-    pixels = np.empty((frames, slices, rows, size), np.uint16)
+    pixels = np.empty((frames, slices, len(grid.y), size), np.uint16)
     truth = np.empty(pixels.shape, np.uint8)
     for frame, z in np.ndindex(frames, slices):
-        image, truth[frame, z] = _draw(
-            sections[frame][z], y, x, texture[z], max(row_mm, column_mm), dark_blood
+        image, truth[frame, z] = draw(
+            sections[frame][z], grid.y, grid.x, texture[z], grid.pixel_mm, dark_blood
         )
-        real, imaginary = noise * rng.standard_normal((2, rows, size), np.float32)
-        pixels[frame, z] = np.rint(_GREY_LEVELS * np.hypot(image + real, imaginary))
+        pixels[frame, z] = with_noise(image, noise, rng)
 
     seed = np.zeros_like(truth)
     seed[0] = truth[0]
@@ -131,7 +133,7 @@ def beating_heart(
         for label in LABEL_NAMES
     }
     return Phantom(
-        cine=Cine(pixels, (step_mm, row_mm, column_mm), HEARTBEAT_MS / frames),
+        cine=Cine(pixels, grid.spacing_mm, HEARTBEAT_MS / frames),
         seed=seed,
         truth=truth,
         areas_mm2=areas,
@@ -143,13 +145,16 @@ def beating_heart(
     )
 
 
-def _contraction(frames: int, end_systole: int) -> Array:
-    """Per frame, with systole stretched to end on a frame."""
-    knots = [0, end_systole or 0.5, frames]
-    return contraction_at(np.interp(np.arange(frames), knots, [0, END_SYSTOLE_PHASE, 1]))
+def end_systole_of(frames: int) -> int:
+    return min(frames - 1, max(1, round(END_SYSTOLE_PHASE * frames)))
 
 
-def contraction_at(phase: Array) -> Array:
+def phases_of(frames: int, end_systole: int) -> Array:
+    """Each frame's place in the beat, from 0 to 1, such that one is at end systole exactly."""
+    return np.interp(np.arange(frames), [0, end_systole or 0.5, frames], [0, END_SYSTOLE_PHASE, 1])
+
+
+def contraction_at(phase: Array | float) -> Array:
     """From 0 to 1 over a beat: ejection, early filling, a pause, then the atrium's kick."""
 
     def ramp(start: float, end: float) -> Array:
@@ -159,8 +164,21 @@ def contraction_at(phase: Array) -> Array:
     return np.asarray(ramp(0, END_SYSTOLE_PHASE) - filling - 0.2 * ramp(0.8, 1))
 
 
-def _draw(
-    section: _Section, y: Array, x: Array, texture: Array, pixel_mm: float, dark_blood: bool
+def texture_of(slices: int, rng: np.random.Generator) -> Array:
+    """The grain of each slice's tissue."""
+    noise = rng.standard_normal((slices, _TEXTURE_SAMPLES, _TEXTURE_SAMPLES))
+    texture: Array = ndimage.gaussian_filter(noise, (1, 1.6, 1.6))
+    return texture / float(texture.std())
+
+
+def with_noise(image: Array, noise: float, rng: np.random.Generator) -> Array:
+    """Whole grey levels, with Rician noise."""
+    real, imaginary = noise * rng.standard_normal((2, *image.shape), np.float32)
+    return np.asarray(np.rint(_GREY_LEVELS * np.hypot(image + real, imaginary)))
+
+
+def draw(
+    section: Section, y: Array, x: Array, texture: Array, pixel_mm: float, dark_blood: bool
 ) -> tuple[Array, Array]:
     """The image without noise, and its labels; `y` and `x` are mm from the cavity's centre."""
     radius = np.hypot(y, x)
@@ -191,7 +209,7 @@ def _draw(
     return image, labels
 
 
-def _moving_texture(section: _Section, y: Array, x: Array, radius: Array, texture: Array) -> Array:
+def _moving_texture(section: Section, y: Array, x: Array, radius: Array, texture: Array) -> Array:
     """The texture where each point lay at rest. The wall drags its surroundings, less far out."""
     drag = np.exp(-((np.maximum(radius - section.wall_radius, 0) / 25) ** 2))
     swept = (section.resting_radius**2 - section.cavity_radius**2) * drag

@@ -27,7 +27,7 @@ def ejection_fraction(sizes):
 
 
 def test_every_figure_matches_the_phantoms_exact_value(heart):
-    found = measure(heart.truth, heart.cine, {"height_cm": 180, "weight_kg": 80})
+    found = measure(heart.truth, heart.cine, {"height_cm": 180, "weight_kg": 80}, regional=False)
     assert (found.end_diastole, found.end_systole) == (0, heart.end_systole)
     radii = heart.cavity_radii_mm.sum(axis=1)
     exact = {"wall_mass_g": 1.05 * heart.volumes_ml[2][0]}
@@ -41,7 +41,11 @@ def test_every_figure_matches_the_phantoms_exact_value(heart):
         "lv_ef_percent": ejection_fraction(heart.volumes_ml[3]),
         "rv_ef_percent": ejection_fraction(heart.volumes_ml[1]),
         "lv_gcs_percent": 100 * (radii.min() / radii[0] - 1),
+        "heart_rate_bpm": 60_000 / 900,
     }
+    for role in "lv", "rv":
+        output = exact[f"{role}_sv_ml"] * exact["heart_rate_bpm"] / 1000
+        exact |= {f"{role}_co_l_per_min": output, f"{role}_co_l_per_min_per_m2": output / 2}
     figures = {key: value for key, value in values(found).items() if "per_s" not in key}
     # Counting pixels of 1.2 × 1.5 mm is exact to about 1%.
     assert figures == pytest.approx(exact, rel=0.015)
@@ -66,8 +70,8 @@ def test_the_phases_are_found_wherever_the_beat_starts(heart):
 def test_labels_on_two_frames_give_the_same_figures_but_no_rates(heart):
     sparse = heart.seed.copy()
     sparse[heart.end_systole] = heart.truth[heart.end_systole]
-    found, full = measure(sparse, heart.cine), values(measure(heart.truth, heart.cine))
-    assert values(found) == {key: value for key, value in full.items() if "per_s" not in key}
+    found, full = (measure(labels, heart.cine, regional=False) for labels in (sparse, heart.truth))
+    assert values(found) == {key: it for key, it in values(full).items() if "per_s" not in key}
     assert np.isnan(found.curves[3][1])
 
 
@@ -180,7 +184,9 @@ def test_mass_comes_from_the_frame_that_has_the_wall(heart):
 @pytest.mark.parametrize("spacing", [None, (None, 1.5, 1.2)])
 def test_there_are_no_millilitres_without_a_spacing(heart, spacing):
     found = measure(heart.truth, replace(heart.cine, spacing_mm=spacing))
-    assert {figure.unit for figure in found.figures.values()} == {"voxels", "%"}
+    assert not any("mL" in it.unit or "L/" in it.unit for it in found.figures.values())
+    assert ("wall_thickness_ed_mm" in found.figures) == (spacing is not None)
+    assert "wall_mass_g" not in found.figures
     exact = ejection_fraction(heart.volumes_ml[3])
     assert values(found)["lv_ef_percent"] == pytest.approx(exact, abs=0.5)
 
@@ -195,8 +201,8 @@ def test_there_are_no_rates_without_a_frame_time(heart):
 def test_one_slice_of_a_stack_gives_areas_only(heart):
     labels = np.zeros_like(heart.truth)
     labels[:, 1] = heart.truth[:, 1]
-    found = measure(labels, heart.cine)
-    assert {figure.unit for figure in found.figures.values()} == {"mm²", "%"}
+    found = measure(labels, heart.cine, regional=False)
+    assert {figure.unit for figure in found.figures.values()} == {"mm²", "%", "bpm"}
     assert "lv_ef_percent" not in found.figures
     areas = heart.areas_mm2[3][:, 1]
     assert values(found)["lv_eda_mm2"] == pytest.approx(areas[0], rel=0.015)
@@ -221,8 +227,8 @@ def test_a_series_of_one_image_a_beat_has_no_ejection_fraction(heart, images):
 
 
 @pytest.mark.parametrize("images", [True, False])
-@pytest.mark.parametrize("frames", [[0] * 10, list(range(8)), [*range(20)] * 2])
-def test_a_still_series_half_a_beat_and_two_beats_have_none_either(heart, frames, images):
+@pytest.mark.parametrize("frames", [[0] * 10, list(range(8))])
+def test_a_still_series_and_half_a_beat_have_none_either(heart, frames, images):
     found = measure(heart.truth[frames], Cine(heart.cine.data[frames]) if images else None)
     assert not found.one_heartbeat
     assert not found.figures
@@ -243,7 +249,7 @@ def test_a_shape_that_does_not_beat_is_not_called_a_ventricle(heart):
 
 def test_one_frame_has_volumes_and_mass(heart):
     found = measure(heart.truth[:1], replace(heart.cine, data=heart.cine.data[:1]))
-    assert set(found.figures) == {"lv_edv_ml", "wall_mass_g", "rv_edv_ml"}
+    assert set(found.figures) == {"lv_edv_ml", "wall_mass_g", "rv_edv_ml", "wall_thickness_ed_mm"}
 
 
 def test_a_result_tracked_forward_only_is_still_a_heartbeat(small_heart):
@@ -337,7 +343,7 @@ def test_longitudinal_strain_leaves_out_the_valve(long_axis):
 def test_longitudinal_strain_needs_the_wall(long_axis):
     found = measure(long_axis[0] == 1, options=BEAT | {"view": "long-axis"})
     assert found.strain is None
-    assert "mark the valve" in found.withheld[-1]
+    assert any("mark the valve" in note for note in found.withheld)
 
 
 def test_strain_from_pixels_matches_yorks_drawn_outlines(data_dir):
@@ -391,14 +397,15 @@ def test_the_kind_of_array_changes_nothing(small_heart, convert):
     cine, truth = small_heart.cine, small_heart.truth
     found = measure(convert(truth), replace(cine, data=convert(cine.data)))
     plain = measure(truth, cine)
-    assert (found.figures, found.regions) == (plain.figures, plain.regions)
+    assert values(found) == pytest.approx(values(plain), rel=1e-4)
+    assert found.regions == plain.regions
 
 
 def test_flipping_transposing_and_renumbering_change_no_figure(heart):
     step, row, column = heart.cine.spacing_mm
     turned = np.array([0, 70_000, 1, 2], np.uint32)[heart.truth][:, ::-1, ::-1].swapaxes(2, 3)
     geometry = replace(heart.cine.geometry, shape=turned.shape, spacing_mm=(step, column, row))
-    expected = values(measure(heart.truth, heart.cine))
+    expected = values(measure(heart.truth, heart.cine.geometry))
     assert values(measure(turned, geometry)) == pytest.approx(expected, rel=1e-3)
 
 

@@ -1,14 +1,17 @@
 """Measure labels over time: cardiac function for a heart, sizes and places for anything."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
 from cinetrack.analysis.belonging import MISFIT, check_images
+from cinetrack.analysis.measuring.beats import add_medians, split_beats
 from cinetrack.analysis.measuring.coverage import leave_out_strays, warn_if_cut_off, whole_frames
-from cinetrack.analysis.measuring.findings import Findings
-from cinetrack.analysis.measuring.heartbeat import why_no_heartbeat
+from cinetrack.analysis.measuring.findings import Cycle, Findings
+from cinetrack.analysis.measuring.heartbeat import rhythm_of
+from cinetrack.analysis.measuring.lags import find_lags
 from cinetrack.analysis.measuring.measurements import Measurements
 from cinetrack.analysis.measuring.options import (
     Calibration,
@@ -16,20 +19,24 @@ from cinetrack.analysis.measuring.options import (
     Options,
     resolve_options,
 )
-from cinetrack.analysis.measuring.phases import find_phases
+from cinetrack.analysis.measuring.phases import find_phases, find_right_phases
+from cinetrack.analysis.measuring.regional import add_regional
 from cinetrack.analysis.measuring.regions import find_regions
 from cinetrack.analysis.measuring.roles import find_roles
-from cinetrack.analysis.measuring.strain import add_strain
+from cinetrack.analysis.measuring.strain import add_strain, view_of
 from cinetrack.analysis.measuring.volumes import add_function, add_indexed
-from cinetrack.anchors import Place
-from cinetrack.cine import Cine, Geometry, geometry_of
+from cinetrack.anchors import Anchors, Place
+from cinetrack.cine import Array, Cine, Geometry, geometry_of
 from cinetrack.errors import CinetrackError
-from cinetrack.heart import ROLE_TITLES, Roles, named_roles, overruled
+from cinetrack.heart import ROLE_TITLES, Role, Roles, named_roles, overruled
 from cinetrack.labels import label_frame, label_series
 from cinetrack.progress import ProgressCallback, silent
+from cinetrack.tracking.heartbeat import Rhythm
 from cinetrack.tracking.result import DOUBTFUL, TrackResult
 from cinetrack.validation import values_set
 from cinetrack.wording import listed
+
+_LEFT: tuple[Role, ...] = ("lv", "wall")
 
 
 @runtime_checkable
@@ -46,6 +53,7 @@ def measure(
     cine: Cine | Geometry | None = None,
     options: Options = None,
     *,
+    regional: bool = True,
     progress: ProgressCallback | None = None,
 ) -> Measurements:
     """Measure `labels`. What the input cannot support is left out, and `withheld` says why.
@@ -60,6 +68,8 @@ def measure(
         refused with other images. A case's typed spacing and frame time win over both.
     options
         A `MeasureOptions`, or a mapping of its fields. They are laid over a case's own.
+    regional
+        Whether to measure the wall by segment too, which takes most of the time.
     """
     progress = progress or silent
     given = labels if isinstance(labels, TrackResult) else None
@@ -87,34 +97,34 @@ def measure(
 
     anchors = result.anchors if result else None
     given_names = given.label_names if given else {}
-    not_a_beat = why_no_heartbeat(findings, labels, images, result)
+    rhythm = rhythm_of(findings, labels, images, result)
     seen = find_roles(label_frame(labels, regions.fullest_frame()), regions.pixel)
     # Anything can be round or a crescent; without a beat, only a cavity in its wall is a heart.
     is_volume = result is not None and result.along == "slices" and len(labels) == 1
-    if (not_a_beat is not None or is_volume) and not {"lv", "wall"} <= seen.keys():
+    if (not rhythm.beats or is_volume) and not {"lv", "wall"} <= seen.keys():
         seen = {}
     roles = findings.roles = _roles(findings, seen, given_names)
+    if rhythm.beats == 1 and options.shift_slices is not False:
+        _put_in_step(findings)
     _add_curves(findings)
     leave_out_strays(findings, given.notes if given else ())
-    if not_a_beat is not None:
-        findings.withhold(
-            "not-a-heartbeat",
-            "No ejection fraction or other cardiac figures: this is not taken as one heartbeat, "
-            f"because {not_a_beat}.",
-        )
-    elif not roles:
-        findings.withhold(
-            "no-ventricle",
-            "No cardiac figures: no label has the shape of a ventricle. If one is, choose it.",
-        )
-    else:
-        findings.phases = find_phases(findings, anchors)
-        add_function(findings)
-    view, strain = add_strain(findings, labels, progress)
-    add_indexed(findings)
+    beats = _beats(findings, rhythm, anchors)
+    view = view_of(beats[0], labels) if beats else options.view
+    strains = []
+    for beat in beats:
+        beat.rv_phases = find_right_phases(beat, anchors)
+        add_function(beat)
+        strains.append(add_strain(beat, labels, view, progress))
+    wall = None
+    if regional:
+        in_doubt = _wall_in_doubt(findings, result)
+        wall = add_regional(findings, beats, labels, images, in_doubt, view, progress)
+    for beat in beats or [findings]:
+        add_indexed(beat)
+    several = add_medians(findings, beats) if beats and rhythm.beats != 1 else ()
 
     doubtful = np.flatnonzero((result.doubt > DOUBTFUL).any(axis=1)).tolist() if result else []
-    if at_phase := set(doubtful).intersection(findings.phases):
+    if at_phase := set(doubtful).intersection([*findings.phases, *findings.rv_phases]):
         text = (
             f"The figures rest on {listed('frame', at_phase)}, where the tracking is doubtful. "
             "Look at the outlines there."
@@ -128,20 +138,24 @@ def measure(
         geometry=geometry,
         roles=roles,
         label_names=names | {label: ROLE_TITLES[role] for role, label in roles.items()},
-        one_heartbeat=not_a_beat is None and geometry.shape[0] > 1,
+        one_heartbeat=rhythm.beats == 1 and geometry.shape[0] > 1,
         view=view,
         end_diastole=findings.phases[0],
         end_systole=findings.phases[1],
+        rv_end_diastole=findings.rv_phases[0] if "rv" in roles else None,
+        rv_end_systole=findings.rv_phases[1] if "rv" in roles else None,
         curves=findings.curves,
         curve_unit=findings.unit,
-        strain=strain,
+        strain=_joined([strain for strain in strains if strain is not None]),
         doubtful_frames=tuple(doubtful),
         drawn_frames=tuple(anchors.frames) if anchors else (),
         figures=findings.figures,
-        warnings=tuple(findings.warnings),
+        regional=wall,
+        beats=several,
+        warnings=tuple(dict.fromkeys(findings.warnings)),
         withheld=tuple(dict.fromkeys(findings.withheld)),
         conventions=tuple(dict.fromkeys(findings.conventions)),
-        region_records=regions,
+        region_records=findings.regions,
     )
 
 
@@ -156,7 +170,8 @@ def _geometry(
         raise CinetrackError(
             f"The labels are {shape} in (t, z, y, x), but the cine is {tuple(geometry.shape)}."
         )
-    for frame in options.end_diastole, options.end_systole:
+    phases = options.end_diastole, options.end_systole
+    for frame in *phases, options.rv_end_diastole, options.rv_end_systole:
         if frame is not None and frame >= shape[0]:
             raise CinetrackError(
                 f"There is no frame {frame}: there are {shape[0]}, counted from 0."
@@ -187,6 +202,57 @@ def _roles(findings: Findings, seen: Roles, names: Mapping[int, str]) -> Roles:
         )
         findings.define("roles", f"Label {', '.join(parts)}.")
     return roles
+
+
+def _put_in_step(findings: Findings) -> None:
+    """Have each slice that is out of step measured on its own phases, and say so."""
+    regions, label = findings.regions, findings.roles.get("lv")
+    lags = find_lags(regions.pixels(label)) if label else {}
+    findings.regions = replace(regions, lags=lags)
+    for z, lag in sorted(lags.items()):
+        text = (
+            f"Slice {z} is out of step with the others, so it is measured on its own phases: its "
+            f"frame {lag} counts as frame 0."
+        )
+        findings.warn("shifted-slice", text, label=label, frames=[lag], slices=[z])
+
+
+def _beats(findings: Findings, rhythm: Rhythm, anchors: Anchors | None) -> list[Findings]:
+    """The findings of each beat, with its phases. Those of a lone beat are `findings` itself."""
+    if not rhythm.beats:
+        findings.withhold(
+            "not-a-heartbeat",
+            "No ejection fraction or other cardiac figures: this is not taken as one heartbeat, "
+            f"because {rhythm.reason}.",
+        )
+        return []
+    if not findings.roles:
+        findings.withhold(
+            "no-ventricle",
+            "No cardiac figures: no label has the shape of a ventricle. If one is, choose it.",
+        )
+        return []
+    if rhythm.beats != 1:
+        return split_beats(findings, rhythm.beats)
+    findings.phases = find_phases(findings, anchors)
+    findings.cycle = Cycle.whole(findings.regions.geometry.shape[0], findings.phases)
+    return [findings]
+
+
+def _wall_in_doubt(findings: Findings, result: TrackResult | None) -> Array:
+    """(t, z): where the tracker doubts the left ventricle or its wall."""
+    if result is None:
+        return np.zeros(findings.regions.geometry.shape[:2], bool)
+    own = [result.label_doubt.get(findings.roles.get(role, 0), result.doubt) for role in _LEFT]
+    return np.asarray(np.max(own, axis=0) > DOUBTFUL)
+
+
+def _joined(curves: list[Array]) -> Array | None:
+    """Curves that are NaN outside their own beats, as one. A beat's start overrules an end."""
+    joined = None
+    for curve in curves:
+        joined = curve if joined is None else np.where(np.isnan(curve), joined, curve)
+    return joined
 
 
 def _add_curves(findings: Findings) -> None:

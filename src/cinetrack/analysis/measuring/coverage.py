@@ -77,6 +77,11 @@ def leave_out_strays(findings: Findings, notes: Iterable[str]) -> None:
             findings.curves[label][list(note.frames)] = np.nan
 
 
+def narrows(areas: Array) -> bool:
+    """Whether a chamber with these `areas`, slice by slice, comes near its apex at either end."""
+    return bool(min(areas[0], areas[-1]) <= _MIDDLE * areas.max())
+
+
 def warn_if_cut_off(findings: Findings) -> None:
     """Say where the field of view, the stack or the drawing ends before a chamber does."""
     regions = findings.regions
@@ -100,8 +105,7 @@ def warn_if_cut_off(findings: Findings) -> None:
         if reached:
             by_stack.append(f"the {name}")
             ends |= reached
-        has_apex = min(largest[outlined[[0, -1]]]) <= _MIDDLE * largest.max()
-        if role != "wall" and len(reached) < 2 and not has_apex:
+        if role != "wall" and len(reached) < 2 and not narrows(largest[outlined]):
             text = (
                 f"The {name} does not narrow toward an apex on {listed('slice', outlined)}. Its "
                 "volumes are those of these slices alone."

@@ -1,4 +1,4 @@
-"""Whether a series may have an ejection fraction."""
+"""Whether a series shows a heart beating, so that it may have an ejection fraction."""
 
 from typing import Any
 
@@ -7,18 +7,23 @@ import numpy as np
 from cinetrack.analysis.measuring.findings import Findings
 from cinetrack.cine import Cine
 from cinetrack.labels import label_frame
-from cinetrack.tracking.heartbeat import FEWEST_FRAMES, judge_looks, judge_rhythm, judge_timing
+from cinetrack.tracking.heartbeat import (
+    FEWEST_FRAMES,
+    Rhythm,
+    judge_looks,
+    judge_rhythm,
+    judge_timing,
+)
 from cinetrack.tracking.params import PRESETS
 from cinetrack.tracking.result import TrackResult
 
 #: The weakest heart changes its size by more than this share; a still object may not.
 _LEAST_CHANGE = 0.02
+_ONE_BEAT = Rhythm(True, "it is taken as one heartbeat", 1.0)
 
 
-def why_no_heartbeat(
-    findings: Findings, labels: Any, images: Any, result: TrackResult | None
-) -> str | None:
-    """A clause that says why the series is not one heartbeat, or None if it is.
+def rhythm_of(findings: Findings, labels: Any, images: Any, result: TrackResult | None) -> Rhythm:
+    """How many beats the series shows and, if none, why.
 
     What the user has said decides. Else it takes the labels' sizes over time, the timing, and
     the `images` unless they are None.
@@ -28,17 +33,17 @@ def why_no_heartbeat(
     if said is None and result and result.params.cyclic != PRESETS[result.preset].get("cyclic"):
         said = result.params.cyclic
     if said is not None:
-        return None if said else "it was set not to be"
+        return _ONE_BEAT if said else Rhythm(False, "it was set not to be")
 
     totals = [regions.pixels(label).sum(axis=1) for label in regions.label_numbers]
     sizes = [total[total > 0] for total in totals]
     changes = [np.ptp(size) / size.max() for size in sizes if len(size) > 1]
     if changes and max(changes) < _LEAST_CHANGE:
-        return "the outlines hardly change in size"
+        return Rhythm(False, "the outlines hardly change in size")
     frames, interval_ms = regions.geometry.shape[0], regions.geometry.frame_interval_ms
     # One frame has no ejection fraction anyway, and its volumes and mass are sound.
     if frames == 1 or (result and result.cyclic):
-        return None
+        return _ONE_BEAT
     if result and result.rhythm and interval_ms == result.geometry.frame_interval_ms:
         rhythm = result.rhythm
     elif images is not None:
@@ -56,4 +61,4 @@ def why_no_heartbeat(
                 "heartbeat-assumed",
                 "With no images and no timing, it is taken on trust that this is one heartbeat.",
             )
-    return None if rhythm.beats == 1 else rhythm.reason
+    return rhythm

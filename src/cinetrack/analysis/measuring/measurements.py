@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from cinetrack.analysis.measuring.beats import Beat
 from cinetrack.analysis.measuring.findings import UNIT_KEYS, Figure
 from cinetrack.analysis.measuring.options import View
+from cinetrack.analysis.measuring.regional.result import Regional
 from cinetrack.analysis.measuring.regions import Regions
 from cinetrack.analysis.table import Cell, Table
 from cinetrack.cine import Array, Geometry
@@ -29,7 +31,12 @@ class Measurements:
     strain
         Per frame, in % of the outline's length at end diastole.
     figures
-        By a key that ends in the unit, such as "lv_edv_ml" or "rv_ef_percent".
+        By a key that ends in the unit, such as "lv_edv_ml" or "rv_ef_percent". Of several beats,
+        they are the medians.
+    regional
+        Thickness, thickening and strain by segment, where there is a wall in a short axis.
+    beats
+        Each whole beat of a series that has several.
     warnings
         Reasons to distrust the figures.
     withheld
@@ -45,12 +52,16 @@ class Measurements:
     view: View | None
     end_diastole: int | None
     end_systole: int | None
+    rv_end_diastole: int | None
+    rv_end_systole: int | None
     curves: Mapping[int, Array] = field(repr=False)
     curve_unit: str
     strain: Array | None = field(repr=False)
     doubtful_frames: tuple[int, ...]
     drawn_frames: tuple[int, ...]
     figures: Mapping[str, Figure]
+    regional: Regional | None = field(repr=False)
+    beats: tuple[Beat, ...] = field(repr=False)
     warnings: tuple[Note, ...]
     withheld: tuple[Note, ...]
     conventions: tuple[Note, ...] = field(repr=False)
@@ -70,15 +81,26 @@ class Measurements:
         rows: list[tuple[Cell, ...]] = [
             (key, figure.value, figure.unit, figure.title) for key, figure in self.figures.items()
         ]
-        for key, frame in ("end_diastole", self.end_diastole), ("end_systole", self.end_systole):
-            if frame is not None:
+        for key in "end_diastole", "end_systole", "rv_end_diastole", "rv_end_systole":
+            if (frame := getattr(self, key)) is not None:
                 rows.append((key, frame, "frame", "Counted from 0"))
+        if self.regional and (weakest := self.regional.weakest):
+            rows.append(("weakest_segment", weakest.number, "segment", weakest.name))
         for role, label in self.roles.items():
             rows.append((f"{role}_label", label, "label", self.label_names[label]))
         said = {"warning": self.warnings, "withheld": self.withheld, "convention": self.conventions}
         for kind, remarks in said.items():
             rows.extend((kind, None, None, remark) for remark in remarks)
         return Table(("name", "value", "unit", "description"), rows)
+
+    def beat_table(self) -> Table:
+        """A row for each of several beats, with its figures."""
+        rows: list[tuple[Cell, ...]] = []
+        for number, beat in enumerate(self.beats):
+            own = {key: figure.value for key, figure in beat.figures.items()}
+            frames = beat.frames[0], beat.end_systole, beat.frames[-1]
+            rows.append((number, *frames, *map(own.get, self.figures)))
+        return Table(("beat", "end_diastole", "end_systole", "last_frame", *self.figures), rows)
 
     def curve_table(self) -> Table:
         """A row a frame, with the size of each label."""

@@ -1,7 +1,7 @@
 """Area, centroid and mean intensity of every label on every plane, in any time series."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,8 @@ class Regions:
     geometry: Geometry
     #: As in a `TrackResult`.
     shares: Mapping[int, Array]
+    #: By how many frames each slice that is out of step is late.
+    lags: Mapping[int, int] = field(default_factory=dict)
 
     @property
     def label_numbers(self) -> list[int]:
@@ -53,15 +55,36 @@ class Regions:
         return self.records[start:stop]
 
     def pixels(self, label: int) -> Array:
-        """How many pixels `label` has on each plane, (t, z)."""
+        """How many pixels `label` has on each plane, (t, z), with all slices in step."""
         records = self.of(label)
         counts = np.zeros(self.geometry.shape[:2], np.intp)
         counts[records["frame"], records["z"]] = records["pixels"]
-        return counts
+        return self._in_step(counts)
 
     def counted(self, label: int) -> Array:
         """The same, with each plane by its share."""
-        return counted_pixels(self.pixels(label), self.shares.get(label))
+        shares = self._in_step(self.shares[label]) if label in self.shares else None
+        return counted_pixels(self.pixels(label), shares)
+
+    def _in_step(self, values: Array) -> Array:
+        """`values` (t, z), with each late slice's moved forward."""
+        values = values.copy()
+        for z, lag in self.lags.items():
+            values[:, z] = np.roll(values[:, z], -lag)
+        return values
+
+    def own_frames(self, frames: Any, z: int) -> Any:
+        """On which frames slice `z` shows the phases of `frames`."""
+        return (frames + self.lags.get(z, 0)) % self.geometry.shape[0]
+
+    def volume(self, labels: Any, frame: int) -> Array:
+        """The `labels` (z, y, x) at the phase of `frame`."""
+        volume = label_frame(labels, frame)
+        if self.lags:
+            volume = volume.copy()
+        for z in self.lags:
+            volume[z] = labels[self.own_frames(frame, z), z]
+        return volume
 
     def fullest_frame(self) -> int:
         """The frame with the most outlines and, of those, the most labelled pixels."""

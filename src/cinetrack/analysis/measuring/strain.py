@@ -9,7 +9,7 @@ from cinetrack.analysis.measuring.options import View
 from cinetrack.analysis.measuring.roles import Pixel, find_view, next_to
 from cinetrack.cine import Array
 from cinetrack.curves.outlines import largest, outlines_of, smooth_length
-from cinetrack.labels import box_round, label_frame
+from cinetrack.labels import box_round
 from cinetrack.progress import Progress, ProgressCallback
 from cinetrack.wording import listed
 
@@ -17,18 +17,27 @@ from cinetrack.wording import listed
 _MOSTLY_TOUCHING = 0.8
 
 
+def view_of(findings: Findings, labels: Any) -> View | None:
+    """As chosen, or as the left ventricle looks at end diastole."""
+    regions, roles, diastole = findings.regions, findings.roles, findings.phases[0]
+    if findings.options.view or "lv" not in roles or diastole is None:
+        return findings.options.view
+    if np.isnan(findings.curves[roles["lv"]][diastole]):
+        return None
+    return find_view(regions.volume(labels, diastole), roles, regions.pixel)
+
+
 def add_strain(
-    findings: Findings, labels: Any, progress: ProgressCallback
-) -> tuple[View | None, Array | None]:
-    """Add the end-systolic strain, if both phases are measured. Give the view, and the curve."""
-    regions, roles, view = findings.regions, findings.roles, findings.options.view
+    findings: Findings, labels: Any, view: View | None, progress: ProgressCallback
+) -> Array | None:
+    """Add the end-systolic strain, if both phases are measured, and give the curve."""
+    regions, roles = findings.regions, findings.roles
     diastole, systole = findings.phases
     if "lv" not in roles or diastole is None or systole is None:
-        return view, None
+        return None
     measured = np.isfinite(findings.curves[roles["lv"]])
     if not (measured[diastole] and measured[systole]):
-        return view, None
-    view = view or find_view(label_frame(labels, diastole), roles, regions.pixel)
+        return None
     drawn = (regions.pixels(roles["lv"]) > 0) & measured[:, None]
     wall = roles.get("wall") if view == "long-axis" else None
     if view == "long-axis":
@@ -40,7 +49,7 @@ def add_strain(
         progress(Progress(frame, len(planes), "Measuring strain"))
         lengths[frame] = sum(
             outline_length(plane == roles["lv"], regions.pixel, plane == wall if wall else None)
-            for plane in label_frame(labels, frame)[planes[frame]]
+            for plane in regions.volume(labels, frame)[planes[frame]]
         )
     strain: Array = 100 * (lengths / lengths[diastole] - 1)
     if np.isnan(strain[systole]):
@@ -52,16 +61,16 @@ def add_strain(
             "and end systole."
         )
         findings.withhold("no-strain", text, label=roles["lv"], frames=(diastole, systole))
-        return view, None
+        return None
     key, kind = ("gcs", "circumferential") if view == "short-axis" else ("gls", "longitudinal")
     findings.add("lv", key, f"LV global {kind} strain", strain[systole], "%")
     outline = "endocardial outline, less the valve," if wall else "endocardial outline"
     text = (
-        f"Strain is the change in length of the {outline} from end diastole to end systole, on "
-        f"{listed('slice', np.flatnonzero(slices))}, taken as a {view} view."
+        f"Global {kind} strain is the change in length of the {outline} from end diastole to end "
+        f"systole, on {listed('slice', np.flatnonzero(slices))}, taken as a {view} view."
     )
     findings.define("strain", text, label=roles["lv"], slices=np.flatnonzero(slices))
-    return view, strain
+    return strain
 
 
 def outline_length(cavity: Array, pixel: Pixel = (1.0, 1.0), wall: Array | None = None) -> float:

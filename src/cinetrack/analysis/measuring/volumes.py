@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from cinetrack.analysis.measuring.findings import Figure, Findings
+from cinetrack.analysis.measuring.findings import Cycle, Figure, Findings
+from cinetrack.analysis.measuring.rates import EARLY_SHARE, FRAMES_FOR_RATES, peak_rates
 from cinetrack.cine import Array
 from cinetrack.heart import Role
+from cinetrack.tracking.heartbeat import FEWEST_FRAMES
 
 MYOCARDIUM_G_PER_ML = 1.05
 
-#: With fewer frames than this in a beat, differences between them miss the peak rates.
-_FRAMES_FOR_RATES = 10
+_RATE_TITLES = "ejection", "early filling", "atrial filling"
 
 
 def add_function(findings: Findings) -> None:
@@ -21,10 +22,11 @@ def add_function(findings: Findings) -> None:
             continue
         if role != "wall":
             _add_ventricle(findings, role, label, curve)
-            if unit == "mL":
-                _add_rates(findings, role, curve, geometry.frame_interval_ms)
+            if unit == "mL" and (cycle := findings.cycle_of(role)):
+                _add_rates(findings, role, curve, cycle)
         elif unit == "mL":
             _add_mass(findings, label, curve)
+    _add_output(findings)
 
     if unit in ("mm²", "px"):
         findings.withhold(
@@ -48,7 +50,8 @@ def _add_ventricle(findings: Findings, role: Role, label: int, curve: Array) -> 
     is_volume = unit in ("mL", "voxels")
     quantity = "volume" if is_volume else "area"
     sizes = []
-    for key, phase, frame in zip(("ed", "es"), ("diastol", "systol"), findings.phases, strict=True):
+    frames = findings.phases_of(role)
+    for key, phase, frame in zip(("ed", "es"), ("diastol", "systol"), frames, strict=True):
         if frame is None:
             continue
         title = f"end-{phase}ic {quantity}"
@@ -69,26 +72,53 @@ def _add_ventricle(findings: Findings, role: Role, label: int, curve: Array) -> 
         findings.add(role, "fac", f"{short} fractional area change", percent, "%")
 
 
-def _add_rates(findings: Findings, role: Role, curve_ml: Array, interval_ms: float | None) -> None:
-    """Add a ventricle's peak ejection and filling rates."""
+def _add_rates(findings: Findings, role: Role, curve_ml: Array, cycle: Cycle) -> None:
+    """Add a ventricle's peak rates of ejection, early filling and atrial filling."""
+    interval_ms, short = findings.regions.geometry.frame_interval_ms, role.upper()
     if interval_ms is None:
         findings.withhold(
             "no-frame-time", "No ejection or filling rates: the cine has no frame time."
         )
-    elif np.isnan(curve_ml).any() or len(curve_ml) < _FRAMES_FOR_RATES:
+    elif np.isnan(curve_ml[list(cycle.frames)]).any() or len(cycle.frames) < FRAMES_FOR_RATES:
         findings.withhold(
             "too-few-frames",
             "No ejection or filling rates for a ventricle that is not outlined on every frame, or "
-            f"on fewer than {_FRAMES_FOR_RATES}.",
+            f"on fewer than {FRAMES_FOR_RATES}.",
         )
     else:
-        # The last frame is not joined to the first: prospective gating leaves a gap between them.
-        rates = np.gradient(curve_ml, interval_ms / 1000)
-        findings.add(role, "per", f"{role.upper()} peak ejection rate", -rates.min(), "mL/s")
-        findings.add(role, "pfr", f"{role.upper()} peak filling rate", rates.max(), "mL/s")
-        findings.define(
-            "rates", f"Rates are central differences between frames {interval_ms:.3g} ms apart."
+        rates = peak_rates(curve_ml, cycle, interval_ms)
+        for key, title, rate in zip(("per", "pfr", "pafr"), _RATE_TITLES, rates, strict=True):
+            if rate > 0:
+                findings.add(role, key, f"{short} peak {title} rate", rate, "mL/s")
+            else:
+                text = f"No {short} peak {title} rate: the volume curve shows no such peak."
+                findings.withhold("no-peak", text, label=findings.roles[role])
+        text = (
+            f"Rates are central differences between frames {interval_ms:.3g} ms apart. Early "
+            f"filling is the first {EARLY_SHARE:.0%} of diastole, and atrial filling the rest."
         )
+        findings.define("rates", text)
+
+
+def _add_output(findings: Findings) -> None:
+    """Add the heart rate, and what each ventricle pumps in a minute."""
+    rate, cycle = findings.options.heart_rate_bpm, findings.cycle
+    interval_ms = findings.regions.geometry.frame_interval_ms
+    # Data sets keep just end diastole and end systole, which span no beat.
+    if rate is None and interval_ms and cycle and len(cycle.frames) >= FEWEST_FRAMES:
+        rate = 60_000 / (cycle.length * interval_ms)
+        text = f"Heart rate is that of a beat of {cycle.length * interval_ms:.0f} ms."
+        findings.define("heart-rate", text)
+    strokes = [each for each in findings.figures.values() if each.key.endswith("_sv_ml")]
+    if rate is None:
+        if strokes:
+            text = "No heart rate or cardiac output: the cine does not time a beat. Give the rate."
+            findings.withhold("no-heart-rate", text)
+        return
+    findings.add(None, "heart_rate", "Heart rate", rate, "bpm")
+    for stroke in strokes:
+        title = f"{str(stroke.role).upper()} cardiac output"
+        findings.add(stroke.role, "co", title, stroke.value * rate / 1000, "L/min")
 
 
 def _add_mass(findings: Findings, label: int, wall_ml: Array) -> None:
@@ -106,7 +136,7 @@ def _add_mass(findings: Findings, label: int, wall_ml: Array) -> None:
 
 
 def add_indexed(findings: Findings) -> None:
-    """Add each volume and mass again, per m² of body surface."""
+    """Add each volume, mass and output again, per m² of body surface."""
     height_cm, weight_kg = findings.options.height_cm, findings.options.weight_kg
     if height_cm is None or weight_kg is None:
         if height_cm or weight_kg:
@@ -115,7 +145,7 @@ def add_indexed(findings: Findings) -> None:
             )
         return
     surface_m2 = float(np.sqrt(height_cm * weight_kg / 3600))
-    absolute = [each for each in findings.figures.values() if each.unit in ("mL", "g")]
+    absolute = [each for each in findings.figures.values() if each.unit in ("mL", "g", "L/min")]
     findings.add(None, "bsa", "Body surface area", surface_m2, "m²")
     for each in absolute:
         title, unit = f"{each.title} index", f"{each.unit}/m²"

@@ -1,7 +1,7 @@
 """Small pieces of interface that the widgets share."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast
 
@@ -9,7 +9,7 @@ from magicgui.widgets import ComboBox, Container, Label, PushButton, Widget
 from qtpy.compat import isalive
 from qtpy.QtCore import QEvent, QObject, Qt
 from qtpy.QtGui import QColor, QPalette
-from qtpy.QtWidgets import QComboBox, QFileDialog, QLabel, QLayout, QSizePolicy
+from qtpy.QtWidgets import QComboBox, QFileDialog, QLabel, QLayout, QSizePolicy, QTabBar
 from superqt import QCollapsible
 
 from cinetrack import CinetrackError
@@ -118,6 +118,37 @@ class Menu(ComboBox):
 
     def reset_choices(self, *_: Any) -> None:
         """Keep the entries, which magicgui would reset whenever the menu gets a new parent."""
+
+
+class Tabs(QTabBar):
+    """A bar that shows one of several pages, which the caller places. `value` is its key."""
+
+    def __init__(self, pages: Mapping[str, Widget]) -> None:
+        super().__init__()
+        self._pages = pages
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setDrawBase(False)
+        for key in pages:
+            self.addTab(key.capitalize())
+        self.currentChanged.connect(self._show_page)
+        self._show_page()
+
+    @property
+    def value(self) -> str:
+        return list(self._pages)[self.currentIndex()]
+
+    @value.setter
+    def value(self, key: str) -> None:
+        if key not in self._pages:
+            raise CinetrackError(f"Choose a page from {tuple(self._pages)}, not {key!r}.")
+        self.setCurrentIndex(list(self._pages).index(key))
+
+    def wheelEvent(self, event: Any) -> None:
+        event.ignore()
+
+    def _show_page(self) -> None:
+        for key, page in self._pages.items():
+            page.native.setHidden(key != self.value)
 
 
 class _FitsItsText(QObject):

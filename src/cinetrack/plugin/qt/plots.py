@@ -26,7 +26,7 @@ class FramePlot(pyqtgraph.PlotWidget):  # type: ignore[misc]
         super().__init__(enableMenu=False)
         self._go_to, self._frames = go_to, 1
         self._cursor = pyqtgraph.InfiniteLine(0, pen=pyqtgraph.mkPen(_CURSOR_COLOUR, width=2))
-        self._ink = "w"
+        self.ink = "w"
         self.setFixedHeight(height)
         self.setMouseEnabled(False, False)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -41,36 +41,48 @@ class FramePlot(pyqtgraph.PlotWidget):  # type: ignore[misc]
     def start(self, frames: int, title: str, theme_name: str) -> None:
         """Clear the plot. `title` is taken as HTML, so it must not be a user's text."""
         theme = get_theme(theme_name)
-        self._frames, self._ink = frames, theme.text.as_hex()
+        self._frames, self.ink = frames, theme.text.as_hex()
         self.clear()
         self.setBackground(theme.background.as_hex())
         for side in ("left", "bottom"):
-            self.getAxis(side).setPen(self._ink)
-            self.getAxis(side).setTextPen(self._ink)
-        self.setLabel("left", title, color=self._ink)
+            self.getAxis(side).setPen(self.ink)
+            self.getAxis(side).setTextPen(self.ink)
+        self.setLabel("left", title, color=self.ink)
         self.getAxis("left").resizeEvent()  # Centres the new title.
         self.setXRange(0, max(frames - 1, 1), padding=0.03)
         self.addItem(self._cursor, ignoreBounds=True)
 
-    def add_curve(self, values: Any, colour: Any, marked: Sequence[int] = ()) -> None:
+    def add_curve(
+        self,
+        values: Any,
+        colour: Any,
+        marked: Sequence[int] = (),
+        width: int = 2,
+        dots: bool = True,
+    ) -> None:
         """A value a frame, NaN where there is none, with dots on the `marked` frames."""
         values = np.asarray(values, float)
-        pen = pyqtgraph.mkPen(colour, width=2)
+        pen = pyqtgraph.mkPen(colour, width=width)
         known = np.isfinite(values)
         if not known.any():
             return
         # A value between two gaps makes no line.
-        dots = {} if known.all() else _dots(colour, 5)
-        self.plot(values, pen=pen, connect="finite", antialias=True, **dots)
+        symbols = _dots(colour, 5) if dots and not known.all() else {}
+        self.plot(values, pen=pen, connect="finite", antialias=True, **symbols)
         if marked := [frame for frame in marked if known[frame]]:
             self.plot(marked, values[marked], pen=None, **_dots(DOUBT_COLOUR, 6))
 
     def add_mark(self, frame: int, text: str) -> None:
-        pen = pyqtgraph.mkPen(self._ink, style=Qt.PenStyle.DotLine)
-        options = {"position": 0.93, "color": self._ink}
+        pen = pyqtgraph.mkPen(self.ink, style=Qt.PenStyle.DotLine)
+        options = {"position": 0.93, "color": self.ink}
         self.addItem(
             pyqtgraph.InfiniteLine(frame, pen=pen, label=text, labelOpts=options), ignoreBounds=True
         )
+
+    def add_phases(self, diastole: int | None, systole: int | None) -> None:
+        for frame, text in (diastole, "ED"), (systole, "ES"):
+            if frame is not None:
+                self.add_mark(frame, f"{text} {frame}")
 
     def show_frame(self, frame: int) -> None:
         self._cursor.setValue(frame)

@@ -1,4 +1,4 @@
-"""The "Measure" widget: the volume curve, cardiac function, and the exports."""
+"""The "Measure" widget: the volume curve, cardiac and regional function, and the exports."""
 
 from contextlib import suppress
 from functools import partial
@@ -10,35 +10,56 @@ from qtpy.QtCore import QTimer
 from qtpy.QtGui import QColor
 
 from cinetrack import Calibration, Case, Cine, CinetrackError, Measurements, MeasureOptions, measure
+from cinetrack.analysis.measuring.regional import OMISSIONS
 from cinetrack.heart import ROLE_TITLES
-from cinetrack.plugin.qt.controls import Column, Folded, Paragraph, labelled, main_button, row
+from cinetrack.plugin.qt.controls import (
+    Column,
+    Folded,
+    Paragraph,
+    Tabs,
+    labelled,
+    main_button,
+    row,
+    still_exists,
+)
 from cinetrack.plugin.qt.form import ParamsForm
 from cinetrack.plugin.qt.plots import DOUBT_COLOUR, Legend, TextTable
 from cinetrack.plugin.runner import Job, Work
 from cinetrack.plugin.widgets.outlines_panel import OutlinesPanel
+from cinetrack.plugin.widgets.wall_page import WallPage
 from cinetrack.plugin.workspace.layers import cine_from_layer
 from cinetrack.plugin.workspace.pairing import is_bound, misfits
 from cinetrack.progress import ProgressCallback
+from cinetrack.wording import counted
 
-_MOST_CURVES = 12
+_MOST_CURVES, _MOST_BEATS = 12, 40
 # Long enough for a stroke and the tracking that follows it to be measured once.
 _SETTLE_MS = 300
 _BODY = ("height_cm", "weight_kg")
+_SEGMENTS = ("rotation", "septum_start_deg", "septum_end_deg", "basal_slice", "apical_slice")
+_OF_BEATS = {
+    "heart_rate_bpm": "bpm",
+    "lv_ef_percent": "EF %",
+    "lv_fac_percent": "FAC %",
+    "lv_gcs_percent": "GCS %",
+    "lv_gls_percent": "GLS %",
+}
 _LABEL_FIELDS = {f"{role}_label" for role in ROLE_TITLES}
 
 
 class MeasureWidget(OutlinesPanel):
     """Measures the chosen outlines, and again whenever they change.
 
-    `run` takes image, axes, channel, labels, options (those of `MeasureOptions`) and calibration
-    (those of `Calibration`), and its job gives the `Measurements`.
+    `run` takes image, axes, channel, labels, options (those of `MeasureOptions`), calibration
+    (those of `Calibration`), page ("volumes" or "wall") and the wall's show, value and overlay. Its
+    job gives the `Measurements`.
     """
 
     key = "measure"
 
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
-        self.form = ParamsForm(MeasureOptions, elsewhere=_BODY)
+        self.form = ParamsForm(MeasureOptions, elsewhere=(*_BODY, *_SEGMENTS))
         self.calibration = ParamsForm(Calibration, files=False)
         self.inputs |= {"options": self.form, "calibration": self.calibration}
         for name in _BODY:
@@ -54,8 +75,22 @@ class MeasureWidget(OutlinesPanel):
             self.save_button(),
         )
         self.headline = Paragraph(bold=True)
-        results = self.headline, self.plot, self.legend, self.warnings, self.table, self.withheld
-        self._results = Column(*results)
+        self.beats = TextTable()
+        self.wall = WallPage(self, self._choose)
+        placing = Folded("Segments", [labelled(*map(self.form.fields.__getitem__, _SEGMENTS))])
+        self._wall_warnings, self._wall_withheld = Paragraph(), Paragraph()
+        pages = {
+            "volumes": Column(
+                self.plot, self.legend, self.warnings, self.table, self.beats, self.withheld
+            ),
+            "wall": Column(self.wall, self._wall_withheld, self._wall_warnings),
+        }
+        self.page = Tabs(pages)
+        self.page.currentChanged.connect(lambda _: self._show_page())
+        self._results = Column(self.headline, self.page, *pages.values())
+        self.inputs |= {"show": self.wall.quantity, "value": self.wall.feature}
+        self.inputs |= {"overlay": self.wall.overlay, "page": self.page}
+        self._is_covered = False
         self._shown: Measurements | None = None
         #: Whether the forms hold choices that were made on this very image layer.
         self._hands_on = True
@@ -65,6 +100,7 @@ class MeasureWidget(OutlinesPanel):
         for form in self.form, self.calibration:
             form.on_edit(self._try_to_store_choices)
         self.listen(self.viewer.events.theme, self._draw_curves)
+        self.listen(self.viewer.events.theme, self.wall.draw)
         self.lay_out(
             labelled(*self.source.widgets, self.outlines),
             self._buttons,
@@ -72,6 +108,7 @@ class MeasureWidget(OutlinesPanel):
             self._results,
             self.runner,
             labelled(*(self.form.fields[name] for name in _BODY)),
+            placing,
             Folded("Spacing and frame time", [self.calibration]),
             Folded("Labels, phases and heartbeat", [self.form, self.python_button]),
             Folded("Conventions", [self.conventions]),
@@ -132,9 +169,37 @@ class MeasureWidget(OutlinesPanel):
 
     def refresh(self) -> None:
         """Figures that no longer match the outlines are greyed until they are measured again."""
+        if self.wall.is_adding_layers:
+            return
         self._results.enabled = False
         if self.in_front and self.outlines.value is not None:
             self._settling.start(_SETTLE_MS if self._shown else 0)
+
+    def follow_slider(self) -> None:
+        super().follow_slider()
+        self.wall.follow_slider()
+
+    def covered(self) -> None:
+        """The other widgets work on the user's own layers."""
+        self._is_covered = True
+        self._show_page()
+
+    def closed(self) -> None:
+        if still_exists(self):
+            self.covered()
+
+    def raised(self) -> None:
+        super().raised()
+        self._is_covered = False
+        self._show_page()
+
+    def _show_page(self) -> None:
+        self.wall.set_seen(self.page.value == "wall" and not self._is_covered)
+
+    def _choose(self, choices: dict[str, Any]) -> None:
+        """Put these in the form, as if they were typed. None takes a choice back."""
+        for name, value in choices.items():
+            self.form.fields[name].value = "" if value is None else str(value)
 
     def _measure_again(self) -> None:
         if self.runner.busy:  # A script may be waiting for that run.
@@ -167,6 +232,7 @@ class MeasureWidget(OutlinesPanel):
     def _clear(self) -> None:
         self._shown = None
         self._results.visible = False
+        self.wall.show_measurements(None)
 
     def _show(self, found: Measurements) -> None:
         self._shown, self._results.visible, self._results.enabled = found, True, True
@@ -176,17 +242,40 @@ class MeasureWidget(OutlinesPanel):
             for role in ("lv", "rv")
             if (figure := found.figures.get(f"{role}_ef_percent"))
         ]
-        self.headline.say(f"Ejection fraction: {', '.join(fractions)}" if fractions else "")
+        of_beats = f", median of {counted(len(found.beats), 'beat')}" if found.beats else ""
+        self.headline.say(
+            f"Ejection fraction{of_beats}: {', '.join(fractions)}" if fractions else ""
+        )
+        self.beats.show_rows(*_beat_rows(found))
         self.warnings.say("\n".join(found.warnings), error=True)
         withheld: list[str] = list(found.withheld)
         if found.geometry.spacing_mm is None or found.geometry.frame_interval_ms is None:
             withheld.append("If you know the spacing or the frame time, type it below.")
         self.withheld.say("\n".join(withheld))
         self.conventions.say("\n".join(found.conventions))
-        worked_out = ("end_diastole", "end_systole", "one_heartbeat", "view")
+        phases = ("end_diastole", "end_systole", "rv_end_diastole", "rv_end_systole")
+        worked_out = (*phases, "one_heartbeat", "view")
         self.form.show_defaults({name: getattr(found, name) for name in worked_out})
         self.form.show_defaults({f"{role}_label": found.roles.get(role, 0) for role in ROLE_TITLES})
         self._draw_curves()
+        self._show_wall(found)
+
+    def _show_wall(self, found: Measurements) -> None:
+        withheld = [note for note in found.withheld if note.kind in OMISSIONS]
+        hint = ['Choose under "Segments", below.'] * bool(withheld and found.regional)
+        self._wall_withheld.say(
+            "\n".join([*withheld, *hint] if withheld or found.regional else found.withheld)
+        )
+        self._wall_warnings.say("\n".join(found.warnings), error=True)
+        self.wall.native.setHidden(found.regional is None)
+        self.wall.show_measurements(found)
+        defaults: list[Any] = [None] * len(_SEGMENTS)
+        if layout := found.regional and found.regional.layout:
+            ends = (
+                (layout.slices[0], layout.slices[-1]) if layout.segments[0].level else (None, None)
+            )
+            defaults = [layout.rotation, *(round(angle) for angle in layout.septum_deg), *ends]
+        self.form.show_defaults(dict(zip(_SEGMENTS, defaults, strict=True)), unknown="not known")
 
     def _draw_curves(self) -> None:
         if (found := self._shown) is None:
@@ -202,11 +291,23 @@ class MeasureWidget(OutlinesPanel):
             entries.append((DOUBT_COLOUR, "doubtful"))
         if len(found.curves) > _MOST_CURVES:
             entries.append(("grey", f"{len(found.curves) - _MOST_CURVES} more in the CSV"))
-        for frame, text in (found.end_diastole, "ED"), (found.end_systole, "ES"):
-            if frame is not None:
-                self.plot.add_mark(frame, f"{text} {frame}")
+        for beat in found.beats[:_MOST_BEATS]:
+            self.plot.add_mark(beat.frames[0], "")
+        if not found.beats:
+            self.plot.add_phases(found.end_diastole, found.end_systole)
         self.legend.show_entries(entries)
         self.follow_slider()
+
+
+def _beat_rows(found: Measurements) -> tuple[list[str], list[list[str]]]:
+    """The header and rows of the first beats' main figures; the CSV has them all."""
+    keys = [key for key in _OF_BEATS if key in found.figures]
+    rows = [
+        [f"{beat.frames[0]}–{beat.frames[-1]}"]
+        + [beat.figures[key].number if key in beat.figures else "" for key in keys]
+        for beat in found.beats[:_MOST_BEATS]
+    ]
+    return ["Beat's frames", *map(_OF_BEATS.__getitem__, keys)], rows
 
 
 def _export(path: Path, case: Case, cine: Cine, overwrite: bool, progress: ProgressCallback) -> str:

@@ -1,0 +1,78 @@
+"""Points of the wall's tissue, followed through one beat of one slice."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from cinetrack.analysis.measuring.regional.fitting import fit_wall
+from cinetrack.analysis.measuring.regional.rings import Ring, smoothed_round
+from cinetrack.cine import Array, Cine
+from cinetrack.compiled import is_compiled
+from cinetrack.motion.borders import add_pull
+from cinetrack.motion.following import Levels, follow
+from cinetrack.motion.mesh import moved
+
+#: The images are registered in the wall's box and this much more.
+MARGIN_PX = 12
+#: A wider wall is registered on fewer pixels, which is what the weights were fitted on.
+_WIDEST_PX = 110
+
+
+class Followed(NamedTuple):
+    """`lines` (t, 3, rays, 2) as `Ring.lines`, and the `likeness` (t, rays) of `fit_wall`."""
+
+    lines: Array
+    likeness: Array
+
+
+def needs_compiling() -> bool:
+    """Whether following a wall has to compile first, which takes some seconds, once."""
+    return not is_compiled(add_pull)
+
+
+def warm_up() -> None:
+    """Compile the kernels that follow a wall, or load them from the cache."""
+    labels = np.zeros((2, 1, 32, 32), np.uint8)
+    labels[..., 10:22, 10:22] = 1
+    list(follow(Cine(labels), 0, range(2), labels))
+
+
+def reduction_of(ring: Ring) -> int:
+    """How many pixels along each side are registered as one."""
+    return math.ceil(float(np.ptp(ring.lines()[-1], axis=0).max()) / _WIDEST_PX)
+
+
+def follow_wall(ring: Ring, corner: Array, images: Array, labels: Array, closed: bool) -> Followed:
+    """Carry the `ring` of the first of `images` (t, y, x) through them, as `register` does.
+
+    Parameters
+    ----------
+    corner
+        Where (y, x) the images were cut from the ring's plane.
+    labels
+        (t, y, x): the cavity and the wall, on the frames that have them.
+    closed
+        Whether the last frame is end diastole again. What strain is left there is drift, and is
+        taken out in proportion to time.
+    """
+    step = reduction_of(ring)
+    if step > 1:
+        from skimage.measure import block_reduce
+
+        rows, columns = (side - side % step for side in labels.shape[1:])
+        block = (1, step, step, 1)[: images.ndim]
+        images = block_reduce(images[:, :rows, :columns], block, np.mean)  # type: ignore[no-untyped-call]
+        labels = labels[:, step // 2 : rows : step, step // 2 : columns : step]
+    corner = corner + (step - 1) / 2
+    start = (ring.lines() - corner) / step
+    meshes = follow(Cine(images[:, None]), 0, range(len(images)), labels[:, None])
+    carried = [moved(mesh, start.reshape(-1, 2)).reshape(start.shape) for _, mesh in meshes]
+    levels = Levels(images[0])
+    grey = np.array([levels.of(image) for image in images])
+    lines, likeness = fit_wall(grey, smoothed_round(np.array([start, *carried]), axis=-2))
+    if closed:
+        drift = lines[-1] - lines[0]
+        # A breath may well have moved the whole heart.
+        lines -= np.multiply.outer(np.linspace(0, 1, len(lines)), drift - drift.mean(axis=(0, 1)))
+    return Followed(lines * step + corner, likeness)
