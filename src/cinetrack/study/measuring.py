@@ -70,7 +70,7 @@ def measure_study(study: Study | Case) -> StudyMeasurements:
     study = study if isinstance(study, Study) else Study.of(study)
     found = LongAxisFindings([_curves(view) for view in study.long_axes])
     warnings = [*found.warnings, *(note for view in study.long_axes for note in _doubts(view))]
-    stack = None if study.short_axis is None else measure(study.short_axis)
+    stack = None if study.short_axis is None else measure(study.short_axis, regional=False)
     if stack is None:
         own = tuple(warnings), tuple(found.withheld), CONVENTIONS
         return StudyMeasurements(found.figures, found.curves, None, *own)

@@ -72,7 +72,7 @@ class Study:
     def shares(self) -> dict[int, Array]:
         """For the stack's labels, the share (t, z) of each slice that is below the valve."""
         stack = self._stack()
-        roles, shares = measure(stack).roles, {}
+        roles, shares = measure(stack, regional=False).roles, {}
         if "lv" not in roles:
             raise CinetrackError("The short-axis stack has no left ventricle outlined.")
         for view in self.long_axes:
