@@ -52,7 +52,7 @@ class WallLayers(Showcase):
             ndim=ndim, name="segment borders", edge_width=0.5, vector_style="line", **placed
         )
         self.numbers = Points(
-            ndim=ndim, name="segments", face_color="transparent", border_width=0, **placed
+            ndim=ndim, name="segments", size=7, face_color="#00000090", border_width=0, **placed
         )
         self.insertions = Points(
             ndim=ndim, name="insertion points", size=3.5, face_color=_INSERTION_COLOUR, **placed
