@@ -66,6 +66,17 @@ def test_dark_blood_turned_and_with_no_spacing_gives_the_same_strain_and_no_size
     assert [note.kind for note in found.withheld] == ["no-spacing"]
 
 
+def test_two_frames_give_figures_only_once_both_are_clicked(four):
+    cine = replace(four.cine, data=four.cine.data[[0, 7]], frame_interval_ms=None)
+    case = outline_long_axis(cine, **first_clicks(four))
+    found = measure_study(case)
+    assert (found.figures, found.withheld[0].kind) == ({}, "too-few-frames")
+    case = outline_long_axis(cine, case, frame=1, hinges=four.hinges[7], apex=four.apex[7])
+    figures = measure_study(case).figures
+    assert figures["lv_mapse_mm"].value == pytest.approx(16)
+    assert figures["lv_single_plane_ef_percent"].value == pytest.approx(57.6, abs=3)
+
+
 def test_a_saved_view_opens_on_its_images_stored_turned(four, views, tmp_path):
     cinetrack.write(tmp_path / "view.nii.gz", views[0])
     size = four.cine.shape[2]

@@ -12,6 +12,8 @@ from cinetrack.long_axis.landmarks import CHAMBER_NAMES
 from cinetrack.notes import Note
 from cinetrack.wording import listed
 
+#: With fewer, a hinge changes its look too much from one frame to the next.
+FEWEST_FRAMES = 8
 _SHORT_NAMES = {LEFT_VENTRICLE: "lv", LEFT_ATRIUM: "la", RIGHT_ATRIUM: "ra"}
 CONVENTIONS = tuple(
     Note(text, kind)
@@ -46,7 +48,7 @@ class LongAxisFindings:
         self._views, self._frames = views, len(views[0].labels)
         for view in views:
             self._check(view)
-        moving = [view for view in views if len(view.labels) > 1 and _has(view, LEFT_VENTRICLE)]
+        moving = [view for view in views if _shows_motion(view) and _has(view, LEFT_VENTRICLE)]
         sized = [view for view in moving if view.geometry.spacing_mm]
         self._peaks("gls", "longitudinal strain", "%", {v: v.strain_percent for v in moving})
         self._peaks("mapse", "MAPSE", "mm", {view: view.descent() for view in sized})
@@ -60,8 +62,10 @@ class LongAxisFindings:
 
     def _check(self, view: ViewCurves) -> None:
         name = f"The {view.landmarks.view} view"
-        if len(view.labels) == 1:
-            self.withheld.append(Note(f"{name} has one frame, so it shows no function.", "frames"))
+        if not _shows_motion(view):
+            advice = " Give its points on every frame." if len(view.labels) > 1 else ""
+            text = f"{name} has too few frames to follow its hinges, so it is left out.{advice}"
+            self.withheld.append(Note(text, "too-few-frames"))
         elif not view.cyclic:
             text = f"{name} is not one whole heartbeat. Its figures are the extremes of its frames."
             self.warnings.append(Note(text, "not-one-beat"))
@@ -124,6 +128,12 @@ class LongAxisFindings:
         """Only whole beats share their phase with the first view."""
         if view is self._views[0] or (view.cyclic and self._views[0].cyclic):
             self.curves[key] = at_phases(values, self._frames)
+
+
+def _shows_motion(view: ViewCurves) -> bool:
+    frames = len(view.labels)
+    is_all_marked = all(len(marks) == frames for marks in view.landmarks.marks.values())
+    return frames >= FEWEST_FRAMES or (frames > 1 and is_all_marked)
 
 
 def _has(view: ViewCurves, label: int) -> bool:

@@ -83,7 +83,7 @@ class ImageChooser:
         if (layer := self._workspace.image) is None:
             raise CinetrackError(
                 "There is no image. Open a cine with File > Open File(s) or Open Folder, or try "
-                "File > Open Sample > Beating heart."
+                "File > Open Sample > Whole heart."
             )
         return layer, axes_of(layer)
 

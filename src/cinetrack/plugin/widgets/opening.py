@@ -30,7 +30,7 @@ def open_buttons(viewer: Any, runner: Runner, then: Callable[[], object]) -> Wid
             open_paths(viewer, [name])
 
     def open_sample() -> None:
-        viewer.open_sample(PLUGIN_NAME, "beating-heart")
+        viewer.open_sample(PLUGIN_NAME, "whole-heart")
 
     buttons = row(
         runner.button("Open file…", ask_for_files, "A cine, or labels that were saved"),
