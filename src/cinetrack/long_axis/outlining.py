@@ -16,7 +16,9 @@ BENDING = 60.0
 #: What a millimetre of wall inside the outline costs, where a full edge gains 1.
 WALL_COST = 0.08
 _RATIOS = np.exp(np.linspace(-1.1, 1.1, 111))
-_EDGE_MM, _USUAL_HALF_WIDTH_MM = 1.5, 26.0
+_EDGE_MM = 1.5
+#: As a share of the ventricle's length.
+_USUAL_HALF_WIDTH = 0.29
 #: Readers pass behind papillary muscles, so dents of fewer rays than this are filled.
 _DENT_RAYS = 15
 
@@ -26,7 +28,7 @@ def ventricle_arc(picture: Picture, valve: Array, apex: Array) -> Array:
     # A bullet, widest a third of the way to the apex. A narrow valve says little of its width.
     turn = np.linspace(-0.52, np.pi + 0.52, POINTS)[:, None]
     centre = middle + (apex - middle) / 3
-    widening = max(_USUAL_HALF_WIDTH_MM / float(np.linalg.norm(half)), 1.2)
+    widening = max(_USUAL_HALF_WIDTH * float(np.hypot(*(apex - middle)) / np.hypot(*half)), 1.2)
     expected = -widening * np.cos(turn) * half + np.sin(turn) * (apex - centre)
     neck = np.maximum(-np.sin(turn) / np.sin(0.52), 0) ** 2
     ends = np.where(turn < np.pi / 2, valve[0] - expected[0], valve[1] - expected[-1]) - centre
