@@ -6,13 +6,16 @@ import cinetrack
 from benchmarks.report import print_table, timed
 from cinetrack.heart import LEFT_ATRIUM, LEFT_VENTRICLE, RIGHT_ATRIUM, RIGHT_VENTRICLE
 
-#: The first was used while the method was made, and the others were not.
+#: The first five were looked at while the method was made, and the last three were not.
 HEARTS = {
     "the sample": {},
     "3 mm up, 25 and 30 frames": {"shift_mm": -3, "frames": 25, "long_axis_frames": 30},
     "10 mm slices, noisy": {"slice_mm": 10, "shift_mm": 3, "noise": 0.06, "random_seed": 1},
     "weak": {"mapse_mm": 7, "tapse_mm": 11, "squeeze": 0.12, "shift_mm": 2, "random_seed": 2},
     "strong, 2 mm pixels": {"mapse_mm": 19, "tapse_mm": 25, "squeeze": 0.36, "size": 128},
+    "7 mm slices": {"slice_mm": 7, "shift_mm": -1, "mapse_mm": 14, "frames": 30, "random_seed": 3},
+    "stiff": {"squeeze": 0.2, "mapse_mm": 12, "tapse_mm": 18, "shift_mm": 1.5, "random_seed": 4},
+    "16 and 25 frames": {"frames": 16, "long_axis_frames": 25, "shift_mm": 3.5, "noise": 0.04},
 }
 #: The standard deviation of a click about its true place.
 CLICK_ERROR_MM = 1.0

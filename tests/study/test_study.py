@@ -73,6 +73,30 @@ def test_a_stack_that_lacks_its_top_slices_disagrees_with_the_long_axes(heart, v
     assert kinds(study) >= {"long-against-short-axis", "base-not-outlined"}
 
 
+def test_a_share_too_small_to_be_drawn_counts_toward_the_volume(heart, study):
+    stack, volumes = study.short_axis, []
+    for share in 0, 0.4:
+        given = stack.given_shares[3].copy()
+        given[0, 0] = share
+        found = cinetrack.measure(replace(stack, given_shares={3: given}), regional=False)
+        volumes.append(found.curves[3][0])
+    below = heart.slice_volumes_ml[3][0, 1]
+    assert volumes[1] - volumes[0] == pytest.approx(0.4 * below, rel=0.1)
+
+
+def test_measure_and_a_cohort_have_a_long_axis_figures(heart, views, tmp_path):
+    own = measure_study(views[0]).figures
+    found = cinetrack.measure(views[0], regional=False)
+    assert {key: found.figures[key] for key in own} == own
+    assert not found.withheld
+    cinetrack.write(tmp_path / "cine.nii.gz", heart.long_axes["four-chamber"].cine)
+    cinetrack.write(tmp_path / "seed.nii.gz", views[0])
+    (tmp_path / "list.csv").write_text("id,cine,seed\na,cine.nii.gz,seed.nii.gz\n")
+    assert main(["batch", str(tmp_path / "list.csv"), "-o", str(tmp_path / "out")]) == 0
+    tables = [path.read_text(encoding="utf-8-sig") for path in (tmp_path / "out").glob("*.csv")]
+    assert any("lv_mapse_mm" in table and "la_ef_percent" in table for table in tables)
+
+
 def test_a_cut_is_stale_once_the_valve_has_moved(heart, views, study):
     down = heart.cine.affine[:3, 2]
     moved = Study.of(study.short_axis, *(shifted(view, down) for view in views))
@@ -128,7 +152,8 @@ def test_the_commands_go_from_points_to_a_cut_study(heart, tmp_path, monkeypatch
     assert run("study b.nii seed.nii.gz -o out") == 1
     assert "--cine" in capsys.readouterr().err
     assert run("study b.nii seed.nii.gz --cine stack.nii.gz -o out") == 0
-    assert run("study out") == 0
+    assert run("study out --report report.svg") == 0
+    assert "MAPSE" in (tmp_path / "report.svg").read_text(encoding="utf-8")
     assert "MAPSE" in capsys.readouterr().out
     study = cinetrack.read_study("out")
     assert set(study.long_axes[0].landmarks.marks["second_hinge"]) == {0, 7}

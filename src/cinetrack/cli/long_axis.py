@@ -5,7 +5,7 @@ from pathlib import Path
 import cinetrack
 from cinetrack import io
 from cinetrack.cli import console, options
-from cinetrack.cli.study import show
+from cinetrack.cli.measure import print_measurements
 from cinetrack.long_axis.landmarks import Point, ViewName
 
 
@@ -70,5 +70,5 @@ def long_axis(
         )
     io.write(out, case, like=images, overwrite=overwrite)
     console.tell(case.notes)
-    show(cinetrack.measure_study(case))
+    print_measurements(cinetrack.measure(case, images))
     print(f"Wrote {out}")

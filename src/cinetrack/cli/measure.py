@@ -66,12 +66,12 @@ def measure(
     if report is not None:
         write_report(report, found, case.labels, images, title=report.stem, overwrite=overwrite)
         written.append(report)
-    _show(found)
+    print_measurements(found)
     for path in written:
         print(f"Wrote {path}")
 
 
-def _show(found: Measurements) -> None:
+def print_measurements(found: Measurements) -> None:
     width = max((len(figure.title) for figure in found.figures.values()), default=0)
     for figure in found.figures.values():
         print(f"{figure.title:{width}}  {figure.number:>7} {figure.unit}")

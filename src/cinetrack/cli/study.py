@@ -3,8 +3,9 @@
 from pathlib import Path
 
 import cinetrack
-from cinetrack import CinetrackError, Study, StudyMeasurements
+from cinetrack import CinetrackError, Study
 from cinetrack.cli import console, options
+from cinetrack.cli.measure import print_measurements
 from cinetrack.io.placing import place_case
 from cinetrack.io.studies import INDEX, check_study_output, view_paths
 
@@ -13,6 +14,7 @@ def study(
     *views: Path,
     cine: Path | None = None,
     out: options.OptionalOut = None,
+    report: Path | None = None,
     series: options.Series = None,
     overwrite: options.Overwrite = False,
 ) -> None:
@@ -26,13 +28,21 @@ def study(
         The stack's images, which are needed to cut it.
     out
         A folder for the study: each view's labels, the figures and the curves.
+    report
+        A report to write, with the stack's pictures and all the figures: .pdf, .png or .svg.
     """
+    if report is not None:
+        from cinetrack.figures.report import check_report_path, write_report
+
+        check_report_path(report)
+        options.check_output(report, overwrite, inputs=[cine])
     if out is not None:
         check_study_output(out, overwrite=overwrite)
     paths = [
         one for path in views for one in (view_paths(path) if (path / INDEX).exists() else [path])
     ]
     whole = Study.of(*map(cinetrack.read_case, paths))
+    images = None
     if (stack := whole.short_axis) is not None and cine is not None:
         images = cinetrack.read(cine, series=series)
         console.tell(images.notes)
@@ -42,16 +52,13 @@ def study(
             whole = whole.cut(images, progress=progress)
     elif stack is not None and not stack.given_shares:
         raise CinetrackError("To cut the stack at the valves, give its images with --cine.")
-    show(cinetrack.measure_study(whole))
+    found = cinetrack.measure_study(whole)
+    first = whole.short_axis or whole.long_axes[0]
+    shown = found.laid_over(found.short_axis or cinetrack.measure(first))
+    print_measurements(shown)
     if out is not None:
         cinetrack.write_study(out, whole, overwrite=overwrite)
         print(f"Wrote {out}")
-
-
-def show(found: StudyMeasurements) -> None:
-    width = max((len(figure.title) for figure in found.figures.values()), default=0)
-    for figure in found.figures.values():
-        print(f"{figure.title:{width}}  {figure.number:>7} {figure.unit}")
-    for heading, remarks in ("Warnings", found.warnings), ("Not reported", found.withheld):
-        if remarks:
-            print(f"\n{heading}", *remarks, sep="\n- ")
+    if report is not None:
+        write_report(report, shown, first.labels, images, title=report.stem, overwrite=overwrite)
+        print(f"Wrote {report}")

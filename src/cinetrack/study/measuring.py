@@ -1,13 +1,13 @@
 """The figures of a study, and the checks of one view against another."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from cinetrack.analysis.long_axes import CONVENTIONS, LongAxisFindings
 from cinetrack.analysis.measuring import measure
 from cinetrack.analysis.measuring.findings import Figure
+from cinetrack.analysis.measuring.long_axes import CONVENTIONS, LongAxisFindings
 from cinetrack.analysis.measuring.measurements import Measurements
 from cinetrack.analysis.table import Cell, Table
 from cinetrack.case import Case
@@ -17,13 +17,18 @@ from cinetrack.heart import LEFT_VENTRICLE
 from cinetrack.long_axis.curves import ViewCurves
 from cinetrack.notes import Note
 from cinetrack.study.planes import footprints, landmarks_of
-from cinetrack.study.study import Study
+from cinetrack.study.study import SHORT_AXIS, Study
 from cinetrack.tracking.result import DOUBTFUL
 from cinetrack.wording import listed
 
 #: Discs on two planes only approximate a ventricle. Beyond these, one of the outlines needs a look.
 #: They are a reader's rules of thumb, and were not fitted.
 VOLUME_TOLERANCE, EF_TOLERANCE_POINTS = 0.2, 10.0
+_CUT = Note(
+    "The stack is cut at the valves of the long axes: a slice counts by its share below the valve. "
+    "The slice above the last outline counts by up to half, with that outline's area.",
+    "cut",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +53,11 @@ class StudyMeasurements:
     warnings: tuple[Note, ...]
     withheld: tuple[Note, ...]
     conventions: tuple[Note, ...] = field(repr=False)
+
+    def laid_over(self, view: Measurements) -> Measurements:
+        """One view's measurements with the study's figures and remarks, as for its report."""
+        said = {name: getattr(self, name) for name in ("warnings", "withheld", "conventions")}
+        return replace(view, figures=self.figures, **said)
 
     def figure_table(self) -> Table:
         """The figures, then the remarks that belong with them."""
@@ -81,7 +91,7 @@ def measure_study(study: Study | Case) -> StudyMeasurements:
         stack,
         tuple(warnings),
         (*found.withheld, *stack.withheld),
-        (*stack.conventions, *CONVENTIONS),
+        (*stack.conventions, *[_CUT] * bool(study.views[SHORT_AXIS].given_shares), *CONVENTIONS),
     )
 
 
@@ -121,7 +131,7 @@ def _against_stack(found: LongAxisFindings, stack: Measurements) -> Iterator[Not
 
 def _of_cut(study: Study, measured: Measurements) -> Iterator[Note]:
     """Whether the stack is cut at the valves as they are now, and is outlined up to them."""
-    stack = study.views["short-axis"]
+    stack = study.views[SHORT_AXIS]
     try:
         shares = study.shares()
     except CinetrackError as error:

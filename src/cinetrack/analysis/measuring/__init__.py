@@ -30,6 +30,7 @@ from cinetrack.cine import Array, Cine, Geometry, geometry_of
 from cinetrack.errors import CinetrackError
 from cinetrack.heart import ROLE_TITLES, Role, Roles, named_roles, overruled
 from cinetrack.labels import label_frame, label_series
+from cinetrack.long_axis.landmarks import Landmarks
 from cinetrack.progress import ProgressCallback, silent
 from cinetrack.tracking.heartbeat import Rhythm
 from cinetrack.tracking.result import DOUBTFUL, TrackResult
@@ -46,6 +47,7 @@ class CaseLike(Protocol):
     options: MeasureOptions
     calibration: Calibration
     untracked: list[Place]
+    landmarks: Landmarks | None
 
 
 def measure(
@@ -83,7 +85,7 @@ def measure(
     misfit = (MISFIT,) if given and MISFIT in given.notes else misfit
     if case is not None:
         geometry = case.calibration.applied_to(geometry)
-    regions = find_regions(labels, images, geometry, given.shares if given else {}, progress)
+    regions = find_regions(labels, images, geometry, _shares(given) if given else {}, progress)
     if not regions.records.size:
         raise CinetrackError("There is nothing to measure: the labels are empty.")
     findings = Findings(regions, options, warnings=list(misfit))
@@ -110,11 +112,16 @@ def measure(
     leave_out_strays(findings, given.notes if given else ())
     beats = _beats(findings, rhythm, anchors)
     view = view_of(beats[0], labels) if beats else options.view
-    strains = []
+    landmarks, strains = case.landmarks if case else None, []
     for beat in beats:
         beat.rv_phases = find_right_phases(beat, anchors)
         add_function(beat)
-        strains.append(add_strain(beat, labels, view, progress))
+        strains.append(None if landmarks else add_strain(beat, labels, view, progress))
+    if landmarks is not None:
+        # It brings in the tools of tracking, which are slow to load.
+        from cinetrack.analysis.measuring.long_axes import add_long_axis
+
+        strains.append(add_long_axis(findings, labels, landmarks, bool(given and given.cyclic)))
     wall = None
     if regional:
         in_doubt = _wall_in_doubt(findings, result)
@@ -131,6 +138,8 @@ def measure(
         )
         findings.warn("doubtful-phase", text, frames=sorted(at_phase))
     warn_if_cut_off(findings)
+    if landmarks is not None:  # Its discs give volumes after all.
+        findings.withheld = [note for note in findings.withheld if note.kind != "one-slice"]
     names = {label: given_names.get(label, f"Label {label}") for label in findings.curves}
     # A role that was taken from a label must not live on in its name.
     names |= {label: f"Label {label}" for label in named_roles(names).values()}
@@ -177,6 +186,15 @@ def _geometry(
                 f"There is no frame {frame}: there are {shape[0]}, counted from 0."
             )
     return geometry
+
+
+def _shares(result: TrackResult) -> dict[int, Array]:
+    """A known valve also gives a share of a slice with no outline, if too small to be drawn."""
+    shares = dict(result.shares)
+    for label, given in result.given_shares.items():
+        is_above = ~(result.labels == label).any(axis=(0, 2, 3)) & (given.min(axis=0) < 1)
+        shares[label] = np.where(is_above, np.minimum(given, 0.5), shares.get(label, 1))
+    return shares
 
 
 def _roles(findings: Findings, seen: Roles, names: Mapping[int, str]) -> Roles:

@@ -168,7 +168,8 @@ def _finite_means(values: Array, region: Array) -> Array:
 def counted_pixels(pixels: Array, shares: Array | None) -> Array:
     """A label's `pixels` (t, z), each plane by its share.
 
-    Where a share is too small to be drawn, the outline's size is that of the frames either side.
+    Where a share is too small to be drawn, the outline's size is that of the frames either side,
+    or, on a slice that never has one, that of the slice beside it.
     """
     counted = pixels.astype(float)
     if shares is None:
@@ -178,4 +179,7 @@ def counted_pixels(pixels: Array, shares: Array | None) -> Array:
         drawn = pixels[:, z] > 0
         between = np.interp(frames, frames[drawn], pixels[drawn, z], period=len(frames))
         counted[:, z] = shares[:, z] * np.where(shares[:, z] > 0.5, pixels[:, z], between)
+    beside = np.pad(counted, ((0, 0), (1, 1)))
+    for z in np.flatnonzero((shares <= 0.5).all(axis=0) & ~pixels.any(axis=0)):
+        counted[:, z] = shares[:, z] * np.maximum(beside[:, z], beside[:, z + 2])
     return counted

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cinetrack.analysis.measuring.findings import Figure
+from cinetrack.analysis.measuring.findings import Figure, Findings
 from cinetrack.cine import Array
 from cinetrack.heart import LEFT_ATRIUM, LEFT_VENTRICLE, RIGHT_ATRIUM, Role
 from cinetrack.long_axis.curves import ViewCurves, at_phases, volumes_of
-from cinetrack.long_axis.landmarks import CHAMBER_NAMES
+from cinetrack.long_axis.landmarks import CHAMBER_NAMES, Landmarks
 from cinetrack.notes import Note
 from cinetrack.wording import listed
 
@@ -128,6 +128,18 @@ class LongAxisFindings:
         """Only whole beats share their phase with the first view."""
         if view is self._views[0] or (view.cyclic and self._views[0].cyclic):
             self.curves[key] = at_phases(values, self._frames)
+
+
+def add_long_axis(findings: Findings, labels: Array, landmarks: Landmarks, cyclic: bool) -> Array:
+    """Add one long axis's figures to what `measure` has found, and give its strain a frame."""
+    geometry, diastole = findings.regions.geometry, findings.options.end_diastole
+    view = ViewCurves(labels, landmarks, geometry, cyclic, diastole)
+    found = LongAxisFindings([view])
+    findings.figures |= found.figures
+    findings.warnings += found.warnings
+    findings.withheld += found.withheld
+    findings.conventions += CONVENTIONS
+    return view.strain_percent
 
 
 def _shows_motion(view: ViewCurves) -> bool:
