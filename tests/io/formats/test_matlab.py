@@ -26,3 +26,8 @@ def test_each_array_is_a_cine_and_a_mask_is_known_by_its_name(tmp_path):
     assert [entry.description for entry in io.list_cines(path)] == ["images", "mask"]
     labels = io.read_labels(path, io.read(path), frame=2)
     assert np.array_equal(labels[2], mask.transpose(2, 0, 1)) and labels.sum() == mask.sum()
+
+
+def test_a_long_table_beside_the_images_does_not_refuse_the_file(tmp_path):
+    savemat(tmp_path / "a.mat", {"ecg": np.zeros((17_000, 5)), "cine": DATA.transpose(2, 3, 1, 0)})
+    assert np.array_equal(io.read(tmp_path / "a.mat").data, DATA)

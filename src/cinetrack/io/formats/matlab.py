@@ -1,7 +1,6 @@
 """MATLAB files of plain arrays, which have no spacing."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -22,7 +21,7 @@ _LEAST_SIDE = 5
 
 def find(path: Path) -> list[CineEntry]:
     """One cine an array, the largest first."""
-    from scipy.io import loadmat, whosmat
+    from scipy.io import whosmat
 
     try:
         variables = whosmat(path)
@@ -44,19 +43,23 @@ def find(path: Path) -> list[CineEntry]:
             "save one as a variable of its own, (y, x, time) or (y, x, slice, time)"
         )
     usable.sort(key=lambda name: -np.prod(arrays[name], dtype=float))
-    for name in usable:
-        check_size(arrays[name], 8, arrays[name][:2])
-    check_size([sum(int(np.prod(arrays[name])) for name in usable)], 8)
-    loaded = loadmat(path, variable_names=usable)
-    return [CineEntry.of(_cine(loaded[name], path), name) for name in usable]
+    return [_entry(path, name, _without_ones(arrays[name])) for name in usable]
 
 
 def _without_ones(shape: tuple[int, ...]) -> tuple[int, ...]:
     return shape if len(shape) in _ORDERS else tuple(side for side in shape if side > 1)
 
 
-def _cine(array: Any, path: Path) -> Cine:
-    array, notes = real_pixels(array.reshape(_without_ones(array.shape), order="F"))
-    order = _ORDERS[array.ndim]
-    source = grid.Source(path, order=order, names_axes=False)
-    return Cine(Axes(order).to_cine(array), source=source, notes=notes)
+def _entry(path: Path, name: str, lengths: tuple[int, ...]) -> CineEntry:
+    order = _ORDERS[len(lengths)]
+
+    def load() -> Cine:
+        from scipy.io import loadmat
+
+        check_size(lengths, 8, lengths[:2])
+        stored = loadmat(path, variable_names=[name])[name]
+        array, notes = real_pixels(stored.reshape(lengths, order="F"))
+        source = grid.Source(path, order=order, names_axes=False)
+        return Cine(Axes(order).to_cine(array), source=source, notes=notes)
+
+    return CineEntry(name, Axes(order).cine_shape(lengths), load)
