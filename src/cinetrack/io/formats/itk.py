@@ -17,7 +17,6 @@ from cinetrack.labels import paint_overlapping
 from cinetrack.notes import Note
 
 _NRRD_TYPES = {"float32": "float", "float64": "double"}
-_TIME_LABELS = ("t", "time", "frame", "phase")
 
 
 def read(path: Path) -> Cine:
@@ -114,9 +113,9 @@ def _letters(axes: list[Axis], is_bytes: bool, is_segmentation: bool) -> list[st
     """The letter of each axis, with C for the parts of a pixel; "" for a spare one of one step."""
     letters: list[str] = []
     for axis in axes:
-        is_time = axis.kind == "time" or axis.unit in grid.MS_PER_UNIT or axis.label in _TIME_LABELS
-        could_be_colour = axis.size in (3, 4) and is_bytes and axis.kind == "vector"
-        if is_time:
+        is_vector = axis.kind not in ("list", *rasters.IMAGE_KINDS)
+        could_be_colour = axis.size in (3, 4) and is_bytes and is_vector
+        if axis.is_time:
             wanted = "T"
         elif axis.step is not None:
             wanted = "XYZT"

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from zlib_ng import gzip_ng
 
 from cinetrack.cine import Array, Cine, Geometry, frames_of
 from cinetrack.io import grid
 from cinetrack.io.formats.pairs import pixels_of
-from cinetrack.io.formats.unzipping import gzip
 from cinetrack.io.refusals import Unreadable, check_size, real_pixels
 from cinetrack.motion.result import Motion
 from cinetrack.notes import Note
@@ -148,7 +148,7 @@ def _opened(path: Path) -> Iterator[tuple[Any, int]]:
     with path.open("rb") as file:
         gzipped = file.read(3) == b"\x1f\x8b\x08"
         file.seek(0)
-        stream = gzip.open(file) if gzipped else file
+        stream = gzip_ng.open(file) if gzipped else file  # type: ignore[no-untyped-call]
         yield stream, path.stat().st_size * (_BEST_GZIP_RATIO if gzipped else 1)
         # gzip checks its sum only on reaching the end.
         stream.read(1)

@@ -1,38 +1,35 @@
-"""The headers and pixels of NRRD and MetaImage files, before any meaning is given to their axes.
+"""The pixels and axes of NRRD and MetaImage files, before any meaning is given to those axes.
 
-ITK is not used: it refuses a time axis beside three of space, and on Windows any path that is not
-ASCII.
+SimpleITK reads them. pynrrd reads the NRRD files that ITK cannot: those with a time axis beside the
+axes of their space, and those packed with bzip2.
 """
 
-import bz2
-import io
-import math
+import locale
 import re
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain, repeat, takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from zlib_ng import zlib_ng
 
 from cinetrack.cine import Array
-from cinetrack.io.formats.unzipping import gzip, zlib
-from cinetrack.io.refusals import MAX_FILES, Unreadable, check_size
+from cinetrack.io.grid import MS_PER_UNIT
+from cinetrack.io.refusals import Unreadable, check_size
 
-_MOST_HEADER_BYTES = 2**22
-#: The C names of either format that NumPy does not know, or takes for another size.
-_TYPES = {
-    **{"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4"},
-    **{"long": "i4", "ulong": "u4", "longlong": "i8", "ulonglong": "u8"},
-    **{"float": "f4", "double": "f8"},
-}
-_UNPACKERS: dict[str, Any] = {
-    "raw": lambda file: file,
-    **dict.fromkeys(["gz", "gzip"], gzip.open),
-    **dict.fromkeys(["bz2", "bzip2"], bz2.open),
-}
-_TEXT_ENCODINGS = ("ascii", "text", "txt")
+#: ITK takes an axis of any other kind for the values of a pixel.
+IMAGE_KINDS = ("", "domain", "space", "time", "none", "???")
+_TIME_LABELS = ("t", "time", "frame", "phase")
 #: What takes a space that NRRD names to LPS, by the space's initials.
 _TO_LPS = {"ras": (-1, -1, 1), "las": (1, -1, 1)}
+#: A list of the files of pixels, or a name with a number in it.
+_SEVERAL_FILES = r"LIST\b|.*%\d*[di]"
+_STORAGE_FIELDS = re.compile("dimension|sizes|type|encoding|endian|(line|byte) ?skip|data ?file")
+
+Fields = dict[str, str]
 
 
 class Axis(NamedTuple):
@@ -46,6 +43,10 @@ class Axis(NamedTuple):
     unit: str = ""
     label: str = ""
 
+    @property
+    def is_time(self) -> bool:
+        return self.kind == "time" or self.unit in MS_PER_UNIT or self.label in _TIME_LABELS
+
 
 class Raster(NamedTuple):
     """The `axes` are listed fastest first, as in the header, so `data` has them in reverse."""
@@ -53,195 +54,186 @@ class Raster(NamedTuple):
     data: Array
     axes: list[Axis]
     origin: Array
-    fields: dict[str, str]
+    #: The header's text, much of which ITK does not pass on.
+    fields: Fields
 
 
 def read(path: Path) -> Raster:
     """Whichever of the two formats the file is."""
-    with path.open("rb") as file:
+    if re.search("[\ud800-\udfff]", str(path)):
+        # SimpleITK would end the process.
+        raise Unreadable("its path is not valid Unicode; rename the file or its folder")
+    with path.open("rb") as file, _utf8_paths():
         is_nrrd = file.read(4) == b"NRRD"
         file.seek(0)
         return (_read_nrrd if is_nrrd else _read_metaimage)(file, path)
 
 
-def words(fields: dict[str, str], name: str) -> list[str]:
+def words(fields: Fields, name: str) -> list[str]:
     """A field's words in lower case, of which one in quotes may be empty."""
     return [word.strip('"') for word in re.findall(r'"[^"]*"|\S+', fields.get(name, "").lower())]
 
 
 def _read_nrrd(file: Any, path: Path) -> Raster:
-    lines = _header_lines(file, last=rb"\r?\n")
-    pairs = (re.match(r"([^#:]+):[ =](.*)", line) for line in lines)
-    fields = {pair[1]: pair[2].strip() for pair in pairs if pair}
-    sizes = _numbers(fields, "sizes", int)
-    if not sizes or "type" not in fields:
-        raise Unreadable("it is cut off in its header")
-    steps, origin = _nrrd_placement(fields, len(sizes))
+    lines = (line.decode(errors="surrogateescape") for line in takewhile(bytes.strip, file))
+    pairs = filter(None, (re.match(r"([^#:]+):([ =])(.*)", line) for line in lines))
+    # The names of the format's own fields may be in any case.
+    fields = {pair[1] if pair[2] == "=" else pair[1].lower(): pair[3].strip() for pair in pairs}
+    named = fields.get("data file") or fields.get("datafile", "")
+    _data_file(path, named)
     kinds, units, labels = (
-        words(fields, name) + [""] * len(sizes) for name in ("kinds", "units", "labels")
+        chain(words(fields, name), repeat("")) for name in ("kinds", "units", "labels")
     )
+    sizes = map(int, words(fields, "sizes"))
+    axes = [Axis(size, next(kinds), None, next(units), next(labels)) for size in sizes]
+    in_image = [at for at, axis in enumerate(axes) if axis.kind in IMAGE_KINDS]
+    directions = re.findall(r"\([^)]*\)|none", fields.get("space directions", ""))
+    try:
+        reader = _itk_reader(path, "NrrdImageIO")
+    except RuntimeError:
+        if not directions or re.match(_SEVERAL_FILES, named):
+            raise
+        data = _pynrrd_pixels(file, path, fields)
+        steps, origin = _named_space(fields, directions)
+    else:
+        if fields["encoding"].lower().startswith("bz"):
+            data = _pynrrd_pixels(file, path, fields)
+        else:
+            data = _in_header_order(_itk_pixels(reader), axes, in_image)
+        # Without directions each axis has its own coordinate; time's must not be among x, y and z.
+        is_time = [axes[at].is_time and not directions for at in in_image]
+        vectors, origin = _itk_space(reader, np.argsort(is_time, kind="stable"))
+        steps = dict(zip(in_image, vectors, strict=False))
+
     space_units = iter(words(fields, "space units"))
-    axes = [
-        Axis(size, kind, step, ("" if step is None else next(space_units, "")) or unit, label)
-        for size, kind, step, unit, label in zip(sizes, kinds, steps, units, labels, strict=False)
-    ]
-
-    def field(name: str, default: str = "") -> str:
-        return fields.get(name) or fields.get(name.replace(" ", ""), default)
-
-    storage = _Storage(
-        _dtype(fields["type"], field("endian") == "big"),
-        field("encoding", "raw").lower(),
-        int(field("line skip", "0")),
-        int(field("byte skip", "0")),
-    )
-    listed = [line for line in lines[1:] if line and ":" not in line and line[0] != "#"]
-    files = _data_files(path, field("data file"), listed)
-    return Raster(storage.read(file, files, axes), axes, origin, fields)
+    for at, step in steps.items():
+        if not directions or directions[at] != "none":
+            axes[at] = axes[at]._replace(step=step, unit=next(space_units, "") or axes[at].unit)
+    # ITK drops the mask of a masked matrix.
+    axes = [axis._replace(size=size) for axis, size in zip(axes, data.shape[::-1], strict=True)]
+    return Raster(data, axes, origin, fields)
 
 
-def _nrrd_placement(fields: dict[str, str], count: int) -> tuple[list[Array | None], Array]:
-    if "space directions" not in fields:
-        spacings = _numbers(fields, "spacings") or [1.0] * count
-        kinds = words(fields, "kinds") or ["domain"] * count
-        ways = iter(np.eye(5))
-        in_space = [kind in ("domain", "space", "time", "none", "???") for kind in kinds]
-        steps = np.nan_to_num(spacings, nan=1.0)
-        # Time takes none of the directions of space.
-        vectors = [
-            step * (np.eye(5)[3] if kind == "time" else next(ways)) if is_in else None
-            for step, kind, is_in in zip(steps, kinds, in_space, strict=True)
-        ]
-        starts = zip(np.nan_to_num(_numbers(fields, "axis mins")), vectors, strict=False)
-        parts = (start * np.sign(np.abs(way)) for start, way in starts if way is not None)
-        return vectors, sum(parts, np.zeros(5))[:3]
+def _in_header_order(data: Array, axes: list[Axis], in_image: list[int]) -> Array:
+    """ITK makes one other axis the values of a pixel, a list if need be, and puts any more last."""
+    others = [at for at in range(len(axes)) if at not in in_image]
+    if not others:
+        return data[..., 0]
+    values = min(others, key=lambda at: axes[at].kind == "list")
+    order = [values, *in_image, *(at for at in others if at != values)]
+    return data.T.transpose(np.argsort(order)).T
+
+
+def _named_space(fields: Fields, directions: list[str]) -> tuple[dict[int, Array], Array]:
+    """The steps of the axes that have one, by their place in the header, and the origin."""
     space = fields.get("space", "").lower()
     initials = "".join(word[:1] for word in space.split("-")) if "-" in space else space
 
-    def vector(text: str) -> Array:
-        numbers = np.r_[np.array(text.strip("()").split(","), float), 0, 0]
-        numbers[:3] *= _TO_LPS.get(initials[:3], 1)
-        return np.asarray(numbers)
+    def in_lps(text: str) -> Array:
+        vector = np.r_[np.array(text.strip("()").split(","), float), 0, 0]
+        vector[:3] *= _TO_LPS.get(initials[:3], 1)
+        return np.asarray(vector)
 
-    given = re.findall(r"\([^)]*\)|none", fields["space directions"])
-    given += ["none"] * (count - len(given))
-    directions = [None if text == "none" else vector(text) for text in given]
-    return directions, vector(fields.get("space origin", "0"))[:3]
+    steps = {at: in_lps(text) for at, text in enumerate(directions) if text != "none"}
+    return steps, in_lps(fields.get("space origin", "0"))[:3]
+
+
+def _pynrrd_pixels(file: Any, path: Path, fields: Fields) -> Array:
+    import nrrd
+
+    # It is stricter than ITK about other fields, such as a vector with blanks in it.
+    storage = filter(_STORAGE_FIELDS.fullmatch, fields)
+    header = nrrd.read_header(["NRRD0005", *(f"{name}: {fields[name]}" for name in storage)])
+    # At a byte a value, since pynrrd does not tell the size of a type.
+    sizes = header.get("sizes", ())
+    check_size(sizes, 1, sizes[:2])
+    data: Array = nrrd.read_data(header, file, str(path), index_order="C")
+    return data.astype(data.dtype.newbyteorder("="), copy=False)
 
 
 def _read_metaimage(file: Any, path: Path) -> Raster:
-    lines = _header_lines(file, last=rb"\s*ElementDataFile\b.*\n?")
-    fields = {name.strip(): text.strip() for name, _, text in (it.partition("=") for it in lines)}
-    sizes = _numbers(fields, "DimSize", int)
-    if not sizes or not {"ElementType", "ElementDataFile"} <= fields.keys():
-        raise Unreadable("it has no NRRD or MetaImage header: it is cut off or of another format")
+    try:
+        reader = _itk_reader(path, "MetaImageIO")
+    except RuntimeError as error:
+        fault = "it has no NRRD or MetaImage header: it is cut off or of another format"
+        raise Unreadable(fault) from error
+    fields: Fields = {}
+    while "ElementDataFile" not in fields and (line := file.readline()):
+        fields.update(re.findall(r"(\w+)[\s=:]+(.*\S)", line.decode(errors="surrogateescape")))
+    named = fields.get("ElementDataFile", "")
+    numbers = re.fullmatch(r".*%\S* +(-?\d+) +(-?\d+)", named)
+    if numbers and int(numbers[2]) - int(numbers[1]) < reader.GetSize()[-1]:
+        # ITK would work out a step of 0, divide by it, and end the process.
+        raise Unreadable(f'its ElementDataFile gives no step; write "{named} 1"')
+    data_file = _data_file(path, named, ".gz", ".Z")
 
-    def first_of(*names: str) -> list[float]:
-        return next((_numbers(fields, name) for name in names if name in fields), [])
-
-    def says(*names: str) -> bool:
-        return any(fields.get(name, "")[:1] in ("T", "t", "1") for name in names)
-
-    count = len(sizes)
-    turn = first_of("TransformMatrix", "Rotation", "Orientation") or np.eye(count)
-    spacings = first_of("ElementSpacing", "ElementSize") + [1.0] * count
-    steps = np.pad(np.reshape(turn, (count, count)), [(0, 0), (0, 2)])
-    axes = [Axis(size, "domain", steps[at] * spacings[at]) for at, size in enumerate(sizes)]
-    if (channels := int(fields.get("ElementNumberOfChannels", 1))) > 1:
-        axes.insert(0, Axis(channels, "vector", None))
-    is_text = "BinaryData" in fields and not says("BinaryData")
-    storage = _Storage(
-        _dtype(fields["ElementType"], says("BinaryDataByteOrderMSB", "ElementByteOrderMSB")),
-        "text" if is_text else "zlib" if says("CompressedData") else "raw",
-        skipped_bytes=int(fields.get("HeaderSize", 0)),
-    )
-    named = fields["ElementDataFile"]
-    listed = _header_lines(file) if named.startswith("LIST") else []
-    files = _data_files(path, "" if named.upper() == "LOCAL" else named, listed)
-    origin = np.r_[first_of("Offset", "Position", "Origin"), 0, 0, 0][:3]
-    return Raster(storage.read(file, files, axes), axes, origin, fields)
+    data = _itk_pixels(reader)
+    is_packed = fields.get("CompressedData", "F")[0] in "Tt1" and "HeaderSize" not in fields
+    if is_packed and (data_file or named.upper() == "LOCAL"):
+        _check_unpacked(data_file.read_bytes() if data_file else file.read(), data)
+    steps, origin = _itk_space(reader, np.arange(reader.GetDimension()))
+    axes = [Axis(size, "domain", step) for size, step in zip(reader.GetSize(), steps, strict=True)]
+    return Raster(data, [Axis(data.shape[-1], "vector", None), *axes], origin, fields)
 
 
-def _header_lines(file: Any, last: bytes = b"") -> list[str]:
-    """Up to the line that matches `last`, where `file` is left."""
-    lines = []
-    while line := file.readline(_MOST_HEADER_BYTES):
-        if file.tell() >= _MOST_HEADER_BYTES:
-            raise Unreadable("it has no NRRD or MetaImage header that ends in its first 4 MiB")
-        lines.append(line.decode("utf-8-sig", "surrogateescape").rstrip("\r\n"))
-        if re.fullmatch(last, line):
-            break
-    return lines
+def _check_unpacked(packed: bytes, pixels: Array) -> None:
+    """ITK returns wrong pixels for a damaged MetaImage stream, where zlib raises."""
+    # A stream ends in the sum of its content, which nearly always spares unpacking it again.
+    if not packed.endswith(zlib_ng.adler32(pixels.data).to_bytes(4)):
+        zlib_ng.decompress(packed, zlib_ng.MAX_WBITS | 32)
 
 
-def _numbers(fields: dict[str, str], name: str, kind: type = float) -> list[Any]:
-    return [kind(word) for word in fields.get(name, "").split()]
+def _data_file(header: Path, named: str, *endings: str) -> Path | None:
+    """The file of pixels, if `named` is one other file. ITK would not say which is missing."""
+    if named.upper() in ("", "LOCAL") or re.match(_SEVERAL_FILES, named):
+        return None
+    files = (header.parent / (named + ending) for ending in ("", *endings))
+    if found := next((file for file in files if file.is_file()), None):
+        return found
+    raise Unreadable(f"its pixels are in {Path(named).name}, which is missing")
 
 
-def _dtype(name: str, is_big_endian: bool) -> np.dtype[Any]:
-    """Of NRRD's "unsigned short int" or "uint16_t", or MetaImage's "MET_USHORT"."""
-    word = re.sub(r"^met_|_array$|_t$|\bsigned |(?<=[tg]) int$", "", name.lower())
-    word = re.sub("[ _]", "", word.replace("unsigned", "u"))
-    if word not in _TYPES and not re.fullmatch(r"u?int(8|16|32|64)", word):
-        raise Unreadable(f"its pixels are of the type {name}, which is no number")
-    return np.dtype(_TYPES.get(word, word)).newbyteorder(">" if is_big_endian else "<")
+def _itk_reader(path: Path, image_io: str) -> Any:
+    """A reader that has read the header."""
+    import SimpleITK
+
+    itk: Any = SimpleITK
+    reader = itk.ImageFileReader()
+    reader.SetImageIO(image_io)
+    reader.SetFileName(str(path))
+    reader.ReadImageInformation()
+    sizes = reader.GetSize()
+    value_bytes = itk.Image([1, 1], reader.GetPixelID()).GetSizeOfPixelComponent()
+    check_size((*sizes, reader.GetNumberOfComponents()), value_bytes, sizes[:2])
+    return reader
 
 
-def _data_files(header: Path, named: str, listed: list[str]) -> list[Path]:
-    """The files that hold the pixels: one, a list, or a name with numbers. None, if its own."""
-    if named.startswith("LIST"):
-        names = [line.strip() for line in listed if line.strip()]
-    elif match := re.fullmatch(r"(.*%\d{0,2}d.*?) (-?\d+) (-?\d+) (-?\d+)( \d+)?", named):
-        first, last, step = map(int, match.groups()[1:4])
-        numbers = range(first, last + (1 if step > 0 else -1), step)
-        names = [match[1] % number for number in numbers[:MAX_FILES]]
-    else:
-        names = [named] if named else []
-    files = [header.parent / name.replace("\\", "/") for name in names]
-    if missing := next((file for file in files if not file.is_file()), None):
-        raise Unreadable(f"its pixels are in {missing.name}, which is missing")
-    return files
+def _itk_pixels(reader: Any) -> Array:
+    """With a last axis for the values of a pixel: one, or such as a complex number's two."""
+    from SimpleITK import GetArrayFromImage
+
+    try:
+        data: Array = GetArrayFromImage(reader.Execute())
+    except RuntimeError as error:
+        # ITK gives whatever the system's last error was as the reason.
+        raise Unreadable("it is damaged or cut off, or a file of its pixels is missing") from error
+    return data.view(data.real.dtype).reshape(*reader.GetSize()[::-1], -1)
 
 
-class _Storage(NamedTuple):
-    """How the pixels are kept. To skip -1 bytes is to take them from the end of the file."""
+def _itk_space(reader: Any, coordinates: Array) -> tuple[Array, Array]:
+    """A step for each of the image's axes, and the origin, in these of its `coordinates`."""
+    count = reader.GetDimension()
+    steps = np.reshape(reader.GetDirection(), (count, count)) * reader.GetSpacing()
+    vectors = np.pad(np.c_[steps, reader.GetOrigin()][coordinates].T, [(0, 0), (0, 2)])
+    return vectors[:-1], vectors[-1, :3]
 
-    dtype: np.dtype[Any]
-    encoding: str
-    skipped_lines: int = 0
-    skipped_bytes: int = 0
 
-    def read(self, own: Any, files: Sequence[Path], axes: list[Axis]) -> Array:
-        shape = [axis.size for axis in axes[::-1]]
-        in_space = [axis.size for axis in axes if axis.step is not None]
-        check_size(shape, self.dtype.itemsize, in_space[:2])
-        data = np.empty(math.prod(shape), self.dtype)
-        if not files:
-            self._fill(data, own)
-        for part, path in zip(np.split(data, len(files) or 1), files, strict=False):
-            with path.open("rb") as file:
-                self._fill(part, file)
-        return data.reshape(shape).astype(self.dtype.newbyteorder("="), copy=False)
-
-    def _fill(self, part: Array, file: Any) -> None:
-        for _ in zip(range(self.skipped_lines), file, strict=False):
-            pass
-        if self.encoding in _TEXT_ENCODINGS:
-            values = file.read().replace(b",", b" ").split()
-            part[:] = np.array(values[: part.size], float)
-            return
-        if self.encoding == "zlib":
-            file.seek(max(self.skipped_bytes, 0), io.SEEK_CUR)
-            # One byte more, so that it reaches the sum at the end and checks it.
-            unpacker = zlib.decompressobj(zlib.MAX_WBITS | 32)
-            file = io.BytesIO(unpacker.decompress(file.read(), part.nbytes + 1))
-        elif self.encoding not in _UNPACKERS:
-            raise Unreadable(f"its encoding is {self.encoding}; save it as raw or gzip")
-        elif self.skipped_bytes < 0 and self.encoding == "raw":
-            file.seek(max(file.tell(), file.seek(0, io.SEEK_END) - part.nbytes))
-        else:
-            file = _UNPACKERS[self.encoding](file)
-            file.seek(max(self.skipped_bytes, 0), io.SEEK_CUR)
-        if file.readinto(part.view(np.uint8)) < part.nbytes:
-            raise Unreadable("it is cut off before its last pixel")
-        file.read(1)
+@contextmanager
+def _utf8_paths() -> Iterator[None]:
+    """ITK gives the C library a path in UTF-8, which on Windows must be told so."""
+    before = locale.setlocale(locale.LC_CTYPE)
+    locale.setlocale(locale.LC_CTYPE, ".UTF8" if sys.platform == "win32" else before)
+    try:
+        yield
+    finally:
+        locale.setlocale(locale.LC_CTYPE, before)
