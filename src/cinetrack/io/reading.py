@@ -1,5 +1,6 @@
 """Opening a file or folder: which format it is, and which of its cines."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -137,8 +138,10 @@ def _choose(root: Path, entries: list[CineEntry], series: int | str | None) -> C
     wanted = str(series).strip().casefold()
     matches = [entry for entry in entries if str(entry.number) == wanted]
     if not matches and not (wanted.isdecimal() and len(wanted) < 3):
-        matches = [entry for entry in entries if wanted in entry.description.casefold()]
-        matches = matches or [each for each in entries if wanted in (each.patient or "").casefold()]
+        # A part of a name or an ID may be another person's whole one.
+        whole = re.compile(rf"(?<![^ ]){re.escape(wanted)}(?![^ ,])")
+        matches = [each for each in entries if whole.search((each.patient or "").casefold())]
+        matches = matches or [each for each in entries if wanted in each.description.casefold()]
     if len(matches) != 1:
         raise CinetrackError(
             f"{root} has {len(matches) or 'no'} cines that match {series!r}. Give the number of "

@@ -160,6 +160,12 @@ def test_of_several_patients_none_opens_unasked(scanner, ward):
     assert not any(it in f"{refusal.value}{cine.notes}".upper() for it in ("ID-", "OTHER", "SURN"))
 
 
+def test_a_part_of_a_name_or_an_id_opens_nobody(ward):
+    for series in "the", "D-7":
+        with pytest.raises(CinetrackError, match="no cines that match"):
+            io.read(ward, series)
+
+
 def test_the_command_says_who_they_are_and_waits_for_a_choice(ward, tmp_path, capsys):
     assert main(["info", str(ward)]) == 0
     out = capsys.readouterr().out
