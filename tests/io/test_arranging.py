@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 import tifffile
+from scipy.ndimage import gaussian_filter
 
 import cinetrack
 from cinetrack import CinetrackError, io
@@ -169,3 +170,46 @@ def test_stripes_are_not_time_for_being_the_same_in_every_column(tmp_path, noise
     t, y, _ = np.indices((16, 40, 48))
     stripes = 100 * np.sin((y - t) / 3) + np.random.default_rng(0).normal(0, noise, t.shape)
     assert io.read(save(tmp_path / "a.tif", stripes)).shape == (16, 1, 40, 48)
+
+
+@pytest.mark.parametrize("stored, order", [("ZTYX", "ZTYX"), ("XYZT", "YXZT"), ("XYTZ", "YXTZ")])
+def test_time_on_the_wrong_axis_of_a_4d_file_is_not_summed_as_volume(tmp_path, stored, order):
+    def saved(name, array):
+        return save(tmp_path / name, array.transpose(["TZYX".index(it) for it in stored]))
+
+    # A script saves its arrays as they are, and nibabel takes the last axis for time.
+    images, truth = HEART.cine.data[:, :, 4:-4], HEART.truth[:, :, 4:-4]
+    # Unlike a body's, the phantom's chest is the same on every slice.
+    images = images + gaussian_filter(
+        np.random.default_rng(0).normal(0, 4 * images.std(), images.shape[1:]), (0, 1, 1)
+    )
+    cine = io.read(saved("a.nii", images))
+    labels = io.read_labels(saved("b.nii", truth), like=cine)
+    if order != "ZTYX":
+        images, truth = images.swapaxes(2, 3), truth.swapaxes(2, 3)
+    assert np.array_equal(cine.data, images) and np.array_equal(labels, truth)
+    assert not (cine.spacing_mm and cine.spacing_mm[0]) and "axes-guessed" in kinds(cine)
+    assert io.read(tmp_path / "a.nii", axes="TZYX").shape[0] != 12
+
+
+def test_every_frame_of_every_slice_in_a_row_gives_no_volume(tmp_path):
+    planes = gaussian_filter(np.random.default_rng(0).normal(size=(7, 32, 32)), (0, 1, 1)).repeat(
+        20, axis=0
+    )
+    cine = io.read(save(tmp_path / "a.nii", planes, (1.5, 1.5, 8), (-80, 12, 40)))
+    assert cine.spacing_mm == (None, 1.5, 1.5) and kinds(cine) == ["axes-unclear"]
+
+
+@pytest.mark.parametrize("lasting, step", [(0.42, None), (0.1, 8)])
+def test_detail_that_lasts_from_end_to_end_puts_a_slice_step_in_doubt(tmp_path, lasting, step):
+    kept, passing = (
+        gaussian_filter(
+            np.random.default_rng(0).normal(size=(count, 64, 64)), (2, 1, 1), mode="reflect"
+        )
+        for count in (1, 40)
+    )
+    planes = (
+        lasting**0.5 * kept / kept.std() + (1 - lasting) ** 0.5 * passing[10:30] / passing.std()
+    )
+    cine = io.read(save(tmp_path / "a.nii", planes, (1.5, 1.5, 8), (-80, 12, 40)))
+    assert cine.shape[:2] == (1, 20) and cine.spacing_mm[0] == step

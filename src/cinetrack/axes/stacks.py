@@ -20,8 +20,12 @@ _PLANES, _SIDE, _LEAST_SIDE = 8, 64, 12
 #: Stillness. Under the first lie nearly all volumes. Over the second lie only thin slabs of them,
 #: and over the third none.
 _SOMEWHAT_STILL, _STILL, _VERY_STILL = 0.2, 0.5, 0.7
+#: The two ends of a volume have less detail in common than this.
+_ENDS_ALIKE = 0.3
 #: A stack that is thinner than this may be still, as a slab of a head is.
 _SLAB_MM = 60.0
+#: A trunk is shorter. Such a stack may be every frame of every slice, one after another.
+_TOO_LONG_MM = 800.0
 #: One difference is plainly larger than another from this many times it.
 _PLAINLY = 1.5
 _ROUNDING = 1e-4
@@ -53,6 +57,8 @@ class Looks(NamedTuple):
     #: Whether the last plane leads back to the first, with a change in between.
     returns: bool = False
     is_mask: bool = False
+    #: The correlation of the first plane's detail with the last's.
+    ends: float = 0.0
 
 
 def judge_stack(array: Array, usual: str, steps: Mapping[str, Step]) -> tuple[Verdict, str]:
@@ -77,12 +83,33 @@ def judge_array(array: Array) -> str:
     """The order of a 4D `array` that has no header: MATLAB's YXZT, unless another is plain."""
     plane_is_last = min(array.shape[2:]) > max(array.shape[:2])
     usual, swapped = ("TZYX", "ZTYX") if plane_is_last else ("YXZT", "YXTZ")
+    as_usual, as_swapped = (_is_time(_looks_over_time(array, each)) for each in (usual, swapped))
+    return swapped if as_swapped and not as_usual else usual
 
-    def is_time(order: str) -> bool:
-        data = Axes(order).to_cine(array)
-        return verdict_on(looks_of(data[:, data.shape[1] // 2]), Step(), len(data)) == "time"
 
-    return swapped if is_time(swapped) and not is_time(usual) else usual
+def judge_named(data: Array) -> str:
+    """The order of `data` whose header says TZYX, which stands unless the images gainsay it.
+
+    A script that saves its array as it is gets that header whatever the order.
+    """
+    own = _looks_over_time(data, "TZYX")
+    if own.is_mask or own.stillness > _STILL or _is_time(own):
+        return "TZYX"
+    others = {order: _looks_over_time(data, order) for order in ("ZTYX", "YXZT", "YXTZ")}
+    order = max(others, key=lambda order: others[order].stillness)
+    best = others[order]
+    is_plain = _is_time(best) and best.stillness > own.stillness and not best.is_mask
+    return order if is_plain else "TZYX"
+
+
+def _looks_over_time(array: Array, order: str) -> Looks:
+    """Of the middle slice of a 4D `array`, if it has this `order`."""
+    data = Axes(order).to_cine(array)
+    return looks_of(data[:, data.shape[1] // 2])
+
+
+def _is_time(looks: Looks) -> bool:
+    return verdict_on(looks, Step(), 0) == "time"
 
 
 def looks_of(stack: Array) -> Looks:
@@ -112,8 +139,12 @@ def looks_of(stack: Array) -> Looks:
     returns &= _PLAINLY * contrast.flat[0] > contrast.max()
     detail = _detail(planes)
     # By their signs, faint edges count as much as the outline of a body or of an echo's sector.
-    alike = [_correlation(each[:-half], each[half:]) for each in (detail, np.sign(detail))]
-    return Looks(float(np.mean(alike)), bool(changes), bool(returns))
+    both = detail, np.sign(detail)
+    stillness, ends = (
+        float(np.mean([_correlation(each[:-apart], each[apart:]) for each in both]))
+        for apart in (half, len(planes) - 1)
+    )
+    return Looks(stillness, bool(changes), bool(returns), ends=ends)
 
 
 def verdict_on(looks: Looks, step: Step, planes: int) -> Verdict:
@@ -130,8 +161,10 @@ def verdict_on(looks: Looks, step: Step, planes: int) -> Verdict:
         if looks.changes and looks.stillness > _VERY_STILL:
             return "time"
         return "unclear" if somewhat_still or looks.returns else "slices"
-    is_slab = not step.is_default and planes * (step.mm or 0) < _SLAB_MM
-    return "unclear" if looks.changes and looks.stillness > _STILL and not is_slab else "slices"
+    length_mm = 0 if step.is_default else planes * (step.mm or 0)
+    is_still = looks.stillness > _STILL or (somewhat_still and looks.ends > _ENDS_ALIKE)
+    may_be_time = looks.changes and is_still and not 0 < length_mm < _SLAB_MM
+    return "unclear" if may_be_time or length_mm > _TOO_LONG_MM else "slices"
 
 
 def _difference(planes: Array, others: Array) -> Array:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cinetrack.axes import cine_order, turned_to
-from cinetrack.axes.stacks import Step, judge_array, judge_stack
+from cinetrack.axes.stacks import Step, judge_array, judge_named, judge_stack
 from cinetrack.cine import Array, Cine
 from cinetrack.errors import CinetrackError
 from cinetrack.io import grid
@@ -54,10 +54,15 @@ def with_axes(cine: Cine, axes: str) -> Cine:
 
 
 def as_is_plain(cine: Cine) -> Cine:
-    """`cine` with any axes that its header does not name taken as its images show."""
+    """`cine` with its axes as its images show, where its header is silent or plainly wrong."""
     header = _header_of(cine)
-    if cine.source.names_axes or cine.is_colour or max(cine.shape[:2]) == 1:
+    if cine.is_colour or max(cine.shape[:2]) == 1:
         return cine
+    if cine.source.names_axes:
+        is_4d = header.order == "TZYX" and min(cine.shape[:2]) > 1
+        if not is_4d or (order := judge_named(cine.data)) == header.order:
+            return cine
+        return as_guessed(cine, order, "The images show time on another axis than the header does")
     stored = turned_to(cine.data, "TZYX", header.order + _unused(header.order))
     if len(header.order) == 4:
         return as_guessed(cine, judge_array(stored))
@@ -106,12 +111,14 @@ def like_the_cine(stored: Array, source: grid.Source) -> Array:
     return np.ascontiguousarray(_renamed(stored, source.header.order, source.order))
 
 
-def as_guessed(cine: Cine, order: str) -> Cine:
+def as_guessed(
+    cine: Cine, order: str, why: str = "The header does not say which axis is time"
+) -> Cine:
     """`cine` with its file's axes in this `order`, and a note that says so."""
     arranged = _arranged(cine, order)
     text = (
-        f"The header does not say which axis is time. The axes are taken as {order}, with "
-        f"{arranged.shape[0]} frames. To say otherwise, give {_HOW}."
+        f"{why}. The axes are taken as {order}, with {arranged.shape[0]} frames. To say otherwise, "
+        f"give {_HOW}."
     )
     return replace(arranged, notes=(*arranged.notes, Note(text, GUESSED)))
 

@@ -159,3 +159,15 @@ def test_the_limit_of_size_goes_by_the_frames_that_there_are(tmp_path, monkeypat
     limit(4)
     with pytest.raises(CinetrackError, match="too large: 10 × 32 × 48"):
         io.read(path)
+
+
+def test_frames_that_a_screen_held_for_two_or_three_refreshes_keep_their_mean_rate(tmp_path):
+    ticks = [0, 33, 66, 116, 149, 182, 232, 265, 298, 348]
+    cine = io.read(record(tmp_path / "a.mkv", ticks=ticks, rate=1000))
+    assert cine.frame_interval_ms == pytest.approx(348 / 9) and not cine.notes
+
+
+def test_another_container_under_a_known_name_is_not_called_damaged(tmp_path):
+    path = record(tmp_path / "a.avi", layout="yuv420p", codec="mpeg2video", format="mpegts")
+    with pytest.raises(CinetrackError, match=r"despite its name.*convert"):
+        io.read(path)

@@ -19,6 +19,9 @@ _MATROSKA, _SEGMENT = b"\x1a\x45\xdf\xa3", b"\x18\x53\x80\x67"
 _MP4_CONTENT = (b"mdat", b"moov", b"moof")
 #: With fewer of its steps even than this, a video has no one frame interval.
 _MOSTLY = 0.6
+#: How far a step may be from the usual one, as a share of it. A recording of a screen holds frames
+#: for two refreshes or for three, which is a half; a dropped frame is a whole.
+_JITTER = 0.6
 
 
 def read(path: Path) -> Cine:
@@ -30,7 +33,14 @@ def read(path: Path) -> Cine:
         if (stated := _stated_bytes(file, size)) > size:
             raise Unreadable(f"it is cut off: it has {size:,} of at least {stated:,} bytes")
         file.seek(0)
-        with av.open(file, "r", container_options=_CONTAINERS) as video:
+        try:
+            opened = av.open(file, "r", container_options=_CONTAINERS)
+        except av.error.ArgumentError:
+            raise Unreadable(
+                "despite its name, it is no MP4, MOV, AVI, MKV, WebM or GIF; if it plays, convert "
+                "it to MP4 or MKV, as ffmpeg can"
+            ) from None
+        with opened as video:
             stream: Any = video.streams.best("video")
             if stream is None:
                 raise Unreadable("it has no pictures")
@@ -116,8 +126,7 @@ def _timing(times: list[Any], stream: Any) -> tuple[float | None, tuple[Note, ..
         return (float(1000 / stream.average_rate) if stream.average_rate else None), ()
     ticks = np.diff(np.sort(times))
     usual = np.quantile(ticks[ticks > 0], 0.5, method="lower")
-    # Clocks round and jitter, but by less than half a frame.
-    even = np.abs(ticks - usual) <= usual / 2
+    even = np.abs(ticks - usual) <= _JITTER * usual
     if even.mean() < _MOSTLY:
         text = "The video's frames are unevenly spaced in time, so it has no frame interval."
         return None, (Note(text, "uneven-time"),)

@@ -182,3 +182,17 @@ def test_a_cohort_s_case_of_several_patients_fails_without_naming_them(ward, tmp
     main(["batch", str(tmp_path / "cases.csv"), "-o", str(tmp_path / "out"), "--workers", "1"])
     [table] = [path.read_text("utf-8") for path in (tmp_path / "out").glob("*.csv")]
     assert "2 patients" in table and "ID-7" not in table
+
+
+@pytest.mark.parametrize(
+    "keyword, one, other, slices",
+    [
+        ("PatientAge", "030Y", "070Y", [2, 2]),
+        ("PatientWeight", 60, 90, [2, 2]),
+        ("IssuerOfPatientID", "North", "South", [2, 2]),
+        ("PatientWeight", 60, None, [4]),
+    ],
+)
+def test_two_people_of_one_alias_and_one_study_are_not_joined(scanner, keyword, one, other, slices):
+    files = scanner.stack(changes=lambda t, z: {keyword: one if z < 2 else other})
+    assert [entry.shape[1] for entry in io.list_cines(scanner.save(files))] == slices

@@ -121,3 +121,8 @@ def test_oblong_pixels_of_no_known_size_are_made_square(scanner, header, shape):
 )
 def test_a_spacing_or_a_damaged_ratio_leaves_the_pixels_alone(scanner, header):
     assert np.array_equal(clip(scanner, **header).data, scanner.data[:, :1])
+
+
+def test_an_inverse_presentation_is_inverted_like_monochrome1(scanner):
+    files = scanner.stack(changes=lambda t, z: {"PresentationLUTShape": "INVERSE"})
+    assert np.array_equal(io.read(scanner.save(files)).data, scanner.data.max() - scanner.data)

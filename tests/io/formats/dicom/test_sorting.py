@@ -172,3 +172,66 @@ def test_parts_of_a_stack_join_whatever_their_names_and_a_drifting_rate(scene, s
     cine = io.read(scanner.save(files))
     scene.assert_shown(cine)
     assert "'base', 'apex'" in notes_by_kind(cine, "mixed-series")[0]
+
+
+@pytest.mark.parametrize(
+    "changed, is_repeat",
+    [
+        ({"FlipAngle": 12}, False),
+        ({"SliceThickness": 4}, False),
+        ({"ContrastBolusAgent": "Gadobutrol"}, False),
+        ({"FlipAngle": 50}, True),
+    ],
+    ids=str,
+)
+def test_other_settings_under_one_name_are_another_protocol(scene, scanner, changed, is_repeat):
+    files = [file for z in range(6) for file in scene.slice(z, header={"FlipAngle": 60})]
+    files += scene.slice(2, 20, header={"FlipAngle": 60} | changed, gain=50)
+    scene.assert_shown(io.read(scanner.save(files)), 50 * is_repeat * (np.arange(6) == 2))
+
+
+def test_an_end_slice_with_other_settings_stays_in_its_stack(scene, scanner):
+    files = scene.stack({5: {"header": {"SliceThickness": 4, "ContrastBolusAgent": "Gadobutrol"}}})
+    scene.assert_shown(io.read(scanner.save(files)))
+
+
+def test_a_repeat_is_known_by_the_stated_step_if_there_is_no_thickness(scene, scanner):
+    header = {"SliceThickness": None, "SpacingBetweenSlices": 10}
+    files = [file for z in range(6) for file in scene.slice(z, z + 1, header=header)]
+    files += scene.slice(2, 20, header=header, slip=1, gain=50)
+    scene.assert_shown(io.read(scanner.save(files)), 50 * (np.arange(6) == 2))
+
+
+def test_a_refusal_names_the_cine_that_lies_in_the_gap(scene, scanner):
+    with pytest.raises(CinetrackError, match=r"\(series 3\) lies in a gap, tilted by 6°"):
+        io.read(scanner.save(scene.stack({2: {"tilt": 6}})))
+
+
+def test_an_end_slice_of_another_image_type_is_named(scene, scanner):
+    cine = io.read(
+        scanner.save(scene.stack({5: {"header": {"ImageType": ["DERIVED", "PRIMARY"]}}}))
+    )
+    assert cine.shape[1] == 5 and len(notes_by_kind(cine, "cine-beyond")) == 1
+
+
+def test_slices_with_no_place_are_not_lost_as_repeats(scanner):
+    nowhere = {"ImageOrientationPatient": None, "SliceLocation": None}
+    cine = io.read(scanner.save(scanner.stack(changes=lambda t, z: nowhere)))
+    assert np.array_equal(cine.data, scanner.data) and cine.spacing_mm == (None, 1.5, 1.25)
+    assert [note.kind for note in cine.notes] == ["no-positions"]
+
+
+@pytest.mark.parametrize("step", [0.12, 1])
+def test_trigger_times_in_seconds_or_in_phases_give_only_the_order(scanner, step):
+    files = scanner.stack(changes=lambda t, z: {"TriggerTime": t * step, "InstanceNumber": 9 - t})
+    cine = io.read(scanner.save(files))
+    assert np.array_equal(cine.data, scanner.data) and cine.frame_interval_ms is None
+
+
+def test_many_named_series_are_not_each_joined_with_every_other(scanner, monkeypatch):
+    from cinetrack.io.formats.dicom.stacks import Stack
+
+    joins, joining = [], Stack.joining
+    monkeypatch.setattr(Stack, "joining", lambda taken: joins.append(1) or joining(taken))
+    files = [scanner.image(0, 0, n + 1, SeriesDescription="a" + "b" * n) for n in range(60)]
+    assert len(io.list_cines(scanner.save(files))) == 60 and len(joins) < 5 * 60

@@ -36,7 +36,9 @@ def by_patient(images: list[Image]) -> dict[Patient, list[Image]]:
 def by_study(images: list[Image]) -> Iterator[list[Image]]:
     """Of one patient's parallel images."""
     slices = []
-    for study in chain(*map(_by_sitting, _believed(images, lambda image: image.file.study_uid))):
+    people = _by_traits(images)
+    studies = chain(*(_believed(own, lambda image: image.file.study_uid) for own in people))
+    for study in chain(*map(_by_sitting, studies)):
         if study[0].plane.is_placed and len(by_place(study)) == 1:
             slices.append(study)
         else:
@@ -50,6 +52,18 @@ def by_series(images: list[Image]) -> Iterator[list[Image]]:
     """Of one study's parallel images."""
     for numbered in _believed(images, lambda image: image.file.series_number):
         yield from _believed(numbered, lambda image: image.file.series_uid)
+
+
+def _by_traits(images: list[Image]) -> list[list[Image]]:
+    """An anonymiser may give two people one alias and one study, but leave their age or weight."""
+
+    def agree(these: list[Image], those: list[Image]) -> bool:
+        pairs = zip(these[0].file.traits, those[0].file.traits, strict=True)
+        return all(own == its or not (own and its) for own, its in pairs)
+
+    groups = grouped(images, lambda image: image.file.traits)
+    groups.sort(key=lambda group: group[0].file.traits.count(""))
+    return [list(chain(*alike)) for alike in clustered(groups, agree)]
 
 
 def _by_sitting(images: list[Image]) -> list[list[Image]]:
@@ -66,7 +80,7 @@ def _by_sitting(images: list[Image]) -> list[list[Image]]:
 def _of_one_stack(one: Image, other: Image) -> bool:
     """Of slices with a study each: whether the patient lay in the scanner for both."""
     own, its = one.file, other.file
-    if (own.visit, own.study_time) != (its.visit, its.study_time):
+    if (own.visit, own.traits, own.study_time) != (its.visit, its.traits, its.study_time):
         return False
     if own.frame_of_reference and own.frame_of_reference == its.frame_of_reference:
         return True

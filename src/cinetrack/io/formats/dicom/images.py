@@ -72,6 +72,8 @@ class File:
         self.patient = _patient(*map(top.text, _PATIENT_KEYWORDS))
         #: Alike in all files of one examination, even where their UIDs are not.
         self.visit = top.text("StudyDate"), top.text("PatientAge"), top.text("PatientWeight")
+        #: What tells two people apart who were given one alias.
+        self.traits = *self.visit[1:], top.text("IssuerOfPatientID")
         self.study_time = top.text("StudyTime")
         self.frame_of_reference = top.uid("FrameOfReferenceUID")
         self.class_uid = top.uid("SOPClassUID")
@@ -83,11 +85,15 @@ class File:
         self.description = description or protocol
         #: The words of both names, with and without their numbers.
         self.protocol, self.protocol_stem = _protocol(f"{description} {protocol}")
+        self.flip_degrees = top.number("FlipAngle")
+        self.has_contrast_agent = bool(top.text("ContrastBolusAgent"))
         self.frames = int(top.number("NumberOfFrames") or 1)
         self.matrix = (int(top.number("Rows") or 0), int(top.number("Columns") or 0))
         photometry = top.text("PhotometricInterpretation")
         self.colour = photometry == "PALETTE COLOR" or top.number("SamplesPerPixel") == 3
-        self.is_inverted = photometry == "MONOCHROME1"
+        self.is_inverted = photometry == "MONOCHROME1" or (
+            photometry == "MONOCHROME2" and top.text("PresentationLUTShape") == "INVERSE"
+        )
         self.has_padding = top.has("PixelPaddingValue")
         self.syntax = dataset.file_meta.TransferSyntaxUID
         self.is_lossy = top.text("LossyImageCompression") == "01" or self.syntax in _LOSSY_SYNTAXES
@@ -139,6 +145,11 @@ class Image:
     @property
     def content_ms(self) -> float | None:
         return _clock_ms(self.content_stamp)
+
+    @property
+    def is_located(self) -> bool:
+        """Whether anything tells its slice from another."""
+        return self.plane.is_placed or self.location is not None
 
     @property
     def name(self) -> str:

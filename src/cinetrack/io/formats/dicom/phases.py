@@ -26,6 +26,8 @@ PHASE_TOLERANCE = 0.25
 _CONTENT_TOLERANCE = 0.05
 #: The phases of one beat span less than this many of the beats that the header states.
 _MOST_BEATS = 1.5
+#: Images with a file each are never this close in time: their times count phases, or seconds.
+_TOO_BRIEF_MS = 1.0
 _BY_NAME = "names"
 
 
@@ -165,7 +167,10 @@ def _in_order(images: list[Image]) -> Acquisition:
     triggers = [image.trigger_ms for image in images]
     if _distinct(triggers) and (_advances(images) or not _spans_beats(images)):
         images = sorted(images, key=lambda image: image.trigger_ms or 0)
-        return Acquisition(images, _triggers(images))
+        times = _triggers(images)
+        if images[0].file.frames == 1 and median_low(np.diff(times)) <= _TOO_BRIEF_MS:
+            return Acquisition(images, None, order="trigger times, which are not in ms")
+        return Acquisition(images, times)
     if _advances(images):
         images = sorted(images, key=lambda image: (image.trigger_ms or 0, image.order))
         return Acquisition(images, None, _twins(images, lambda image: image.trigger_ms))

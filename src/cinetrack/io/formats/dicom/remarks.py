@@ -25,6 +25,12 @@ def notes_of(stack: Stack, others: list[Stack], is_folder: bool) -> Iterator[Not
             yield Note(text, "repeated-slice", slices=[z])
     yield from _notes_on_time(stack.slices[0].kept, is_folder)
     yield from _notes_on_pixels(stack)
+    if not stack.first.is_located and len(stack.slices) > 1:
+        yield Note(
+            f"The files do not say where they lie, so their {len(stack.slices)} runs through the "
+            "beat are taken for slices, in the order of their numbers and with no step.",
+            "no-positions",
+        )
     if stack.first.plane.is_placed and len(stack.slices) > 1:
         yield from _notes_on_grids(stack)
         yield from _notes_on_positions(stack)
@@ -129,14 +135,30 @@ def _notes_on_positions(stack: Stack) -> Iterator[Note]:
 def _notes_on_neighbours(stack: Stack, others: list[Stack]) -> Iterator[Note]:
     """A cine that lies where the stack would go on may have been meant as its end."""
     assert stack.lattice
-    first, (start, step, places) = stack.first, stack.lattice
+    for other, tilt in _cines_at([-1, stack.lattice.places[-1] + 1], stack, others):
+        text = f"Another cine ({other.description}) lies just beyond this stack's end{tilt}."
+        yield Note(f"{text} It is not part of it.", "cine-beyond")
+
+
+def in_the_gaps(stack: Stack, others: list[Stack]) -> Iterator[str]:
+    """A clause for each cine that lies where a slice is missing, so that nobody hunts for files."""
+    if stack.lattice and stack.first.plane.is_placed:
+        gaps = sorted(set(range(int(stack.lattice.places[-1]))) - set(stack.lattice.places))
+        for other, tilt in _cines_at(gaps, stack, others):
+            yield f"another cine ({other.description}) lies in a gap{tilt}, but does not fit"
+
+
+def _cines_at(places: list[int], stack: Stack, others: list[Stack]) -> Iterator[tuple[Stack, str]]:
+    """Those of `others` that have a slice at one of these `places`, and words for their tilt."""
+    assert stack.lattice
+    first, (start, step, own) = stack.first, stack.lattice
     for other in others:
-        alike = (other.shape[0], other.first.component) == (stack.shape[0], first.component)
-        if other is stack or other.remark or not alike or not other.first.plane.is_placed:
+        if other is stack or other.remark or not other.first.plane.is_placed:
             continue
         tilt = other.first.plane.tilt_degrees(first.plane)
         theirs = np.rint((depths_of([each.first for each in other.slices], first) - start) / step)
-        if tilt < _OTHER_VIEW_DEGREES and np.isin(theirs, (-1, places[-1] + 1)).any():
-            at = f", tilted by {tilt:.0f}°" if round(tilt) else ""
-            text = f"Another cine ({other.description}) lies just beyond this stack's end{at}."
-            yield Note(f"{text} It is not part of it.", "cine-beyond")
+        alike = (other.shape[0], other.first.component) == (stack.shape[0], first.component)
+        # Another kind of image that also covers the stack is a scan of its own.
+        may_belong = alike or (other.shape[0] > 1 and not np.isin(theirs, own).any())
+        if may_belong and tilt < _OTHER_VIEW_DEGREES and np.isin(theirs, places).any():
+            yield other, f", tilted by {tilt:.0f}°" if round(tilt) else ""

@@ -18,6 +18,9 @@ _ECHO_TOLERANCE_MS = 0.3
 _MOST_TILT_DEGREES = 4.0
 #: Beats that differ by this factor are not one state of the heart, as at rest and under stress.
 _OTHER_RATE = 1.3
+#: A scanner lowers the flip angle to spare the patient heat, but by less than this factor.
+_OTHER_FLIP = 1.5
+_OTHER_THICKNESS = 1.3
 #: A series on another grid joins a stack over one missing slice, but not over two.
 _REACH_STEPS = 2.5
 
@@ -81,12 +84,17 @@ def _repeats(series: list[Stack]) -> int:
     return sum(len(one.slices) for one in series) - len(_joined(series).slices)
 
 
+def _meet(one: Stack, other: Stack) -> bool:
+    """Whether a slice of one repeats a slice of the other."""
+    return bool(one.coinciding(other) or _repeats([one, other]))
+
+
 def _merged(series: list[Stack]) -> Iterator[Stack]:
     for same_timing in _by_timing(series):
         earlier: list[Stack] = []
         for protocol in _complementing(_by_protocol(same_timing)):
             whole = _joined(protocol)
-            is_second = any(_repeats([whole, other]) for other in earlier)
+            is_second = any(_meet(whole, other) for other in earlier)
             earlier.append(whole)
             for stack in chain(*map(_by_plan, _by_reach(protocol))):
                 yield replace(stack, is_second_protocol=True) if is_second else stack
@@ -100,7 +108,7 @@ def _by_timing(series: list[Stack]) -> list[list[Stack]]:
         kept = [each.kept for each in one.slices]
         is_remnant = one.shape[0] == 1 < (one.first.stated_phases or 0)
         # All that is left of a slice stays in its stack, where the loss is named.
-        if is_remnant and not any(_repeats([one, other]) for other in moving):
+        if is_remnant and not any(_meet(one, other) for other in moving):
             return True, True, True
         return (
             any(len(each.images) > 1 for each in kept),
@@ -112,22 +120,34 @@ def _by_timing(series: list[Stack]) -> list[list[Stack]]:
 
 
 def _by_protocol(series: list[Stack]) -> Iterator[list[Stack]]:
-    """Groups within which a series may repeat another: of one name, at about one heart rate."""
+    """Groups within which a series may repeat another: alike in name, settings and heart rate."""
     for family in grouped(series, lambda one: one.first.file.protocol_stem):
         names = grouped(family, lambda one: one.first.file.protocol)
         # Numbers in the names may count the slices of one stack, or tell two doses apart.
         singles = [one for named in names if len(_joined(named).slices) == 1 for one in named]
         counted = len(_joined(singles).slices) if singles else 0
         for named in [family] if counted > max(len(_joined(family).slices) / 2, 1) else names:
-            yield from _by_rate(named)
+            for alike in clustered(
+                named, lambda one, other: _are_set_alike(one.first, other.first)
+            ):
+                yield from _by_rate(alike)
+
+
+def _are_set_alike(one: Image, other: Image) -> bool:
+    """Operators copy a series and change it but not its name, and anonymisers blank all names."""
+    return not (
+        _differ(one.file.flip_degrees, other.file.flip_degrees, _OTHER_FLIP)
+        or _differ(one.thickness, other.thickness, _OTHER_THICKNESS)
+        or one.file.has_contrast_agent != other.file.has_contrast_agent
+    )
 
 
 def _by_rate(series: list[Stack]) -> Iterator[list[Stack]]:
     """The rate drifts along a stack, so another rate counts only if it is met at the same place."""
     usual = _beat_ms(series)
-    alike = [one for one in series if not _rates_differ(_beat_ms([one]), usual)] or series
+    alike = [one for one in series if not _differ(_beat_ms([one]), usual, _OTHER_RATE)] or series
     others = _without(series, alike)
-    if others and _repeats([_joined(alike), _joined(others)]):
+    if others and _meet(_joined(alike), _joined(others)):
         yield alike
         yield from _by_rate(others)
     else:
@@ -139,30 +159,34 @@ def _beat_ms(series: list[Stack]) -> float:
     return median_low(each.kept.duration_ms for one in series for each in one.slices)
 
 
-def _rates_differ(beat_ms: float, other_ms: float) -> bool:
-    return max(beat_ms, other_ms) > _OTHER_RATE * min(beat_ms, other_ms) > 0
+def _differ(one: float | None, other: float | None, factor: float) -> bool:
+    """False unless both are known."""
+    return bool(one and other and max(one, other) > factor * min(one, other))
 
 
 def _complementing(protocols: Iterable[list[Stack]]) -> list[list[Stack]]:
     """Series named "base", "mid" and "apex" are one stack, since none lies where another does."""
-    groups: list[list[Stack]] = []
-    for protocol in sorted(protocols, key=lambda series: _precedence(_joined(series))):
-        if host := next((group for group in groups if _complements(protocol, group)), None):
-            host += protocol
+    groups: list[tuple[Stack, list[Stack]]] = []
+    joined = [(_joined(series), series) for series in protocols]
+    for whole, series in sorted(joined, key=lambda pair: _precedence(pair[0])):
+        for at, (host, members) in enumerate(groups):
+            if _complements(whole, host):
+                groups[at] = _joined([host, whole]), members + series
+                break
         else:
-            groups.append(protocol)
-    return groups
+            groups.append((whole, series))
+    return [series for _, series in groups]
 
 
 def _precedence(stack: Stack) -> tuple[object, ...]:
     return -len(stack.slices), stack.slices[0].kept.recency
 
 
-def _complements(series: list[Stack], others: list[Stack]) -> bool:
-    one, other = _joined(series), _joined(others)
+def _complements(one: Stack, other: Stack) -> bool:
     same_scan = one.shape[0] == other.shape[0] or one.first.plane.has_grid_of(other.first.plane)
-    same_state = not _rates_differ(_beat_ms(series), _beat_ms(others))
-    return same_scan and same_state and not _repeats([one, other])
+    if not same_scan or _meet(other, one):
+        return False
+    return not _differ(_beat_ms([one]), _beat_ms([other]), _OTHER_RATE)
 
 
 def _by_reach(series: list[Stack]) -> Iterator[list[Stack]]:
@@ -221,6 +245,8 @@ def _without_strays(series: list[Stack]) -> list[Stack]:
 
 def _completes(stack: Stack, other: Stack) -> bool:
     """Whether `other` repeats a few of the stack's slices, or adds some at its step."""
+    if stack.coinciding(other) > len(stack.slices) / 2:
+        return False
     both = _joined([stack, other])
     repeated = len(stack.slices) + len(other.slices) - len(both.slices)
     if repeated > len(stack.slices) / 2:

@@ -73,6 +73,9 @@ class Stack:
         taken = list(acquisitions)
         firsts = [each.images[0] for each in taken]
         usual = firsts[regular_slices(firsts)[0]]
+        if not any(image.is_located for image in firsts):
+            # Nothing shows that they are repeats, and taken for slices none is lost.
+            return cls([Slice([each]) for each in sorted(taken, key=lambda each: each.recency[1:])])
         depths = depths_of(firsts, usual)
         runs = _runs(depths, _near_mm(usual))
         # Slices that overlap by design chain up into long runs.
@@ -97,7 +100,15 @@ class Stack:
 
     @cached_property
     def depths(self) -> Array:
+        if not self.first.is_located:
+            return np.arange(len(self.slices), dtype=float)
         return depths_of([each.planned for each in self.slices], self.first)
+
+    def coinciding(self, other: "Stack") -> int:
+        """How many slices of `other` lie just where one of these does; far quicker than joining."""
+        theirs = depths_of([each.planned for each in other.slices], self.first)
+        apart = np.abs(theirs[:, None] - self.depths).min(axis=1)
+        return int(np.count_nonzero(apart <= _same_place_mm(self.first)))
 
     @property
     def steps(self) -> Array:
@@ -165,7 +176,7 @@ def _same_place_mm(image: Image) -> float:
 
 def _near_mm(image: Image) -> float:
     """Within a third of its thickness, up to 2.5 mm, a slice shows much the same tissue."""
-    return min(0.35 * (image.thickness or 0), 2.5) or _same_place_mm(image)
+    return min(0.35 * (image.thickness or image.stated_step or 0), 2.5) or _same_place_mm(image)
 
 
 def _sag_mm(plane: Plane, usual: Plane) -> float:

@@ -88,6 +88,7 @@ def find(root: Path, names: list[str] | None = None) -> list[CineEntry]:
 def _entries(study: _Study, stacks: list[Stack]) -> Iterator[CineEntry]:
     for stack in stacks:
         faults = holes.faults_of(stack)
+        faults += remarks.in_the_gaps(stack, stacks) if faults else ()
         fault = "; ".join(faults + [study.damage] * bool(study.unreadable)) if faults else None
         for each in stack, *(whole_parts(stack) if faults else ()):
             load = partial(_load, study, each, stacks if each is stack else [])
