@@ -213,3 +213,19 @@ def test_detail_that_lasts_from_end_to_end_puts_a_slice_step_in_doubt(tmp_path, 
     )
     cine = io.read(save(tmp_path / "a.nii", planes, (1.5, 1.5, 8), (-80, 12, 40)))
     assert cine.shape[:2] == (1, 20) and cine.spacing_mm[0] == step
+
+
+@pytest.mark.parametrize("unit, step", [("unknown", None), ("msec", 8)])
+def test_a_4d_file_with_still_slices_and_unlike_frames_needs_an_interval(tmp_path, unit, step):
+    start, drift = gaussian_filter(
+        np.random.default_rng(0).normal(size=(2, 32, 32, 1, 6)), (0, 1, 1, 0, 0)
+    )
+    image = nibabel.Nifti1Image(
+        start + drift * np.linspace(0, 1, 9)[:, None], np.diag([2, 2, 8, 1])
+    )
+    image.header.set_xyzt_units("mm", unit)
+    image.header["pixdim"][4] = 100 if step else 1
+    nibabel.save(image, path := tmp_path / "a.nii")
+    cine = io.read(path)
+    assert cine.shape[:2] == (6, 9) and cine.spacing_mm == (step, 2, 2)
+    assert io.read(path, axes="TZYX").spacing_mm == (8, 2, 2)

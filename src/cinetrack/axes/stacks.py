@@ -87,19 +87,23 @@ def judge_array(array: Array) -> str:
     return swapped if as_swapped and not as_usual else usual
 
 
-def judge_named(data: Array) -> str:
-    """The order of `data` whose header says TZYX, which stands unless the images gainsay it.
+def judge_named(data: Array) -> tuple[Verdict, str]:
+    """Whether 4D `data`, whose header says TZYX, has time on another axis, and its order if so.
 
-    A script that saves its array as it is gets that header whatever the order.
+    A script that saves its array as it is gets that header whatever the order. Only a heartbeat
+    overrules it, since the planes of a thin slab may be stiller than its frames.
     """
     own = _looks_over_time(data, "TZYX")
     if own.is_mask or own.stillness > _STILL or _is_time(own):
-        return "TZYX"
+        return "slices", "TZYX"
     others = {order: _looks_over_time(data, order) for order in ("ZTYX", "YXZT", "YXTZ")}
     order = max(others, key=lambda order: others[order].stillness)
     best = others[order]
-    is_plain = _is_time(best) and best.stillness > own.stillness and not best.is_mask
-    return order if is_plain else "TZYX"
+    if best.is_mask or best.stillness <= own.stillness:
+        return "slices", "TZYX"
+    if best.returns and _is_time(best):
+        return "time", order
+    return ("unclear", order) if best.changes and best.stillness > _STILL else ("slices", "TZYX")
 
 
 def _looks_over_time(array: Array, order: str) -> Looks:

@@ -59,10 +59,7 @@ def as_is_plain(cine: Cine) -> Cine:
     if cine.is_colour or max(cine.shape[:2]) == 1:
         return cine
     if cine.source.names_axes:
-        is_4d = header.order == "TZYX" and min(cine.shape[:2]) > 1
-        if not is_4d or (order := judge_named(cine.data)) == header.order:
-            return cine
-        return as_guessed(cine, order, "The images show time on another axis than the header does")
+        return _checked(cine) if header.order == "TZYX" and min(cine.shape[:2]) > 1 else cine
     stored = turned_to(cine.data, "TZYX", header.order + _unused(header.order))
     if len(header.order) == 4:
         return as_guessed(cine, judge_array(stored))
@@ -83,6 +80,22 @@ def as_is_plain(cine: Cine) -> Cine:
     if verdict == "slices":
         is_made_up = step == 1 != column and not is_placed
         return replace(cine, notes=(*cine.notes, _STEP_OF_ONE)) if is_made_up else cine
+    return _without_step(cine, order)
+
+
+def _checked(cine: Cine) -> Cine:
+    """A 4D `cine` whose header names its axes, unless its images gainsay that."""
+    verdict, order = judge_named(cine.data)
+    if verdict == "time":
+        return as_guessed(cine, order, "The images show time on another axis than the header does")
+    # Whoever gave a frame interval knew which axis is time.
+    is_in_doubt = verdict == "unclear" and cine.frame_interval_ms is None
+    return _without_step(cine, order) if is_in_doubt else cine
+
+
+def _without_step(cine: Cine, order: str) -> Cine:
+    """`cine` with no slice step, since its file's axes may as well be in this `order`."""
+    header = _header_of(cine)
     count = header.lengths[order.index("T")]
     text = (
         f"Neither the header nor the images show whether the axis of {count} is slices or time, so "

@@ -169,7 +169,7 @@ def _in_order(images: list[Image]) -> Acquisition:
         images = sorted(images, key=lambda image: image.trigger_ms or 0)
         times = _triggers(images)
         if images[0].file.frames == 1 and median_low(np.diff(times)) <= _TOO_BRIEF_MS:
-            return Acquisition(images, None, order="trigger times, which are not in ms")
+            return Acquisition(images, None, order="triggers, which are too close to be ms")
         return Acquisition(images, times)
     if _advances(images):
         images = sorted(images, key=lambda image: (image.trigger_ms or 0, image.order))
