@@ -41,7 +41,7 @@ def test_what_is_not_ours_is_refused_and_nothing_is_unpickled(tmp_path):
     savemat(tmp_path / "c.mat", {"other": "words"})
     for name, cause in [
         ("a.npy", "NumPy file"),
-        ("b.mp4", "damaged"),
+        ("b.mp4", "despite its name"),
         ("c.mat", "no array of images, only other"),
         ("d.nii", "no such file"),
         ("", "open one of b.mp4, c.mat"),
