@@ -1,65 +1,169 @@
-"""The click against the drawn labels of frame 0, clicked in the middle and at random."""
+"""Outlines from no click and from one, against drawn ones; and images that have no heart."""
 
 import time
 from contextlib import suppress
-from pathlib import Path
+from dataclasses import replace
 
 import numpy as np
 from scipy import ndimage
 
 import cinetrack
-from cinetrack.tracking.click import outline_left_ventricle, outline_right_ventricle
+from benchmarks import cases
+from benchmarks.base import ef_errors
+from benchmarks.cases import LEFT_VENTRICLE, MYOCARDIUM, RIGHT_VENTRICLE
+from benchmarks.report import print_table
 
-RIGHT, WALL, LEFT = 1, 2, 3
-RANDOM_CLICKS = 8
+LABELS = LEFT_VENTRICLE, MYOCARDIUM, RIGHT_VENTRICLE
+HEADER = ["left cavity", "wall", "right cavity", "volume error, %"]
 #: Nobody aims at a sliver, or within two pixels of a cavity's edge.
 SMALLEST_AREA_PX, MARGIN_PX = 60, 2
+STRAY_CLICKS = 3
 
 
-def run(data_dir: Path) -> None:
-    print("Click: mean Dice over the volume on frame 0; a refused click scores 0")
-    print(f"{'':24}{'left':>7}{'wall':>7}{'right':>7}{'worst left':>12}{'CPU s a click':>15}")
-    for name, pattern in (("ACDC", "acdc/patient*"), ("York", "york/subject*")):
-        scores = np.array([_score_subject(folder) for folder in sorted(data_dir.glob(pattern))])
-        for place, rows in (("middle", scores[:, 0]), ("random", np.vstack(scores[:, 1:]))):
-            left, wall, right, seconds = rows.mean(axis=0)
-            print(
-                f"{f'{name}, {place} clicks':24}{left:7.3f}{wall:7.3f}{right:7.3f}"
-                f"{rows[:, 0].min():12.3f}{seconds:15.2f}".replace("nan", "  -")
-            )
+def stacks_of(data_dir):
+    """`cases.whole_stacks`, with the eight ACDC patients that the network's trial fit left out."""
+    pairs, sunnybrook = cases.whole_stacks(data_dir)
+    return [
+        replace(case, held_out=case.held_out and i < 22) for i, case in enumerate(pairs)
+    ], sunnybrook
 
 
-def _score_subject(folder):
-    """A row per pair of clicks: three Dice scores, and the time of one click."""
-    cine = cinetrack.read(folder / "cine.nii.gz")
-    truth = cinetrack.read_labels(folder / "labels.nii.gz", like=cine)[0]
-    volume, rng = np.asarray(cine.data[0]), np.random.default_rng(0)
-    rows = []
-    for chance in [None] + [rng] * RANDOM_CLICKS:
-        points = {
-            label: _point(truth == label, chance) for label in (LEFT, RIGHT) if label in truth
-        }
-        labels = np.zeros_like(truth)
+def run(data_dir):
+    pairs, sunnybrook = stacks_of(data_dir)
+    sets = {
+        "acdc-whole": pairs,
+        "acdc": cases.acdc(data_dir),
+        "sunnybrook": sunnybrook,
+        "york": cases.york_stacks(data_dir),
+    }
+    print_table(
+        ["no click", "part", *HEADER, "LV EF error", "refused"],
+        (
+            [
+                name,
+                "set aside" if aside else "the rest",
+                *_means(_automatic(case) for case in some if case.held_out == aside),
+            ]
+            for name, some in sets.items()
+            for aside in (False, True)
+        ),
+    )
+    aside = [case for case in pairs if case.held_out]
+    print_table(
+        ["acdc-whole, set aside", *HEADER, "refused"],
+        (
+            [name, *_means(_automatic(change(case), tracked=False) for case in aside)]
+            for name, change in CHANGES.items()
+        ),
+    )
+    rng = np.random.default_rng(0)
+    print_table(
+        ["two clicks anywhere in the cavities", *HEADER, "refused"],
+        (
+            [phase, *_means(_clicked(case, frame, rng) for case in aside for _ in range(2))]
+            for frame, phase in enumerate(["end diastole", "end systole"])
+        ),
+    )
+    strays = [_stray_click(case, rng) for case in pairs for _ in range(STRAY_CLICKS)]
+    print(f"Clicks outside the heart that gave an outline: {sum(strays)} of {len(strays)}")
+    others = [_finds_a_heart(cine) for cine in _other_things(data_dir)]
+    print(f"Other sequences and heads in which a heart was found: {sum(others)} of {len(others)}")
+    print(f"CPU time for 256×256×12×30: {_seconds(sunnybrook[0].cine):.2f} s")
+
+
+def _changed(change, spacing=lambda mm: mm):
+    """Make the same `change` to a case's images and to its truth."""
+    return lambda case: replace(
+        case,
+        cine=cinetrack.Cine(change(np.asarray(case.cine.data)), spacing(case.cine.spacing_mm)),
+        truth=change(case.truth),
+    )
+
+
+CHANGES = {
+    "slices reversed": _changed(lambda array: array[:, ::-1]),
+    "turned": _changed(lambda array: np.rot90(array, axes=(2, 3))),
+    "mirrored": _changed(lambda array: array[..., ::-1]),
+    "every second row": _changed(
+        lambda array: array[:, :, ::2], lambda mm: np.multiply(mm, (1, 2, 1))
+    ),
+    "half the size": _changed(lambda array: array, lambda mm: np.multiply(mm, 0.5)),
+    "no spacing": _changed(lambda array: array, lambda _: None),
+    "end systole first": lambda case: replace(_changed(lambda array: array[::-1])(case), start=1),
+}
+
+
+def _means(rows):
+    """Of each column but the last, which counts refusals."""
+    *columns, refused = np.ma.masked_invalid(np.array(list(rows), float)).T
+    return [*(each.mean() if each.count() else "" for each in columns), int(refused.sum())]
+
+
+def _scores(volume, truth):
+    """Each label's Dice, and the error of the left cavity's volume. A refusal scores 0 and 100."""
+    masks = [(volume == label, truth == label) for label in LABELS]
+    dice = [2 * (a & b).sum() / (a.sum() + b.sum()) if b.any() else np.nan for a, b in masks]
+    return [*dice, 100 * abs(masks[0][0].sum() / masks[0][1].sum() - 1)]
+
+
+def _automatic(case, tracked=True):
+    """Whichever frame is outlined is scored against the reader's end diastole."""
+    try:
+        labels = cinetrack.outline_heart(case.cine)
+    except cinetrack.CinetrackError:
+        return [*_scores(0 * case.truth[0], case.truth[case.start]), *[np.nan] * tracked, 1]
+    scores = _scores(labels.max(axis=0), case.truth[case.start])
+    if tracked:
+        scores.append(abs(ef_errors(case, cinetrack.track(case.cine, labels))[0]))
+    return [*scores, 0]
+
+
+def _clicked(case, frame, rng):
+    volume, truth, spacing = case.cine.data[frame], case.truth[frame], case.cine.spacing_mm
+    labels = np.zeros_like(truth)
+    with suppress(cinetrack.CinetrackError):
+        left, right = (_point(truth == label, rng) for label in (LEFT_VENTRICLE, RIGHT_VENTRICLE))
+        cavity, wall = cinetrack.outline_left_ventricle(volume, left, spacing)
+        labels[cavity], labels[wall] = LEFT_VENTRICLE, MYOCARDIUM
+        labels[cinetrack.outline_right_ventricle(volume, right, spacing, left=labels)] = (
+            RIGHT_VENTRICLE
+        )
+    return [*_scores(labels, truth), RIGHT_VENTRICLE not in labels]
+
+
+def _point(mask, rng):
+    z = rng.choice(np.flatnonzero(mask.sum(axis=(1, 2)) > SMALLEST_AREA_PX))
+    depth = ndimage.distance_transform_edt(np.pad(mask[z], 1))[1:-1, 1:-1]
+    return (z, *rng.choice(np.argwhere(depth >= min(MARGIN_PX, depth.max()))))
+
+
+def _stray_click(case, rng):
+    away_mm = ndimage.distance_transform_edt(~case.truth[0].any(axis=0), case.cine.spacing_mm[1:])
+    point = _point(np.broadcast_to((away_mm > 5) & (away_mm < 60), case.truth[0].shape), rng)
+    with suppress(cinetrack.CinetrackError):
+        return bool(
+            cinetrack.outline_left_ventricle(case.cine.data[0], point, case.cine.spacing_mm)
+        )
+    return False
+
+
+def _other_things(data_dir):
+    for path in sorted(data_dir.glob("sequences/*/*.npz")):
+        yield cinetrack.Cine(np.load(path)["frames"][:, None])
+    yield from map(cinetrack.read, sorted(data_dir.glob("head/*.nii.gz")))
+
+
+def _finds_a_heart(cine):
+    with suppress(cinetrack.CinetrackError):
+        return cinetrack.outline_heart(cine).any()
+    return False
+
+
+def _seconds(cine):
+    frames = np.linspace(0, cine.shape[0] - 1, 30).round().astype(int)
+    cine, times = cinetrack.Cine(np.asarray(cine.data)[frames], cine.spacing_mm), []
+    for _ in range(3):
         start = time.process_time()
-        with suppress(cinetrack.CinetrackError):
-            cavity, wall = outline_left_ventricle(volume, points[LEFT], cine.spacing_mm)
-            labels[cavity], labels[wall] = LEFT, WALL
-            if RIGHT in points:
-                right = outline_right_ventricle(volume, points[RIGHT], cine.spacing_mm, left=labels)
-                labels[right] = RIGHT
-        seconds = (time.process_time() - start) / len(points)
-        rows.append([_dice(labels == n, truth == n) for n in (LEFT, WALL, RIGHT)] + [seconds])
-    return rows
-
-
-def _point(cavity, rng):
-    """The deepest point of the middle slice, or with `rng` any point of any slice."""
-    slices = np.flatnonzero(cavity.sum(axis=(1, 2)) > SMALLEST_AREA_PX)
-    z = rng.choice(slices) if rng else slices[len(slices) // 2]
-    depth = ndimage.distance_transform_edt(np.pad(cavity[z], 1))[1:-1, 1:-1]
-    points = np.argwhere(depth >= (min(MARGIN_PX, depth.max()) if rng else depth.max()))
-    return (z, *(rng.choice(points) if rng else points[0]))
-
-
-def _dice(mask, truth):
-    return 2 * (mask & truth).sum() / (mask.sum() + truth.sum()) if truth.any() else np.nan
+        cinetrack.outline_heart(cine)
+        times.append(time.process_time() - start)
+    return min(times)

@@ -6,11 +6,9 @@ Without a screen: xvfb-run -s "-screen 0 1366x1000x24" python docs/images/make_i
 from pathlib import Path
 
 import napari
-import numpy as np
 from napari.layers import Layer
 from PIL import Image
 from qtpy.QtTest import QTest
-from scipy.ndimage import distance_transform_edt
 
 from cinetrack import Case, track
 from cinetrack.phantoms.weak_wall import weak_wall
@@ -33,14 +31,11 @@ def main(folder: Path) -> None:
     viewer.theme = "dark"
     viewer.window.resize(1240, 740)
     viewer.open_sample(PLUGIN_NAME, "beating-heart")
-    seed = viewer.layers.pop("seed").data
+    viewer.layers.remove("seed")
     viewer.dims.set_current_step((0, 1), (0, SLICE))
 
-    outline = open_widget(viewer, "outline")
-    for ventricle, label in ("left", 3), ("right", 1):
-        depth = distance_transform_edt(seed[0, SLICE] == label)
-        middle = np.unravel_index(depth.argmax(), depth.shape)
-        outline.run(ventricle=ventricle, point=(0, SLICE, *middle)).wait()
+    open_widget(viewer, "outline").run(ventricle="both").wait()
+    viewer.dims.set_current_step(1, SLICE)
     viewer.fit_to_view()
     save(viewer, "outline", folder)
 

@@ -42,6 +42,7 @@ from .study.measuring import StudyMeasurements as StudyMeasurements
 from .study.measuring import measure_study as measure_study
 from .study.study import Study as Study
 from .study.views import outline_long_axis as outline_long_axis
+from .tracking.click import outline_heart as outline_heart
 from .tracking.click import outline_left_ventricle as outline_left_ventricle
 from .tracking.click import outline_right_ventricle as outline_right_ventricle
 from .tracking.params import TrackParams as TrackParams

@@ -1,7 +1,7 @@
 """What the user has said is true."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any, Self
 
@@ -21,15 +21,18 @@ DAB = 0.1
 class AnchorPlane:
     """One slice of one frame: the labels known there, and their pixels (y, x).
 
-    A label that is known and not drawn is absent.
+    A label that is known and not drawn is absent. `automatic` holds the doubt of each label, from
+    0 to 1, if the program outlined this plane; it is empty once a person has drawn on it.
     """
 
     pixels: Array = field(repr=False)
     known: frozenset[int]
+    automatic: Mapping[int, float] = field(default_factory=dict)
 
     def same_as(self, other: "AnchorPlane") -> bool:
         return self is other or (
-            self.known == other.known and np.array_equal(self.pixels, other.pixels)
+            (self.known, self.automatic) == (other.known, other.automatic)
+            and np.array_equal(self.pixels, other.pixels)
         )
 
 
@@ -67,7 +70,8 @@ class Anchors:
             for z in np.flatnonzero(volume.any(axis=(1, 2))):
                 pixels = as_label_numbers(volume[z])
                 planes[frame, int(z)] = AnchorPlane(pixels, labels_in(pixels))
-        return cls(tuple(labels.shape), planes)
+        found = labels.found if isinstance(labels, AutomaticLabels) else {}
+        return cls(tuple(labels.shape), planes).with_automatic(found)
 
     @classmethod
     def whole_frames(cls, labels: Any) -> Self:
@@ -115,6 +119,11 @@ class Anchors:
         return sorted({frame for frame, _ in self.planes})
 
     @property
+    def automatic(self) -> list[Place]:
+        """The planes that the program outlined and nobody has corrected, in rising order."""
+        return sorted(place for place, plane in self.planes.items() if plane.automatic)
+
+    @property
     def dtype(self) -> np.dtype[Any]:
         """The smallest unsigned type that holds every label."""
         return np.min_scalar_type(max(self.label_numbers, default=0))
@@ -136,6 +145,11 @@ class Anchors:
         """What is drawn on this plane, (y, x)."""
         plane = self.planes.get((frame, z))
         return np.zeros(self.shape[2:], np.uint8) if plane is None else plane.pixels
+
+    def automatic_doubt(self, frame: int, z: int) -> Mapping[int, float]:
+        """The doubt of each label that is automatic on this plane."""
+        plane = self.planes.get((frame, z))
+        return {} if plane is None else plane.automatic
 
     def of_slice(self, z: int) -> dict[int, AnchorPlane]:
         """The planes of one slice by frame, in rising order."""
@@ -165,6 +179,16 @@ class Anchors:
         numbers = [int(label) for label in labels if label]
         merged = np.where(np.isin(pixels, numbers), pixels, self._others(frame, z, numbers))
         return self._with_plane(frame, z, merged, self.known(frame, z).union(numbers))
+
+    def with_automatic(self, found: Mapping[Place, AnchorPlane]) -> Self:
+        """Mark as automatic the planes that are still just as they were `found`."""
+        planes = dict(self.planes)
+        for place in planes.keys() & found.keys():
+            own, other = planes[place], found[place]
+            if other.automatic and np.array_equal(own.pixels, other.pixels):
+                doubts = {n: doubt for n, doubt in other.automatic.items() if n in own.known}
+                planes[place] = replace(own, automatic=doubts)
+        return type(self)(self.shape, planes)
 
     def with_absent(self, frame: int, z: int, label: int) -> Self:
         """Say that `label` is not on this plane."""
@@ -196,3 +220,22 @@ class Anchors:
 
 def _is_dab(sizes: Array, frame: int) -> bool:
     return bool(sizes[frame] < DAB * sizes.max())
+
+
+class AutomaticLabels(np.ndarray[Any, Any]):
+    """A label array that remembers the planes that were `found`, so that none passes for drawn."""
+
+    found: Mapping[Place, AnchorPlane]
+
+    @classmethod
+    def of(cls, anchors: Anchors) -> Self:
+        labels = anchors.labels.view(cls)
+        labels.found = anchors.planes
+        return labels
+
+    def __array_finalize__(self, source: Any) -> None:
+        self.found = getattr(source, "found", {})
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        """What is computed from the labels is a plain array or number."""
+        return np.asarray(array)[()] if return_scalar else np.asarray(array)

@@ -11,6 +11,7 @@ from cinetrack.analysis.belonging import MISFIT, is_misfit, other_images
 from cinetrack.analysis.measuring.options import Calibration, MeasureOptions, Options
 from cinetrack.anchors import Anchors, Place
 from cinetrack.cine import Array, Cine, Geometry
+from cinetrack.heart import LABEL_NAMES
 from cinetrack.labels import changed_planes, labels_in
 from cinetrack.long_axis.landmarks import Landmarks
 from cinetrack.progress import ProgressCallback
@@ -65,7 +66,7 @@ class Case(TrackResult):
     def drawn(cls, labels: Array, geometry: Geometry, **more: Any) -> Self:
         """(t, z, y, x) `labels` that were not tracked, with the values of any `more` fields."""
         return cls(
-            labels=labels,
+            labels=np.asarray(labels),
             doubt=np.zeros(geometry.shape[:2], np.float32),
             geometry=geometry,
             anchors=Anchors.from_labels(labels),
@@ -75,6 +76,18 @@ class Case(TrackResult):
             cyclic=False,
             run_anchors=None,
             **more,
+        )
+
+    @classmethod
+    def automatic(
+        cls, cine: Cine, frame: int | None = None, *, progress: ProgressCallback | None = None
+    ) -> Self:
+        """The heart as `cinetrack.outline_heart` finds it, named and ready to track."""
+        from cinetrack.tracking.click import outline_heart
+
+        labels = outline_heart(cine, frame, progress=progress)
+        return cls.drawn(
+            labels, cine.geometry, label_names=LABEL_NAMES, images_digest=cine.digest()
         )
 
     @property
@@ -154,6 +167,8 @@ class Case(TrackResult):
         Through slices it is each drawn slice that is complete, or there would be nothing to track.
         """
         drawn = self.anchors.labels
+        # Nobody has vouched for what an automatic frame lacks.
+        drawn[[frame for frame, _ in self.anchors.automatic]] = 0
         complete = Anchors.whole_frames(drawn).planes
         if axis_for(self.anchors.shape, along or self.along) == "slices":
             complete = {place: plane for place, plane in complete.items() if plane.pixels.any()}

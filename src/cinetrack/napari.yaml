@@ -21,7 +21,7 @@ contributions:
       title: Generate slices of a head
       python_name: cinetrack.plugin.contributions.samples:head_layers
     - id: napari-cinetrack.outline
-      title: Outline the ventricles with a click
+      title: Outline the ventricles
       python_name: cinetrack.plugin.widgets.outline:OutlineWidget
     - id: napari-cinetrack.track
       title: Track outlines through time

@@ -39,7 +39,6 @@ def test_common_layouts_are_understood(tmp_path, cine, seed, others):
 @pytest.mark.parametrize(
     ("files", "fault"),
     [
-        (["p/cine.nii"], "no seed"),
         (["p_seed.nii"], "no cine"),
         (["p/a.nii", "p/b.nii", "p/seed.nii"], "cine could be a.nii or b.nii"),
         (["p/cine1_cine.nii", "p/cine.nii", "p/seed.nii"], 'Leave "cine" in the name of only one'),

@@ -33,7 +33,7 @@ def test_a_list_reads_the_same_however_it_was_saved(tmp_path, text, encoding):
 @pytest.mark.parametrize(
     ("row", "fault"),
     [
-        ("b,c.nii", "line 3: It names no seed"),
+        ("b,,s.nii", "line 3: It names no cine"),
         ("b,c.nii,s.nii,1.5", "whole number"),
         ("b,c.nii,s.nii,0,1.80", "height_cm is '1.80'"),
         ("b,c.nii,s.nii,0,180,5", "more cells"),

@@ -34,6 +34,7 @@ def batch(
     ----------
     cases
         A folder with a subfolder for each case, or a CSV list with the columns case, cine, seed.
+        In a case with no seed, the heart is outlined automatically.
     out
         The folder for the table, cohort.csv, and for each case's labels and contact sheet.
     whole_frames

@@ -82,7 +82,10 @@ def _record_facts(case: Case) -> Facts:
         steps = {z if case.along == "slices" else frame for frame, z in case.anchors.planes}
         yield f"Anchors on {STEP[case.along]}s", first_few([*map(str, sorted(steps))], _MOST_SHOWN)
     else:
-        yield "Outlines", "drawn, not tracked"
+        yield "Outlines", "not tracked" if case.anchors.automatic else "drawn, not tracked"
+    if automatic := case.anchors.automatic:
+        frames, slices = zip(*automatic, strict=True)
+        yield "Automatic", f"{listed('slice', slices)} of {listed('frame', frames)}"
     if untracked := case.untracked:
         yield "Not tracked yet", f"corrections on {listed('frame', (t for t, _ in untracked))}"
     for chosen in case.calibration, case.options:

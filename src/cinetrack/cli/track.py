@@ -3,13 +3,14 @@
 from pathlib import Path
 
 from cinetrack import io
+from cinetrack.case import Case
 from cinetrack.cli import console, options
 from cinetrack.io.cases import read_seed
 
 
 def track(
     cine: Path,
-    seed: Path,
+    seed: Path | None = None,
     /,
     *,
     out: options.Out,
@@ -31,6 +32,7 @@ def track(
     seed
         Labels on the cine's grid: one volume, or 4D with outlines on any frames. A saved case
         also brings its settings, label names and choices, which hold unless an option is given.
+        With no seed, the heart is found and outlined, at end diastole or on --frame.
     out
         The label file to write; its suffix chooses the format.
     whole_frames
@@ -41,7 +43,7 @@ def track(
     images = io.read(cine, series=series, axes=axes)
     console.tell(images.notes)
     io.check_output(out, overwrite=overwrite, like=images)
-    case = read_seed(seed, images, frame)
+    case = Case.automatic(images, frame) if seed is None else read_seed(seed, images, frame)
     case = case.with_whole_frames(tracker.along) if whole_frames else case
     told = [note for note in case.notes if note.kind == "misfit"]  # by `read_seed`
     console.announce_compiling()
@@ -49,5 +51,7 @@ def track(
         case = case.track(images, **settings, threads=threads, progress=progress)
     io.write(out, case, overwrite=overwrite)
     console.tell(note for note in case.notes if note not in told)
+    if seed is None:
+        print(f"Outlined the heart automatically on frame {case.anchors.frames[0]}. Check it.")
     print(f"Tracked {case.how}.")
     print(f"Wrote {out}")

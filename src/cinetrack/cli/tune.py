@@ -52,6 +52,9 @@ def tune(
             if isinstance(case, Faulty):
                 console.tell([f"{case.name} is left out. {case.reason}"])
                 continue
+            if case.seed is None:
+                console.tell([f"{case.name} is left out. It has no seed."])
+                continue
             cine = cinetrack.read(case.cine, series=case.series, axes=case.axes)
             console.tell(f"{case.name}: {note}" for note in cine.notes)
             examples.append(Example(cine, read_seed(case.seed, cine, case.frame).labels, case.name))

@@ -43,7 +43,7 @@ def find_cases(
         else:
             cases, notes = cases_listed(source.absolute())
     if not cases:
-        raise CinetrackError(f"{source} holds no cases. Each needs a cine and a seed.")
+        raise CinetrackError(f"{source} holds no cases. Each needs a cine.")
     taken = set()
     for place, case in enumerate(cases):
         # Windows and macOS do not tell upper from lower case, nor macOS an accent's two forms.
@@ -121,14 +121,14 @@ def _case_of(name: str, entries: list[Path], folder: Path | None) -> CaseInputs 
         # A file beside folders was converted from them, and the seed was drawn on it.
         cines = list(filter(_is_whole, cines)) or cines
 
-    if not seeds:
-        return Faulty(name, "It has no seed: no name has seed, labels, mask, seg or gt in it.")
     if not cines:
-        return Faulty(name, f"It has no cine beside {seeds[0].name}.")
+        return Faulty(
+            name, f"It has no cine beside {seeds[0].name}." if seeds else "It has no cine."
+        )
     for role, paths in ("seed", seeds), ("cine", cines):
         if len(paths) > 1:
             candidates = " or ".join(path.name for path in paths[:3])
             verb = "Leave" if _named(paths, {role}) else "Put"
             advice = f'{verb} "{role}" in the name of only one, or list the cases in a CSV file.'
             return Faulty(name, f"Its {role} could be {candidates}. {advice}")
-    return CaseInputs(name, cines[0], seeds[0])
+    return CaseInputs(name, cines[0], seeds[0] if seeds else None)

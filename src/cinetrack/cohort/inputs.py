@@ -14,11 +14,11 @@ _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNOREC
 
 
 class CaseInputs(NamedTuple):
-    """A case's cine and seed, with the `frame` of a seed that is one volume."""
+    """A case's cine and seed, with the `frame` of a seed that is one volume, or to outline."""
 
     name: str
     cine: Path
-    seed: Path
+    seed: Path | None
     frame: int | None = None
     series: str | None = None
     options: MeasureOptions | None = None

@@ -105,15 +105,16 @@ def _places(header: list[str]) -> dict[str, int]:
 
 def _find_header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:
     """The header's line number, the delimiter that splits it, and its cells."""
-    for number, line in enumerate(lines[:_LINES_ABOVE_HEADER], start=1):
-        for delimiter in ",;\t|":
-            cut = line[: csv.field_size_limit()]
-            header = next(csv.reader([cut], delimiter=delimiter, skipinitialspace=True))
-            if {"cine", "seed"} <= _places(header).keys():
-                return number, delimiter, header
+    # A title such as "Images" could pass for the header of a list that has no seeds.
+    for needed in {"cine", "seed"}, {"cine", "case"}, {"cine"}:
+        for number, line in enumerate(lines[:_LINES_ABOVE_HEADER], start=1):
+            for delimiter in ",;\t|":
+                cut = line[: csv.field_size_limit()]
+                header = next(csv.reader([cut], delimiter=delimiter, skipinitialspace=True))
+                if needed <= _places(header).keys():
+                    return number, delimiter, header
     raise CinetrackError(
-        f"{path} has no header with the columns cine and seed. Its first line should be like: "
-        "case,cine,seed"
+        f"{path} has no header with the column cine. Its first line should be like: case,cine,seed"
     )
 
 
@@ -124,9 +125,8 @@ def _name_from(cine: str) -> str:
 
 
 def _case(name: str, values: dict[str, str], folder: Path) -> CaseInputs:
-    for column in "cine", "seed":
-        if column not in values:
-            raise CinetrackError(f"It names no {column}.")
+    if "cine" not in values:
+        raise CinetrackError("It names no cine.")
     given = {column: text for column, text in values.items() if text.casefold() not in _BLANKS}
     frame = _plain("frame", given.get("frame", "0"))
     if not frame.isdecimal():
@@ -135,7 +135,7 @@ def _case(name: str, values: dict[str, str], folder: Path) -> CaseInputs:
     return CaseInputs(
         name,
         _path(folder, values["cine"]),
-        _path(folder, values["seed"]),
+        _path(folder, given["seed"]) if "seed" in given else None,
         int(frame) if "frame" in given else None,
         _plain("series", given["series"]) if "series" in given else None,
         resolve_options(options) if options else None,

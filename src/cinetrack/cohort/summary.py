@@ -21,10 +21,18 @@ Row = dict[str, Cell | list[int]]
 
 #: The table of every release starts with these columns.
 _OWN = ("case", "status", "doubt", "origin")
-_FIRST = (*_OWN, "review", "doubtful_frames", "drawn_frames", "end_diastole", "end_systole")
 _RV_PHASES = ("rv_end_diastole", "rv_end_systole")
 #: The many columns of levels and segments start with this, and come after all others.
 _REGIONAL = "aha_"
+_FIRST = (
+    *_OWN,
+    "review",
+    "doubtful_frames",
+    "drawn_frames",
+    "automatic_frames",
+    "end_diastole",
+    "end_systole",
+)
 _LABELS = ("lv_label", "wall_label", "rv_label")
 _HOW = ("preset", "preset_reason", "along")
 _LAST = (*_LABELS, *_HOW, "reason", "warnings", "withheld", "notes", "review_remark", "folder")
@@ -40,6 +48,7 @@ def row_of(case: Case, cine: Cine, found: Measurements, origin: str, warnings: l
         "review": case.review.status,
         "doubtful_frames": list(found.doubtful_frames),
         "drawn_frames": list(found.drawn_frames),
+        "automatic_frames": list(found.automatic_frames),
         "end_diastole": found.end_diastole,
         "end_systole": found.end_systole,
         **{key: figure.value for key, figure in found.figures.items()},

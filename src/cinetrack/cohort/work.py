@@ -109,7 +109,7 @@ def run_case(given: CaseInputs | Faulty, settings: Settings, out: Path) -> Outco
 
 def _update(given: CaseInputs, settings: Settings, folder: Path) -> Outcome:
     path = folder / LABELS
-    if any(source.resolve() == path.resolve() for source in (given.cine, given.seed)):
+    if any(source and source.resolve() == path.resolve() for source in (given.cine, given.seed)):
         return failure(f"{path} is both its input and its output. Choose another output folder.")
     outputs = folder / SHEET, *measurement_paths(folder / FIGURES)
     ledger = _own_ledger(folder, outputs)
@@ -135,7 +135,8 @@ def _update(given: CaseInputs, settings: Settings, folder: Path) -> Outcome:
     write_measurements(folder / FIGURES, found, overwrite=True)
     write_contact_sheet(folder / SHEET, found, case, cine, title=given.name, overwrite=True)
     warnings = [_CHANGED] if corrected and ledger.inputs not in (None, inputs) else []
-    row = row_of(case, cine, found, "corrected" if corrected else "tracked", warnings)
+    origin = "corrected" if corrected else "automatic" if case.anchors.automatic else "tracked"
+    row = row_of(case, cine, found, origin, warnings)
     # A ledger that does not know what was tracked takes these inputs, to notice later changes.
     done = {"inputs": ledger.inputs or inputs, "measured": _digest(basis, files), "row": row}
     ledger.model_copy(update=done).save(folder)
@@ -157,10 +158,13 @@ def _own_ledger(folder: Path, outputs: tuple[Path, ...]) -> Ledger:
 
 def _seed(given: CaseInputs, cine: Cine, settings: Settings) -> tuple[Case, dict[str, Any]]:
     """The case and how to track it, with the batch's settings and the list's options laid over."""
-    seed = read_seed(given.seed, cine, given.frame).with_choices(given.options)
+    if given.seed is None:
+        seed = Case.automatic(cine, given.frame).with_choices(given.options)
+    else:
+        seed = read_seed(given.seed, cine, given.frame).with_choices(given.options)
     how = seed.settings(settings.method, settings.preset, settings.params, settings.along)
     # A saved run says itself what is known, and a correction in it is seldom a whole frame.
-    if settings.whole_frames and not seed.tracked:
+    if settings.whole_frames and given.seed and not seed.tracked:
         if how["along"] == "time":
             _check_complete(seed.anchors, given.seed)
         seed = seed.with_whole_frames(how["along"])
@@ -191,6 +195,8 @@ def _digest_of_inputs(cine: Cine, seed: Case, how: dict[str, Any]) -> str:
     grid = seed.calibration.applied_to(seed.geometry)
     anchors = [
         (place, sorted(plane.known), hashlib.sha256(plane.pixels.tobytes()).hexdigest())
+        if not plane.automatic
+        else place[0]
         for place, plane in sorted(seed.anchors.planes.items())
     ]
     return _digest(

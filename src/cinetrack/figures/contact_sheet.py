@@ -60,6 +60,8 @@ def write_contact_sheet(
         pen.text((left, _TOP - 18), f"{frame}{phases.get(frame, '')}", "black", font)
         if frame in measurements.drawn_frames:
             pen.text((left, _TOP - 32), "drawn", DRAWN_COLOUR, font)
+        elif frame in measurements.automatic_frames:
+            pen.text((left, _TOP - 32), "automatic", "black", font)
         for row, tile in enumerate(tiles.of_frame(frame)):
             top = _TOP + down * row
             if doubt is not None and doubt[frame, slices[row]] > DOUBTFUL:
@@ -75,7 +77,7 @@ def write_contact_sheet(
 def _frames_to_show(measurements: Measurements, doubt: Array | None) -> list[int]:
     """Every frame or, of a long series, an even choice and those that matter most."""
     frames = set(spread(range(measurements.geometry.shape[0]), _MOST_FRAMES))
-    frames.update(spread(measurements.drawn_frames, 4))
+    frames.update(spread(measurements.drawn_frames + measurements.automatic_frames, 4))
     frames.update({measurements.end_diastole or 0, measurements.end_systole or 0})
     if doubt is not None:
         frames.add(int(doubt.max(axis=1).argmax()))

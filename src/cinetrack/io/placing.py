@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from cinetrack.analysis.belonging import MISFIT, check_images, frame_that_fits, other_images
-from cinetrack.anchors import AnchorPlane, Anchors
+from cinetrack.anchors import Anchors
 from cinetrack.case import Case
 from cinetrack.cine import Array, Cine, Geometry
 from cinetrack.errors import CinetrackError
@@ -102,7 +102,7 @@ def _turned(case: Case, alignment: Alignment, like: Geometry) -> Case:
         planes = {}
         for (frame, z), plane in anchors.planes.items():
             pixels = alignment.apply(plane.pixels[None, None], (1, *like.shape[2:]))[0, 0]
-            planes[frame, int(slices[z])] = AnchorPlane(pixels, plane.known)
+            planes[frame, int(slices[z])] = replace(plane, pixels=pixels)
         return Anchors(like.shape, planes)
 
     def moved(point: tuple[float, float]) -> tuple[float, float]:

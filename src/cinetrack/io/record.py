@@ -71,6 +71,7 @@ class _Plane(BaseModel, frozen=True):
     known: list[Annotated[Label, Field(gt=0)]]
     values: list[Label]
     lengths: list[Index]
+    automatic: dict[Label, Annotated[float, Field(ge=0, le=1)]] = {}
 
     @classmethod
     def of(cls, anchors: Anchors, place: Place) -> Self:
@@ -82,6 +83,7 @@ class _Plane(BaseModel, frozen=True):
             known=sorted(anchors.known(*place)),
             values=pixels[starts].tolist(),
             lengths=np.diff(starts, append=pixels.size).tolist(),
+            automatic=dict(anchors.automatic_doubt(*place)),
         )
 
 
@@ -211,7 +213,9 @@ def _with_edits(case: Case, edited: Array) -> Case:
     """Make anchors of the (t, z) planes that another program `edited`, so that a run keeps them."""
     labels = case.labels
     if not case.tracked:
-        return case.with_outlines(labels, Anchors.from_labels(labels))
+        return case.with_outlines(
+            labels, Anchors.from_labels(labels).with_automatic(case.anchors.planes)
+        )
     emptied = edited.any(axis=1) & ~labels.any(axis=(1, 2, 3))
     if emptied.mean() > 0.5:
         # A new seed was saved under the result's name. Its empty frames are not absences.
@@ -255,6 +259,7 @@ def _check(record: Record) -> None:
             and len(plane.values) == len(plane.lengths)
             and sum(plane.lengths) == rows * columns
             and set(plane.values) <= {0, *plane.known}
+            and set(plane.automatic) <= set(plane.known)
         ):
             raise ValueError(f"the anchor of frame {plane.frame}, slice {plane.slice} does not fit")
     resolve_params(record.preset, without_retired(record.params)[0])
@@ -276,5 +281,7 @@ def _decoded(record: Record, stored: list[_Plane], under: Mapping[Place, AnchorP
     for plane in stored:
         values = np.array(plane.values, np.min_scalar_type(max(plane.values)))
         pixels = values.repeat(plane.lengths).reshape(record.shape[2:])
-        planes[plane.frame, plane.slice] = AnchorPlane(pixels, frozenset(plane.known))
+        planes[plane.frame, plane.slice] = AnchorPlane(
+            pixels, frozenset(plane.known), plane.automatic
+        )
     return Anchors(record.shape, {place: plane for place, plane in planes.items() if plane.known})

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from cinetrack.analysis.belonging import check_images
+from cinetrack.anchors import AutomaticLabels
 from cinetrack.axes import sliceable
 from cinetrack.case import Case
 from cinetrack.cine import Array, Cine, Geometry, frames_of, geometry_of
@@ -82,6 +83,9 @@ def write(
         return _write_motion(path, labels, overwrite)
     result = Case.of(labels) if isinstance(labels, TrackResult) else None
     geometry = geometry_of(like)
+    if isinstance(labels, AutomaticLabels) and geometry and geometry.shape == labels.shape:
+        # Only a record can say that they were not drawn.
+        result = Case.drawn(labels, geometry)
     if result and like:
         result = _on_images(result, like, name=f"The result for {path}")
     data = whole_labels(np.asarray(label_series(result.labels if result else labels)), "The array")

@@ -26,7 +26,7 @@ class TrackResult:
     labels
         (t, z, y, x), with the anchors' label numbers.
     doubt
-        (t, z), from 0 to 1; the higher, the more the frame needs a look. 0 where all is known.
+        (t, z), from 0 to 1; the higher, the more the frame needs a look. 0 where all is drawn.
     label_doubt
         The same for each label that was tracked; `doubt` is the worst label's.
     shares

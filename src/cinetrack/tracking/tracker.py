@@ -114,6 +114,9 @@ def track(
         drawn |= settle_base(sequences, ordered, setup, given, labels)
     doubts = _by_label([each.doubts for each in drawn.values()], np.zeros(len(labels)))
     doubts = {label: turned(doubt, along).copy() for label, doubt in doubts.items()}
+    for place, plane in anchors.planes.items():
+        for label in plane.automatic.keys() & doubts.keys():
+            doubts[label][place] = plane.automatic[label]
     found = _by_label([each.shares for each in drawn.values()], np.ones(len(labels)))
     found = {label: one for label, one in found.items() if one.min() < 1 and (has_base or given)}
     notes = [

@@ -8,6 +8,7 @@ from scipy import ndimage
 from cinetrack.axes import Axes
 from cinetrack.errors import CinetrackError
 from cinetrack.phantoms.heart import beating_heart
+from cinetrack.plugin import open_widget
 from cinetrack.plugin.widgets.opening import open_paths
 from cinetrack.plugin.widgets.outline import OutlineWidget
 from cinetrack.plugin.workspace.grids import polygons_as_labels
@@ -103,3 +104,36 @@ def test_changing_the_axes_during_a_click_does_not_misplace_it(model, phantom, d
     widget.set(axes="ZTYX")
     job.wait()
     assert dice(model.layers["heart outlines"].data == 3, phantom.seed == 3) > 0.8
+
+
+def test_both_ventricles_need_no_click_and_stay_automatic_until_painted(model, phantom, dice):
+    widget = OutlineWidget(model)
+    widget.run(ventricle="both").wait()
+    layer = model.layers["heart outlines"]
+    assert min(dice(layer.data == n, phantom.seed == n) for n in (1, 2, 3)) > 0.8
+    assert widget.case().anchors.automatic == [(0, 0), (0, 1), (0, 2)]
+    layer.data[0, 1, 5, 5] = 3
+    assert widget.case().anchors.automatic == [(0, 0), (0, 2)]
+    layer.undo()
+    assert len(widget.case().anchors.automatic) == 3
+
+
+def test_a_click_can_redo_its_own_slice_only(model, phantom):
+    widget = OutlineWidget(model)
+    widget.run(ventricle="both").wait()
+    layer = model.layers["heart outlines"]
+    layer.data[0, :, 5, 5] = 3
+    widget.run(ventricle="left", point=inside(phantom.truth, 3), one_slice=True).wait()
+    assert layer.data[0, :, 5, 5].tolist() == [3, 0, 3]
+    assert widget.case().anchors.automatic == [(0, 1)]
+
+
+def test_one_button_goes_from_a_cine_to_its_figures(window):
+    phantom = beating_heart(size=64, frames=8, slices=3)
+    window.add_image(phantom.cine.data, scale=(1, *phantom.cine.spacing_mm), name="heart")
+    open_widget(window, "outline").to_figures().wait()
+    found = open_widget(window, "measure").run().wait()
+    sizes = (phantom.truth == 3).sum(axis=(1, 2, 3))
+    expected = 100 * (1 - sizes.min() / sizes[0])
+    assert found.figures["lv_ef_percent"].value == pytest.approx(expected, abs=4)
+    assert found.automatic_frames == (0,)

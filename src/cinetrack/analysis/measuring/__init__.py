@@ -97,6 +97,16 @@ def measure(
         )
         findings.warn("untracked", text, frames=frames, slices=slices)
 
+    automatic = given.anchors.automatic if given else []
+    automatic_frames = sorted({frame for frame, _ in automatic})
+    if automatic:
+        text = (
+            f"The outlines on {listed('frame', automatic_frames)} were found automatically, not "
+            "drawn. Look at them, above all at the base."
+        )
+        slices = sorted({z for _, z in automatic})
+        findings.warn("automatic", text, frames=automatic_frames, slices=slices)
+
     anchors = result.anchors if result else None
     given_names = given.label_names if given else {}
     rhythm = rhythm_of(findings, labels, images, result)
@@ -157,7 +167,8 @@ def measure(
         curve_unit=findings.unit,
         strain=_joined([strain for strain in strains if strain is not None]),
         doubtful_frames=tuple(doubtful),
-        drawn_frames=tuple(anchors.frames) if anchors else (),
+        drawn_frames=tuple(sorted({*anchors.frames} - {*automatic_frames})) if anchors else (),
+        automatic_frames=tuple(automatic_frames),
         figures=findings.figures,
         regional=wall,
         beats=several,

@@ -59,6 +59,7 @@ class Measurements:
     strain: Array | None = field(repr=False)
     doubtful_frames: tuple[int, ...]
     drawn_frames: tuple[int, ...]
+    automatic_frames: tuple[int, ...]
     figures: Mapping[str, Figure]
     regional: Regional | None = field(repr=False)
     beats: tuple[Beat, ...] = field(repr=False)

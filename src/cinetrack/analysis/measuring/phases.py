@@ -92,10 +92,11 @@ def find_phases(findings: Findings, anchors: Anchors | None) -> Phases:
             reasons.append("chosen" if given is not None else f"{name} {word}{among}")
         else:
             phases.append(sure)
-            reasons.append(f"drawn, with the {name} nearly at its {word}")
+            how = "automatic" if anchors and anchors.of_frame(sure).automatic else "drawn"
+            reasons.append(f"{how}, with the {name} nearly at its {word}")
             if not _is_near(curve, sure, extreme, _NEAR):
                 text = (
-                    f"The drawn frame {sure} is measured, but the {name} is {word} on the "
+                    f"The {how} frame {sure} is measured, but the {name} is {word} on the "
                     f"tracked frame {extreme}, by {abs(curve[extreme] / curve[sure] - 1):.0%}."
                 )
                 findings.warn("drawn-phase", text, label=label, frames=(sure, extreme))

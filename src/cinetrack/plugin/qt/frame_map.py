@@ -31,6 +31,7 @@ class FrameMap(QWidget):
         self._go_to = go_to
         self._colours = np.zeros((1, 1, 3), np.uint8)
         self._anchored: list[Place] = []
+        self._automatic: set[Place] = set()
         self._here: Place = (0, 0)
         self._along: Along | None = None
         self.setCursor(Qt.CursorShape.PointingHandCursor)
@@ -44,6 +45,7 @@ class FrameMap(QWidget):
         colours = np.where(doubt.T[..., None] > DOUBTFUL, _DOUBTFUL, shades)
         self._colours = np.ascontiguousarray(colours, np.uint8)
         self._anchored = list(anchors.planes)
+        self._automatic = set(anchors.automatic)
         self.setFixedHeight(min(max(_ROW_PX * len(colours), _LEAST_PX), _MOST_PX))
         self.update()
 
@@ -64,9 +66,10 @@ class FrameMap(QWidget):
             self.rect(), QImage(pixels, columns, rows, 3 * columns, QImage.Format.Format_RGB888)
         )
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(QColor("black"))
-        painter.setBrush(QColor("white"))
         for index in self._anchored:
+            is_hollow = index in self._automatic
+            painter.setPen(QColor("white" if is_hollow else "black"))
+            painter.setBrush(QColor("black" if is_hollow else "white"))
             painter.drawEllipse(self.cell(*index).center(), 3, 3)
         painter.setBrush(Qt.BrushStyle.NoBrush)
         painter.setPen(QPen(QColor("#3fd0ff"), 2))

@@ -1,4 +1,4 @@
-"""What a click draws, in label numbers that suit the layer that it is drawn on."""
+"""What a click or a button draws, in label numbers that suit the layer that it is drawn on."""
 
 from collections.abc import Mapping
 from itertools import count
@@ -8,57 +8,60 @@ import numpy as np
 
 from cinetrack import Anchors, Cine
 from cinetrack.analysis.measuring.roles import find_roles
+from cinetrack.anchors import AnchorPlane
 from cinetrack.cine import Array
-from cinetrack.heart import (
-    LABEL_NAMES,
-    LEFT_VENTRICLE,
-    MYOCARDIUM,
-    RIGHT_VENTRICLE,
-    Role,
-    Roles,
-    named_roles,
-    overruled,
-)
+from cinetrack.heart import LABEL_NAMES, USUAL_LABELS, Role, Roles, named_roles, overruled
 
 SIDES = ("left", "right")
-_USUAL_LABEL: Roles = {"lv": LEFT_VENTRICLE, "wall": MYOCARDIUM, "rv": RIGHT_VENTRICLE}
+ROLES: dict[str, tuple[Role, ...]] = {
+    "left": ("wall", "lv"),
+    "right": ("rv",),
+    "both": ("rv", "wall", "lv"),
+}
 
 
 class Clicked(NamedTuple):
-    """One ventricle on one frame: its labels (z, y, x), and what they are called."""
+    """Outlines on one `frame`: their labels (z, y, x), names, and doubts on each slice."""
 
     labels: Array
     names: dict[int, str]
+    frame: int
+    doubts: list[dict[int, float]]
+
+    def plane(self, z: int) -> AnchorPlane:
+        return AnchorPlane(self.labels[z], frozenset(self.names), self.doubts[z])
 
 
 def outline_at(
     cine: Cine,
-    point: tuple[int, ...],
+    point: tuple[int, ...] | None,
     side: str,
     drawn: Anchors,
     names: Mapping[int, str],
     **run: Any,
 ) -> Clicked:
-    """Outline the ventricle at (t, z, y, x) `point`, on a layer that has `drawn` and `names`."""
+    """Outline the ventricle at (t, z, y, x) `point`, on a layer that has `drawn` and `names`.
+
+    With no point, both are outlined at end diastole.
+    """
     from cinetrack.tracking import click
 
-    frame, *place = point
-    volume = np.asarray(cine.data[frame])
-    volume = volume.mean(axis=-1) if cine.is_colour else volume
-    number = _numbers(drawn, names)
-    if side == "left":
-        cavity, wall = click.outline_left_ventricle(volume, place, cine.spacing_mm, **run)
-        masks: dict[Role, Array] = {"wall": wall, "lv": cavity}
+    if point is None:
+        found = Anchors.from_labels(click.outline_heart(cine, **run))
     else:
-        left = np.isin(_volume(drawn, frame), [number["lv"], number["wall"]])
-        right = click.outline_right_ventricle(
-            volume, place, cine.spacing_mm, left=left if left.any() else None, **run
-        )
-        masks = {"rv": right}
-    labels = np.zeros(volume.shape, np.min_scalar_type(max(number.values())))
-    for role, mask in masks.items():
-        labels[mask] = number[role]
-    return Clicked(labels, {number[role]: LABEL_NAMES[_USUAL_LABEL[role]] for role in masks})
+        found = click.outline_clicked(cine, point[0], point[1:], side, **run)
+    frame, number = found.frames[0], _numbers(drawn, names)
+    usual = {number[role]: USUAL_LABELS[role] for role in ROLES[side]}
+    volume, labels = _volume(found, frame), np.zeros(cine.shape[1:], np.min_scalar_type(max(usual)))
+    for label, own in usual.items():
+        labels[volume == own] = label
+    if side == "right":
+        labels[np.isin(_volume(drawn, frame), [number["lv"], number["wall"]])] = 0
+    doubts = [
+        {label: found.automatic_doubt(frame, z).get(own, 0.0) for label, own in usual.items()}
+        for z in range(len(labels))
+    ]
+    return Clicked(labels, {label: LABEL_NAMES[own] for label, own in usual.items()}, frame, doubts)
 
 
 def _numbers(drawn: Anchors, names: Mapping[int, str]) -> Roles:
@@ -68,7 +71,7 @@ def _numbers(drawn: Anchors, names: Mapping[int, str]) -> Roles:
         seen = find_roles(_volume(drawn, drawn.frames[0]))
     numbers = overruled(seen, named_roles(names))
     taken = {*drawn.label_numbers, *numbers.values()}
-    for role, usual in _USUAL_LABEL.items():
+    for role, usual in USUAL_LABELS.items():
         if role not in numbers:
             numbers[role] = (
                 usual if usual not in taken else next(n for n in count(1) if n not in taken)

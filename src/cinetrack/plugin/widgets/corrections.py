@@ -17,7 +17,7 @@ _NEARBY_STEPS = 2
 _MOST_NAMED = 4
 #: Along time, and through slices.
 _ADVICE = (
-    "Yellow is doubtful, dots are anchors. Paint on a frame; its slice follows.",
+    "Yellow is doubtful, dots are anchors, rings automatic. Paint on a frame; its slice follows.",
     "Yellow is doubtful, dots are anchors. Paint on a slice; the others follow.",
 )
 
@@ -100,7 +100,8 @@ class Corrections(Column):
             label_title(label, case.label_names) + ("" if (pixels == label).any() else " absent")
             for label in sorted(known)[:_MOST_NAMED]
         ] + ["…"] * (len(known) > _MOST_NAMED)
-        state = f"anchored ({', '.join(said)})" if said else "tracked"
+        how = "found automatically" if index in case.anchors.automatic else "anchored"
+        state = f"{how} ({', '.join(said)})" if said else "tracked"
         self.here.say(f"Frame {index[0]}, slice {index[1]}: {state}.")
         self.remove_button.enabled = bool(known)
 

@@ -1,4 +1,4 @@
-"""The "Outline" widget: one click in a ventricle outlines it through the slices."""
+"""The "Outline" widget: the heart from one button, or a ventricle from one click."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -7,43 +7,49 @@ from typing import Any
 from weakref import WeakSet
 
 import numpy as np
-from magicgui.widgets import PushButton
+from magicgui.widgets import CheckBox, PushButton
 
 from cinetrack import Anchors, Case, CinetrackError
-from cinetrack.anchors import AnchorPlane
 from cinetrack.heart import LABEL_NAMES
+from cinetrack.plugin import open_widget
 from cinetrack.plugin.qt.controls import Folded, Paragraph, labelled, main_button, row
-from cinetrack.plugin.runner import Work
+from cinetrack.plugin.runner import Job, Work
 from cinetrack.plugin.widgets.brush import Brush
-from cinetrack.plugin.widgets.clicks import SIDES, Clicked, outline_at
-from cinetrack.plugin.widgets.compiling import CompilingNotice
+from cinetrack.plugin.widgets.clicks import ROLES, SIDES, Clicked, outline_at
+from cinetrack.plugin.widgets.compiling import CompilingNotice, once_compiled
 from cinetrack.plugin.widgets.opening import open_buttons
 from cinetrack.plugin.widgets.outlines_panel import OutlinesPanel
-from cinetrack.plugin.workspace.axes import index_at
+from cinetrack.plugin.workspace.axes import axes_of, index_at
 from cinetrack.plugin.workspace.editor import Editor
 from cinetrack.plugin.workspace.grids import lies_on
 from cinetrack.plugin.workspace.layers import cine_from_layer
 from cinetrack.plugin.workspace.pairing import named_like_truth
 from cinetrack.plugin.workspace.tags import tag_of
+from cinetrack.tracking.result import DOUBTFUL
+from cinetrack.wording import listed
 
 # A hand that clicks moves the mouse a little; more than this is a pan.
 _CLICK_SLOP_PX = 5
 
 
 class OutlineWidget(OutlinesPanel):
-    """Outlines a ventricle on one frame, into the chosen labels layer or a new one.
+    """Outlines the heart on one frame, into the chosen labels layer or a new one.
 
-    `run` takes image, axes, channel, labels, ventricle ("left" or "right") and point, which is
-    (t, z, y, x) in pixels. Its job gives what it drew, as `Clicked`.
+    `run` takes image, axes, channel, labels, ventricle ("left", "right" or "both"), one_slice and
+    point, which is (t, z, y, x) in pixels; "both" needs none. Its job gives what it drew, as
+    `Clicked`.
     """
 
     key = "outline"
 
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer, nothing="a new layer")
+        self.one_slice = CheckBox(text="A click redoes its own slice only")
+        self.figures_button = main_button("Find the heart and measure it", self.to_figures)
         self.inputs |= {
             "ventricle": SimpleNamespace(value="left"),
             "point": SimpleNamespace(value=None),
+            "one_slice": self.one_slice,
         }
         self.click_buttons: dict[str, PushButton] = {
             side: main_button(f"{side.capitalize()} ventricle", partial(self._toggle, side))
@@ -59,13 +65,15 @@ class OutlineWidget(OutlinesPanel):
             open_buttons(self.viewer, self.runner, self.come_to_front),
             labelled(*self.source.widgets, self.outlines),
             self.image_notes,
-            Paragraph("1. Click", bold=True),
-            Paragraph(
-                "On a middle slice, with the heart full: press a button, then click in that "
-                "ventricle's blood."
-            ),
-            row(*self.click_buttons.values()),
+            self.figures_button,
             self.runner,
+            Paragraph("Or step by step: 1. Outline", bold=True),
+            Paragraph("Find both ventricles, or press one's button and click in its blood."),
+            row(
+                main_button("Both", partial(self.run, ventricle="both")),
+                *self.click_buttons.values(),
+            ),
+            self.one_slice,
             Paragraph("2. Touch up", bold=True),
             Paragraph(
                 "Check each slice and paint where it is wrong. For anything but a heart, just "
@@ -92,15 +100,18 @@ class OutlineWidget(OutlinesPanel):
         image, axes = self.source.chosen()
         side, point = self.inputs["ventricle"].value, self.inputs["point"].value
         cine = cine_from_layer(image, axes)
-        if side not in SIDES:
-            raise CinetrackError(f"The ventricle is 'left' or 'right', not {side!r}.")
-        if np.shape(point) != (4,) or not all(
+        if side not in ROLES:
+            raise CinetrackError(f"The ventricle is 'left', 'right' or 'both', not {side!r}.")
+        if side == "both":
+            point = None
+        elif np.shape(point) != (4,) or not all(
             0 <= at < length for at, length in zip(point, cine.shape, strict=True)
         ):
             raise CinetrackError(
                 f"The point {point} is outside the image, whose (t, z, y, x) are {cine.shape}."
             )
-        point, layer = tuple(map(int, point)), self.outlines.value
+        point, layer = None if point is None else tuple(map(int, point)), self.outlines.value
+        only = point[1] if point and self.one_slice.value else None
         drawn, names = Anchors(cine.shape), {}
         if layer is not None:
             self._editor_to_draw_with()
@@ -109,9 +120,33 @@ class OutlineWidget(OutlinesPanel):
 
         def show(clicked: Clicked) -> str:
             self.set(image=image, axes=axes.order, labels=layer)
-            return self._draw(point[0], clicked, side)
+            return self._draw(clicked, side, only)
 
         return Work(partial(outline_at, cine, point, side, drawn, names), show, [image, layer])
+
+    def to_figures(self) -> Job:
+        """Find the heart, track it into a new layer and open Measure. The job gives the `Case`."""
+
+        def prepare() -> Work:
+            image, axes = self.source.chosen()
+            cine = cine_from_layer(image, axes)
+
+            def run(**how: Any) -> Case:
+                return Case.automatic(cine, **how).track(cine, **how)
+
+            def show(case: Case) -> str:
+                if axes != axes_of(image):
+                    raise CinetrackError("The axes were changed during the run. Try again.")
+                layer = self.workspace.add(image, case, f"{image.name} automatic")
+                if self.workspace.image is image:
+                    self.workspace.go_to(*case.anchors.automatic[len(case.anchors.planes) // 2])
+                    open_widget(self.viewer, "measure").set(labels=layer)
+                return f"Found the heart on frame {case.anchors.frames[0]}, and tracked it."
+
+            return Work(once_compiled(run), show, [image])
+
+        self._arm(None)
+        return self.runner.start(prepare)
 
     def refresh(self) -> None:
         image, editor = self.workspace.image, self.editor()
@@ -154,19 +189,24 @@ class OutlineWidget(OutlinesPanel):
         self._arm(None)
         return self._editor_to_draw_with().layer
 
-    def _draw(self, frame: int, clicked: Clicked, side: str) -> str:
-        editor, labels = self._editor_to_draw_with(), frozenset(clicked.names)
+    def _draw(self, clicked: Clicked, side: str, only: int | None) -> str:
+        editor, labels, frame = self._editor_to_draw_with(), frozenset(clicked.names), clicked.frame
         layer, names = editor.layer, {**clicked.names, **editor.case.label_names}
         self.workspace.change(layer, self.workspace.image, label_names=names)
         layer.visible, layer.selected_label = True, list(clicked.names)[-1]
         self.viewer.layers.selection.active = layer
         found = clicked.labels.any(axis=(1, 2))
         had = np.isin(editor.pixels[frame], list(labels)).any(axis=(1, 2))
-        changed = np.flatnonzero(found | had).tolist()
-        editor.draw({(frame, z): AnchorPlane(clicked.labels[z], labels) for z in changed})
-        slices = np.flatnonzero(found)
-        where = f"slices {slices[0]} to {slices[-1]} of " if len(slices) > 1 else ""
-        message = f"Outlined the {side} ventricle on {where}frame {frame}. Ctrl+Z takes it back."
+        changed = np.flatnonzero(found | had).tolist() if only is None else [only]
+        editor.draw({(frame, z): clicked.plane(z) for z in changed})
+        slices = [z for z in changed if clicked.labels[z].any()]
+        what = "both ventricles" if side == "both" else f"the {side} ventricle"
+        message = f"Outlined {what} automatically on {listed('slice', slices)} of frame {frame}."
+        if doubtful := [z for z in slices if max(clicked.doubts[z].values()) > DOUBTFUL]:
+            message += f" Look at {listed('slice', doubtful)} first."
+        message += " Ctrl+Z takes it back."
+        if side == "both":
+            self.workspace.go_to(frame, slices[len(slices) // 2])
         if self._armed == "left" and set(editor.case.anchors.label_numbers) == labels:
             self._arm("right")
             return f"{message} Now click in the right ventricle, or go on."

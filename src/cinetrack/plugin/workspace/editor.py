@@ -99,8 +99,14 @@ class Editor:
         anchors = case.anchors
         for place, plane in planes.items() if case.tracked else ():
             anchors = anchors.with_drawn(*place, plane.pixels, plane.known)
+        earlier = self.case.anchors.automatic_doubt
+        found = {
+            place: replace(own, automatic={**earlier(*place), **planes[place].automatic})
+            for place, own in anchors.planes.items()
+            if place in planes and planes[place].automatic
+        }
         self.layer.refresh()
-        self.take(case.with_outlines(case.labels, anchors))
+        self.take(case.with_outlines(case.labels, anchors.with_automatic(found)))
 
     def mark_absent(self, frame: int, z: int, label: int) -> None:
         """Say that `label` is not on this plane."""

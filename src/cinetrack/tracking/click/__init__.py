@@ -1,22 +1,20 @@
-"""Outline a ventricle of a short-axis stack from one click."""
+"""Starting outlines for a short-axis stack: from one click, or from none."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from cinetrack.cine import Array, Spacing
+from cinetrack.anchors import Anchors, AutomaticLabels
+from cinetrack.cine import Array, Cine, Spacing, check_is_cine
 from cinetrack.errors import CinetrackError
+from cinetrack.heart import LEFT_VENTRICLE, MYOCARDIUM, RIGHT_VENTRICLE
 from cinetrack.progress import ProgressCallback, silent
-from cinetrack.tracking.click.rays import Picture
-from cinetrack.tracking.click.slices import Click, find_left, has_clearer_neighbour, right_outlines
+from cinetrack.tracking.click.heart import find_heart
 
-# These only scale the search where the spacing is unknown or the heart is a small animal's.
-_USUAL_FIELD_MM, _USUAL_PIXEL_MM, _USUAL_STEP_MM = 360.0, 1.4, 10.0
-_SMALLEST_HUMAN_FIELD_MM = 80.0
-# A click this deep in the left cavity is no slip of the hand.
-_WELL_INSIDE_MM = 4.0
+#: A click may miss a cavity by this much, as a hand may slip.
+_SLIP_MM = 5.0
 
 
 class LeftVentricle(NamedTuple):
@@ -24,6 +22,41 @@ class LeftVentricle(NamedTuple):
 
     cavity: Array
     wall: Array
+
+
+def outline_heart(
+    cine: Cine, frame: int | None = None, *, progress: ProgressCallback | None = None
+) -> Array:
+    """Find the heart in a short-axis cine with bright blood, and outline it on one frame.
+
+    Parameters
+    ----------
+    frame
+        The frame to outline; end diastole unless one is named.
+    progress
+        Called as the slices are outlined. An exception that it raises cancels the work.
+
+    Returns
+    -------
+    Labels (t, z, y, x): 1 right ventricle, 2 wall, 3 left cavity. `track` knows them as automatic,
+    and takes over their doubt, on every plane that is left as it is.
+
+    Raises
+    ------
+    CinetrackError
+        If the images show no heart in short axis.
+    """
+    check_is_cine(cine)
+    if frame is not None and not (isinstance(frame, Integral) and 0 <= frame < cine.shape[0]):
+        raise CinetrackError(
+            f"There is no frame {frame!r}: the cine has {cine.shape[0]}, counted from 0."
+        )
+    if (heart := find_heart(cine, frame, progress or silent)) is None:
+        raise CinetrackError(
+            "No heart was found: these images do not look like a short-axis cine MRI with bright "
+            "blood. Draw an outline on one frame, and track from that seed."
+        )
+    return AutomaticLabels.of(heart.anchors())
 
 
 def outline_left_ventricle(
@@ -46,21 +79,10 @@ def outline_left_ventricle(
     progress
         Called as the slices are outlined. An exception that it raises cancels the work.
     """
-    click = _checked_click(volume, point, spacing_mm, progress or silent)
-    click, rings = find_left(click, inside=True)
-    if rings and has_clearer_neighbour(click, rings):
-        raise CinetrackError(
-            "That looks like the right ventricle or another organ: there is a clearer left "
-            "ventricle beside it. Click in the round cavity with the thick wall, on a middle slice."
-        )
-    if not rings:
-        raise CinetrackError(
-            "No left ventricle was found there. Click inside its cavity on a short-axis slice "
-            "where the ring of muscle is clear, or draw the outline with the brush."
-        )
-    cavity = click.masks({z: ring.cavity for z, ring in rings.items()})
-    outer = click.masks({z: ring.outer for z, ring in rings.items()})
-    return LeftVentricle(cavity, outer & ~cavity)
+    labels = outline_clicked(
+        _still(volume, spacing_mm), 0, point, "left", progress=progress
+    ).labels[0]
+    return LeftVentricle(labels == LEFT_VENTRICLE, labels == MYOCARDIUM)
 
 
 def outline_right_ventricle(
@@ -75,53 +97,60 @@ def outline_right_ventricle(
 
     The arguments are those of `outline_left_ventricle`, with `point` in the right ventricle.
     `left` is a (z, y, x) mask of the left cavity and wall, if they are drawn already; the result
-    meets it and never overlaps it.
+    never overlaps it.
     """
-    click = _checked_click(volume, point, spacing_mm, progress or silent)
+    cine = _still(volume, spacing_mm)
     drawn = np.zeros(np.shape(volume), bool) if left is None else np.asarray(left, bool)
     if drawn.shape != np.shape(volume):
         raise CinetrackError(
             f"The left ventricle's mask is {drawn.shape}, but the volume is {np.shape(volume)}."
         )
-    if drawn[click.z].any():
-        middle = np.argwhere(drawn[click.z]).mean(axis=0) * click.pictures[0].pixel_mm
-        found, rings = find_left(replace(click, point=middle), inside=True)
-    else:
-        found, rings = find_left(click, inside=False)
-    if click.z in rings and rings[click.z].cavity.depth(click.point) > _WELL_INSIDE_MM:
-        raise CinetrackError("That point is in the left ventricle. Click inside the right one.")
+    labels = outline_clicked(cine, 0, point, "right", progress=progress).labels[0]
+    return np.asarray((labels == RIGHT_VENTRICLE) & ~drawn)
 
-    outlines = right_outlines(replace(found, point=click.point), rings)
-    excluded = click.masks({z: rings[z].outer for z in outlines if not drawn[z].any()}) | drawn
-    cavity: Array = click.masks(outlines) & ~excluded
-    if not cavity.any():
+
+def outline_clicked(
+    cine: Cine,
+    frame: int,
+    point: Sequence[float],
+    side: str,
+    *,
+    progress: ProgressCallback | None = None,
+) -> Anchors:
+    """The heart on `frame` whose "left" or "right" ventricle lies at `point` (z, y, x).
+
+    The click says that the ventricle is on its slice, which settles an unsure base or apex.
+    """
+    place = np.asarray(point, float)
+    if place.shape != (3,) or not np.all((place >= -0.5) & (place + 0.5 < cine.shape[1:])):
         raise CinetrackError(
-            "No right ventricle was found there. Click inside its cavity on a short-axis slice "
-            "where both ventricles are clear, or draw the outline with the brush."
+            f"The point {place.round(1).tolist()} is not a (z, y, x) inside the image, whose shape "
+            f"is {cine.shape[1:]}."
         )
-    return cavity
+    z, chamber = round(place[0]), LEFT_VENTRICLE if side == "left" else RIGHT_VENTRICLE
+    if heart := find_heart(cine, frame, progress or silent, place):
+        labels, pixel_mm = heart.labels(z, chamber), heart.view.stack.pixel_mm
+        distances = np.hypot(*((np.argwhere(labels) - place[1:]) * pixel_mm).T)
+        hit = labels[labels > 0][distances < _SLIP_MM]
+        if chamber in hit:
+            return heart.anchors(z, chamber)
+        if side == "left" and RIGHT_VENTRICLE in hit:
+            raise CinetrackError(
+                "That looks like the right ventricle. Click in the round cavity with the thick "
+                "wall, on a middle slice."
+            )
+        if side == "right" and LEFT_VENTRICLE in hit:
+            raise CinetrackError("That point is in the left ventricle. Click inside the right one.")
+    raise CinetrackError(
+        f"No {side} ventricle was found there. Click inside its cavity on a short-axis slice where "
+        "the left ventricle's ring of muscle is clear, or draw the outline with the brush."
+    )
 
 
-def _checked_click(
-    volume: Any, point: Sequence[float], spacing_mm: Spacing | None, progress: ProgressCallback
-) -> Click:
+def _still(volume: Any, spacing_mm: Spacing | None) -> Cine:
     volume = np.asarray(volume)
     if volume.ndim != 3:
         raise CinetrackError(
             f"A click outlines one grey frame, (z, y, x); this one has shape {volume.shape}."
         )
-    place = np.asarray(point, float)
-    if place.shape != (3,) or not np.all((place >= -0.5) & (place + 0.5 < volume.shape)):
-        raise CinetrackError(
-            f"The point {place.round(1).tolist()} is not a (z, y, x) inside the image, whose shape "
-            f"is {volume.shape}."
-        )
-    step_mm, *sides_mm = spacing_mm or (None, 1.0, 1.0)
-    pixel_mm = np.array(sides_mm, float)
-    field_mm = (pixel_mm * volume.shape[1:]).max()
-    if spacing_mm is None or field_mm < _SMALLEST_HUMAN_FIELD_MM:
-        pixel_mm *= min(_USUAL_FIELD_MM / field_mm, _USUAL_PIXEL_MM / pixel_mm.min())
-        step_mm = None
-    pictures = [Picture(plane, pixel_mm) for plane in volume]
-    z, point_mm = round(place[0]), place[1:] * pixel_mm
-    return Click(pictures, step_mm or _USUAL_STEP_MM, z, point_mm, progress)
+    return Cine(volume[None], spacing_mm)

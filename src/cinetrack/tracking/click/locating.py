@@ -1,0 +1,85 @@
+"""Where the left ventricle is, which way the right one lies, and when the heart is full."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from cinetrack.cine import Array
+from cinetrack.heart import LEFT_VENTRICLE, MYOCARDIUM, RIGHT_VENTRICLE
+from cinetrack.tracking.click.network import PIXEL_MM
+from cinetrack.tracking.click.sections import left_section
+from cinetrack.tracking.click.views import Stack, View
+
+#: Views, in the network's pixels: of both ventricles, and of the left one alone.
+_BOTH, _LEFT_ALONE = (112, 112), (80, 80)
+#: The view of both is centred this far from the left ventricle toward the right, as in the fit.
+_TOWARD_RIGHT_MM = 15.0
+#: The outer radii of the walls that the network knows. Other hearts are scaled to the nearest.
+_KNOWN_RADII_MM = 26.0, 44.0
+#: A long series is searched for its phases this far, which is more than a beat.
+_MOST_FRAMES = 90
+#: Gating puts end diastole on frame 0, and readers keep to that. So it is taken if its cavity has
+#: this share of the largest, and is no further from that frame than this share of the beat.
+_NEARLY_FULL, _NEARLY_THEN = 0.9, 0.2
+
+
+class Location(NamedTuple):
+    """An upright `view` of the heart, its left ventricle's `centre`, and slices that show that."""
+
+    view: View
+    centre: Array
+    slices: list[int]
+
+
+def locate(stack: Stack, slices: list[int], near: Array | None) -> Location | None:
+    """The clearest left ventricle on these `slices`, anywhere or `near` a point (y, x)."""
+    view = View.of_all(stack) if near is None else View(stack, near, (144, 144))
+    count = min(stack.cine.shape[0], _MOST_FRAMES)
+    other = view.most_unlike(0, range(0, count, math.ceil(count / 5)), slices[0])
+    chances = np.array([view.chances(0, other, z) for z in slices])
+    # A cavity counts only with a wall round it, and most where the slices agree.
+    cavity, wall = (
+        ndimage.gaussian_filter(chances[:, label, ::2, ::2].sum(axis=0), 6)
+        for label in (LEFT_VENTRICLE, MYOCARDIUM)
+    )
+    peak = 2 * np.array(np.unravel_index((cavity * wall).argmax(), wall.shape))
+    sections = [left_section(each, peak) for each in chances]
+    found = {z: each for z, each in zip(slices, sections, strict=True) if each.is_present}
+    if not found:
+        return None
+    clearest = sorted(found, key=lambda z: -found[z].clarity)
+    centre = found[clearest[0]].centre
+    radius = np.sqrt(max(each.outer.sum() for each in found.values()) / np.pi)
+    offsets = np.indices(view.shape) - centre[:, None, None]
+    right = chances[:, RIGHT_VENTRICLE].sum(axis=0) * (np.hypot(*offsets) < 2.5 * radius)
+    heading = float(np.arctan2(*(offsets * right).sum(axis=(1, 2))))
+
+    centre, radius_mm = view.to_stack(centre), radius * PIXEL_MM
+    stack = stack.scaled(np.clip(radius_mm, *_KNOWN_RADII_MM) / radius_mm)
+    shift = _TOWARD_RIGHT_MM * np.array([np.sin(heading), np.cos(heading)]) / stack.pixel_mm
+    return Location(View(stack, centre + shift, _BOTH, heading), centre, clearest)
+
+
+def fullest_and_emptiest(location: Location) -> tuple[int, int]:
+    """End diastole, and a frame within one of end systole, by the size of the left cavity."""
+    view = replace(location.view, centre=location.centre, shape=_LEFT_ALONE)
+    count, slices = min(view.stack.cine.shape[0], _MOST_FRAMES), location.slices[:2]
+    sizes: dict[int, float] = {}
+
+    def measure(*frames: int) -> None:
+        for frame in set(frames) - sizes.keys():
+            sizes[frame] = sum(view.chances(frame, frame, z)[LEFT_VENTRICLE].sum() for z in slices)
+
+    if count == 1:
+        return 0, 0
+    stride = min(math.ceil(count / 10), 3)
+    measure(*range(0, count, stride))
+    fullest = max(sizes, key=sizes.__getitem__)
+    measure(*((fullest + step) % count for step in range(1 - stride, stride)))
+    fullest, emptiest = max(sizes, key=sizes.__getitem__), min(sizes, key=sizes.__getitem__)
+    is_near = min(fullest, count - fullest) <= _NEARLY_THEN * count
+    is_gated = is_near and sizes[0] >= _NEARLY_FULL * sizes[fullest]
+    return 0 if is_gated else fullest, emptiest

@@ -1,0 +1,87 @@
+"""Automatic outlines never pass for drawn ones, wherever they go."""
+
+import csv
+
+import numpy as np
+import pytest
+
+import cinetrack
+from cinetrack import Anchors, Case
+from cinetrack.cli import main
+
+FOUND = [(0, 0), (0, 1), (0, 2)]
+
+
+@pytest.fixture(scope="module")
+def cine(small_heart):
+    return small_heart.cine
+
+
+@pytest.fixture(scope="module")
+def labels(cine):
+    return cinetrack.outline_heart(cine)
+
+
+def test_a_run_takes_over_their_doubt_and_its_figures_say_so(cine, labels):
+    result = cinetrack.track(cine, labels)
+    assert result.anchors.automatic == FOUND
+    assert result.label_doubt[3][0, 1] == pytest.approx(result.anchors.automatic_doubt(0, 1)[3])
+    assert result.doubt[0].min() > 0
+    found = cinetrack.measure(result, cine)
+    assert (found.drawn_frames, found.automatic_frames) == ((), (0,))
+    assert "automatic" in [warning.kind for warning in found.warnings]
+
+
+def test_a_corrected_plane_is_drawn(cine, labels):
+    painted = labels.copy()
+    painted[0, 1, 0, 0] = 3
+    assert Anchors.from_labels(painted).automatic == [(0, 0), (0, 2)]
+    case = Case.automatic(cine).with_whole_frames().with_strokes(np.asarray(painted)).track(cine)
+    assert case.anchors.automatic == [(0, 0), (0, 2)]
+    assert case.doubt[0, 1] == 0
+
+
+def test_what_is_computed_from_the_labels_is_plain(labels):
+    assert type(labels == 3) is np.ndarray
+    assert isinstance(labels.max(), np.uint8)
+
+
+@pytest.mark.parametrize("tracked", [False, True])
+def test_the_record_keeps_them_automatic(cine, labels, tmp_path, tracked):
+    path = tmp_path / "saved.nii.gz"
+    cinetrack.write(path, cinetrack.track(cine, labels) if tracked else labels, like=cine)
+    anchors = cinetrack.read_case(path, cine).anchors
+    assert anchors.automatic == FOUND
+    assert not anchors.differences(Anchors.from_labels(labels))
+
+
+def test_the_command_needs_no_seed(cine, labels, tmp_path, capsys):
+    source, out = str(tmp_path / "cine.nii.gz"), str(tmp_path / "out.nii.gz")
+    cinetrack.write(source, cine)
+    assert main(["track", source, "-o", out]) == 0
+    assert "automatically on frame 0" in capsys.readouterr().out
+    case = cinetrack.read_case(out)
+    assert (case.anchors.automatic, case.label_names[3]) == (FOUND, "left ventricle")
+    np.testing.assert_array_equal(case.labels[0], labels[0])
+    assert main(["track", source, "-o", out, "--frame", "2", "--overwrite"]) == 0
+    assert cinetrack.read_case(out).anchors.frames == [2]
+
+
+@pytest.mark.parametrize("source", ["cohort", "list.csv"])
+def test_a_cohort_needs_no_seeds(small_heart, cine, tmp_path, source):
+    noise = cinetrack.Cine(np.random.default_rng(0).random(cine.shape), cine.spacing_mm)
+    for name, images in ("heart", cine), ("noise", noise):
+        cinetrack.write(tmp_path / "cohort" / name / "cine.nii.gz", images)
+    rows = "".join(f"{name};cohort/{name}/cine.nii.gz\n" for name in ("heart", "noise"))
+    (tmp_path / "list.csv").write_text(f"Images\ncase;cine\n{rows}")
+    cinetrack.run_batch(tmp_path / source, tmp_path / "out", workers=1)
+    with (tmp_path / "out" / "cohort.csv").open(encoding="utf-8-sig") as file:
+        heart, noise = csv.DictReader(file)
+    assert [heart[key] for key in ("origin", "automatic_frames", "drawn_frames")] == [
+        "automatic",
+        "0",
+        "",
+    ]
+    sizes = (small_heart.truth == 3).sum(axis=(1, 2, 3))
+    assert float(heart["lv_ef_percent"]) == pytest.approx(100 * (1 - sizes.min() / sizes[0]), abs=4)
+    assert "No heart was found" in noise["reason"]
