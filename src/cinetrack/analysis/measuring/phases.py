@@ -228,7 +228,7 @@ def _near_extremes(curve: Array, drawn: list[int]) -> Phases:
 def _starts_a_beat(curve: Array, top: int) -> bool:
     """Whether frame 0 can be the trigger: close to the `top` in time, and not yet ejecting."""
     falls = np.roll(curve, 1) - curve
-    is_ejecting = min(falls[:2]) > _EJECTING * np.fmax.reduce(falls[1:])
+    is_ejecting = min(falls[:2]) > _EJECTING * np.fmax.reduce(falls[1:], initial=0)
     return _apart(0, top, len(curve)) <= _SHORTEST_SYSTOLE and not is_ejecting
 
 

@@ -21,8 +21,9 @@ _FOUR = ("anterior", "septal", "inferior", "lateral")
 
 #: The septum, clockwise, in the usual view and in a bull's-eye: a third of the wall, on the left.
 USUAL_SEPTUM = 210.0, 330.0
-#: A right ventricle that touches less of the wall than this is only its tip.
-_LEAST_SEPTUM_DEG = 45.0
+#: A label that touches less of the wall is only the right ventricle's tip; one that touches more
+#: goes round it, and marks no side.
+_LEAST_SEPTUM_DEG, _MOST_SEPTUM_DEG = 45.0, 270.0
 #: Roughly where the anterior wall and the apex face in a patient, as (right, anterior, superior).
 _ANTERIOR, _APEX = np.array([-0.3, 0.3, 0.9]), np.array([-0.65, 0.6, -0.45])
 #: A direction with a smaller part than this along one of those does not tell its two ends apart.
@@ -204,7 +205,11 @@ def _apex_is_last(geometry: Geometry, slices: list[int], areas: Array) -> bool:
 def _septum(findings: Findings, rings: list[Ring]) -> tuple[float, float] | None:
     """The stretch that the right ventricle lies against, unless it is chosen."""
     start, end = findings.options.septum_start_deg, findings.options.septum_end_deg
-    marked = [ring.septal for ring in rings if 360 * ring.septal.mean() >= _LEAST_SEPTUM_DEG]
+    marked = [
+        ring.septal
+        for ring in rings
+        if _LEAST_SEPTUM_DEG <= 360 * ring.septal.mean() <= _MOST_SEPTUM_DEG
+    ]
     if marked:
         middle = angle_of(np.sum(marked, axis=0) @ direction_of(ANGLES))
         turns = [(ANGLES[septal] - middle + 180) % 360 - 180 for septal in marked]
