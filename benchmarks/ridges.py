@@ -1,153 +1,123 @@
-"""Ridge tracking against its peers on noisy heads, and on phantoms with known answers.
+"""Ridge tracking against its peers on membranes, tongues and noisy heads, and on phantoms.
 
 Times are CPU time on one thread.
 """
 
 import time
+from dataclasses import replace
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
-from scipy import ndimage
-from skimage.draw import line
-from skimage.segmentation import active_contour
 
+from benchmarks import ridge_cases as cases
+from benchmarks import ridge_peers as peers
 from benchmarks.ridge_scenes import SCENES, ridge_scene
-from benchmarks.ridge_scores import score_ridges
-from cinetrack.ridges.following import carrying, labelling
-from cinetrack.ridges.tracker import track_ridges
+from benchmarks.ridge_scores import near
 
-LEVELS = ("moderate", "heavy")
+#: The unrelaxed labelling gets the best of these.
+THRESHOLDS = (2, 2.25, 2.5, 2.75, 3, 3.5, 4, 5)
 
 
 def run(data_dir: Path) -> None:
-    _heads(data_dir)
-    _phantoms()
+    for part in membranes, tongues, heads, speed, calibration:
+        part(data_dir)
+    phantoms()
 
 
-def noisy_head(path, level):
-    """A head under Rician noise, its reference curves and its spacing."""
-    head = np.load(path)
-    noise = np.random.default_rng(level).normal(
-        0, head["noise_sigma"][level], (2, *head["image"].shape)
-    )
-    return np.hypot(head["image"] + noise[0], noise[1]), head["reference"], tuple(head["spacing"])
+def membranes(data_dir: Path) -> None:
+    print("Membranes, F within 2 px of each stack")
+    parts = {"whole": slice(None), "fitted": cases.FITTED_ROWS, "held out": cases.HELD_OUT_ROWS}
+    for name, rows in parts.items():
+        stacks = cases.membranes(data_dir, rows)
+        _row(f"{name}: Hessian", [it.score(peers.hessian_dark(it.stack)).f for it in stacks])
+        _compare(name, stacks)
 
 
-def multiframe(stack, seed, spacing, _level):
-    return track_ridges(stack, seed, spacing, threads=1).labels
+def tongues(data_dir: Path) -> None:
+    print("Tongues, F within 2 and 5 px")
+    first, second = cases.tongues(data_dir)
+    held_out = second.part(slice(cases.HELD_OUT_TONGUE, None))
+    for name, case in ("first clip", first), ("second clip", second), ("held out", held_out):
+        labels = case.track().labels
+        print(f"  {name:44} {case.score(labels).f:.3f} {case.score(labels, 5).f:.3f}")
 
 
-def multiframe_unseeded(stack, _seed, spacing, _level):
-    return track_ridges(stack, None, spacing, threads=1).labels
+def heads(data_dir: Path) -> None:
+    names = (*cases.FITTED_HEADS, cases.HELD_OUT_HEAD)
+    print(f"Heads, F within 1.5 px of {', '.join(names)}; the last is held out")
+    for level, noise in enumerate(("moderate", "heavy")):
+        stacks = [cases.noisy_head(data_dir, name, level) for name in names]
+        for peer in peers.snake, peers.hessian_near:
+            scores = [it.score(peer(it.stack, it.seed, level)).f for it in stacks]
+            _row(f"{noise}: {peer.__name__}", scores)
+        _row(f"{noise}: seeded", _scores(stacks))
+        _compare(f"{noise}, no seed", [replace(it, seeded=False) for it in stacks])
 
 
-def multiframe_unpooled(*arguments):
-    """Each point of a contour finds its own shift, as in the paper."""
-    pool = carrying._pool_along
-
-    def each_alone(likelihood, _starts, _closed, slip, place):
-        pool(likelihood, np.arange(len(place) + 1), np.zeros(len(place), bool), slip, place)
-
-    with mock.patch.object(carrying, "_pool_along", each_alone):
-        return multiframe(*arguments)
+def speed(data_dir: Path) -> None:
+    print("CPU ms a slice, the least of five turns each: the peer's, ours, and their ratio")
+    names = (*cases.FITTED_HEADS, cases.HELD_OUT_HEAD)
+    for level, noise in enumerate(("moderate", "heavy")):
+        stacks = [cases.noisy_head(data_dir, name, level) for name in names]
+        _race(f"heads, {noise}", stacks, lambda it, at=level: peers.snake(it.stack, it.seed, at))
+    _race("membranes", cases.membranes(data_dir), lambda it: peers.hessian_dark(it.stack))
 
 
-def multiframe_unrelaxed(*arguments):
-    with mock.patch.object(labelling, "relax", lambda probabilities, *_: probabilities):
-        return multiframe(*arguments)
+def calibration(data_dir: Path) -> None:
+    print("Held out: the mean probability / the share that is near the truth, by fifths of 0 to 1")
+    head = cases.noisy_head(data_dir, cases.HELD_OUT_HEAD, 1)
+    for name, stacks in {
+        "membranes": cases.membranes(data_dir, cases.HELD_OUT_ROWS),
+        "tongue": [cases.tongues(data_dir)[1].part(slice(cases.HELD_OUT_TONGUE, None))],
+        "head": [head],
+        "head, no seed": [replace(head, seeded=False)],
+    }.items():
+        chance = np.concatenate([it.track().probability[it.scored].ravel() for it in stacks])
+        truths = [near(it.truth[it.scored] > 0, it.within_px).ravel() for it in stacks]
+        fifth, is_true = np.ceil(5 * chance), np.concatenate(truths)
+        bins = [fifth == number for number in range(1, 6)]
+        cells = [
+            f"{chance[it].mean():.2f} / {is_true[it].mean():.2f}" for it in bins if it.sum() > 30
+        ]
+        print(f"  {name:14} {'   '.join(cells)}")
 
 
-def single_frame(stack, _seed, spacing, _level):
-    return track_ridges(stack, None, spacing, "single-frame", threads=1).labels
-
-
-def snake(stack, seed, _spacing, level):
-    """scikit-image's active contour, each slice from the last, tuned for each level of noise."""
-    sigma, alpha = ((1.5, 0.03), (2.0, 0.01))[level]
-    points = np.argwhere(seed[0]).astype(float)
-    points = points[np.argsort(np.arctan2(*(points - points.mean(axis=0)).T))]
-    points = points[np.linspace(0, len(points), 150, endpoint=False).astype(int)]
-    labels = seed > 0
-    for image, drawn in zip(stack[1:], labels[1:], strict=True):
-        smooth = ndimage.gaussian_filter(image / 255, sigma)
-        points = active_contour(
-            smooth, points, alpha=alpha, beta=0.3, gamma=0.1, w_line=1, w_edge=0, max_num_iter=100
-        )
-        corners = np.rint(points).astype(int).clip(0, np.array(image.shape) - 1)
-        for start, stop in zip(corners, np.roll(corners, -1, axis=0), strict=True):
-            drawn[line(*start, *stop)] = True
-    return labels
-
-
-def hessian(stack, seed, _spacing, level):
-    """Hessian crests near the last slice's, with hysteresis, tuned for each level of noise."""
-    sigma, reach, low, high, shortest = ((3, 5, 2.0, 4.0, 20), (4, 4, 0.5, 2.5, 10))[level]
-    labels = seed > 0
-    for z in range(1, len(stack)):
-        yy, xy, xx = (
-            ndimage.gaussian_filter(stack[z], sigma, order) for order in ((2, 0), (1, 1), (0, 2))
-        )
-        strength = np.hypot((xx - yy) / 2, xy) - (xx + yy) / 2
-        angle = 0.5 * np.arctan2(-2 * xy, yy - xx)
-        here, normal = np.indices(strength.shape), np.array([np.sin(angle), np.cos(angle)])
-        is_crest = np.ones(strength.shape, bool)
-        for side in (-1, 1):
-            is_crest &= strength >= ndimage.map_coordinates(strength, here + side * normal, order=1)
-        is_crest &= ndimage.distance_transform_edt(~labels[z - 1]) <= reach
-        noise = np.sqrt(3) * np.median(np.abs(xy)) / 0.6745
-        pieces, count = ndimage.label(is_crest & (strength > low * noise), np.ones((3, 3)))
-        is_kept = np.bincount(pieces.ravel()) >= shortest
-        is_kept &= np.bincount(pieces[strength > high * noise], minlength=count + 1) > 0
-        labels[z] = is_kept[pieces] & (pieces > 0)
-    return labels
-
-
-METHODS = {
-    "multiframe": multiframe,
-    "multiframe, no contour": multiframe_unseeded,
-    "multiframe, no pooling": multiframe_unpooled,
-    "multiframe, no relaxation": multiframe_unrelaxed,
-    "single-frame": single_frame,
-    "seeded snake": snake,
-    "Hessian, near the last slice's": hessian,
-}
-
-
-def _heads(data_dir: Path) -> None:
-    paths = sorted((data_dir / "head").glob("*.npz"))
-    print(f"Ridges on {len(paths)} heads: F, pieces a slice, CPU ms a slice")
-    for level, noise in enumerate(LEVELS):
-        rows = {name: [] for name in METHODS}
-        for path in paths:
-            stack, reference, spacing = noisy_head(path, level)
-            seed = np.zeros(stack.shape, np.uint8)
-            seed[0] = reference[0]
-            for name, method in METHODS.items():
-                method(stack[:3], seed[:3], spacing, level)
-                start = time.process_time()
-                labels = method(stack, seed, spacing, level)
-                ms = 1e3 * (time.process_time() - start) / len(stack)
-                score = score_ridges(labels[1:], reference[1:])
-                rows[name].append((score.f, score.pieces, ms))
-        means = {name: np.mean(row, axis=0) for name, row in rows.items()}
-        for name, (f, pieces, ms) in means.items():
-            print(f"  {noise:9} {name:31} {f:.4f} {pieces:5.1f} {ms:6.2f}")
-        ratio = means["seeded snake"][2] / means["multiframe"][2]
-        print(f"  {noise:9} multiframe is {ratio:.1f} times as fast as the snake")
-
-
-def _phantoms() -> None:
-    print("Ridge phantoms: F of multiframe / single-frame, mean of 3, by height over noise")
+def phantoms() -> None:
+    print("Phantoms as networks: F of multiframe / single-frame, mean of 3, by height over noise")
     for name in SCENES:
         cells = []
-        for contrast in (3.0, 1.5):
-            scores = []
-            for seed in range(3):
-                phantom = ridge_scene(name, contrast=contrast, seed=seed)
-                found = (
-                    m(phantom.stack, phantom.seed, None, 0) for m in (multiframe, single_frame)
-                )
-                scores.append([score_ridges(labels[1:], phantom.truth[1:]).f for labels in found])
-            cells.append("{}: {:.3f} / {:.3f}".format(contrast, *np.mean(scores, axis=0)))
+        for contrast in 3.0, 1.5:
+            scenes = [ridge_scene(name, contrast=contrast, seed=seed) for seed in range(3)]
+            stacks = [cases.RidgeCase(it.stack, it.truth) for it in scenes]
+            multiframe = np.mean(_scores(stacks, follow="network"))
+            single = np.mean(_scores([replace(it, method="single-frame") for it in stacks]))
+            cells.append(f"{contrast}: {multiframe:.3f} / {single:.3f}")
         print(f"  {name:16} {'   '.join(cells)}")
+
+
+def _compare(name, stacks):
+    """The paper's comparison, and what the relaxation adds."""
+    _row(f"{name}: multiframe", _scores(stacks))
+    _row(f"{name}: single-frame", _scores([replace(it, method="single-frame") for it in stacks]))
+    unrelaxed = {at: _scores(stacks, threshold=at, max_iterations=0) for at in THRESHOLDS}
+    best = max(unrelaxed, key=lambda at: np.mean(unrelaxed[at]))
+    _row(f"{name}: unrelaxed, threshold {best}", unrelaxed[best])
+
+
+def _scores(stacks, **params):
+    return [case.score(case.track(**params).labels).f for case in stacks]
+
+
+def _row(name, scores):
+    print(f"  {name:44} {np.mean(scores):.3f}  ({', '.join(f'{it:.3f}' for it in scores)})")
+
+
+def _race(name, stacks, peer):
+    def ms(method):
+        start = time.process_time()
+        for case in stacks:
+            method(case)
+        return 1e3 * (time.process_time() - start) / sum(len(case.stack) for case in stacks)
+
+    theirs, ours = np.min([(ms(peer), ms(lambda it: it.track().labels)) for _ in range(5)], axis=0)
+    print(f"  {name:44} {theirs:.1f} {ours:.2f} {theirs / ours:.1f}")

@@ -27,6 +27,7 @@ from .io.parameter_files import read_params as read_params
 from .io.parameter_files import write_params as write_params
 from .io.reading import list_cines as list_cines
 from .io.reading import read as read
+from .io.ridge_record import read_ridges as read_ridges
 from .io.studies import read_study as read_study
 from .io.studies import write_study as write_study
 from .io.writing import write as write
@@ -37,6 +38,7 @@ from .phantoms.whole_heart import whole_heart as whole_heart
 from .progress import Progress as Progress
 from .ridges.params import RidgeParams as RidgeParams
 from .ridges.result import RidgeResult as RidgeResult
+from .ridges.tracker import correct_ridges as correct_ridges
 from .ridges.tracker import track_ridges as track_ridges
 from .study.measuring import StudyMeasurements as StudyMeasurements
 from .study.measuring import measure_study as measure_study

@@ -38,6 +38,22 @@ def test_a_volume_gives_labels_curves_and_probabilities(folder, rings, f_of, cap
     assert float(rows[0]["length_mm"]) == pytest.approx(np.pi * 38, rel=0.01)
 
 
+def test_a_saved_run_that_was_edited_is_followed_again(folder, rings, capsys):
+    assert main(["ridges", "tête 1.nii", "seed.nii", "-o", "out.nii", "--follow", "network"]) == 0
+    labels = load("out.nii").reshape(rings.truth.shape).copy()
+    labels[6] = 0
+    save("out.nii", labels)
+    assert main(["ridges", "tête 1.nii", "out.nii", "-o", "again.nii"]) == 0
+    assert "as a network" in capsys.readouterr().out.splitlines()[-2]
+    again = load("again.nii").reshape(labels.shape)
+    assert np.array_equal(again[:3], labels[:3])
+    assert not again[6:].any()
+
+    save("other.nii", rings.stack[::-1])
+    assert main(["ridges", "other.nii", "again.nii", "-o", "wrong.nii"]) == 1
+    assert "other images" in capsys.readouterr().err
+
+
 def test_time_is_followed_in_the_slice_of_the_seed(folder, rings, f_of, capsys):
     save("cine.nii", -np.stack([rings.stack] * 2, axis=1))
     save("drawn.nii", np.stack([0 * rings.seed, rings.seed], axis=1))

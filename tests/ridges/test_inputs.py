@@ -56,20 +56,21 @@ def test_intensity_scale_and_label_number_change_nothing(rings, power, offset, l
     st.sampled_from([0.002, 0.05, 0.5, 0.9]),
     st.sampled_from([None, 1, 50]),
     st.sampled_from([None, 0.1, 50]),
+    st.sampled_from(["auto", "curve"]),
     st.integers(0, 999),
 )
-def test_scribbles_on_tangles_stay_within_bounds(shape, density, width, motion, number):
+def test_scribbles_on_tangles_stay_within_bounds(shape, density, width, motion, follow, number):
     rng = np.random.default_rng(number)
     tangle = np.abs(ndimage.gaussian_filter(rng.normal(size=shape), (3, 5, 5)))
     stack = tangle < np.quantile(tangle, 0.15)
     seed = rng.random(shape) < density
     seed[:, 1, 1] = False
-    params = RidgeParams(width_px=width, motion_px=motion, threshold=2)
+    params = RidgeParams(width_px=width, motion_px=motion, threshold=2, follow=follow)
     for start in seed, stack, None:
         try:
             result = track_ridges(stack, start, params=params, threads=1)
         except CinetrackError as refusal:
-            assert "fills the whole" in str(refusal)
+            assert "fills the whole" in str(refusal) or "draw it" in str(refusal)
             continue
         assert set(np.unique(result.labels)) <= {0, 1, 2}
         assert sum(len(curve.points) for curve in result.curves) == np.count_nonzero(result.labels)
@@ -124,7 +125,10 @@ def test_a_ridge_and_its_seed_may_cross_the_border(f_of):
     filled = np.zeros(phantom.truth.shape, bool)
     filled[0] = np.hypot(*(np.indices((128, 128)).T - (10, 5)).T) < 50
     for seed in phantom.seed, filled:
-        assert f_of(track_ridges(phantom.stack, seed).labels, phantom.truth) > 0.98
+        result = track_ridges(phantom.stack, seed, params={"follow": "network"})
+        assert f_of(result.labels, phantom.truth) > 0.98
+        # As a curve it keeps its length, while more of the ridge comes into view.
+        assert f_of(track_ridges(phantom.stack, seed).labels, phantom.truth) > 0.97
 
 
 @pytest.mark.parametrize(
@@ -143,6 +147,7 @@ def test_a_ridge_and_its_seed_may_cross_the_border(f_of):
         ({"method": "snake"}, "no method 'snake'"),
         ({"params": {"width_px": -1}}, "width_px"),
         ({"params": {"colour": 1}}, "colour"),
+        ({"params": {"follow": "curve"}}, "draw it"),
         ({"axis": 3}, "axis"),
         ({"along": "time"}, "need a Cine"),
         ({"stack": CINE, "axis": 1}, "with `along`"),

@@ -4,30 +4,32 @@ import numpy as np
 import pytest
 
 from cinetrack.ridges.following import grid
-from cinetrack.ridges.points import COLUMNS, EVIDENCE, POSITION, UPRIGHT
+from cinetrack.ridges.points import EVIDENCE, UPRIGHT, points_at
 from cinetrack.ridges.relaxation.dictionary import (
     EITHER,
     HORIZONTAL,
+    LEVEL_BEFORE,
     NONE,
+    NOTHING_BEFORE,
     RIM,
+    UPRIGHT_BEFORE,
     VERTICAL,
     dictionary,
 )
-from cinetrack.ridges.relaxation.evidence import Search, initial_probabilities, persistence_field
-from cinetrack.ridges.relaxation.update import relax
+from cinetrack.ridges.relaxation.evidence import Search, initial_odds, persistence_field
+from cinetrack.ridges.relaxation.fitted import FITTED
+from cinetrack.ridges.relaxation.update import joint_prior, relax
 
 
-def points_at(pixels, evidence=0.0, upright=0.0):
-    points = np.zeros((len(pixels), COLUMNS), np.float32)
-    points[:, POSITION], points[:, EVIDENCE], points[:, UPRIGHT] = pixels, evidence, upright
+def with_evidence(pixels, evidence, upright=0.0):
+    points = points_at(pixels)
+    points[:, EVIDENCE], points[:, UPRIGHT] = evidence, upright
     return points
 
 
-def relaxed(points, before=NONE, iterations=30):
-    neighbours = grid.neighbours_of(points, (30, 30))
-    return relax(
-        initial_probabilities(points), neighbours, np.full(len(points), before), iterations
-    )
+def relaxed(points, before=NOTHING_BEFORE, iterations=30):
+    neighbours, before = grid.neighbours_of(points, (60, 60)), np.full(len(points), before)
+    return relax(initial_odds(points), neighbours, before, FITTED, iterations)
 
 
 def test_dictionary_is_symmetric_and_holds_corners_and_junctions():
@@ -42,42 +44,45 @@ def test_dictionary_is_symmetric_and_holds_corners_and_junctions():
     assert (0, 0, 0, 1, 3, 1, 0, 2, 0) in windows
     assert (0, 0, 0, 1, 3, 0, 0, 2, 0) in windows
     assert not any(all(w[i] for i in (0, 1, 3, 4)) for w in windows)
+    assert len(FITTED.counts) == dictionary().family.max() + 1
 
 
-def test_previous_label_rules_out_a_right_angle():
-    words = dictionary()
-    allowed = words.entries[words.joint[HORIZONTAL] > 0]
-    assert set(allowed[:, -1]) == {NONE, HORIZONTAL, EITHER}
-    np.testing.assert_allclose(words.priors.sum(axis=1), 1, rtol=1e-6)
-    undecided = points_at([(5, x) for x in range(5, 20)], evidence=6, upright=0.5)
-    assert (
-        relaxed(undecided, before=VERTICAL, iterations=1)[7, HORIZONTAL]
-        < relaxed(undecided, iterations=1)[7, HORIZONTAL]
-    )
+def test_the_frame_before_rules_out_a_right_angle():
+    line = with_evidence([(5, x) for x in range(5, 50)], evidence=2)
+    assert relaxed(line, LEVEL_BEFORE)[22].sum() > 1
+    assert relaxed(line, NOTHING_BEFORE)[22].sum() > 1
+    assert relaxed(line, UPRIGHT_BEFORE)[22].sum() < 0.1
 
 
-def test_one_update_is_the_support_function():
+def test_one_update_is_eq_2_and_3_met_half_way():
     rng = np.random.default_rng(1)
-    points = points_at([*(np.add(RIM, 5)), (5, 5)], rng.normal(2, 1, 9), rng.random(9))
-    words, start = dictionary(), initial_probabilities(points).astype(float)
-    prior, support = words.priors[NONE], np.zeros(3)
-    for entry, chance in zip(words.entries, words.joint[NONE], strict=True):
+    pixels = [*np.add(RIM, 5), (5, 5)]
+    points = with_evidence(pixels, rng.normal(-1, 0.5, 9), rng.uniform(0.3, 0.7, 9))
+    (weights, prior_odds), start = joint_prior(FITTED), initial_odds(points).astype(float)
+    ratios, support = np.column_stack([np.ones(9), start / prior_odds]), np.zeros(3)
+    for entry, weight in zip(dictionary().entries, weights[NOTHING_BEFORE], strict=True):
         options = [[HORIZONTAL, VERTICAL] if label == EITHER else [label] for label in entry]
-        rim = np.prod([np.mean(start[i, o] / prior[o]) for i, o in enumerate(options[:8])])
-        support[options[8]] += chance * rim / len(options[8])
-    expected = start[8] * support / prior
-    np.testing.assert_allclose(relaxed(points, iterations=1)[8], expected / expected.sum(), 1e-4)
+        rim = np.prod([ratios[i, labels].mean() for i, labels in enumerate(options[:8])])
+        support[options[8]] += weight * rim / len(options[8])
+    by_eq_2 = start[8] * support[1:] / support[NONE]
+    expected = by_eq_2 * np.sqrt(start[8].sum() / by_eq_2.sum())
+    np.testing.assert_allclose(relaxed(points, iterations=1)[8], expected, 1e-4)
+    np.testing.assert_allclose(relaxed(points, iterations=0), start, 1e-6)
 
 
-def test_relaxation_mends_a_weak_pixel_and_drops_a_lone_one():
-    points = points_at([*((5, x) for x in range(5, 20)), (20, 20)], evidence=5)
-    points[7, EVIDENCE], points[7, UPRIGHT] = -2, 0.7
-    assert initial_probabilities(points).argmax(axis=1)[[7, 15]].tolist() == [NONE, HORIZONTAL]
-    assert relaxed(points).argmax(axis=1).tolist() == [HORIZONTAL] * 15 + [NONE]
+def test_relaxation_mends_a_weak_stretch_and_drops_a_lone_pixel():
+    points = with_evidence([*((5, x) for x in range(5, 30)), (20, 20)], evidence=7)
+    points[10:13, EVIDENCE], points[11, UPRIGHT], points[-1, EVIDENCE] = -2, 0.7, 3
+    assert (initial_odds(points).sum(axis=1) > 1)[[11, -1]].tolist() == [False, True]
+    level, upright = relaxed(points).T
+    assert (level[2:23] > 1 + upright[2:23]).all()
+    assert level[-1] + upright[-1] < 1
 
 
 def test_field_is_the_sum_of_the_persistence_kernel():
-    seeds = points_at([(10, 13), (14, 10), (10, 25)])
-    rows, search = grid.rows_by_pixel(seeds, (30, 30)), Search((2.0, 2.0), radius=8.0)
-    (field,) = persistence_field(points_at([(10, 10)]), seeds, rows, search)
-    assert field == pytest.approx(2 / (np.pi * (4 + 9)) + 2 / (np.pi * (4 + 16)))
+    search, size = Search((2.0, 2.0), radius=8.0), (30, 30)
+    on_one = persistence_field(points_at([(10, 10)]), size, search)[10, 10]
+    field = persistence_field(points_at([(10, 13), (14, 10), (10, 25)]), size, search)
+    assert field[10, 10] / on_one == pytest.approx(4 / (4 + 9) + 4 / (4 + 16))
+    line = points_at([(10, x) for x in range(30)])
+    assert persistence_field(line, size, search)[10, 15] == pytest.approx(1)

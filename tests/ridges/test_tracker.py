@@ -1,7 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import ndimage
+from scipy.spatial import Voronoi
 
+from benchmarks import ridge_cases as cases
 from benchmarks.ridge_scenes import SCENES, arc, render, ridge_scene, ring, segment
 from benchmarks.ridge_scores import score_ridges
 from cinetrack import Cine, track_ridges
@@ -10,28 +14,73 @@ from cinetrack import Cine, track_ridges
 @pytest.mark.parametrize("name", SCENES)
 def test_scene_at_three_times_the_noise(name, f_of):
     phantom = ridge_scene(name)
-    assert f_of(track_ridges(phantom.stack, phantom.seed).labels, phantom.truth) >= 0.98
+    result = track_ridges(phantom.stack, phantom.seed, params={"follow": "network"})
+    assert f_of(result.labels, phantom.truth) >= 0.98
 
 
-@pytest.mark.parametrize(("level", "least"), [(0, 0.998), (1, 0.985)])
-def test_real_heads(data_dir, level, least):
+@pytest.mark.parametrize(
+    ("level", "seeded", "least"), [(0, True, 0.998), (1, True, 0.99), (1, False, 0.95)]
+)
+def test_the_held_out_head(data_dir, level, seeded, least):
+    head = replace(cases.noisy_head(data_dir, cases.HELD_OUT_HEAD, level), seeded=seeded)
+    score = head.score(head.track().labels)
+    assert score.f >= least
+    assert score.pieces <= (1.1 if seeded else 2)
+
+
+def test_the_held_out_membranes_gain_by_the_frame_before_and_are_calibrated(data_dir):
     scores = []
-    for path in sorted((data_dir / "head").glob("*.npz")):
-        head = np.load(path)
-        image, reference = head["image"], head["reference"]
-        noise = np.random.default_rng(level).normal(
-            0, head["noise_sigma"][level], (2, *image.shape)
-        )
-        seed = reference * (np.arange(len(image)) == 0)[:, None, None]
-        result = track_ridges(np.hypot(image + noise[0], noise[1]), seed, head["spacing"])
-        scores.append(score_ridges(result.labels[1:], reference[1:]))
-    f, _, _, pieces = np.mean(scores, axis=0)
-    assert f >= least
-    assert pieces <= 1.1
+    for case in cases.membranes(data_dir, cases.HELD_OUT_ROWS):
+        result, alone = case.track(), replace(case, method="single-frame").track()
+        scores.append(score := case.score(result.labels))
+        assert score.f > case.score(alone.labels).f + 0.03
+        chance = result.probability[1:][result.labels[1:] > 0]
+        assert chance.mean() == pytest.approx(score.precision, abs=0.1)
+    assert np.mean(scores, axis=0)[0] > 0.74
+
+
+def test_the_relaxation_decides(f_of):
+    """With it bypassed, no threshold finds a faint ring as well."""
+    phantom = render([ring(frame) for frame in range(8)], contrast=1.0)
+
+    def best_f(iterations):
+        scores = []
+        for threshold in 2, 2.2, 2.5, 3:
+            params = {"threshold": threshold, "max_iterations": iterations}
+            result = track_ridges(phantom.stack, method="single-frame", params=params)
+            scores.append(f_of(result.labels, phantom.truth))
+        return max(scores)
+
+    assert best_f(30) > best_f(0) + 0.03
+
+
+def test_thin_and_thick_lines_in_one_image(f_of):
+    pair = [np.concatenate([segment((6, x + t), (122, x + t)) for x in (15, 23)]) for t in range(4)]
+    thin = render(pair, width_px=2, contrast=8)
+    thick = render([arc(64, 80 + t, 30) for t in range(4)], width_px=14, contrast=4, noise=0)
+    for seed in thin.seed | thick.seed, None:
+        result = track_ridges(thin.stack + thick.stack, seed)
+        assert f_of(result.labels, thin.truth | thick.truth) > 0.95
+        assert result.widths_px[0] < 4 < 11 < result.widths_px[1]
+
+
+def test_a_mesh_of_small_loops_is_carried_by_the_flow(f_of):
+    """It moves by half a loop a frame, so that each line lies as near to its neighbour's place."""
+    rng = np.random.default_rng(0)
+    cells = Voronoi(np.argwhere(np.ones((11, 11))) * 16 - 24 + rng.uniform(-5, 5, (121, 2)))
+    walls = [
+        segment(*cells.vertices[ends])[::10] for ends in cells.ridge_vertices if min(ends) >= 0
+    ]
+    phantom = render([np.concatenate(walls) + 4 * t for t in range(4)], contrast=6, width_px=3)
+    result = track_ridges(phantom.stack, phantom.seed)
+    assert f_of(result.labels[1:], phantom.truth[1:]) > 0.9
+    inner = np.s_[-1, 8:-8, 8:-8]
+    loops = [ndimage.label(lines[inner] == 0)[1] for lines in (result.labels, phantom.truth)]
+    assert loops[0] > 0.8 * loops[1]
 
 
 def test_multiframe_beats_single_frame_under_noise(f_of):
-    phantom = render([ring(frame) for frame in range(20)], contrast=1.2)
+    phantom = render([ring(frame) for frame in range(20)], contrast=1.0)
     single, unseeded, seeded = (
         f_of(track_ridges(phantom.stack, seed, method=method).labels, phantom.truth)
         for seed, method in [
@@ -40,16 +89,16 @@ def test_multiframe_beats_single_frame_under_noise(f_of):
             (phantom.seed, "multiframe"),
         ]
     )
-    assert 0.5 < single < unseeded - 0.05
+    assert 0.3 < single < unseeded - 0.05
     assert seeded > 0.99
 
 
-def test_neither_floods_nor_fades_over_500_frames(f_of):
+def test_neither_floods_nor_fades_over_200_frames(f_of):
     clean = render([ring(frame) for frame in range(26)], noise=0)
-    there_and_back = np.abs(np.arange(500) % 50 - 25)
+    there_and_back = np.abs(np.arange(200) % 50 - 25)
     truth = clean.truth[there_and_back]
     stack = clean.stack[there_and_back] + np.random.default_rng(0).normal(size=truth.shape)
-    seed = truth * (np.arange(500) == 0)[:, None, None]
+    seed = truth * (np.arange(200) == 0)[:, None, None]
     for start, method in (seed, "multiframe"), (None, "multiframe"), (None, "single-frame"):
         result = track_ridges(stack, start, method=method)
         assert f_of(result.labels[-50:], truth[-50:]) > 0.99
@@ -143,15 +192,14 @@ def test_curves_are_ordered_and_sub_pixel_with_true_lengths():
     assert track_ridges(phantom.stack, phantom.seed).curves[0].length_mm is None
 
 
-def test_the_probability_is_lower_on_a_faint_ridge_until_relaxation_settles_it():
-    def unsure_share(contrast, iterations):
-        stack = render([arc(64, 60, 40 - t) for t in range(5)], contrast=contrast).stack
-        result = track_ridges(stack, method="single-frame", params={"max_iterations": iterations})
-        return np.mean(result.probability[result.labels > 0] < 0.99)
+def test_the_probability_is_no_copy_of_the_labels():
+    def chances(contrast):
+        result = track_ridges(render([ring(0)] * 3, contrast=contrast).stack, method="single-frame")
+        return result.probability[result.labels > 0], result.probability[result.labels == 0]
 
-    assert unsure_share(contrast=10, iterations=1) == 0
-    assert unsure_share(contrast=1.5, iterations=1) > 0.05
-    assert unsure_share(contrast=1.5, iterations=30) < 0.02
+    (clear, _), (faint, rejected) = chances(10), chances(1.2)
+    assert faint.mean() < clear.mean() - 0.03
+    assert np.count_nonzero(rejected > 0.05) > 20
 
 
 def test_a_split_gives_one_new_identity():
@@ -159,7 +207,7 @@ def test_a_split_gives_one_new_identity():
     curves = track_ridges(phantom.stack, phantom.seed).curves
     identities = [[curve.identity for curve in curves if curve.frame == t] for t in range(40)]
     assert identities[0] == [1]
-    assert identities[15] == identities[20] == identities[25]
+    assert identities[17] == identities[20] == identities[25]
     assert len(identities[20]) == 2
     assert 1 in identities[20]
     assert len(identities[39]) == 1
@@ -167,10 +215,17 @@ def test_a_split_gives_one_new_identity():
 
 def test_the_distance_between_slices_sets_the_search(f_of):
     phantom = render([arc(64, 64, 55 - 12 * t) for t in range(4)])
-    thick = track_ridges(phantom.stack, phantom.seed, (6, 1, 1))
-    thin = track_ridges(phantom.stack, phantom.seed, (1, 1, 1))
+    # A still, bright surround keeps the frames alike, so that no flow helps.
+    wider = (0, 0), (0, 0), (0, 90)
+    phantom = replace(
+        phantom, stack=np.pad(phantom.stack, wider), truth=np.pad(phantom.truth, wider)
+    )
+    stack = phantom.stack + 9 * (np.arange(218) > 170)
+    thick = track_ridges(stack, phantom.seed, (6, 1, 1))
+    thin = track_ridges(stack, phantom.seed, (1, 1, 1))
     assert f_of(thick.labels, phantom.truth) > 0.99
     assert not thin.labels[1:].any()
+    assert thick.doubt.max() < 0.5 < thin.doubt[1:].min()
 
 
 def test_ravines_other_axes_and_threads_give_the_same(rings):

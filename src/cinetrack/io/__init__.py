@@ -7,5 +7,6 @@ from cinetrack.io.entries import CineEntry as CineEntry
 from cinetrack.io.masks import read_labels as read_labels
 from cinetrack.io.reading import list_cines as list_cines
 from cinetrack.io.reading import read as read
+from cinetrack.io.ridge_record import read_ridges as read_ridges
 from cinetrack.io.writing import check_output as check_output
 from cinetrack.io.writing import write as write

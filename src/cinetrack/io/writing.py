@@ -29,10 +29,12 @@ from cinetrack.io.masks import whole_labels
 from cinetrack.io.placing import place_case
 from cinetrack.io.reading import read
 from cinetrack.io.record import record_path, write_record
+from cinetrack.io.ridge_record import ridge_record_path, write_ridge_record
 from cinetrack.io.tables import outline_rows, write_csv
 from cinetrack.labels import label_series
 from cinetrack.motion.result import Motion
 from cinetrack.notes import warn
+from cinetrack.ridges.result import RidgeResult
 from cinetrack.tracking.result import TrackResult
 
 _VOLUME_WRITERS: dict[str, Callable[[Path, Array, Geometry], None]] = {
@@ -52,11 +54,12 @@ SUFFIXES = (*_VOLUME_WRITERS, _SEG, _OUTLINES, *MOVIES)
 
 def write(
     path: PathLike,
-    labels: TrackResult | Cine | Motion | Any,
+    labels: TrackResult | RidgeResult | Cine | Motion | Any,
     *,
     like: Cine | Geometry | None = None,
     overwrite: bool = False,
     label_names: Mapping[int, str] | None = None,
+    ridges: RidgeResult | None = None,
 ) -> list[Path]:
     """Save labels on their cine's grid, and return the files written. All appear, or none.
 
@@ -75,12 +78,20 @@ def write(
         Whether to replace a file that exists.
     label_names
         What each label is called, in place of a result's own names.
+    ridges
+        The run of `track_ridges` that `labels` show, such as by its `identities`, to be saved
+        beside them. If `labels` is that run itself, it need not be given.
     """
     path = expanded(path)
     if isinstance(labels, Cine):
         return _write_cine(path, labels, overwrite)
     if isinstance(labels, Motion):
         return _write_motion(path, labels, overwrite)
+    if isinstance(labels, RidgeResult):
+        return write(path, labels.labels, like=like, overwrite=overwrite, ridges=labels)
+    if ridges and isinstance(like, Cine):
+        ridges.frames_in(like)
+        labels = np.asarray(labels).reshape(like.shape)
     result = Case.of(labels) if isinstance(labels, TrackResult) else None
     geometry = geometry_of(like)
     if isinstance(labels, AutomaticLabels) and geometry and geometry.shape == labels.shape:
@@ -101,12 +112,13 @@ def write(
     suffix = _suffix(path)
     if suffix == _OUTLINES:
         rows = outline_rows(data, geometry, names)
-        write_csv(path, next(rows), rows, overwrite)
+        header, body = ridges.table() if ridges else (next(rows), rows)
+        write_csv(path, header, body, overwrite)
         return [path]
     if suffix in MOVIES:
         cine = like if isinstance(like, Cine) else _cine_of(geometry, path)
         return _write_movie(path, cine, result or data, overwrite)
-    return _write_files(path, data, geometry, names, result)
+    return _write_files(path, data, geometry, names, result or ridges)
 
 
 def check_output(
@@ -204,7 +216,11 @@ def _write_motion(path: Path, motion: Motion, overwrite: bool) -> list[Path]:
 
 
 def _write_files(
-    path: Path, data: Any, geometry: Geometry, names: dict[int, str] | None, result: Case | None
+    path: Path,
+    data: Any,
+    geometry: Geometry,
+    names: dict[int, str] | None,
+    result: Case | RidgeResult | None,
 ) -> list[Path]:
     """Write volumes or DICOM SEG, and then the record of any `result`. Images have no `names`."""
     writers = dict(_VOLUME_WRITERS)
@@ -222,7 +238,10 @@ def _write_files(
             volumes = frames_of(data) if len(written) == len(data) else [data]
             for target, volume in zip(written, volumes, strict=True):
                 writers[_suffix(path)](drafts / target.name, volume, geometry)
-        if result:
+        if isinstance(result, RidgeResult):
+            write_ridge_record(drafts / ridge_record_path(path).name, result)
+            written.append(ridge_record_path(path))
+        elif result:
             write_record(drafts / record_path(path).name, result)
             written.append(record_path(path))
     return written
@@ -235,7 +254,7 @@ def _targets(path: Path, frames: int) -> list[Path]:
 @contextmanager
 def _replacing(path: Path) -> Iterator[tuple[Path, list[Path]]]:
     """Give a draft folder, and a list for the final names of what is written there."""
-    earlier = [*_existing(path), record_path(path)]
+    earlier = [*_existing(path), record_path(path), ridge_record_path(path)]
     written: list[Path] = []
     # `check_output` has vouched for the labels, and a record goes where its labels go.
     with atomic_files(path.parent, overwrite=True, name=path) as drafts:

@@ -5,7 +5,6 @@ that lies across and along the line. Every response is given in standard deviati
 """
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -13,37 +12,56 @@ import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.compiled import kernel, subroutine
-from cinetrack.ridges.points import COLUMNS, STRENGTH, UPRIGHT, X, Y
-
-WIDTH_PER_SIGMA = 2 * math.sqrt(2 * math.log(2))
-USUAL_WIDTH_PX = 4.0
+from cinetrack.ridges.points import COLUMNS, LEVEL, SCALE, STRENGTH, UPRIGHT, X, Y
 
 # Even in a drawing with no noise, the clearest lines stand only this far above it.
 _MOST_STRENGTH = 40.0
 # Rounding to float32, in a frame whose range is 1.
 _LEAST_NOISE = 1e-5
 _NOISE_SAMPLES = 2500
-_NOISE_CEILING = 3.0
-_FINEST_SIGMA = 1.7
 _BAND_ROWS = 16
 # Medians of absolute values under Gaussian noise, in standard deviations of one filter: of any
 # linear filter, and of the smaller principal curvature.
 _MEDIAN_RESPONSE = 0.6745
 _MEDIAN_FLATTER_CURVATURE = 0.4134
-_TRIAL_SIGMAS = 0.7 * 2 ** (np.arange(9) / 2)
+# A crest's level is taken above a Gaussian mean of this many times the filters' scale.
+_SURROUNDINGS = 7.0
 
 
 @dataclass(frozen=True, eq=False)
 class Filtered:
-    """One frame as the filters see it."""
+    """One frame as the filters of each scale see it."""
 
-    blurred: Array  # At the filters' scale, in standard deviations of the pixels' noise.
-    crests: Array  # A table of `points`: the pixels that are higher than both their sides.
+    sigmas: tuple[float, ...]
+    #: (scales, y, x), in units of `noise`.
+    blurred: Array
+    #: (scales,): the standard deviation of the pixels' noise.
+    noise: Array
 
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.blurred.shape[1], self.blurred.shape[2]
 
-def filter_scale(width_px: float) -> float:
-    """The σ of the filters. Wider than the ridge, they lose a little sharpness and much noise."""
-    return max(1.1 * width_px / WIDTH_PER_SIGMA, _FINEST_SIGMA)
+    def crests(self, least_strength: float) -> Array:
+        """A table of `points`: pixels that are higher than both their sides, at their own scale."""
+        tables = []
+        for scale, sigma in enumerate(self.sigmas):
+            crests = find_crests(self.blurred[scale], sigma, least_strength)
+            crests[:, SCALE] = scale
+            if len(self.sigmas) > 1:
+                crests = crests.compress(self.best_scale(crests) == scale, axis=0)
+            tables.append(crests)
+        return np.concatenate(tables)
+
+    def best_scale(self, points: Array) -> Array:
+        """Which scale suits the ridge under each point."""
+        scales = zip(self.blurred, self.sigmas, self.noise, strict=True)
+        best, most = np.zeros(len(points), int), np.full(len(points), -np.inf, np.float32)
+        for scale, (image, sigma, noise) in enumerate(scales):
+            # A finer ravine counts too: it shows that a thick ridge is two thin ones.
+            answers = noise * np.abs(clarity(image, sigma, points))
+            best, most = np.where(answers > most, scale, best), np.maximum(answers, most)
+        return best
 
 
 def normalise(frame: Array, polarity: str) -> Array:
@@ -56,15 +74,34 @@ def normalise(frame: Array, polarity: str) -> Array:
     if polarity == "ravine":
         low, high = high, low
     pixels = np.subtract(frame, low, dtype=np.float64)
-    pixels *= 1 / (high - low or 1)
-    return pixels.astype(np.float32, order="C")
+    return np.multiply(pixels, 1 / (high - low or 1), out=np.empty(frame.shape, np.float32))
 
 
-def filter_frame(pixels: Array, sigma: float, least_strength: float) -> Filtered:
-    """Filter a normalised frame, and find its crests of `least_strength` or more."""
-    blurred = _blur(pixels, sigma)
-    blurred *= np.float32(1 / noise_level(pixels, blurred, sigma))
-    return Filtered(blurred, _crests(blurred, sigma, least_strength))
+def filter_frame(pixels: Array, sigmas: tuple[float, ...]) -> Filtered:
+    """Blur a normalised frame at each scale, and measure its noise."""
+    blurred, noise = (
+        np.empty((len(sigmas), *pixels.shape), np.float32),
+        np.empty(len(sigmas), np.float32),
+    )
+    for scale, sigma in enumerate(sigmas):
+        image = blur(pixels, sigma, blurred[scale])
+        noise[scale] = noise_level(pixels, image, sigma)
+        image *= 1 / noise[scale]
+    return Filtered(sigmas, blurred, noise)
+
+
+@kernel
+def clarity(blurred: Array, sigma: float, points: Array) -> Array:
+    """σ^1.5 times the filters' sum at `points`. A ridge of Gaussian profile σ gives most at σ."""
+    answers = np.empty(len(points), np.float32)
+    # A second difference blurs a little too.
+    gain = (sigma**2 + 1 / 6) ** 0.75
+    for i in range(len(points)):
+        y = min(max(int(points[i, Y] + 0.5), 1), blurred.shape[0] - 2)
+        x = min(max(int(points[i, X] + 0.5), 1), blurred.shape[1] - 2)
+        sides = blurred[y - 1, x] + blurred[y + 1, x] + blurred[y, x - 1] + blurred[y, x + 1]
+        answers[i] = gain * (4 * blurred[y, x] - sides)
+    return answers
 
 
 @lru_cache(maxsize=64)
@@ -109,49 +146,12 @@ def noise_level(pixels: Array, blurred: Array, sigma: float) -> float:
     return float(max(fine[middle] / _MEDIAN_RESPONSE, at_scale, _LEAST_NOISE))
 
 
-def clearest_crests(pixels: Array) -> Array:
-    """The strongest crests of a normalised frame, at the scale that shows them best."""
-    wanted = max(pixels.shape)
-    noise = np.float32(noise_level(pixels, _blur(pixels, 1.0), 1.0))
-    best, clearest = -1.0, np.zeros((0, COLUMNS), np.float32)
-    for sigma in _TRIAL_SIGMAS[2::2]:
-        crests = _crests(_blur(pixels, sigma) / noise, sigma, _NOISE_CEILING)
-        crests = crests[np.argsort(crests[:, STRENGTH])[-wanted:]]
-        clarity = (crests[:, STRENGTH] - _NOISE_CEILING).sum() / sigma**1.5
-        if clarity > best:
-            best, clearest = clarity, crests
-    return clearest
-
-
-def estimate_width(samples: Sequence[tuple[Array, tuple[Array, Array]]]) -> float:
-    """The width at half height of the ridges under some (rows, columns) of normalised frames.
-
-    A ridge of Gaussian profile σ answers σ^1.5 times the filter most strongly at that same σ. The
-    answers are summed with their signs, so noise cancels.
-    """
-    clarity = np.zeros(len(_TRIAL_SIGMAS))
-    for trial, sigma in enumerate(_TRIAL_SIGMAS):
-        for pixels, (rows, columns) in samples:
-            image = np.pad(_blur(pixels, sigma), 1, mode="edge")
-            y, x = rows + 1, columns + 1
-            sides = image[y - 1, x] + image[y + 1, x] + image[y, x - 1] + image[y, x + 1]
-            # A second difference blurs a little too.
-            clarity[trial] += (4 * image[y, x] - sides).sum() * (sigma**2 + 1 / 6) ** 0.75
-        if trial >= 3 and clarity[trial] < 0.9 * clarity.max():
-            break
-    if clarity.max() <= 0:
-        return USUAL_WIDTH_PX
-    best = int(np.clip(clarity.argmax(), 1, len(clarity) - 2))
-    below, peak, above = clarity[best - 1 : best + 2]
-    shift = np.clip(0.5 * (above - below) / max(2 * peak - below - above, 1e-12), -1, 1)
-    return float(WIDTH_PER_SIGMA * _TRIAL_SIGMAS[best] * 2 ** (shift / 2))
-
-
-def _blur(pixels: Array, sigma: float) -> Array:
+def blur(pixels: Array, sigma: float, out: Array | None = None) -> Array:
+    """A float32 image under a Gaussian, mirrored at its borders."""
     taps = gaussian_taps(sigma)
     taps = taps[len(taps) // 2 :]
     rows, columns = (_mirrored(size, len(taps) - 1) for size in pixels.shape)
-    blurred = np.empty_like(pixels)
+    blurred = np.empty_like(pixels) if out is None else out
     _convolve(pixels, taps, rows, columns, blurred)
     return blurred
 
@@ -161,17 +161,18 @@ def _mirrored(size: int, margin: int) -> Array:
     return np.pad(np.arange(size, dtype=np.uint32), margin, mode="symmetric")
 
 
-def _crests(blurred: Array, sigma: float, least_strength: float) -> Array:
+def find_crests(blurred: Array, sigma: float, least_strength: float) -> Array:
+    """The crests of one scale of `Filtered.blurred`, as a table of `points`."""
     (own, shared), _ = null_covariance(sigma)
     correlation = shared / own
     # A line answers the filter across it and not the one along it. Against the Gaussian of eq. 6,
     # the best test for that is this mixture of the two, which has variance 1.
     across = 1 / math.sqrt(own * (1 - correlation**2))
-    found = np.empty((blurred.size, 4), np.float32)
-    count = _find_crests(blurred, across, -correlation * across, least_strength, sigma, found)
-    crests = np.zeros((count, COLUMNS), np.float32)
-    crests[:, [Y, X, STRENGTH, UPRIGHT]] = found[:count]
-    return crests
+    step = round(2 * sigma)
+    surroundings = blur(np.ascontiguousarray(blurred[::step, ::step]), _SURROUNDINGS / 2)
+    found = np.empty((blurred.size, COLUMNS), np.float32)
+    weights = across, -correlation * across, 1 / blurred_noise(sigma)
+    return found[: _find_crests(blurred, surroundings, *weights, least_strength, sigma, found)]
 
 
 @kernel
@@ -239,7 +240,14 @@ def _sample_noise(pixels: Array, blurred: Array, stride: int) -> Array:
 
 @kernel
 def _find_crests(
-    blurred: Array, across: float, along: float, least: float, sigma: float, found: Array
+    blurred: Array,
+    surroundings: Array,
+    across: float,
+    along: float,
+    per_level: float,
+    least: float,
+    sigma: float,
+    found: Array,
 ) -> int:
     height, width = blurred.shape
     strength = np.empty(width, np.float32)
@@ -248,7 +256,7 @@ def _find_crests(
     mean_weight, spread_weight = np.float32(across + along), np.float32(across - along)
     # Twice what the drop to one side says of a symmetric ridge.
     flank, per_drop = int(2.5 * sigma + 0.5), 6 * sigma
-    count = 0
+    count, step = 0, round(2 * sigma)
     for y in range(1, height - 1):
         above, row, below = blurred[y - 1], blurred[y], blurred[y + 1]
         for x in range(width - 2):
@@ -270,8 +278,10 @@ def _find_crests(
             is_upright = upright[x] >= 0.5
             one, other = (row[x - 1], row[x + 1]) if is_upright else (above[x], below[x])
             shift = 0.49 * (other - one) / max(2 * row[x] - one - other, 1e-12)
-            found[count, 0] = y if is_upright else y + shift
-            found[count, 1] = x + shift if is_upright else x
+            for column in range(COLUMNS):
+                found[count, column] = 0
+            found[count, Y] = y if is_upright else y + shift
+            found[count, X] = x + shift if is_upright else x
             # The bright side of an edge is curved too, but it falls away on one side only.
             dy, dx = (0, flank) if is_upright else (flank, 0)
             one = blurred[max(y - dy, 0), max(x - dx, 0)]
@@ -279,7 +289,10 @@ def _find_crests(
             one_sided = (row[x] - max(one, other)) * per_drop
             # The mirror image beyond the border doubles the variance of the noise.
             near_border = min(y, x, height - 1 - y, width - 1 - x) < sigma
-            found[count, 2] = min(strength[x], one_sided) * (0.7 if near_border else 1.0)
-            found[count, 3] = upright[x]
-            count += found[count, 2] >= least
+            response = min(strength[x], one_sided) * (0.7 if near_border else 1.0)
+            # Where lines meet, a crest does not fall away. It stays a candidate, of least strength.
+            found[count, STRENGTH] = max(response, least)
+            found[count, UPRIGHT] = upright[x]
+            found[count, LEVEL] = per_level * (row[x] - surroundings[y // step, x // step])
+            count += 1
     return count

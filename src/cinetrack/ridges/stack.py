@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from cinetrack.cine import Array
+from cinetrack.cine import Array, Cine
 from cinetrack.errors import CinetrackError
 
 LONGEST_SIDE = 8192
@@ -15,6 +15,8 @@ MOST_PIXELS = 2**32
 _SMALLEST_SIDE = 3
 
 Item = TypeVar("Item")
+#: The index of a stack in a (t, z, y, x) array; empty for a bare stack.
+Place = tuple[slice | int, ...]
 
 
 class Stack:
@@ -44,6 +46,16 @@ class Stack:
                 f"The {name} is too large: {len(self)} frames of {rows}×{columns}. The limits are "
                 f"{LONGEST_SIDE:,} pixels a side and {MOST_PIXELS:,} in all. Crop it."
             )
+
+    @classmethod
+    def in_cine(cls, cine: Cine, place: Place, axis: int) -> "Stack":
+        """The three axes of `cine` that remain at `place`, in grey."""
+        data = cine.data[place]
+        return cls(data.mean(axis=-1, dtype=np.float32) if cine.is_colour else data, axis)
+
+    def digest(self) -> str:
+        """What tells these images from any others."""
+        return Cine(self._data).digest()
 
     def __len__(self) -> int:
         return self.shape[self.axis]

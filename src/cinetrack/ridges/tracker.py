@@ -1,5 +1,6 @@
 """Following ridges through a stack by multiframe relaxation."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
@@ -9,16 +10,23 @@ from cinetrack.cine import Array, Cine, Spacing
 from cinetrack.errors import CinetrackError
 from cinetrack.labels import label_series
 from cinetrack.progress import Progress, ProgressCallback, silent, thread_count
-from cinetrack.ridges.filters import filter_scale
-from cinetrack.ridges.following.labelling import Labeller
-from cinetrack.ridges.following.passes import label_both_ways, label_each_alone
-from cinetrack.ridges.following.seeds import read_seed, ridge_width
+from cinetrack.ridges.filters import Filtered, filter_frame, normalise
+from cinetrack.ridges.following.choosing import followed_as, widths_meant
+from cinetrack.ridges.following.curve import CurveFollower
+from cinetrack.ridges.following.labelling import Follower
+from cinetrack.ridges.following.network import NetworkFollower
+from cinetrack.ridges.following.passes import Passes
+from cinetrack.ridges.following.seeds import read_corrections, read_drawings, strokes_in
 from cinetrack.ridges.params import RidgeMethod, RidgeOverrides, RidgeParams, resolve_ridge_params
 from cinetrack.ridges.relaxation.evidence import Search
-from cinetrack.ridges.result import RidgeResult
-from cinetrack.ridges.stack import Stack
-from cinetrack.validation import check_choice
+from cinetrack.ridges.relaxation.fitted import FITTED
+from cinetrack.ridges.result import RidgeRequest, RidgeResult
+from cinetrack.ridges.stack import Place, Stack
+from cinetrack.ridges.widths import filter_scales
+from cinetrack.validation import check_choice, values_set
 
+# A drawn network has lines of these many times its usual width. Fitted on the membranes.
+_NETWORK_WIDTHS = (0.8, 1.6)
 _USUAL_MOTION_PX = 2.0
 _MOTION_RANGE_PX = (0.5, 50.0)
 
@@ -49,7 +57,8 @@ def track_ridges(
     seed
         Shaped like `stack`, so (t, z, y, x) for a cine. It is non-zero on strokes along the wanted
         ridges, or on regions that they bound, on any frames. Each is followed both ways. With
-        none, every ridge that lasts is followed.
+        none, every ridge that lasts is followed. One line is followed as that curve, and anything
+        else as a network.
     spacing_mm
         One distance for each axis of `stack`, with None for an axis of time. For a cine it is
         (z, y, x), in place of the cine's own.
@@ -81,6 +90,7 @@ def track_ridges(
     The method extends the dictionary relaxation of Hancock and Kittler from frame to frame.
     docs/ridges.md lists where it departs from the published form.
     """
+    check_choice("method", method, RidgeMethod)
     if isinstance(stack, Cine):
         if axis != 0:
             raise CinetrackError("A cine's axes have names: choose one with `along`, not `axis`.")
@@ -88,26 +98,89 @@ def track_ridges(
         seed = None if seed is None else label_series(seed, "seed")
         chosen = CineStack.choose(cine, seed, along, at)
         result = chosen.track(seed, method, params, threads, progress=progress)
-        return replace(result, shape=cine.shape, _place=chosen.place)
+        return result.on_cine(cine.shape, chosen.place)
     if along is not None or at is not None:
         raise CinetrackError("`along` and `at` need a Cine. For an array, use `axis`.")
-
-    check_choice("method", method, RidgeMethod)
-    params = resolve_ridge_params(params)
-    threads, progress = thread_count(threads), progress or silent
     frames = Stack(stack, axis)
+    strokes = strokes_in(seed, frames) if method == "multiframe" else {}
     spacing = _frame_first(spacing_mm, frames.axis)
+    request = RidgeRequest(
+        frames.shape, frames.axis, spacing, method, resolve_ridge_params(params), strokes
+    )
+    return _run(frames, request, threads, progress)
+
+
+def correct_ridges(
+    result: RidgeResult,
+    stack: Any,
+    labels: Any = None,
+    *,
+    forget: Iterable[int] = (),
+    params: RidgeOverrides = None,
+    threads: int | None = None,
+    progress: ProgressCallback | None = None,
+) -> RidgeResult:
+    """Follow the ridges of `result` again, with corrections.
+
+    Parameters
+    ----------
+    stack
+        The array or the cine that `result` was made on. Other images are refused.
+    labels
+        A copy of `result.labels` that was painted on. Each frame that differs becomes a correction:
+        all that there is on that frame. Its thin lines come back exactly, and thick paint as its
+        centre line.
+    forget
+        Frames whose corrections are taken back.
+    params
+        Laid over those that `result` was asked for with.
+    """
+    request = (result if labels is None else result.with_strokes(labels)).request
+    forget = set(forget)
+    kept = {frame: it for frame, it in request.corrections.items() if frame not in forget}
+    params = resolve_ridge_params(values_set(request.params) | values_set(params))
+    request = replace(request, corrections=kept, params=params)
+    return _run(result.frames_in(stack), request, threads, progress)
+
+
+def _run(
+    frames: Stack, request: RidgeRequest, threads: int | None, progress: ProgressCallback | None
+) -> RidgeResult:
+    params, threads, progress = request.params, thread_count(threads), progress or silent
     progress(Progress(0, len(frames), "Preparing the line filters"))
-    drawings = read_seed(seed, frames) if method == "multiframe" else {}
-    width = params.width_px or ridge_width(frames, drawings, params)
-    params = params.model_copy(update={"width_px": width})
-    search = Search.for_motion(_motion_px(params, spacing))
-    labeller = Labeller(frames.size, filter_scale(width), search, bool(drawings), params)
-    if method == "single-frame":
-        labellings = label_each_alone(frames, labeller, threads, progress)
+    # The seed alone settles how to follow, so that a correction changes only the frames near it.
+    seed = read_drawings(request.seed, frames.size)
+    widths = (params.width_px,) if params.width_px else widths_meant(frames, seed, params.polarity)
+    followed, reason = followed_as(frames, seed, params.polarity, widths[0])
+    if params.follow != "auto" and request.method == "multiframe":
+        followed, reason = params.follow, "that was asked for"
+    if followed == "curve" and not any(len(drawing.chains) for drawing in seed.values()):
+        raise CinetrackError("To follow a curve, draw it: a dab or no seed shows none.")
+    search = Search.for_motion(_motion_px(params, request.spacing_mm))
+    sigmas = filter_scales(widths[0], widths[-1])
+    if followed == "curve":
+        sigmas = sigmas[:1]
+    elif seed:
+        sigmas = filter_scales(_NETWORK_WIDTHS[0] * widths[0], _NETWORK_WIDTHS[1] * widths[-1])
+
+    def start() -> Follower:
+        network = NetworkFollower(search, params, FITTED, seeded=bool(seed))
+        if followed == "network":
+            return network
+        return CurveFollower(search, FITTED, network if params.follow == "auto" else None)
+
+    def filtered(frame: Array) -> Filtered:
+        return filter_frame(normalise(frame, params.polarity), sigmas)
+
+    passes = Passes(frames, filtered, start, threads, progress)
+    drawings = seed | read_corrections(request.corrections, frames.size)
+    if request.method == "single-frame":
+        labellings = passes.each_alone(drawings)
     else:
-        labellings = label_both_ways(frames, labeller, drawings, threads, progress)
-    return RidgeResult(frames.shape, frames.axis, spacing, method, params, labellings, labeller)
+        labellings = passes.both_ways(drawings, seeded=bool(seed))
+    lines = max(len(found.chains.points) for found in labellings)
+    radius = search.among(lines, frames.size).radius
+    return RidgeResult(request, frames.digest(), widths, followed, reason, radius, labellings)
 
 
 @dataclass(frozen=True)
@@ -172,32 +245,24 @@ class CineStack:
         progress: ProgressCallback | None = None,
     ) -> RidgeResult:
         """Follow ridges from `seed` (t, z, y, x) or None. The result is shaped like this stack."""
-        stack = self.cine.data[self.place]
-        if self.cine.is_colour:
-            stack = stack.mean(axis=-1, dtype=np.float32)
-        axis = max(self.axis - 1, 0)
-        spacing = self.cine.spacing_mm
+        axis, spacing = max(self.axis - 1, 0), self.cine.spacing_mm
         if spacing is not None and self.held == _SLICES:
             spacing = (None, *spacing[1:])
         if spacing is not None and spacing[0] is None and axis != 0:
             spacing = None
-        seed = None if seed is None else seed[self.place]
-        if seed is not None and method == "multiframe" and not np.any(seed):
-            raise CinetrackError("The seed has no contour in the stack that is to be followed.")
-        return track_ridges(
-            stack, seed, spacing, method, params, threads, axis=axis, progress=progress
-        )
+        frames, strokes = Stack.in_cine(self.cine, self.place, axis), {}
+        if seed is not None and method == "multiframe":
+            strokes = strokes_in(seed[self.place], frames)
+            if not strokes:
+                raise CinetrackError("The seed has no contour in the stack that is to be followed.")
+        spacing, params = _frame_first(spacing, axis), resolve_ridge_params(params)
+        request = RidgeRequest(frames.shape, axis, spacing, method, params, strokes)
+        return _run(frames, request, threads, progress)
 
     @property
-    def place(self) -> tuple[slice | int, ...]:
+    def place(self) -> Place:
         """The index of this stack in a (t, z, y, x) array."""
         return (slice(None), self.at) if self.held == _SLICES else (self.at,)
-
-    def on_cine(self, array: Array) -> Array:
-        """An array shaped like this stack as (t, z, y, x), with zeros elsewhere."""
-        whole = np.zeros(self.cine.shape, array.dtype)
-        whole[self.place] = array
-        return whole
 
 
 def _frame_first(spacing_mm: Any, axis: int) -> Spacing | None:

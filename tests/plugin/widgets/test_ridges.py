@@ -3,9 +3,12 @@ import pytest
 from napari.components import ViewerModel
 from napari.layers import Layer
 
-from cinetrack import CinetrackError
+from cinetrack import CinetrackError, io
+from cinetrack.plugin.contributions.reader import read_layers
 from cinetrack.plugin.contributions.samples import head_layers
+from cinetrack.plugin.contributions.writer import write_labels
 from cinetrack.plugin.widgets.ridges import RidgesWidget
+from cinetrack.plugin.workspace.layers import cine_from_layer
 
 
 @pytest.fixture
@@ -75,3 +78,44 @@ def test_copied_python_repeats_the_run(viewer):
     widget.run(params={"width_px": 5}).wait()
     assert "width_px" in widget.python()
     assert "stroke" in widget.python()
+
+
+def test_a_stroke_is_tracked_at_once_and_can_be_taken_back(viewer, qtbot):
+    widget = RidgesWidget(viewer)
+    first = widget.run().wait()["multiframe"]
+    layer = viewer.layers["multiframe ridges"]
+    layer.brush_size = 400
+    layer.paint((6, 64, 64), 0)
+    qtbot.waitUntil(lambda: widget.corrections.result.corrected == [6])
+    widget.runner.job.wait()
+    assert layer.data.any(axis=(1, 2)).tolist() == [True] * 4 + [False] * 4
+    assert widget.workspace.unsaved() == [layer]
+
+    viewer.dims.set_point(0, 6)
+    assert widget.corrections.forget_button.enabled
+    widget.corrections.forget()
+    widget.runner.job.wait()
+    assert np.array_equal(layer.data, first.labels)
+
+
+@pytest.mark.parametrize("through", ["widget", "napari"])
+def test_a_saved_run_reopens_with_its_corrections(viewer, rings, tmp_path, monkeypatch, through):
+    widget, path = RidgesWidget(viewer), str(tmp_path / "run.nii.gz")
+    widget.run().wait()
+    layer = viewer.layers["multiframe ridges"]
+    layer.data[7] = 0
+    widget.corrections.track().wait()
+    if through == "widget":
+        widget.save(path)
+    else:
+        write_labels(path, *layer.as_layer_data_tuple()[:2])
+    assert not widget.workspace.unsaved()
+
+    io.write(tmp_path / "stack.nii.gz", cine_from_layer(viewer.layers["stack"]))
+    later = ViewerModel()
+    monkeypatch.setattr("cinetrack.plugin.workspace.layers.open_viewer", lambda: later)
+    for name in tmp_path / "stack.nii.gz", path:
+        later.add_layer(Layer.create(*read_layers(str(name))[0]))
+    corrections = RidgesWidget(later).corrections
+    assert corrections.result.corrected == [7]
+    assert corrections.track(forget=[7]).wait().labels.any(axis=(1, 2, 3)).all()

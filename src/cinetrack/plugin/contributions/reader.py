@@ -13,6 +13,7 @@ from cinetrack.io import masks, placing, reading, refusals
 from cinetrack.io.formats import acdc, pairs
 from cinetrack.io.formats.dicom import files as dicom_files
 from cinetrack.io.record import has_record
+from cinetrack.io.ridge_record import has_ridge_record
 from cinetrack.notes import as_notes, warn
 from cinetrack.plugin.workspace import layers
 from cinetrack.plugin.workspace.layers import LayerData
@@ -78,7 +79,7 @@ def _layers(path: Paths, entries: list[io.CineEntry], number: int | None, viewer
     cine = reading.open_entry(path, entries, number)
     source: Path = cine.source.path
     name = _name_of(source)
-    if has_record(source) or masks.looks_like_labels(cine):
+    if has_record(source) or has_ridge_record(source) or masks.looks_like_labels(cine):
         return [_mask_layer(cine, name, viewer)]
     if len(entries) > 1:
         name = entries[cine.source.series - 1].description
@@ -106,6 +107,8 @@ def _mask_layer(mask: Cine, name: str, viewer: Any) -> LayerData:
             return layers.case_layer(_on_its_cine(io.read_case(path), cines, name), name)
         except CinetrackError as error:
             warn(f"{error} The labels are opened alone.")
+    if has_ridge_record(path) and (layer := _ridges_layer(path, cines, name)):
+        return layer
     labels = masks.whole_labels(mask.data, str(path))
     for cine in (each.geometry for each in cines):
         # A lone volume keeps its one frame, for the user to say which frame it is.
@@ -116,6 +119,21 @@ def _mask_layer(mask: Cine, name: str, viewer: Any) -> LayerData:
             placed = placing.place_labels(labels, mask.geometry, like, name=name)
             return layers.labels_layer(placed, like, name)
     return layers.labels_layer(labels, mask.geometry, name)
+
+
+def _ridges_layer(path: Path, cines: list[Cine], name: str) -> LayerData | None:
+    """A saved run of ridges, on its own cine if that is open."""
+    refusal = None
+    for cine in (*cines, None):
+        try:
+            run = io.read_ridges(path, cine)
+        except CinetrackError as error:
+            refusal = error
+            continue
+        geometry = (cine or io.read(path)).geometry
+        return layers.ridges_layer(run.on_cine(geometry.shape), geometry, name)
+    warn(f"{refusal} The labels are opened alone.")
+    return None
 
 
 def _on_its_cine(case: Case, cines: list[Cine], name: str) -> Case:

@@ -35,7 +35,8 @@ def write_labels(path: str, data: Any, attributes: dict[str, Any]) -> list[str]:
             outlines = case.labels  # A record would have nothing to tie it to.
         # napari has asked about this name, but not about the files that a {frame} stands for.
         overwrite = Path(path).exists()
-        written = io.write(path, outlines, like=like, overwrite=overwrite, label_names=names)
+        more: dict[str, Any] = {"label_names": names, "ridges": tag_of(layer).ridges}
+        written = io.write(path, outlines, like=like, overwrite=overwrite, **more)
     except CinetrackError as error:
         # napari takes a ValueError for "no writer found", and would not show the cause.
         raise OSError(str(error)) from None

@@ -6,20 +6,21 @@ from typing import Any, get_args
 from napari.layers import Image, Labels
 from napari.utils.colormaps import DirectLabelColormap
 
-from cinetrack import CinetrackError, RidgeParams, RidgeResult
+from cinetrack import CinetrackError, RidgeParams, RidgeResult, io
 from cinetrack.axes import Axes
-from cinetrack.cine import Array
 from cinetrack.io.tables import write_csv
 from cinetrack.plugin.qt.controls import Folded, Menu, Paragraph, button, labelled, main_button, row
 from cinetrack.plugin.qt.form import ParamsForm
 from cinetrack.plugin.runner import Work
 from cinetrack.plugin.widgets.choosers import LayerChoice
 from cinetrack.plugin.widgets.panel import Panel
+from cinetrack.plugin.widgets.ridge_corrections import RidgeCorrections
 from cinetrack.plugin.widgets.showcase import Showcase
 from cinetrack.plugin.workspace.axes import plane_in_view
 from cinetrack.plugin.workspace.grids import labels_on
 from cinetrack.plugin.workspace.layers import cine_from_layer, labels_layer_like, placed_like
 from cinetrack.plugin.workspace.pairing import named_like_truth
+from cinetrack.plugin.workspace.tags import retag, tag_of
 from cinetrack.progress import ProgressCallback
 from cinetrack.ridges.params import RidgeMethod
 from cinetrack.ridges.tracker import Along, CineStack
@@ -31,6 +32,7 @@ _OUTPUTS = {
 }
 # Horizontal and vertical are two shades of one colour, so that a ridge reads as one line.
 _COLOURS = {"multiframe": ("#ffb000", "#ffe066"), "single-frame": ("#1e9bff", "#8fd3ff")}
+_LABEL_FILES = "NIfTI (*.nii.gz);;NRRD (*.nrrd);;TIFF (*.tif)"
 
 Results = dict[RidgeMethod, RidgeResult]
 
@@ -55,7 +57,7 @@ class RidgesWidget(Panel):
         )
         self.method = Menu("Method", [(name, name) for name in (*get_args(RidgeMethod), "both")])
         self.output = Menu("Show", [(text, name) for name, text in _OUTPUTS.items()])
-        self.params = ParamsForm(RidgeParams, elsewhere=["polarity"])
+        self.params = ParamsForm(RidgeParams, elsewhere=["polarity", "follow"])
         self.inputs |= {
             "seed": self.seed,
             "along": self.along,
@@ -63,9 +65,14 @@ class RidgesWidget(Panel):
             "output": self.output,
             "params": self.params,
         }
-        self._results: Results = {}
+        self._last: RidgeResult | None = None
+        self._is_correctable = False
         self._showcase = Showcase(self.workspace)
-        choices = self.seed, self.along, self.params.fields["polarity"], self.method, self.output
+        self.corrections = RidgeCorrections(self.workspace, self.runner, lambda: self.params.value)
+        self.listen(self.workspace.case_changed, self.corrections.on_case_changed)
+        self.listen(self.viewer.dims.events.point, self.corrections.show_place)
+        polarity, follow = (self.params.fields[name] for name in ("polarity", "follow"))
+        choices = self.seed, self.along, polarity, follow, self.method, self.output
         self.lay_out(
             Paragraph(
                 "Paint a rough stroke along a ridge on any frame of a labels layer. With no "
@@ -75,10 +82,12 @@ class RidgesWidget(Panel):
             main_button("Track ridges", self.run),
             button("Compare with single-frame", self._compare, "Show the two side by side"),
             row(
+                self.export_button("Save…", "ridges", _LABEL_FILES, self.save),
                 self.export_button("Curves as CSV…", "ridges", "CSV (*.csv)", self.export),
                 button("Clear", self.clear, "Remove the result and show your layers again"),
             ),
             self.runner,
+            self.corrections,
             Folded("Expert settings", [self.params, self.python_button]),
         )
 
@@ -106,16 +115,20 @@ class RidgesWidget(Panel):
             for method in methods:
                 result = results[method] = stack.track(seed, method, settings, progress=progress)
                 # The estimated width goes to the next method, so that both are tuned alike.
-                settings = dict(result.params)
+                settings = dict(result.params) if len(result.widths_px) == 1 else params
             return results
 
         def show(results: Results) -> str:
             self.clear()
             self.workspace.choose(image)
-            self._results = results
-            arrays = {method: stack.on_cine(getattr(it, output)) for method, it in results.items()}
-            layers = [_layer(image, axes, method, output, arrays[method]) for method in results]
+            placed = [it.on_cine(stack.cine.shape, stack.place) for it in results.values()]
+            layers = [_layer(image, axes, result, output) for result in placed]
+            self._last = placed[0]
+            self._is_correctable = len(layers) == 1 and output != "probability"
             if len(layers) == 1:
+                if self._is_correctable:
+                    retag(layers[0], ridges=placed[0])
+                self.workspace.pairing.move_home(layers[0], image)
                 self._showcase.add(layers[0])
             else:
                 self._showcase.side_by_side(image, [[layer] for layer in layers])
@@ -127,17 +140,33 @@ class RidgesWidget(Panel):
 
     def export(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write the curves of the last run as CSV; after a comparison, the multiframe ones."""
-        if not self._results:
-            raise CinetrackError("Track ridges first.")
-        write_csv(path, *next(iter(self._results.values())).table(), overwrite=overwrite)
+        write_csv(path, *self._result().table(), overwrite=overwrite)
+
+    def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the labels of that run, and beside them all that is needed to reopen it."""
+        layer, cine = self.corrections.layer, cine_from_layer(self.source.chosen()[0])
+        io.write(path, self._result(), like=cine, overwrite=overwrite)
+        if layer is not None and (case := tag_of(layer).case) is not None:
+            self.workspace.backups.mark_saved(layer, case)
 
     def clear(self) -> None:
         """Remove the result's layers, but for any that were painted on, and end a comparison."""
         self._showcase.clear()
-        self._results = {}
+        self._last = None
 
     def image_switched(self) -> None:
-        self._results = {}
+        self._last = None
+
+    def followed(self) -> None:
+        self.corrections.follow()
+
+    def _result(self) -> RidgeResult:
+        """The last run, or the one that is being corrected, with its newest strokes."""
+        layer = self.corrections.layer
+        if self._last is not None and (layer is None or not self._is_correctable):
+            return self._last
+        self.corrections.take_strokes()
+        return self.corrections.result
 
     def _compare(self) -> None:
         method = self.method.value
@@ -146,10 +175,13 @@ class RidgesWidget(Panel):
 
     def _rank_as_seed(self, layer: Any) -> tuple[bool, ...] | None:
         merit = self.workspace.pairing.merit(layer, self.workspace.image)
-        return None if merit is None or named_like_truth(layer) else (layer.visible,)
+        is_ours = tag_of(layer).ridges is not None
+        return None if merit is None or is_ours or named_like_truth(layer) else (layer.visible,)
 
 
-def _layer(image: Any, axes: Axes, method: RidgeMethod, output: str, array: Array) -> Any:
+def _layer(image: Any, axes: Axes, result: RidgeResult, output: str) -> Any:
+    # A copy, since the layer may be painted on.
+    method, array = result.method, getattr(result, output).copy()
     name = f"{method} ridges"
     if output == "probability":
         look: dict[str, Any] = {
@@ -163,4 +195,6 @@ def _layer(image: Any, axes: Axes, method: RidgeMethod, output: str, array: Arra
     level, upright = _COLOURS[method]
     colours = DirectLabelColormap(color_dict={0: "transparent", 1: level, None: upright})
     look = {"colormap": colours if output == "labels" else None, "opacity": 1}
-    return labels_layer_like(image, array, name, axes, **look)
+    layer = labels_layer_like(image, array, name, axes, **look)
+    layer.brush_size = 3
+    return layer

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from napari.layers import Labels
 
-from cinetrack import Case, Cine, Geometry
+from cinetrack import Case, Cine, Geometry, RidgeResult
 from cinetrack.axes import Axes, sliceable
 from cinetrack.cine import Array, Spacing
 from cinetrack.io.grid import steps_of
@@ -41,6 +41,14 @@ def labels_layer(labels: Array, geometry: Geometry, name: str, **tag: Any) -> La
 def case_layer(case: Case, name: str) -> LayerData:
     """A labels layer that carries its case."""
     return labels_layer(case.labels.copy(), case.geometry, name, case=case)
+
+
+def ridges_layer(run: RidgeResult, geometry: Geometry, name: str) -> LayerData:
+    """A labels layer that carries its run of ridges."""
+    data, attributes, kind = labels_layer(
+        run.labels.copy(), geometry, name, ridges=run, display=True
+    )
+    return data, attributes | {"opacity": 1}, kind
 
 
 def scale_of(geometry: Geometry) -> tuple[float, ...]:

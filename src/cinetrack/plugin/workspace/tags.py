@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from cinetrack import Case, Geometry
+from cinetrack import Case, Geometry, RidgeResult
 from cinetrack.axes import Axes
 
 KEY = "cinetrack"
@@ -25,6 +25,8 @@ class Tag:
     notes: tuple[str, ...] = ()
     #: Of outlines: their case, which accounts for all but the newest strokes.
     case: Case | None = None
+    #: Of ridges: their run, with arrays (t, z, y, x).
+    ridges: RidgeResult | None = None
     #: Whether the case holds work that is in no file of the user's.
     unsaved: bool = False
     #: Whether the layer only shows something, so that it is never picked unasked.

@@ -39,13 +39,6 @@ class Chains:
         """The chain of each point."""
         return np.arange(len(self)).repeat(self.sizes)
 
-    @cached_property
-    def steps_from_end(self) -> Array:
-        """How many points lie between each point and an end; infinite on a closed chain."""
-        row = np.arange(len(self.points))
-        steps = np.minimum(row - self.starts[self.owner], self.starts[self.owner + 1] - 1 - row)
-        return np.where(self.closed[self.owner], np.inf, steps)
-
     def total(self, values: Array) -> Array:
         """The sum over each chain of one value a point."""
         return np.bincount(self.owner, values, len(self))
@@ -84,6 +77,36 @@ class Chains:
         behind[first] = np.where(self.closed, last, first)
         step = position.take(ahead, axis=0) - position.take(behind, axis=0)
         return np.asarray(step / np.sqrt(dot(step, step) + 1e-12)[:, None])
+
+    def normals(self) -> Array:
+        """Unit vectors across the chains, (points, 2), past the steps of the pixels."""
+        tangent = self.tangents(3.0)
+        return np.column_stack([tangent[:, 1], -tangent[:, 0]])
+
+    def with_points(self, points: Array) -> "Chains":
+        return Chains(points, self.starts, self.closed)
+
+    def at(self, position: Array) -> "Chains":
+        """A copy with its points at `position`."""
+        points = self.points.copy()
+        points[:, POSITION] = position
+        return self.with_points(points)
+
+    def evenly_spaced(self, count: int | None = None, middle: int | None = None) -> "Chains":
+        """A lone chain as `count` points, or about one a pixel; or its `middle` so many pixels."""
+        points = np.concatenate([self.points, self.points[: int(self.closed[0])]])
+        steps = points[1:, POSITION] - points[:-1, POSITION]
+        along = np.append(0, np.sqrt(dot(steps, steps)).cumsum())
+        if middle:
+            wanted = np.arange(middle) + (along[-1] - middle + 1) / 2
+        else:
+            count = count or max(round(along[-1]) + (not self.closed[0]), 3)
+            wanted = np.arange(count) * (along[-1] / (count - (not self.closed[0])))
+        rows = np.interp(wanted, along, np.arange(len(points)))
+        before = np.minimum(rows.astype(int), len(steps) - 1)
+        even = points.take(before, axis=0)
+        even[:, POSITION] += (rows - before)[:, None] * steps.take(before, axis=0)
+        return Chains(even, np.array([0, len(even)]), self.closed)
 
 
 NO_CHAINS = Chains(np.zeros((0, COLUMNS), np.float32), np.zeros(1, np.int64), np.zeros(0, bool))

@@ -1,14 +1,13 @@
 """Between chains and pixels: drawing, tracing, and finding what lies near."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.compiled import also_compiled, kernel, subroutine
 from cinetrack.ridges.following.chains import Chains
-from cinetrack.ridges.points import BEFORE, COLUMNS, EVIDENCE, PARENT, POSITION, UPRIGHT, X, Y
+from cinetrack.ridges.points import COLUMNS, EVIDENCE, PARENT, POSITION, UPRIGHT, X, Y
 from cinetrack.ridges.relaxation.dictionary import RIM, redundant_centres
 
 Size = tuple[int, int]
@@ -16,15 +15,7 @@ Size = tuple[int, int]
 # A map holds the row of the point at each pixel, or -1. Its margin spares most tests of bounds.
 _MARGIN = 2
 _RIM = np.array(RIM)
-_LINK_EVIDENCE = 3.0
 _SHORTEST_LOOP = 8
-
-
-class Nearby(NamedTuple):
-    """For each point: the nearest target's row or -1, and its distance."""
-
-    row: Array
-    distance: Array
 
 
 def pixels_of(points: Array) -> tuple[Array, Array]:
@@ -49,49 +40,39 @@ def neighbours_of(points: Array, size: Size) -> Array:
     return neighbours
 
 
-def rows_by_pixel(points: Array, size: Size) -> Array:
-    """(y, x): the row of the point on each pixel, or -1."""
-    return _map(points, size)[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
+def near(points: Array, targets: Array, size: Size, radius: float) -> Array:
+    """The row of the nearest of `targets` within `radius` of each point, or -1."""
+    return _near(points, targets, _map(targets, size), float(radius))
+
+
+def rasterise(chains: Chains, size: Size) -> Array:
+    """A point for each pixel that `chains` cross. Where two cross one pixel, the first has it."""
+    return _rasterise(chains.points, chains.starts, chains.closed, _blank(size))
+
+
+def with_links(points: Array, image: Array, reach: float) -> tuple[Array, int]:
+    """`points`, the best on each pixel, and links from the ends of their lines to other lines.
+
+    A link climbs `image` for up to `reach` steps. Also returns the row at which the links begin.
+    """
+    return _with_links(points, _blank(image.shape), image, round(reach))
 
 
 @kernel
-def look_around(
-    points: Array, targets: Array, size: Size, radius: float, most_turn: float
-) -> Nearby:
-    """The nearest of `targets` within `radius` of each point, and `most_turn` of its UPRIGHT."""
-    nearest, distance = np.full(len(points), -1), np.full(len(points), 1e6)
-    if len(points) == 0 or len(targets) == 0:
-        return Nearby(nearest, distance)
-    where = _map(targets, size)
-    for i in range(len(points)):
-        for y in _span(points[i, Y], radius, where.shape[0]):
-            for x in _span(points[i, X], radius, where.shape[1]):
-                other = where[np.uint64(y), np.uint64(x)]
-                if other < 0 or abs(targets[other, UPRIGHT] - points[i, UPRIGHT]) > most_turn:
-                    continue
-                dy, dx = targets[other, Y] - points[i, Y], targets[other, X] - points[i, X]
-                apart = math.sqrt(dy * dy + dx * dx)
-                if apart <= radius and apart < distance[i]:
-                    nearest[i], distance[i] = other, apart
-    return Nearby(nearest, distance)
-
-
-def first_comers(chains: Chains, size: Size, radius: float) -> Array:
-    """Which points lie clear of all earlier ones, other than those that lead up to them."""
-    clear = np.ones(len(chains.points), bool)
-    _first_comers(chains.points, chains.starts, chains.closed, _blank(size), radius, clear)
-    return clear
-
-
-def draw(chains: Chains, image: Array, link_reach: float, most_dip: float) -> Array:
-    """A point for each pixel of `chains` as one-pixel lines.
-
-    The filters fail at junctions, so an end is joined to a line within `link_reach` ahead of it,
-    unless `image` dips by more than `most_dip` on the way.
-    """
-    size = image.shape[0], image.shape[1]
-    drawn = _draw(chains.points, chains.starts, chains.closed, image, link_reach, most_dip)
-    return thin(drawn, size)
+def pieces_of(neighbours: Array) -> Array:
+    """For each point, the row of the first point of its 8-connected piece."""
+    piece, queue = np.full(len(neighbours), -1), np.empty(len(neighbours), np.int64)
+    for first in range(len(piece)):
+        waiting = int(piece[first] < 0)
+        if waiting:
+            piece[first] = queue[0] = first
+        while waiting:
+            waiting -= 1
+            for other in neighbours[queue[waiting]]:
+                if other >= 0 and piece[other] < 0:
+                    piece[other], queue[waiting] = first, other
+                    waiting += 1
+    return piece
 
 
 def thin(points: Array, size: Size) -> Array:
@@ -103,8 +84,8 @@ def thin(points: Array, size: Size) -> Array:
     return points.compress(kept, axis=0)
 
 
-def trace(points: Array, size: Size) -> tuple[Chains, Array]:
-    """Put `points`, one to a pixel, in order along lines. Also returns their rows in that order.
+def trace(points: Array, size: Size) -> Chains:
+    """Put `points`, one to a pixel, in order along lines.
 
     At a junction a chain keeps to the chain that it came from, or else runs straight on.
     """
@@ -113,7 +94,7 @@ def trace(points: Array, size: Size) -> tuple[Chains, Array]:
     closed = np.zeros(len(points), bool)
     count = _trace(points, _map(points, size), order, starts, closed)
     order = order[: starts[count]]
-    return Chains(points.take(order, axis=0), starts[: count + 1], closed[:count]), order
+    return Chains(points.take(order, axis=0), starts[: count + 1], closed[:count])
 
 
 @also_compiled
@@ -141,85 +122,94 @@ def _cell(coordinate: float | np.float32) -> int:
 
 
 @kernel
-def _first_comers(
-    points: Array, starts: Array, closed: Array, where: Array, radius: float, clear: Array
-) -> None:
-    lead = 4 * radius + 4
-    for chain in range(len(closed)):
-        first, end = starts[chain], starts[chain + 1]
-        for i in range(first, end):
-            for y in _span(points[i, Y], radius, where.shape[0]):
-                for x in _span(points[i, X], radius, where.shape[1]):
-                    other = where[y, x]
-                    if other < 0:
-                        continue
-                    round_the_loop = closed[chain] and end - i + other - first < lead
-                    if other < first or not (i - other < lead or round_the_loop):
-                        dy, dx = points[other, Y] - points[i, Y], points[other, X] - points[i, X]
-                        clear[i] &= dy * dy + dx * dx > radius * radius
-            if clear[i]:
-                where[_cell(points[i, Y]), _cell(points[i, X])] = i
-
-
-@subroutine
-def _draw_step(start: Array, stop: Array, where: Array, drawn: Array, count: int) -> int:
-    """Mark the pixel nearest to each crossing of a row's or a column's centre line."""
-    for axis in range(2):
-        low, high = min(start[axis], stop[axis]), max(start[axis], stop[axis])
-        for line in range(math.ceil(low), math.floor(high) + 1):
-            share = (line - start[axis]) / (stop[axis] - start[axis]) if high > low else 0.0
-            y = np.float32(start[Y] + share * (stop[Y] - start[Y]))
-            x = np.float32(start[X] + share * (stop[X] - start[X]))
-            if where[_cell(y), _cell(x)] < 0:
-                where[_cell(y), _cell(x)] = count
-                for column in range(COLUMNS):
-                    drawn[count, column] = start[column] if share < 0.5 else stop[column]
-                drawn[count, Y], drawn[count, X] = y, x
-                count += 1
-    return count
+def _near(points: Array, targets: Array, where: Array, radius: float) -> Array:
+    nearest = np.full(len(points), -1)
+    for i in range(len(points) if len(targets) else 0):
+        least = radius * radius
+        for y in _span(points[i, Y], radius, where.shape[0]):
+            for x in _span(points[i, X], radius, where.shape[1]):
+                other = where[np.uint64(y), np.uint64(x)]
+                if other >= 0:
+                    dy, dx = targets[other, Y] - points[i, Y], targets[other, X] - points[i, X]
+                    if dy * dy + dx * dx <= least:
+                        nearest[i], least = other, dy * dy + dx * dx
+    return nearest
 
 
 @kernel
-def _draw(
-    points: Array, starts: Array, closed: Array, image: Array, reach: float, most_dip: float
-) -> Array:
-    where, drawn = _blank(image.shape), np.empty((image.size, COLUMNS), np.float32)
-    # A literal 0 would have numba compile `_draw_step` twice.
-    count = int(starts[0])
+def _with_links(points: Array, where: Array, image: Array, reach: int) -> tuple[Array, int]:
+    found, count = (
+        np.empty((min((1 + reach) * len(points), where.size) + reach, COLUMNS), np.float32),
+        0,
+    )
+    for i in range(len(points)):
+        row, column = _cell(points[i, Y]), _cell(points[i, X])
+        if where[row, column] < 0:
+            where[row, column] = count
+            count += 1
+        elif points[i, EVIDENCE] <= found[where[row, column], EVIDENCE]:
+            continue
+        for k in range(COLUMNS):
+            found[where[row, column], k] = points[i, k]
+    own = count
+    for i in range(own):
+        y, x = _cell(found[i, Y]), _cell(found[i, X])
+        arms = heading = 0
+        for place in range(8):
+            if where[y + _RIM[place, 0], x + _RIM[place, 1]] >= 0:
+                arms, heading = arms + 1, place + 4
+        met, steps = -1, 0
+        while arms == 1 and met < 0 and steps < reach and _is_within(where, y, x):
+            best, ahead = np.float32(-1e30), heading
+            for turn in range(heading + 7, heading + 10):
+                height = image[y + _RIM[turn % 8, 0] - _MARGIN, x + _RIM[turn % 8, 1] - _MARGIN]
+                if height > best:
+                    best, ahead = height, turn % 8
+            y, x = y + _RIM[ahead, 0], x + _RIM[ahead, 1]
+            if where[y, x] >= 0:
+                break
+            for k in range(COLUMNS):
+                found[count + steps, k] = found[i, k]
+            found[count + steps, Y], found[count + steps, X] = y - _MARGIN, x - _MARGIN
+            found[count + steps, UPRIGHT] = 0.5
+            steps += 1
+            for turn in range(ahead + 7, ahead + 10):
+                met = max(met, where[y + _RIM[turn % 8, 0], x + _RIM[turn % 8, 1]])
+        for _ in range(steps if met >= 0 else 0):
+            where[_cell(found[count, Y]), _cell(found[count, X])] = count
+            count += 1
+    return found[:count], own
+
+
+@subroutine
+def _is_within(where: Array, row: int, column: int) -> bool:
+    """Whether all the neighbours of a cell of a map are pixels of the image."""
+    return min(row, column, where.shape[0] - 1 - row, where.shape[1] - 1 - column) > _MARGIN
+
+
+@kernel
+def _rasterise(points: Array, starts: Array, closed: Array, where: Array) -> Array:
+    """Mark the pixel nearest to each crossing of a row's or a column's centre line."""
+    drawn, count = np.empty((where.size, COLUMNS), np.float32), 0
+    bottom, right = where.shape[0] - 2 * _MARGIN - 0.51, where.shape[1] - 2 * _MARGIN - 0.51
     for chain in range(len(closed)):
         first, end = starts[chain], starts[chain + 1]
         for i in range(first, end if closed[chain] else end - 1):
-            following = i + 1 if i + 1 < end else first
-            count = _draw_step(points[i], points[following], where, drawn, count)
-    for side in range(2 * len(closed)):
-        first, last = starts[side // 2], starts[side // 2 + 1] - 1
-        if closed[side // 2] or first == last:
-            continue
-        tip = points[last if side % 2 else first]
-        behind = points[max(last - 4, first) if side % 2 else min(first + 4, last)]
-        heading_y, heading_x = tip[Y] - behind[Y], tip[X] - behind[X]
-        heading = math.sqrt(heading_y * heading_y + heading_x * heading_x)
-        target, least = -1, reach
-        for y in _span(tip[Y], reach, where.shape[0]):
-            for x in _span(tip[X], reach, where.shape[1]):
-                other = where[y, x]
-                if other >= 0:
-                    dy, dx = drawn[other, Y] - tip[Y], drawn[other, X] - tip[X]
-                    apart = math.sqrt(dy * dy + dx * dx)
-                    if apart < least and dy * heading_y + dx * heading_x > 0.4 * apart * heading:
-                        target, least = other, apart
-        if target < 0:
-            continue
-        goal = drawn[target]
-        lower_end = min(image[round(tip[Y]), round(tip[X])], image[round(goal[Y]), round(goal[X])])
-        middle = image[round((tip[Y] + goal[Y]) / 2), round((tip[X] + goal[X]) / 2)]
-        if least < 3 or middle > lower_end - most_dip:
-            linked = count
-            count = _draw_step(tip, goal, where, drawn, count)
-            for i in range(linked, count):
-                drawn[i, EVIDENCE] = _LINK_EVIDENCE
-                drawn[i, UPRIGHT], drawn[i, BEFORE] = 0.5, 0
-    return drawn[:count]
+            j = i + 1 if i + 1 < end else first
+            dy, dx = points[j, Y] - points[i, Y], points[j, X] - points[i, X]
+            for axis in range(2):
+                start, stop = points[i, axis], points[j, axis]
+                for line in range(math.ceil(min(start, stop)), math.floor(max(start, stop)) + 1):
+                    share = (line - start) / (stop - start) if stop != start else 0.0
+                    y = np.float32(points[i, Y] + share * dy)
+                    x = np.float32(points[i, X] + share * dx)
+                    if -0.5 < y < bottom and -0.5 < x < right and where[_cell(y), _cell(x)] < 0:
+                        where[_cell(y), _cell(x)] = count
+                        for column in range(COLUMNS):
+                            drawn[count, column] = points[i if share < 0.5 else j, column]
+                        drawn[count, Y], drawn[count, X] = y, x
+                        count += 1
+    return drawn[:count].copy()
 
 
 @kernel

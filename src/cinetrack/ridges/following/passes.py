@@ -1,62 +1,79 @@
-"""The order in which the frames of a stack are labelled."""
+"""The order in which the frames of a stack are labelled, and how two passes become one."""
 
+from collections.abc import Callable
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import count
 
+from cinetrack.cine import Array
 from cinetrack.progress import Progress, ProgressCallback
-from cinetrack.ridges.following.chains import NO_CHAINS, Chains
-from cinetrack.ridges.following.labelling import UNLABELLED, Labeller, Labelling
+from cinetrack.ridges.filters import Filtered
+from cinetrack.ridges.following import grid
+from cinetrack.ridges.following.chains import join
+from cinetrack.ridges.following.labelling import Follower, Labelling
 from cinetrack.ridges.following.seeds import Drawings
-from cinetrack.ridges.points import MOTION
 from cinetrack.ridges.stack import Stack
 
-
-def label_each_alone(
-    frames: Stack, labeller: Labeller, threads: int, progress: ProgressCallback
-) -> list[Labelling]:
-    """Single-frame relaxation."""
-    labellings, order = [], range(len(frames))
-    work = frames.map(lambda frame: labeller.alone(labeller.filter(frame)), order, threads)
-    with closing(work):
-        for labelling in work:
-            labellings.append(labelling)
-            progress(Progress(len(labellings), len(frames), "Finding ridges"))
-    return labellings
+# A chain that runs within this distance of the other pass's, for this share of its length, is the
+# same ridge.
+_SAME_PX, _SAME_SHARE = 6.0, 0.3
 
 
-def label_both_ways(
-    frames: Stack, labeller: Labeller, drawings: Drawings, threads: int, progress: ProgressCallback
-) -> list[Labelling]:
-    """Multiframe relaxation: forward from the first drawing, then back from the last."""
-    first, last = min(drawings, default=0), max(drawings, default=0)
-    forward, backward = range(first, len(frames)), range(last, -1, -1) if last else range(0)
-    labellings, done = [UNLABELLED] * len(frames), count(1)
-    for order in forward, backward:
-        previous, before = UNLABELLED, None
-        with closing(frames.map(labeller.filter, order, threads)) as filtered:
-            current = next(filtered, None)
-            for frame in order:
-                assert current is not None
-                after = next(filtered, None)
-                found = NO_CHAINS, NO_CHAINS
-                if order is backward:
-                    found = _found_going_forward(labellings[frame].chains, frame, drawings)
-                elif frame in drawings:
-                    found = labeller.snap(drawings[frame], current), NO_CHAINS
-                if frame == 0 and not drawings:
-                    previous = labeller.alone(current)
-                else:
-                    previous = labeller.follow(previous, (before, current, after), *found)
-                labellings[frame] = replace(previous, unseen=NO_CHAINS, strangers=NO_CHAINS)
-                before, current = current, after
-                progress(Progress(next(done), len(forward) + len(backward), "Following ridges"))
-    return labellings
+@dataclass(frozen=True)
+class Passes:
+    """Runs followers from `start` over `frames`, as `filtered` shows them."""
 
+    frames: Stack
+    filtered: Callable[[Array], Filtered]
+    start: Callable[[], Follower]
+    threads: int
+    progress: ProgressCallback
 
-def _found_going_forward(chains: Chains, frame: int, drawings: Drawings) -> tuple[Chains, Chains]:
-    """`first` and `last` for `Labeller.follow`: the pass from the nearest drawing wins."""
-    turned = replace(chains, points=chains.points.copy())
-    turned.points[:, MOTION] *= -1
-    nearest = min(drawings, key=lambda drawn: abs(drawn - frame))
-    return (turned, NO_CHAINS) if nearest <= frame else (NO_CHAINS, turned)
+    def each_alone(self, drawings: Drawings) -> list[Labelling]:
+        """Single-frame relaxation: every frame is the first."""
+        labellings, order = [], range(len(self.frames))
+        with closing(self.frames.map(self.filtered, order, self.threads)) as filtered:
+            for index, frame in enumerate(filtered):
+                (follower := self.start()).step(frame, drawings.get(index))
+                labellings += follower.found
+                self.progress(Progress(len(labellings), len(order), "Finding ridges"))
+        return labellings
+
+    def both_ways(self, drawings: Drawings, seeded: bool) -> list[Labelling]:
+        """Forward from the first drawing, and back from the last; with no seed, from the ends."""
+        frames = len(self.frames)
+        first, last = (min(drawings), max(drawings)) if seeded else (0, frames - 1)
+        orders = range(first, frames), range(last, -1, -1) if last else range(0)
+        passes, done = [], count(1)
+        for order in orders:
+            follower = self.start()
+            with closing(self.frames.map(self.filtered, order, self.threads)) as filtered:
+                for index, frame in zip(order, filtered, strict=True):
+                    follower.step(frame, drawings.get(index))
+                    self.progress(Progress(next(done), sum(map(len, orders)), "Following ridges"))
+            passes.append(dict(zip(order, follower.found, strict=True)))
+
+        labellings, corrected = [], {index for index, it in drawings.items() if it.is_exact}
+        for index in range(frames):
+            # The pass that has come from the nearest drawing leads; or else, the longer one.
+            source = min(drawings, key=lambda drawn: abs(drawn - index), default=frames - 1 - index)
+            ranked = passes if source <= index else passes[::-1]
+            lead, *others = (found[index] for found in ranked if index in found)
+            before = max((drawn for drawn in drawings if drawn < index), default=None)
+            after = min((drawn for drawn in drawings if drawn > index), default=None)
+            if others and not corrected & {before, index, after}:
+                lead = self._completed(lead, others[0])
+            if source in corrected and not len(drawings[source].chains):
+                lead = replace(lead, expected=0)  # The user has said that the ridges are gone.
+            labellings.append(lead)
+        return labellings
+
+    def _completed(self, lead: Labelling, other: Labelling) -> Labelling:
+        """`lead`, with the ridges that only the `other` pass has."""
+        if not len(lead.chains):
+            return other if len(other.chains) else lead
+        theirs, ours, size = other.chains, lead.chains.points, self.frames.size
+        is_near = grid.near(theirs.points, ours, size, _SAME_PX) >= 0
+        added = theirs.select(theirs.mean(is_near) < _SAME_SHARE)
+        added = added.cut(grid.near(added.points, ours, size, 1.5) < 0)
+        return replace(lead, chains=join([lead.chains, added]))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from itertools import combinations
+from itertools import combinations, product
 from typing import Literal
 
 import numpy as np
@@ -15,47 +15,39 @@ NONE, HORIZONTAL, VERTICAL = 0, 1, 2
 EITHER = 3
 
 Cell = tuple[int, int]
-Kind = Literal["empty", "passing", "ending", "line", "corner", "junction"]
+Kind = Literal["empty", "passing", "stopping short", "ending", "line", "corner", "junction"]
 
 CENTRE = (0, 0)
 #: The neighbours (y, x), in order round the centre.
 RIM = ((-1, -1), (-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1))
 
-# Most windows are empty, and a contour runs on far more often than it stops, turns or branches.
-_WEIGHT: dict[Kind, float] = {
-    "empty": 100.0,
-    "passing": 1.0,
-    "line": 1.0,
-    "corner": 0.2,
-    "junction": 0.1,
-    "ending": 0.05,
-}
+#: How a contour of the previous frame ran through a pixel, if one ran straight through it.
+NOTHING_BEFORE, LEVEL_BEFORE, FALLING_BEFORE, UPRIGHT_BEFORE, RISING_BEFORE = range(5)
+_HEADINGS = (0, 1), (1, 1), (1, 0), (1, -1)
 
 
 @dataclass(frozen=True, eq=False)
 class Dictionary:
-    """The entries, and their partition by the label that the previous frame had there."""
+    """The entries, and their partition by what the previous frame had there."""
 
+    kinds: tuple[Kind, ...]
     entries: Array  # (entries, 9) labels: the rim in the order of `RIM`, then the centre.
-    joint: Array  # (3, entries): P(entry | previous label), zero outside the acceptable set.
-    priors: Array  # (3, 3): P(label | previous label), its frequency at the centre of that set.
+    acceptable: Array  # (5, entries) bool, by what ran there before.
+    family: Array  # (entries,): one number for the entries that turn or flip into each other.
 
 
 @cache
 def dictionary() -> Dictionary:
     """Generate the dictionary from its rules."""
-    shapes = list(_shapes())
-    entries = np.array([[_label(cell, cells) for cell in (*RIM, CENTRE)] for _, cells in shapes])
-    joint = np.array(
-        [
-            [_WEIGHT[kind] * _may_follow(before, kind, cells) for kind, cells in shapes]
-            for before in (NONE, HORIZONTAL, VERTICAL)
-        ]
-    )
-    joint /= joint.sum(axis=1, keepdims=True)
-    share = np.array([[1, 0, 0], [0, 1, 0], [0, 0, 1], [0, 0.5, 0.5]])
-    priors = joint @ share[entries[:, -1]]
-    return Dictionary(entries.astype(np.int64), joint.astype(np.float32), priors.astype(np.float32))
+    kinds, shapes = zip(*_shapes(), strict=True)
+    entries = np.array([[_label(cell, cells) for cell in (*RIM, CENTRE)] for cells in shapes])
+    acceptable = [[True] * len(shapes)] + [
+        [_may_follow(heading, kind, cells) for kind, cells in zip(kinds, shapes, strict=True)]
+        for heading in _HEADINGS
+    ]
+    forms = [_plainest_form(cells) for cells in shapes]
+    family = [sorted(set(forms)).index(form) for form in forms]
+    return Dictionary(kinds, entries, np.array(acceptable), np.array(family))
 
 
 @cache
@@ -76,7 +68,7 @@ def _shapes() -> Iterator[tuple[Kind, set[Cell]]]:
         for chosen in combinations(RIM, count):
             cells = set(chosen)
             if _is_passing(cells):
-                yield "passing", cells
+                yield "stopping short" if count == 1 and 0 in chosen[0] else "passing", cells
             # The arms of a contour through the centre do not lie side by side...
             if not any(any(_links(cell, cells)) for cell in cells):
                 yield _kind_of(chosen), cells | {CENTRE}
@@ -118,11 +110,21 @@ def _label(cell: Cell, cells: set[Cell]) -> int:
     return HORIZONTAL if beside else VERTICAL
 
 
-def _may_follow(before: int, kind: Kind, cells: set[Cell]) -> bool:
-    """A straight stretch does not turn by more than 45°, nor into a corner, within one frame."""
-    if before == NONE or CENTRE not in cells:
+def _may_follow(heading: Cell, kind: Kind, cells: set[Cell]) -> bool:
+    """Within a frame a straight stretch may move aside, vanish or gain a branch.
+
+    It may not turn by more than 45°, nor fold into a corner.
+    """
+    if CENTRE not in cells or kind == "junction":
         return True
-    return kind != "corner" and _label(CENTRE, cells) in (before, EITHER)
+    return kind != "corner" and all(np.dot(arm, heading) != 0 for arm in cells - {CENTRE})
+
+
+def _plainest_form(cells: set[Cell]) -> tuple[Cell, ...]:
+    return min(
+        tuple(sorted((up * cell[axis], left * cell[1 - axis]) for cell in cells))
+        for axis, up, left in product((0, 1), (1, -1), (1, -1))
+    )
 
 
 def _is_connected(cells: set[Cell]) -> bool:

@@ -1,17 +1,18 @@
 """What the frame before (eq. 4 and 5) and the filters (eq. 7) say of each pixel's label."""
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.compiled import kernel
-from cinetrack.ridges.points import BEFORE, EVIDENCE, UPRIGHT, X, Y
-from cinetrack.ridges.relaxation.dictionary import dictionary
+from cinetrack.ridges.points import EVIDENCE, LEVEL, STRENGTH, UPRIGHT, X, Y
+from cinetrack.ridges.relaxation.fitted import Fitted
 
 # Evidence is bounded, so that context can overrule any one pixel.
-_MOST_EVIDENCE = 6.0
+_MOST_EVIDENCE = 8.0
 
 
 class Search(NamedTuple):
@@ -24,33 +25,51 @@ class Search(NamedTuple):
     def for_motion(cls, motion: tuple[float, float]) -> "Search":
         return cls(motion, 3 * max(motion) + 2)
 
+    def among(self, points: int, size: tuple[int, int]) -> "Search":
+        """Shrunk to half the gap between lines of so many `points`, beyond which lie others."""
+        room = size[0] * size[1] / max(2 * points, 1)
+        share = min(max(round(room), 5) / self.radius, 1)
+        return Search((share * self.motion[0], share * self.motion[1]), share * self.radius)
 
-def initial_probabilities(points: Array) -> Array:
-    """Eq. 7: the probabilities (points, 3) of none, horizontal and vertical."""
+
+def persistence_field(seeds: Array, size: tuple[int, int], search: Search) -> Array:
+    """Eq. 4, (y, x): the sum of eq. 5 over `seeds`, scaled to be 1 on a straight line of them."""
+    stamp = _density(search)
+    reach = len(stamp) // 2
+    field = np.zeros((size[0] + 2 * reach, size[1] + 2 * reach), np.float32)
+    _stamp(seeds, stamp, field)
+    return field[reach:-reach, reach:-reach]
+
+
+def crest_evidence(crests: Array, threshold: float, fit: Fitted) -> Array:
+    """The filters' share of eq. 7: the log odds of each crest, with no frame before."""
+    strength = crests[:, STRENGTH]
+    # A line that also stands above its wider surroundings counts for more, but a plateau is none.
+    level = np.clip(crests[:, LEVEL], -strength, strength)
+    filters = fit.strength * np.log(strength / threshold) + fit.level * level / strength
+    return np.asarray(fit.bias + filters)
+
+
+def initial_odds(points: Array) -> Array:
+    """(points, 2): the odds of horizontal and of vertical against none."""
     odds = np.exp(points[:, EVIDENCE].clip(-_MOST_EVIDENCE, _MOST_EVIDENCE))
-    upright = 0.05 + 0.9 * points[:, UPRIGHT]
-    probabilities = dictionary().priors.take(points[:, BEFORE].astype(np.int64), axis=0)
-    probabilities[:, 1] *= 2 * odds * (1 - upright)
-    probabilities[:, 2] *= 2 * odds * upright
-    return np.asarray(probabilities / (probabilities @ np.ones((3, 1), np.float32)))
+    return np.column_stack([odds * (1 - points[:, UPRIGHT]), odds * points[:, UPRIGHT]])
+
+
+@lru_cache(maxsize=16)
+def _density(search: Search) -> Array:
+    (t_y, t_x), reach = search.motion, math.ceil(search.radius)
+    dy, dx = np.ogrid[-reach : reach + 1, -reach : reach + 1]
+    density = (np.hypot(dy, dx) <= search.radius) / (1 + (dy / t_y) ** 2 + (dx / t_x) ** 2)
+    return np.asarray(density / math.sqrt(density[reach].sum() * density[:, reach].sum()), "f4")
 
 
 @kernel
-def persistence_field(points: Array, seeds: Array, rows: Array, search: Search) -> Array:
-    """Eq. 4 at each of `points`: the sum of eq. 5 over the `seeds` of the frame before.
-
-    `rows` (y, x) holds the row of the seed on each pixel, or -1.
-    """
-    (t_y, t_x), radius = search
-    field = np.zeros(len(points))
-    for i in range(len(points)):
-        y, x = points[i, Y], points[i, X]
-        for row in range(max(int(y - radius), 0), min(int(y + radius) + 2, rows.shape[0])):
-            for column in range(max(int(x - radius), 0), min(int(x + radius) + 2, rows.shape[1])):
-                if rows[row, column] < 0:
-                    continue
-                dy, dx = seeds[rows[row, column], Y] - y, seeds[rows[row, column], X] - x
-                if math.sqrt(dy * dy + dx * dx) <= radius:
-                    spread = 1 + (dy / t_y) ** 2 + (dx / t_x) ** 2
-                    field[i] += 1 / (math.pi * math.sqrt(t_y * t_x) * spread)
-    return field
+def _stamp(seeds: Array, stamp: Array, field: Array) -> None:
+    side = len(stamp)
+    for i in range(len(seeds)):
+        top, left = round(seeds[i, Y]), round(seeds[i, X])
+        if 0 <= top <= field.shape[0] - side and 0 <= left <= field.shape[1] - side:
+            for y in range(side):
+                for x in range(side):
+                    field[np.uint64(top + y), np.uint64(left + x)] += stamp[y, x]
