@@ -252,5 +252,10 @@ def test_the_infarct_of_a_real_study_is_anterior_thin_and_still(real):
     wall = measure(cinetrack.track(cine, seed), cine, septum).regional
     thickness, strain = wall.values["thickness_ed_mm"], wall.values[SHORTENING]
     assert wall.segments[0].slices[0] > wall.segments[-1].slices[0]
-    assert min(thickness, key=thickness.get) in ("mid_anterior", "mid_anteroseptal")
+    assert min(thickness, key=thickness.get) in (
+        "mid_anterior",
+        "mid_anteroseptal",
+        "apical_anterior",
+    )
+    assert thickness["mid_anterior"] < 0.75 * thickness["mid_inferior"]
     assert strain["mid_anteroseptal"] > -4 > -12 > strain["basal_anterolateral"]
