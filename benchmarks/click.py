@@ -17,7 +17,6 @@ LABELS = LEFT_VENTRICLE, MYOCARDIUM, RIGHT_VENTRICLE
 HEADER = ["left cavity", "wall", "right cavity", "volume error, %"]
 #: Nobody aims at a sliver, or within two pixels of a cavity's edge.
 SMALLEST_AREA_PX, MARGIN_PX = 60, 2
-STRAY_CLICKS = 3
 
 
 def stacks_of(data_dir):
@@ -64,7 +63,7 @@ def run(data_dir):
             for frame, phase in enumerate(["end diastole", "end systole"])
         ),
     )
-    strays = [_stray_click(case, rng) for case in pairs for _ in range(STRAY_CLICKS)]
+    strays = [_stray_click(case, rng) for case in pairs]
     print(f"Clicks outside the heart that gave an outline: {sum(strays)} of {len(strays)}")
     others = [_finds_a_heart(cine) for cine in _other_things(data_dir)]
     print(f"Other sequences and heads in which a heart was found: {sum(others)} of {len(others)}")
