@@ -36,6 +36,28 @@ def run(data_dir):
             )
         ),
     )
+    cines = sets["acdc"] + sunnybrook
+    print_table(
+        ["seed", "EF error of `measure`", "over 8 off", "of those at risk", "others at risk"],
+        [
+            ["drawn", *_verdicts(cines, lambda case: case.seed)],
+            ["automatic", *_verdicts(cines, lambda case: cinetrack.outline_heart(case.cine))],
+        ],
+    )
+
+
+def _verdicts(some, seed_of):
+    errors, at_risk = [], []
+    for case in some:
+        result = cinetrack.track(case.cine, seed_of(case))
+        found = cinetrack.measure(result, case.cine, regional=False)
+        volumes = np.sum(case.truth == LEFT_VENTRICLE, axis=(1, 2, 3))
+        truth = 100 * (1 - volumes[case.end_systole] / volumes[case.start])
+        errors.append(abs(found.figures["lv_ef_percent"].value - truth))
+        at_risk.append(found.at_risk)
+    far, at_risk = np.array(errors) > 8, np.array(at_risk)
+    others = f"{at_risk[~far].sum()} of {np.sum(~far)}"
+    return np.mean(errors), str(far.sum()), str(at_risk[far].sum()), others
 
 
 def _examples(case):

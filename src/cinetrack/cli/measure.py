@@ -86,7 +86,7 @@ def print_measurements(found: Measurements) -> None:
     doubtful = found.doubtful_frames
     doubts = [f"Doubtful: {listed('frame', doubtful)}."] if doubtful else []
     for heading, remarks in (
-        ("Warnings", (*found.warnings, *doubts)),
+        ("Warnings", (*found.cautions, *doubts)),
         ("Not reported", found.withheld),
         ("Conventions", found.conventions),
     ):

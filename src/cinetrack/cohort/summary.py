@@ -21,6 +21,8 @@ Row = dict[str, Cell | list[int]]
 
 #: The table of every release starts with these columns.
 _OWN = ("case", "status", "doubt", "origin")
+#: In the order of the table.
+_STATUSES = ("doubtful", "ok", "failed")
 _RV_PHASES = ("rv_end_diastole", "rv_end_systole")
 #: The many columns of levels and segments start with this, and come after all others.
 _REGIONAL = "aha_"
@@ -41,8 +43,10 @@ _LAST = (*_LABELS, *_HOW, "reason", "warnings", "withheld", "notes", "review_rem
 def row_of(case: Case, cine: Cine, found: Measurements, origin: str, warnings: list[str]) -> Row:
     """A measured case's row, with `warnings` before those of the measuring."""
     notes = [note for note in (*cine.notes, *case.notes) if note not in found.warnings]
+    # With no phases there are no main figures, so every frame counts alike.
+    is_doubtful = found.at_risk or (found.end_diastole is None and found.doubtful_frames)
     return {
-        "status": "doubtful" if found.doubtful_frames else "ok",
+        "status": "doubtful" if is_doubtful else "ok",
         "doubt": round(float(case.doubt.max()), 3) if case.tracked else None,
         "origin": origin,
         "review": case.review.status,
@@ -95,7 +99,7 @@ class Summary:
         self._path = path
         self._layouts: set[tuple[str, ...]] = set()
         self._database = sqlite3.connect("", check_same_thread=False)
-        self._database.execute("CREATE TABLE rows (failed, doubt, frames, place, row)")
+        self._database.execute("CREATE TABLE rows (status, doubt, frames, place, row)")
 
     def add(self, place: int, row: Row) -> None:
         """Add the row of the case that has this `place` in the cohort."""
@@ -104,7 +108,7 @@ class Summary:
         count = len(frames) if isinstance(frames, list) else 0
         self._database.execute(
             "INSERT INTO rows VALUES (?, ?, ?, ?, ?)",
-            (row["status"] == "failed", row.get("doubt"), count, place, json.dumps(row)),
+            (_STATUSES.index(row["status"]), row.get("doubt"), count, place, json.dumps(row)),
         )
 
     def write(self) -> None:
@@ -120,7 +124,7 @@ class Summary:
         self._database.close()
 
     def _rows(self, header: tuple[str, ...]) -> Iterator[list[Cell]]:
-        query = "SELECT row FROM rows ORDER BY failed, doubt DESC, frames DESC, place"
+        query = "SELECT row FROM rows ORDER BY status, doubt DESC, frames DESC, place"
         for (text,) in self._database.execute(query):
             cells = map(json.loads(text).get, header)
             # Spaces, because a spreadsheet takes "3-5" for a date and "3,5" for a number.

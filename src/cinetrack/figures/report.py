@@ -255,7 +255,7 @@ def _draw_segments(axes: Axes, tiles: Tiles, wall: Regional, frame: int, z: int)
 def _draw_remarks(page: Figure, top: float, measurements: Measurements) -> float:
     """Every remark, in the largest type that fits on A4, or else in the smallest legible."""
     sections = (
-        ("Warnings", measurements.warnings, _RED),
+        ("Warnings", measurements.cautions, _RED),
         ("Not reported", measurements.withheld, "black"),
         ("Conventions", measurements.conventions, "black"),
     )

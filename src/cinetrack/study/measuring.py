@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from cinetrack.analysis.measuring import measure
+from cinetrack.analysis.measuring.checks import risks_among
 from cinetrack.analysis.measuring.findings import Figure
 from cinetrack.analysis.measuring.long_axes import CONVENTIONS, LongAxisFindings
 from cinetrack.analysis.measuring.measurements import Measurements
@@ -53,6 +54,11 @@ class StudyMeasurements:
     warnings: tuple[Note, ...]
     withheld: tuple[Note, ...]
     conventions: tuple[Note, ...] = field(repr=False)
+
+    @property
+    def at_risk(self) -> bool:
+        """As in `Measurements`."""
+        return bool(risks_among(self.warnings))
 
     def laid_over(self, view: Measurements) -> Measurements:
         """One view's measurements with the study's figures and remarks, as for its report."""

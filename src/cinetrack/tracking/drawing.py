@@ -45,6 +45,8 @@ class AtBase(NamedTuple):
     #: Whether it was never drawn there.
     is_entered: bool
     is_unsure: bool
+    #: Whether the share was told from outside, and is no estimate of ours.
+    is_given: bool = False
 
 
 class Drawn(NamedTuple):
@@ -76,11 +78,14 @@ def draw_slice(
         for cavity in track.structure.cavities:
             with_wall = (shares[cavity] > 0.5) & there & (track.chosen >= 0)
             fill(tracks[cavity], with_wall, THINNEST_WALL_PX, label)
-        doubt = doubts[label] = doubt_of(track.error, track.area, track.length, shares[label])
+        doubt = doubts[label] = doubt_of(track.error, track.area, track.length, track.presence)
+        # An outline that the base has taken away cannot be off.
+        doubt[~there & (track.presence > 0.5)] = 0
         notes += _stray_strokes(tracked, track, z, along)
         if label in at_base:
             notes += _of_base(at_base[label], label, z)
-            np.maximum(doubt, BASE_DOUBT * (at_base[label].share < 1), out=doubt)
+            if not at_base[label].is_given:
+                np.maximum(doubt, BASE_DOUBT * (at_base[label].share < 1), out=doubt)
         if (lost := track.lost & there).any():
             doubt[lost] = LOST_DOUBT
             notes.append(_note("lost", label, np.flatnonzero(lost), z, along))

@@ -263,7 +263,8 @@ def test_doubt_at_end_systole_is_a_warning_and_saved_names_decide_roles(small_he
     doubt = np.zeros_like(result.doubt)
     doubt[small_heart.end_systole, 1] = 0.9
     names = {1: "left ventricle", 3: "pool"}
-    found = measure(replace(result, labels=small_heart.truth, doubt=doubt, label_names=names))
+    result = replace(result, doubt=doubt, label_doubt={1: doubt}, label_names=names)
+    found = measure(replace(result, labels=small_heart.truth))
     assert (found.doubtful_frames, found.drawn_frames) == ((small_heart.end_systole,), (0,))
     assert "doubtful" in found.warnings[0]
     assert found.roles == {"lv": 1, "wall": 2}

@@ -8,6 +8,7 @@ import numpy as np
 
 from cinetrack.analysis.belonging import MISFIT, check_images
 from cinetrack.analysis.measuring.beats import add_medians, split_beats
+from cinetrack.analysis.measuring.checks import add_checks
 from cinetrack.analysis.measuring.coverage import leave_out_strays, warn_if_cut_off, whole_frames
 from cinetrack.analysis.measuring.findings import Cycle, Findings
 from cinetrack.analysis.measuring.heartbeat import rhythm_of
@@ -141,12 +142,7 @@ def measure(
     several = add_medians(findings, beats) if beats and rhythm.beats != 1 else ()
 
     doubtful = np.flatnonzero((result.doubt > DOUBTFUL).any(axis=1)).tolist() if result else []
-    if at_phase := set(doubtful).intersection([*findings.phases, *findings.rv_phases]):
-        text = (
-            f"The figures rest on {listed('frame', at_phase)}, where the tracking is doubtful. "
-            "Look at the outlines there."
-        )
-        findings.warn("doubtful-phase", text, frames=sorted(at_phase))
+    add_checks(findings, result)
     warn_if_cut_off(findings)
     if landmarks is not None:  # Its discs give volumes after all.
         findings.withheld = [note for note in findings.withheld if note.kind != "one-slice"]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from cinetrack.analysis.measuring.beats import Beat
+from cinetrack.analysis.measuring.checks import risks_among
 from cinetrack.analysis.measuring.findings import UNIT_KEYS, Figure
 from cinetrack.analysis.measuring.options import View
 from cinetrack.analysis.measuring.regional.result import Regional
@@ -69,6 +70,18 @@ class Measurements:
     region_records: Regions = field(repr=False)
 
     @property
+    def at_risk(self) -> bool:
+        """Whether a warning is of a kind that can put the main figures far off."""
+        return bool(risks_among(self.warnings))
+
+    @property
+    def cautions(self) -> tuple[str, ...]:
+        """The warnings, headed by the verdict and its reasons if the figures are at risk."""
+        risks = risks_among(self.warnings)
+        verdict = ("These figures are at risk.", *risks) if risks else ()
+        return (*verdict, *(note for note in self.warnings if note not in risks))
+
+    @property
     def curve_title(self) -> str:
         return "Volume" if self.curve_unit in ("mL", "voxels") else "Area"
 
@@ -89,6 +102,7 @@ class Measurements:
             rows.append(("weakest_segment", weakest.number, "segment", weakest.name))
         for role, label in self.roles.items():
             rows.append((f"{role}_label", label, "label", self.label_names[label]))
+        rows.append(("at_risk", int(self.at_risk), None, "1 if a warning puts the figures at risk"))
         said = {"warning": self.warnings, "withheld": self.withheld, "convention": self.conventions}
         for kind, remarks in said.items():
             rows.extend((kind, None, None, remark) for remark in remarks)

@@ -247,7 +247,7 @@ class MeasureWidget(OutlinesPanel):
             f"Ejection fraction{of_beats}: {', '.join(fractions)}" if fractions else ""
         )
         self.beats.show_rows(*_beat_rows(found))
-        self.warnings.say("\n".join(found.warnings), error=True)
+        self.warnings.say("\n".join(found.cautions), error=True)
         withheld: list[str] = list(found.withheld)
         if found.geometry.spacing_mm is None or found.geometry.frame_interval_ms is None:
             withheld.append("If you know the spacing or the frame time, type it below.")

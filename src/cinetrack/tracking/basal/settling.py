@@ -48,7 +48,7 @@ def settle_base(
             estimate = at_base.get(z, {}).pop(label, None)
             if estimate or shares[:, z].min() < 1:
                 is_entered = bool(estimate and estimate.is_entered)
-                at_base.setdefault(z, {})[label] = AtBase(shares[:, z], is_entered, False)
+                at_base.setdefault(z, {})[label] = AtBase(shares[:, z], is_entered, False, True)
     labels[:, list(at_base)] = 0
     return {z: draw_slice(slices[z], own, labels, z) for z, own in at_base.items()}
 
