@@ -7,6 +7,7 @@ import numpy as np
 
 from cinetrack.analysis.measuring.findings import Cycle, Findings, median_of
 from cinetrack.analysis.measuring.options import View
+from cinetrack.analysis.measuring.regional.laying_out import find_layout
 from cinetrack.analysis.measuring.regional.material import needs_compiling, warm_up
 from cinetrack.analysis.measuring.regional.quantities import (
     STRAINS,
@@ -16,7 +17,7 @@ from cinetrack.analysis.measuring.regional.quantities import (
 )
 from cinetrack.analysis.measuring.regional.result import Regional
 from cinetrack.analysis.measuring.regional.rings import RAYS
-from cinetrack.analysis.measuring.regional.segments import Layout, find_layout
+from cinetrack.analysis.measuring.regional.segments import Layout
 from cinetrack.analysis.measuring.regional.wall import Parts, SliceWall, ring_at, slice_wall
 from cinetrack.cine import Array
 from cinetrack.heart import Role
