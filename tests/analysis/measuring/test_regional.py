@@ -146,6 +146,22 @@ def test_the_levels_are_thirds_from_the_base_and_are_not_guessed(weak_heart):
     assert levels(truth[:, :3], basal_slice=2, apical_slice=0)["apical"] == (0,)
 
 
+def test_a_narrow_base_is_not_taken_for_the_apex(weak_heart):
+    def apical_slices(order, cine):
+        labels = weak_heart.truth[:, order]
+        found = measure(labels, replace(cine.geometry, shape=labels.shape))
+        return {it.level: it.slices for it in found.regional.segments}.get("apical")
+
+    # Slice 3 has two thirds of the largest area, as a base may have toward the outflow tract.
+    areas = (weak_heart.truth[0] == 3).sum(axis=(1, 2))
+    assert 0.6 < areas[3] / areas[0] < 0.75
+    unplaced, base_first = weak_heart.cine, placed(weak_heart.cine)
+    assert apical_slices([3, 0, 1], unplaced) is None
+    assert apical_slices([3, 0, 1], base_first) is None
+    assert apical_slices([3, 0, 5], unplaced) == (2,)
+    assert apical_slices([0, 1, 3], base_first) == (2,)
+
+
 def test_choices_are_saved_and_turn_with_the_images(weak_heart, tmp_path):
     cine = placed(weak_heart.cine)
     choices = {"rotation": "clockwise", "septum_start_deg": 190, "septum_end_deg": 300}

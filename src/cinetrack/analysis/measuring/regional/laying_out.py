@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from cinetrack.analysis.measuring.coverage import narrows
 from cinetrack.analysis.measuring.findings import Findings
 from cinetrack.analysis.measuring.options import Rotation
 from cinetrack.analysis.measuring.regional.rings import ANGLES, RAYS, Ring, angle_of, direction_of
@@ -29,6 +28,10 @@ _LEAST_SEPTUM_DEG, _MOST_SEPTUM_DEG = 45.0, 270.0
 _ANTERIOR, _APEX = np.array([-0.3, 0.3, 0.9]), np.array([-0.65, 0.6, -0.45])
 #: A direction with a smaller part than this along one of those does not tell its two ends apart.
 _CLEAR = 0.3
+#: The end that faces the apex is near it with this share of the cavity's largest area. With no
+#: position it takes the second, since a base narrows too: to 0.61 in ACDC's whole stacks, whose
+#: apexes have 0.35 at most, and York's 0.48.
+_NEAR_APEX, _SURELY_APEX = 0.75, 0.55
 
 
 def find_layout(findings: Findings, rings: Mapping[int, Ring]) -> Layout:
@@ -87,24 +90,20 @@ def _levels(findings: Findings, rings: Mapping[int, Ring]) -> dict[Level | None,
                 f"Slice {z} cannot be the {name} slice: at end diastole the wall is a closed ring "
                 f"only on {listed('slice', slices)}."
             )
-    chosen = base is not None and apex is not None
-    if chosen and base == apex:
-        raise CinetrackError(f"Slice {base} cannot be both the basal and the apical slice.")
-    areas = np.array([np.mean(rings[z].inner ** 2) for z in slices])
-    if not chosen and (len(slices) < len(LEVELS) or not narrows(areas)):
-        text = (
-            f"No basal, mid and apical levels: the wall on {listed('slice', slices)} does not "
-            "show a base and an apex. It is measured in six sectors, unless you give "
-            "both the basal and the apical slice."
-        )
-        findings.withhold("no-levels", text, slices=slices)
-        return {None: slices}
     if base is None or apex is None:
-        ends = slices[0], slices[-1]
-        ends = ends if _apex_is_last(findings.regions.geometry, slices, areas) else ends[::-1]
+        if (ends := _base_and_apex(findings.regions.geometry, rings)) is None:
+            text = (
+                f"No basal, mid and apical levels: the wall on {listed('slice', slices)} does not "
+                "show a base and an apex. It is measured in six sectors, unless you give "
+                "both the basal and the apical slice."
+            )
+            findings.withhold("no-levels", text, slices=slices)
+            return {None: slices}
         # One end that is chosen overrules the direction, if it is the other end.
         ends = ends[::-1] if base == ends[1] or apex == ends[0] else ends
         base, apex = ends[0] if base is None else base, ends[1] if apex is None else apex
+    elif base == apex:
+        raise CinetrackError(f"Slice {base} cannot be both the basal and the apical slice.")
     levels: dict[Level | None, list[int]] = {level: [] for level in LEVELS}
     places = range(base, apex + 1) if base < apex else range(base, apex - 1, -1)
     for place, z in enumerate(places):
@@ -113,11 +112,19 @@ def _levels(findings: Findings, rings: Mapping[int, Ring]) -> dict[Level | None,
     return levels
 
 
-def _apex_is_last(geometry: Geometry, slices: list[int], areas: Array) -> bool:
+def _base_and_apex(geometry: Geometry, rings: Mapping[int, Ring]) -> tuple[int, int] | None:
+    """The two end slices; None unless the cavity narrows to an apex at one of them."""
+    if len(rings) < len(LEVELS):
+        return None
+    areas = {z: float(np.mean(ring.inner**2)) for z, ring in rings.items()}
+    first, last = min(rings), max(rings)
     axes = _axes_in_patient(geometry)
-    if axes is not None and abs(axes[0] @ _APEX) > _CLEAR:
-        return bool(axes[0] @ _APEX > 0)
-    return bool(np.polyfit(slices, areas, 1)[0] < 0)
+    if axes is not None and abs(toward_apex := axes[0] @ _APEX) > _CLEAR:
+        apex_is_last, most = toward_apex > 0, _NEAR_APEX
+    else:
+        apex_is_last, most = areas[last] < areas[first], _SURELY_APEX
+    base, apex = (first, last) if apex_is_last else (last, first)
+    return (base, apex) if areas[apex] <= most * max(areas.values()) else None
 
 
 def _septum(findings: Findings, rings: list[Ring]) -> tuple[float, float] | None:
