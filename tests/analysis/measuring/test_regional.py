@@ -195,6 +195,25 @@ def test_a_segment_under_an_artefact_is_unreliable_and_left_out_of_the_means(wea
     )
 
 
+@pytest.mark.parametrize(
+    ("frames", "is_lost"), [([19], False), ([15, 17], False), ([18, 19], True)]
+)
+def test_it_takes_two_spoilt_frames_running_to_lose_a_sector(weak_heart, frames, is_lost):
+    pixels = weak_heart.cine.data[:, :1].copy()
+    pixels[frames, 0, 38:56, 60:86] = np.random.default_rng(0).integers(
+        0, 900, (len(frames), 18, 26)
+    )
+    found = measure(weak_heart.truth[:, :1], replace(weak_heart.cine, data=pixels), USUAL)
+    assert ("anterior" in found.regional.unreliable) == is_lost
+
+
+def test_a_segment_with_no_width_is_not_the_weakest(weak_heart):
+    septum = {"septum_start_deg": 200.1, "septum_end_deg": 200}
+    cine = replace(weak_heart.cine, data=weak_heart.cine.data[:, :1])
+    wall = measure(weak_heart.truth[:, :1], cine, USUAL | septum).regional
+    assert wall.weakest.name in ("anteroseptal", "inferoseptal")
+
+
 def test_a_slice_that_the_wall_has_left_at_end_systole_is_left_out(weak_heart):
     labels = weak_heart.truth.copy()
     labels[5:10, 0] = 0

@@ -46,10 +46,9 @@ class SliceWall:
     margin: Array
 
     def is_sound(self, shares: Array) -> bool:
-        """Whether a sector was followed. One spoilt frame between good ones does not lose it."""
-        from scipy.ndimage import median_filter
-
-        return not (median_filter(self.margin @ shares, 3, mode="nearest") < 0).any()
+        """Whether a sector was followed. It takes two spoilt frames running to lose it."""
+        spoilt = self.margin @ shares < 0
+        return not (spoilt[1:] & spoilt[:-1]).any()
 
 
 def ring_at(findings: Findings, labels: Any, frame: int, z: int) -> Ring | None:
@@ -117,7 +116,7 @@ class Parts:
         self._weights = np.zeros((len(self.keys), len(walls), RAYS))
         for row, segment in enumerate(segments):
             shares = layout.shares(segment)
-            own = np.isin(list(walls), segment.slices)
+            own = np.isin(list(walls), segment.slices) & shares.any()
             sound = own & [wall.is_sound(shares) for wall in walls.values()]
             if sound.any() and 2 * sound.sum() >= own.sum():
                 own = sound
