@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -42,6 +44,15 @@ def test_the_painted_wall_moves_with_the_wall_and_shows_its_strain(weak_heart, w
         assert -25.0 * (picture[7, 2, y, x] - FIRST_SHADE) / (SHADES - 1) == pytest.approx(
             exact, abs=4
         )
+
+
+def test_red_stays_weak_in_a_wall_that_mostly_moves_the_wrong_way(wall):
+    for key, quantity in wall.quantities.items():
+        if quantity.feature.endswith(("rate", "absolute_thickening")):
+            wrong = {part: -value for part, value in wall.values[key].items()}
+            scale = Scale.of(replace(wall, values={key: wrong}), quantity)
+            assert scale.shades(wrong["mid"]) == FIRST_SHADE
+            assert scale.shades(wall.values[key]["mid"]) > FIRST_SHADE + SHADES / 3
 
 
 @pytest.mark.parametrize(

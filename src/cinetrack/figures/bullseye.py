@@ -59,11 +59,13 @@ class Scale:
     def of(cls, regional: Regional, quantity: Quantity) -> Self:
         if quantity.unit == "%":
             return cls(0, _SOUND_PERCENT.get(quantity.strain or "", _SOUND_THICKENING_PERCENT))
-        values = np.array([regional.values[quantity.key][each.key] for each in regional.segments])
-        usual = float(np.median(values[np.isfinite(values)])) if np.isfinite(values).any() else 0
+        # The median's sign would turn the colours round in a wall that mostly thins or bulges.
+        values = [regional.values[quantity.key][each.key] for each in regional.reliable]
+        sizes = [abs(value) for value in values if math.isfinite(value)]
+        usual = float(np.median(sizes)) if sizes else 0
         if quantity.feature == "time_to_peak":
             return cls(1.5 * usual or 1, 0.5 * usual)
-        return cls(0, 2 * usual or 1)
+        return cls(0, quantity.sound_sign * (2 * usual or 1))
 
     def shades(self, values: Array | float) -> Array:
         """The place of each value in the `palette`; grey for NaN."""
@@ -101,7 +103,7 @@ def wedges(regional: Regional, values: Mapping[str, float], scale: Scale) -> Ite
 def number(value: float, scale: Scale) -> str:
     """`value` to as many decimals as its scale deserves."""
     decimals = max(0, math.ceil(math.log10(25 / max(abs(scale.weak), abs(scale.strong)))))
-    text = f"{round(value, min(decimals, 2)) + 0.0:.{min(decimals, 2)}f}".replace("-", "−")
+    text = f"{value:z.{min(decimals, 2)}f}".replace("-", "−")
     return text if math.isfinite(value) else "–"
 
 
@@ -113,8 +115,8 @@ def painted_wall(regional: Regional, quantity: Quantity, shape: Shape) -> Array:
     picture, scale = np.zeros(shape, np.uint8), Scale.of(regional, quantity)
     for z, lines in regional.lines.items():
         values = np.full((len(lines), RAYS), np.nan)
-        for segment in regional.segments:
-            if z in segment.slices and segment.key not in regional.unreliable:
+        for segment in regional.reliable:
+            if z in segment.slices:
                 rays = regional.rays_of(segment)
                 values[:, rays] = regional.values[quantity.key][segment.key]
                 if quantity.strain and quantity.unit == "%":
@@ -135,6 +137,5 @@ def _paint(plane: Array, lines: Array, shades: Array) -> None:
     points = inner + across[1:-1, None] * (outer - inner)
     y, x = np.rint([points.real, points.imag]).astype(int)
     seen = (y >= 0) & (y < plane.shape[0]) & (x >= 0) & (x < plane.shape[1])
-    plane[y[seen], x[seen]] = np.broadcast_to(shades[np.rint(along).astype(int) % RAYS], y.shape)[
-        seen
-    ]
+    dabs = np.broadcast_to(shades[np.rint(along).astype(int) % RAYS], y.shape)
+    plane[y[seen], x[seen]] = dabs[seen]

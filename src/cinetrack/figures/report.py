@@ -174,9 +174,8 @@ def _draw_curves(page: Figure, top: float, measurements: Measurements) -> float:
     if strain is not None:
         axes = _axes(page, _WIDTH - _MARGIN - 2.8, top, 2.8, height)
         if wall and (curves := wall.strains.get("mid_circumferential")):
-            for segment in wall.segments:
-                if segment.key not in wall.unreliable:
-                    axes.plot(curves[segment.key], color=LEVEL_COLOURS[segment.level], lw=0.5)
+            for segment in wall.reliable:
+                axes.plot(curves[segment.key], color=LEVEL_COLOURS[segment.level], lw=0.5)
             axes.plot(curves[WHOLE], color="black")
             _finish_plot(axes, "Mid-wall strain (%)", measurements)
             for place, level in enumerate(level for level in LEVELS if level in curves):

@@ -43,6 +43,13 @@ class Quantity:
         """Such as "thickening_percent" or "mid_circumferential_peak_percent"."""
         return "_".join(filter(None, (self.strain, self.feature, UNIT_KEYS[self.unit])))
 
+    @property
+    def sound_sign(self) -> int:
+        """The sign that it has in a sound wall."""
+        if self.strain is None or self.feature in ("time_to_peak", "peak_spread"):
+            return 1
+        return sign_of(self.strain) * (-1 if self.feature == "diastolic_rate" else 1)
+
 
 def sign_of(strain: str) -> int:
     """Which way a strain goes as the heart contracts."""

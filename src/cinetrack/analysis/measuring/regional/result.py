@@ -67,6 +67,10 @@ class Regional:
         return self.layout.segments
 
     @property
+    def reliable(self) -> list[Segment]:
+        return [segment for segment in self.segments if segment.key not in self.unreliable]
+
+    @property
     def main_quantity(self) -> str:
         """Mid-wall strain at end systole or, failing that, thickening or thickness."""
         keys = SHORTENING, "thickening_percent", *self.quantities
@@ -80,9 +84,9 @@ class Regional:
     @property
     def weakest(self) -> Segment | None:
         """Of the reliable segments, the one whose mid-wall has shortened least at end systole."""
-        strain = self.values.get(SHORTENING, {})
-        sound = [each for each in self.segments if strain and each.key not in self.unreliable]
-        return max(sound, key=lambda each: strain[each.key], default=None)
+        if (strain := self.values.get(SHORTENING)) is None:
+            return None
+        return max(self.reliable, key=lambda each: strain[each.key], default=None)
 
     def rays_of(self, segment: Segment) -> Array:
         """(rays,): which of the points of `lines` belong to `segment`."""
