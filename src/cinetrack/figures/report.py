@@ -138,7 +138,11 @@ def _draw_bullseyes(page: Figure, top: float, wall: Regional) -> float:
         for wedge in wedges(wall, wall.values[quantity.key], scale):
             axes.fill(*wedge.outline.T, facecolor=wedge.colour, edgecolor="white", linewidth=0.6)
             x, y = wedge.middle
-            axes.text(x, y, wedge.text, color=wedge.ink, size=5, ha="center", va="center")
+            # No convention says where an unnamed sector lies, so the first one shows the letters.
+            text = wedge.text if named or place else f"{wedge.segment.mark}\n{wedge.text}"
+            axes.text(
+                x, y, text, color=wedge.ink, size=5, ha="center", va="center", linespacing=0.9
+            )
         for angle, name in SIDES.items() if named and not place else ():
             y, x = 1.08 * direction_of(angle)
             turn = -angle * (angle != 180)
