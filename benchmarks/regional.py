@@ -50,7 +50,6 @@ def phantom_errors(phantom, wall):
 
 
 def _phantom():
-    """The weights were fitted on other directions of the weakness than these, and other noise."""
     rows = []
     for name, settings in {
         "1.5 mm pixels": {},
@@ -145,7 +144,8 @@ def _acdc(patients):
         f"(fitted {np.median(ranks[~held_out]):.2f}, "
         f"held out {np.median(ranks[held_out]):.2f}), from {ranks.min():.2f} to {ranks.max():.2f}. "
         f"{sum(len(wall.unreliable) for wall in walls)} of "
-        f"{sum(len(wall.segments) for wall in walls)} segments are unreliable.\n"
+        f"{sum(len(wall.segments) for wall in walls)} segments are unreliable. "
+        f"{sum(wall.segments[0].level is None for wall in walls)} patients have no levels.\n"
     )
     keys = "mid_circumferential_es_percent", "mid_radial_es_percent", "thickening_percent"
 

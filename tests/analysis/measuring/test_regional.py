@@ -35,7 +35,7 @@ def kinds(notes):
     return {note.kind for note in notes}
 
 
-def test_global_strain_is_within_a_point_on_every_frame(weak_heart, found):
+def test_global_circumferential_strain_is_within_a_point_and_radial_within_three(weak_heart, found):
     circumferential, radial = weak_heart.strain(range(6), (0, 360))
     for layer, exact in zip(("endo", "mid", "epi"), circumferential.T, strict=True):
         assert found.regional.strains[f"{layer}_circumferential"]["wall"] == pytest.approx(
