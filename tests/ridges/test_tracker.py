@@ -79,6 +79,22 @@ def test_a_mesh_of_small_loops_is_carried_by_the_flow(f_of):
     assert loops[0] > 0.8 * loops[1]
 
 
+def test_a_black_margin_does_not_hide_how_much_sections_differ(data_dir):
+    plain = cases.membranes(data_dir)[0].part(slice(5), slice(256))
+    margin = (0, 0), (40, 40), (40, 40)
+    framed = replace(plain, stack=np.pad(plain.stack, margin), truth=np.pad(plain.truth, margin))
+    inner = framed.track().labels[:, 40:-40, 40:-40]
+    assert plain.score(inner).f > plain.score(plain.track().labels).f - 0.05
+
+
+def test_a_lost_section_does_not_spoil_the_next(data_dir):
+    whole = cases.membranes(data_dir)[1].part(slice(5), slice(256))
+    stack, after = whole.stack.copy(), whole.part(slice(3, 5))
+    stack[3] = 0
+    found, best = (it.track().labels[3:] for it in (replace(whole, stack=stack), whole))
+    assert after.score(found).f > after.score(best).f - 0.03
+
+
 def test_multiframe_beats_single_frame_under_noise(f_of):
     phantom = render([ring(frame) for frame in range(20)], contrast=1.0)
     single, unseeded, seeded = (

@@ -8,7 +8,7 @@ from cinetrack.cine import Array
 from cinetrack.compiled import kernel
 from cinetrack.curves.sampling import HALF, ZERO, sample
 from cinetrack.motion.flow import flows_between
-from cinetrack.ridges.filters import Filtered, blurred_noise, null_covariance
+from cinetrack.ridges.filters import Filtered, blur, blurred_noise, null_covariance
 from cinetrack.ridges.following.chains import Chains, dot
 from cinetrack.ridges.following.pooling import crest_merit, pooled_shifts, profiles_across
 from cinetrack.ridges.points import DX, DY, MOTION, POSITION, SCALE, STRENGTH, X, Y
@@ -22,16 +22,18 @@ _SHAPE_SCALE, _SPEED_SCALE, _STRENGTH_SCALE = 8.0, 30.0, 7.0
 _GAIN = 0.45
 # The weight of the image is the expected strength, within these bounds.
 _LEAST_TRUST, _MOST_TRUST = 2.0, 12.0
-# Frames differ much if this share of their variance, noise aside, is not common to both.
-_MUCH = 0.25
+# Frames differ much if this share of their detail's variance, noise aside, is not common to both.
+# Detail is what a blur of this σ takes from a frame at a quarter of its size.
+_MUCH, _DETAIL = 0.25, 3.0
 # For images of variance 1, at half their size. Fitted on the membranes.
 _FLOW = kernel_settings(TrackParams(smoothness_weight=0.5, flow_levels=4, flow_warps=3))
 
 
 def flow_if_needed(before: Filtered, frame: Filtered) -> Array | None:
     """The flow (2, y, x) of the frames at half their size, if the frames differ much."""
-    pair = np.stack([each.blurred[0, ::4, ::4].ravel() for each in (before, frame)])
-    pair -= pair.mean(axis=1, keepdims=True)
+    small = [np.ascontiguousarray(each.blurred[0, ::4, ::4]) for each in (before, frame)]
+    # Uneven lighting and blank margins are common to all frames, however much the lines change.
+    pair = np.stack([(each - blur(each, _DETAIL)).ravel() for each in small])
     (one, common), (_, other) = pair @ pair.T / pair.shape[1]
     noise = blurred_noise(frame.sigmas[0]) ** 2
     if min(one, other) < 2 * noise or min(frame.size) < 32:
@@ -40,7 +42,7 @@ def flow_if_needed(before: Filtered, frame: Filtered) -> Array | None:
         return None
     images = np.stack([each.blurred[0, ::2, ::2] for each in (before, frame)])
     images -= images.mean(axis=(1, 2), keepdims=True)
-    images /= np.sqrt(np.array([[[one]], [[other]]], np.float32))
+    images /= np.array([[[each.std()]] for each in small])
     return np.asarray(flows_between(images, _FLOW, rough=True)[0][0])
 
 

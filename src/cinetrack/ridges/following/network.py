@@ -103,7 +103,8 @@ class NetworkFollower:
         is_new_shown = is_far or drawing is not None or self._before is None
         is_spot = self._spots(chains, frame) if not (self.seeded or is_far) else np.False_
         self._record(chains, rejected[rejected[:, CHANCE] > _LEAST_CHANCE], is_new_shown, is_spot)
-        self._before = frame
+        if len(chains) or self._before is None:  # A blank frame shows no motion.
+            self._before = frame
         if not self.seeded and len(chains):
             usual = np.median(chains.points[:, STRENGTH]) / _USUAL_STRENGTH
             self._standard = float(np.clip(usual, 1, 2))
