@@ -150,3 +150,9 @@ def test_the_segments_are_printed_and_saved_and_no_stale_table_stays(files, weak
         "m-regions.csv",
         "m.csv",
     ]
+
+
+def test_a_users_own_table_by_one_of_our_names_is_not_removed(saved, run):
+    Path("m-beats.csv").write_text("time,pulse\n")
+    assert run("measure", "saved.nii.gz", "-o", "m.csv", "--overwrite")[0] == 0
+    assert Path("m-beats.csv").read_text() == "time,pulse\n"

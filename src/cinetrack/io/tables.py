@@ -20,6 +20,8 @@ from cinetrack.labels import box_round, labels_in
 #: A spreadsheet runs a cell that starts with one of these as a formula.
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _OUTLINE_HEADER = ("frame", "time_ms", "slice", "label", "name", "outline", "x_px", "y_px")
+#: How the tables of segments, strain and beats begin.
+_OPTIONAL_HEADERS = ("part,aha_segment,", "part,frame,", "beat,end_diastole,")
 _WORLD_HEADER = ("left_mm", "posterior_mm", "superior_mm")
 
 
@@ -62,7 +64,7 @@ def write_measurements(
         measurements.beat_table() if measurements.beats else None,
     )
     written = {target: table for target, table in zip(paths, tables, strict=True) if table}
-    stale = [target for target in paths if target not in written and target.is_file()]
+    stale = [target for target in paths if target not in written and _is_ours(target)]
     for target in stale:
         check_writable(target, overwrite=overwrite)
     with atomic_files(paths[0].parent, overwrite=overwrite, name=paths[0]) as drafts:
@@ -72,6 +74,14 @@ def write_measurements(
         with writing(target):
             target.unlink()
     return list(written)
+
+
+def _is_ours(path: Path) -> bool:
+    """A user's own table may have the same name."""
+    if not path.is_file():
+        return False
+    with writing(path), path.open(encoding="utf-8-sig", errors="replace") as file:
+        return file.read(100).startswith(_OPTIONAL_HEADERS)
 
 
 def _csv_path(path: PathLike) -> Path:
