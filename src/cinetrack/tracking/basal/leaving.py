@@ -9,10 +9,25 @@ from cinetrack.tracking.basal.signs import Signs
 from cinetrack.tracking.basal.stack import DIASTOLE, SYSTOLE, Stack
 from cinetrack.tracking.structures import Structure
 
-#: The log odds that a chamber has left a slice are its `evidence` times these weights, which
-#: `python -m benchmarks base` fits.
+
+class Evidence(NamedTuple):
+    """That a chamber has left a slice by systole. The first three are its `Signs`."""
+
+    opened: float
+    detached: float
+    parted: float
+    #: How much more of its area it keeps than it does on lower slices.
+    outgrown: float
+    #: Below the chamber's top.
+    depth_cm: float
+    is_round: float
+    is_crescent: float
+
+
+#: The log odds that a chamber has left a slice are its `Evidence` times these weights.
+#: `python -m benchmarks base` fits them, on all of ACDC, York and Sunnybrook.
 SIGN_WEIGHTS = Signs(opened=9.3, detached=9.7, parted=6.8)
-WEIGHTS = np.array([*SIGN_WEIGHTS, 9.3, -3.1, -4.4, -5.4])
+WEIGHTS = Evidence(*SIGN_WEIGHTS, outgrown=9.3, depth_cm=-3.1, is_round=-4.4, is_crescent=-5.4)
 #: Added for a crescent, which then leaves about as often as in ACDC's 100 patients: 71 times.
 CRESCENT_LOG_ODDS = 1.0
 #: Within these log odds of even, the slice counts in part, so that no small change tips it over.
@@ -32,12 +47,8 @@ class Departure(NamedTuple):
     log_odds: float
 
 
-def evidence(stack: Stack, label: int, z: int, depth: int) -> Array | None:
-    """That the chamber has left slice `z`, which lies `depth` slices below its top, by systole.
-
-    It is the `Signs`, how much more area it keeps than it does on lower slices, the depth in cm,
-    whether it is round, and whether it is not.
-    """
+def evidence(stack: Stack, label: int, z: int, depth: int) -> Evidence | None:
+    """Of slice `z`, which lies `depth` slices below the chamber's top."""
     lower = [each for each in (z + stack.down, z + 2 * stack.down) if each in stack.chambers[label]]
     signs: Signs | None = stack.signs(label, (DIASTOLE, z), (SYSTOLE, z)) if lower else None
     if signs is None:
@@ -45,16 +56,17 @@ def evidence(stack: Stack, label: int, z: int, depth: int) -> Array | None:
     outgrown = np.clip(stack.kept(label, [z]) - stack.kept(label, lower), *OUTGROWN_LIMITS)
     step_mm = (stack.cine.spacing_mm or [None])[0] or USUAL_STEP_MM
     is_round = stack.is_round(label)
-    return np.array([*signs, outgrown, (depth + 0.5) * step_mm / 10, is_round, not is_round])
+    return Evidence(*signs, outgrown, (depth + 0.5) * step_mm / 10, is_round, not is_round)
 
 
 def log_odds_of_leaving(stack: Stack, label: int, z: int, depth: int) -> float:
     """Infinite where an anchor in systole says, either way."""
     drawn, absent = _known_ways(stack, stack.chambers[label][z].structure)
-    if drawn == 1 or drawn < absent <= 1:
-        return -np.inf if drawn == 1 else np.inf
-    found = evidence(stack, label, z, depth)
-    return -np.inf if found is None else float(found @ WEIGHTS + CRESCENT_LOG_ODDS * found[-1])
+    if drawn < absent <= 1:
+        return np.inf
+    if drawn == 1 or (found := evidence(stack, label, z, depth)) is None:
+        return -np.inf
+    return float(np.dot(found, WEIGHTS) + CRESCENT_LOG_ODDS * found.is_crescent)
 
 
 def find_departures(stack: Stack, gone: set[tuple[int, int]]) -> dict[tuple[int, int], Departure]:
@@ -66,6 +78,7 @@ def find_departures(stack: Stack, gone: set[tuple[int, int]]) -> dict[tuple[int,
         for depth, z in enumerate(list(tracks)[: (len(tracks) + 1) // 2]):
             own = np.inf if (label, z) in gone else log_odds_of_leaving(stack, label, z, depth)
             own = max(own, by_left.get(z, own)) if np.isfinite(own) else own
+            # A slice is no likelier to be left than those above it, unless that is known.
             odds[z] = min([own, *odds.values()]) if own < np.inf else own
             if odds[z] < -UNDECIDED:
                 break

@@ -24,8 +24,7 @@ MOVING = (0.15, 0.85)
 NEARNESS_POWER = 8
 DIASTOLE, SYSTOLE = 0, 1
 
-#: A phase and a slice.
-View = tuple[int, int]
+PhaseAndSlice = tuple[int, int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +86,7 @@ class Stack:
 
     @cached_property
     def way(self) -> Array:
-        """(t,) the share of its descent that the base has made."""
+        """(t,) the share of its descent that the base has made: 0 in diastole, 1 in systole."""
         return np.asarray(np.interp(self.contraction, MOVING, (0, 1)))
 
     @cached_property
@@ -109,8 +108,8 @@ class Stack:
         diastole, systole = self._weights @ self.areas[label][:, slices].sum(axis=1)
         return float(systole / max(diastole, 1))
 
-    def signs(self, label: int, ventricle: View, other: View) -> Signs | None:
-        """Compare two views of a chamber, each of which has a slice below it."""
+    def signs(self, label: int, ventricle: PhaseAndSlice, other: PhaseAndSlice) -> Signs | None:
+        """Compare a chamber on two planes, each of which has a slice below it."""
         masks = [self.labels[self.frames[phase], z] == label for phase, z in (ventricle, other)]
         if (area := np.count_nonzero(masks[0])) < RAYS:
             return None

@@ -129,7 +129,7 @@ def outline_clicked(
         )
     z, chamber = round(place[0]), LEFT_VENTRICLE if side == "left" else RIGHT_VENTRICLE
     if heart := find_heart(cine, frame, progress or silent, place):
-        labels, pixel_mm = heart.labels(z, chamber), heart.view.stack.pixel_mm
+        labels, pixel_mm = heart.labels(z, chamber), heart.crop.stack.pixel_mm
         distances = np.hypot(*((np.argwhere(labels) - place[1:]) * pixel_mm).T)
         hit = labels[labels > 0][distances < _SLIP_MM]
         if chamber in hit:

@@ -13,7 +13,7 @@ from cinetrack.labels import labels_in
 from cinetrack.progress import Progress, ProgressCallback
 from cinetrack.tracking.click.locating import Location, fullest_and_emptiest, locate
 from cinetrack.tracking.click.sections import Section, left_section, right_section
-from cinetrack.tracking.click.views import Stack, View
+from cinetrack.tracking.click.crops import Crop, ScaledCine
 
 #: The scales at which the heart is sought: an adult's, a child's, and that of a narrow field.
 _ZOOMS = 1.0, 1.7, 0.65
@@ -35,7 +35,7 @@ class Heart:
     """Each slice's sections on one frame. A chamber lies on the slices of its extent."""
 
     frame: int
-    view: View
+    crop: Crop
     sections: dict[int, list[Section]]
     extents: dict[int, range]
 
@@ -51,13 +51,13 @@ class Heart:
 
     def labels(self, z: int, chamber: int | None = None) -> Array:
         """Slice `z`, (y, x). A `chamber` that the user knows to be there is drawn if it can be."""
-        labels = np.zeros(self.view.stack.cine.shape[2:], np.uint8)
+        labels = np.zeros(self.crop.stack.cine.shape[2:], np.uint8)
         for label in (RIGHT_VENTRICLE, LEFT_VENTRICLE):
             if z in self.extents[label] or label == chamber:
                 section = self.sections[label][z]
                 if label == LEFT_VENTRICLE:
-                    labels[self.view.mask(section.outer)] = MYOCARDIUM
-                labels[self.view.mask(section.cavity)] = label
+                    labels[self.crop.mask(section.outer)] = MYOCARDIUM
+                labels[self.crop.mask(section.cavity)] = label
         cavity = labels == LEFT_VENTRICLE
         # Readers close the wall round the cavity, also across the outflow tract.
         labels[ndimage.binary_dilation(cavity) & ~cavity] = MYOCARDIUM
@@ -65,7 +65,7 @@ class Heart:
 
     def anchors(self, clicked: int | None = None, chamber: int | None = None) -> Anchors:
         """The outlines as automatic anchors. `chamber` is known to be on the `clicked` slice."""
-        shape, planes = self.view.stack.cine.shape, {}
+        shape, planes = self.crop.stack.cine.shape, {}
         for z in range(shape[1]):
             labels = self.labels(z, chamber if z == clicked else None)
             doubts = {label: self._doubt(label, z) for label in self.sections}
@@ -80,9 +80,10 @@ class Heart:
         unsure, presence = sections[z].unsure_area, sections[z].presence
         # Slices with no outline cannot be marked, so those beside them answer for them.
         for k in range(max(z - 2, 0), min(z + 3, len(sections))):
+            is_beyond_this_end = k < z == extent.start or k > z == extent.stop - 1
             if k in extent and abs(k - z) == 1 and not sections[k].is_present:
                 presence = min(presence, sections[k].presence)
-            elif k not in extent and z == np.clip(k, extent.start, extent.stop - 1) != k:
+            elif is_beyond_this_end:
                 unsure += sections[k].presence * sections[k].area
         share = unsure / max(sum(sections[k].area for k in extent), 1)
         return round(max(share / (share + _UNSURE_SHARE[label]), 1 - presence), 3)
@@ -92,7 +93,7 @@ def find_heart(
     cine: Cine, frame: int | None, progress: ProgressCallback, click: Array | None = None
 ) -> Heart | None:
     """The heart in short axis, near any `click` (z, y, x), on `frame` or at end diastole."""
-    stack, count = Stack.of(cine), cine.shape[1]
+    stack, count = ScaledCine.of(cine), cine.shape[1]
     slices = [int(count * share) for share in (0.5, 0.3, 0.7)]
     slices = list(dict.fromkeys(slices if click is None else [round(click[0]), *slices]))
     stacks = [stack.scaled(zoom) for zoom in _ZOOMS]
@@ -114,22 +115,22 @@ def find_heart(
         return None
     if frame is None or frame == heart.frame:
         return heart
-    other = location.view.most_unlike(int(frame), phases, location.slices[0])
+    other = location.crop.most_unlike(int(frame), phases, location.slices[0])
     return _heart_at(location, int(frame), other, progress)
 
 
 def _heart_at(location: Location, frame: int, other: int, progress: ProgressCallback) -> Heart:
     """`other` is a frame at the other end of the beat."""
-    view, count = location.view, location.view.stack.cine.shape[1]
+    crop, count = location.crop, location.crop.stack.cine.shape[1]
     start = location.slices[0]
     left: dict[int, Section] = {}
     right: dict[int, Section] = {}
     for z in sorted(range(count), key=lambda z: abs(z - start)):
         progress(Progress(len(left), count, "Outlining"))
-        chances = (view.chances(frame, other, z) + view.chances(frame, other, z, mirrored=True)) / 2
+        chances = (crop.chances(frame, other, z) + crop.chances(frame, other, z, mirrored=True)) / 2
         # Each slice is sought where the last one lay, since the heart's axis may be slanted.
         between = [left[k] for k in range(start, z, 1 if z > start else -1) if left[k].is_present]
-        near = between[-1].centre if between else view.from_stack(location.centre)
+        near = between[-1].centre if between else crop.from_stack(location.centre)
         left[z] = left_section(chances, near)
         walls = np.any([each.outer > 0.5 for each in (*between, left[z])], axis=0)
         right[z] = right_section(chances, ndimage.maximum_filter(walls, 2 * _SEPTAL_GAP + 1))
@@ -137,12 +138,13 @@ def _heart_at(location: Location, frame: int, other: int, progress: ProgressCall
         label: [own[z] for z in range(count)]
         for label, own in ((LEFT_VENTRICLE, left), (RIGHT_VENTRICLE, right))
     }
-    return Heart(frame, view, sections, {label: _extent(own) for label, own in sections.items()})
+    return Heart(frame, crop, sections, {label: _extent(own) for label, own in sections.items()})
 
 
 def _extent(sections: list[Section]) -> range:
     """The likeliest run of slices: a chamber has no gaps, and nothing lies beyond its ends."""
     presence = np.clip([each.presence for each in sections], 0.05, 0.9)
     totals = np.concatenate([[0], np.log(presence / (1 - presence)).cumsum()])
+    # [start, stop] is the sum of the log odds of that run's slices.
     gains = np.triu(totals - totals[:, None])
     return range(*np.unravel_index(gains.argmax(), gains.shape))

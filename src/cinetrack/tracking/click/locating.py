@@ -11,11 +11,11 @@ from cinetrack.cine import Array
 from cinetrack.heart import LEFT_VENTRICLE, MYOCARDIUM, RIGHT_VENTRICLE
 from cinetrack.tracking.click.network import PIXEL_MM
 from cinetrack.tracking.click.sections import left_section
-from cinetrack.tracking.click.views import Stack, View
+from cinetrack.tracking.click.crops import Crop, ScaledCine
 
-#: Views, in the network's pixels: of both ventricles, and of the left one alone.
+#: Crops, in the network's pixels: of both ventricles, and of the left one alone.
 _BOTH, _LEFT_ALONE = (112, 112), (80, 80)
-#: The view of both is centred this far from the left ventricle toward the right, as in the fit.
+#: The crop of both is centred this far from the left ventricle toward the right, as in the fit.
 _TOWARD_RIGHT_MM = 15.0
 #: The outer radii of the walls that the network knows. Other hearts are scaled to the nearest.
 _KNOWN_RADII_MM = 26.0, 44.0
@@ -27,19 +27,19 @@ _NEARLY_FULL, _NEARLY_THEN = 0.9, 0.2
 
 
 class Location(NamedTuple):
-    """An upright `view` of the heart, its left ventricle's `centre`, and slices that show that."""
+    """An upright `crop` of the heart, its left ventricle's `centre`, and slices that show that."""
 
-    view: View
+    crop: Crop
     centre: Array
     slices: list[int]
 
 
-def locate(stack: Stack, slices: list[int], near: Array | None) -> Location | None:
+def locate(stack: ScaledCine, slices: list[int], near: Array | None) -> Location | None:
     """The clearest left ventricle on these `slices`, anywhere or `near` a point (y, x)."""
-    view = View.of_all(stack) if near is None else View(stack, near, (144, 144))
+    crop = Crop.of_all(stack) if near is None else Crop(stack, near, (144, 144))
     count = min(stack.cine.shape[0], _MOST_FRAMES)
-    other = view.most_unlike(0, range(0, count, math.ceil(count / 5)), slices[0])
-    chances = np.array([view.chances(0, other, z) for z in slices])
+    other = crop.most_unlike(0, range(0, count, math.ceil(count / 5)), slices[0])
+    chances = np.array([crop.chances(0, other, z) for z in slices])
     # A cavity counts only with a wall round it, and most where the slices agree.
     cavity, wall = (
         ndimage.gaussian_filter(chances[:, label, ::2, ::2].sum(axis=0), 6)
@@ -53,25 +53,25 @@ def locate(stack: Stack, slices: list[int], near: Array | None) -> Location | No
     clearest = sorted(found, key=lambda z: -found[z].clarity)
     centre = found[clearest[0]].centre
     radius = np.sqrt(max(each.outer.sum() for each in found.values()) / np.pi)
-    offsets = np.indices(view.shape) - centre[:, None, None]
+    offsets = np.indices(crop.shape) - centre[:, None, None]
     right = chances[:, RIGHT_VENTRICLE].sum(axis=0) * (np.hypot(*offsets) < 2.5 * radius)
     heading = float(np.arctan2(*(offsets * right).sum(axis=(1, 2))))
 
-    centre, radius_mm = view.to_stack(centre), radius * PIXEL_MM
+    centre, radius_mm = crop.to_stack(centre), radius * PIXEL_MM
     stack = stack.scaled(np.clip(radius_mm, *_KNOWN_RADII_MM) / radius_mm)
     shift = _TOWARD_RIGHT_MM * np.array([np.sin(heading), np.cos(heading)]) / stack.pixel_mm
-    return Location(View(stack, centre + shift, _BOTH, heading), centre, clearest)
+    return Location(Crop(stack, centre + shift, _BOTH, heading), centre, clearest)
 
 
 def fullest_and_emptiest(location: Location) -> tuple[int, int]:
     """End diastole, and a frame within one of end systole, by the size of the left cavity."""
-    view = replace(location.view, centre=location.centre, shape=_LEFT_ALONE)
-    count, slices = min(view.stack.cine.shape[0], _MOST_FRAMES), location.slices[:2]
+    crop = replace(location.crop, centre=location.centre, shape=_LEFT_ALONE)
+    count, slices = min(crop.stack.cine.shape[0], _MOST_FRAMES), location.slices[:2]
     sizes: dict[int, float] = {}
 
     def measure(*frames: int) -> None:
         for frame in set(frames) - sizes.keys():
-            sizes[frame] = sum(view.chances(frame, frame, z)[LEFT_VENTRICLE].sum() for z in slices)
+            sizes[frame] = sum(crop.chances(frame, frame, z)[LEFT_VENTRICLE].sum() for z in slices)
 
     if count == 1:
         return 0, 0

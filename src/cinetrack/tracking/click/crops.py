@@ -18,7 +18,7 @@ _BRIGHTEST = 99.8
 
 
 @dataclass(frozen=True, eq=False)
-class Stack:
+class ScaledCine:
     """A cine's planes, each read once. `polarity` is -1 to turn dark blood bright."""
 
     cine: Cine
@@ -56,20 +56,20 @@ class Stack:
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class Crop:
     """A box of `shape` round the point `centre`, which is (y, x) in the stack's pixels.
 
     Its rows run at the angle `heading` to the stack's, measured from +x toward +y.
     """
 
-    stack: Stack
+    stack: ScaledCine
     centre: Array
     shape: tuple[int, int]
     heading: float = 0.0
     _cuts: dict[tuple[int, int], Array] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
-    def of_all(cls, stack: Stack) -> Self:
+    def of_all(cls, stack: ScaledCine) -> Self:
         sides, unit = np.array(stack.cine.shape[2:]), 2**LEVELS
         rows, columns = unit * np.ceil(sides * stack.pixel_mm / PIXEL_MM / unit).astype(int)
         return cls(stack, (sides - 1) / 2, (rows, columns))
@@ -110,7 +110,7 @@ class View:
         return label_chances(*(self.cut(*place)[::way] for place in places))[:, ::way]
 
     def mask(self, level: Array) -> Array:
-        """The stack's pixels where the view's `level` is over a half."""
+        """The stack's pixels where the crop's `level` is over a half."""
         mask = np.zeros(self.stack.cine.shape[2:], bool)
         if not len(points := np.argwhere(level > 0.5)):
             return mask
