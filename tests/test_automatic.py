@@ -1,6 +1,7 @@
 """Automatic outlines never pass for drawn ones, wherever they go."""
 
 import csv
+import pickle
 
 import numpy as np
 import pytest
@@ -39,6 +40,18 @@ def test_a_corrected_plane_is_drawn(cine, labels):
     case = Case.automatic(cine).with_whole_frames().with_strokes(np.asarray(painted)).track(cine)
     assert case.anchors.automatic == [(0, 0), (0, 2)]
     assert case.doubt[0, 1] == 0
+
+
+def test_they_stay_automatic_when_pickled_completed_or_cut_down_to_fewer_labels(labels):
+    left = labels.copy()
+    left[left == 1] = 0
+    for anchors in (
+        Anchors.from_labels(pickle.loads(pickle.dumps(labels))),
+        Anchors.whole_frames(labels),
+        Anchors.from_labels(left),
+        Anchors.from_labels(labels).without(0, 1, [1]),
+    ):
+        assert anchors.automatic == FOUND
 
 
 def test_what_is_computed_from_the_labels_is_plain(labels):

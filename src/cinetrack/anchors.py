@@ -84,7 +84,8 @@ class Anchors:
         for frame, z in product(drawn.frames, range(drawn.shape[1])):
             whole = (label for label, size in sizes.items() if not _is_dab(size.sum(axis=1), frame))
             if known := drawn.known(frame, z).union(whole):
-                planes[frame, z] = AnchorPlane(drawn.pixels(frame, z), known)
+                automatic = drawn.automatic_doubt(frame, z)
+                planes[frame, z] = AnchorPlane(drawn.pixels(frame, z), known, automatic)
         return cls(drawn.shape, planes)
 
     @property
@@ -181,11 +182,12 @@ class Anchors:
         return self._with_plane(frame, z, merged, self.known(frame, z).union(numbers))
 
     def with_automatic(self, found: Mapping[Place, AnchorPlane]) -> Self:
-        """Mark as automatic the planes that are still just as they were `found`."""
+        """Mark as automatic the planes that are still as they were `found`, less any whole labels."""
         planes = dict(self.planes)
         for place in planes.keys() & found.keys():
             own, other = planes[place], found[place]
-            if other.automatic and np.array_equal(own.pixels, other.pixels):
+            kept = np.where(np.isin(other.pixels, list(own.known)), other.pixels, 0)
+            if other.automatic and np.array_equal(own.pixels, kept):
                 doubts = {n: doubt for n, doubt in other.automatic.items() if n in own.known}
                 planes[place] = replace(own, automatic=doubts)
         return type(self)(self.shape, planes)
@@ -198,9 +200,10 @@ class Anchors:
         """Forget `labels` on this plane, or all that is known there."""
         known = self.known(frame, z)
         numbers = list(known if labels is None else labels)
-        return self._with_plane(
+        rest = self._with_plane(
             frame, z, self._others(frame, z, numbers), known.difference(numbers)
         )
+        return rest.with_automatic({(frame, z): self.planes[frame, z]} if known else {})
 
     def _others(self, frame: int, z: int, numbers: list[int]) -> Array:
         pixels = self.pixels(frame, z)
@@ -235,6 +238,13 @@ class AutomaticLabels(np.ndarray[Any, Any]):
 
     def __array_finalize__(self, source: Any) -> None:
         self.found = getattr(source, "found", {})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """An array's own pickle would drop `found` on the way to another process."""
+        return np.ndarray.view, (np.asarray(self), type(self)), self.found
+
+    def __setstate__(self, found: Any) -> None:
+        self.found = found
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         """What is computed from the labels is a plain array or number."""
