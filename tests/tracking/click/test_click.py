@@ -143,6 +143,7 @@ def test_one_slice_with_missing_pixels():
         (np.random.default_rng(0).random((3, 99, 99)), (1, 50, 50), "ventricle was found"),
         (np.ones((3, 60, 60)), (3, 30, 30), "inside the image"),
         (np.ones((3, 60, 60)), (30, 30), "inside the image"),
+        (np.ones((3, 60, 60)), "middle", "not three numbers"),
         (np.ones((3, 60, 60, 3)), (1, 30, 30), "one grey frame"),
     ],
 )

@@ -64,6 +64,20 @@ def test_a_named_frame_is_the_one_outlined(whole):
             outline_heart(whole.cine, frame)
 
 
+@pytest.mark.parametrize("noise", [0, 20])
+def test_a_named_frame_that_shows_nothing_is_refused(whole, noise):
+    data = whole.cine.data.copy()
+    data[3] = noise * np.random.default_rng(0).random(data[3].shape)
+    with pytest.raises(CinetrackError, match="cannot be made out on frame 3"):
+        outline_heart(Cine(data, whole.cine.spacing_mm), 3)
+
+
+def test_a_blank_frame_and_a_blank_slice_are_passed_over(whole):
+    data = np.roll(whole.cine.data, 1, axis=0)
+    data[0] = data[:, -1] = 0
+    assert_close(outline_heart(Cine(data, whole.cine.spacing_mm)), np.roll(whole.seed, 1, axis=0))
+
+
 def test_where_there_is_no_short_axis_it_says_so(whole, scalp):
     noise = np.random.default_rng(1).random((4, 3, 96, 96))
     blobs = ndimage.gaussian_filter(noise, (0, 0, 4, 4))

@@ -121,7 +121,10 @@ def outline_clicked(
 
     The click says that the ventricle is on its slice, which settles an unsure base or apex.
     """
-    place = np.asarray(point, float)
+    try:
+        place = np.asarray(point, float)
+    except (TypeError, ValueError):
+        raise CinetrackError(f"The point {point!r} is not three numbers, (z, y, x).") from None
     if place.shape != (3,) or not np.all((place >= -0.5) & (place + 0.5 < cine.shape[1:])):
         raise CinetrackError(
             f"The point {place.round(1).tolist()} is not a (z, y, x) inside the image, whose shape "

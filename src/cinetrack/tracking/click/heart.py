@@ -8,6 +8,7 @@ from scipy import ndimage
 
 from cinetrack.anchors import AnchorPlane, Anchors
 from cinetrack.cine import Array, Cine
+from cinetrack.errors import CinetrackError
 from cinetrack.heart import LEFT_VENTRICLE, MYOCARDIUM, RIGHT_VENTRICLE
 from cinetrack.labels import labels_in
 from cinetrack.progress import Progress, ProgressCallback
@@ -17,11 +18,14 @@ from cinetrack.tracking.click.crops import Crop, ScaledCine
 
 #: The scales at which the heart is sought: an adult's, a child's, and that of a narrow field.
 _ZOOMS = 1.0, 1.7, 0.65
-#: The least likeness of a heart. Full hearts of ACDC, York and Sunnybrook have over 0.75, and the
-#: benchmark's other images up to 0.61.
+#: The least likeness of a heart. Full hearts of ACDC, York and Sunnybrook have 0.74 or more, but
+#: for one lone basal slice with 0.59. The benchmark's other images have up to 0.61.
 _CLEAR = 0.68
 #: Less will do for a click, which may be given end systole alone, if this many slices show a ring.
 _CLEAR_IF_CLICKED, _SEVERAL = 0.5, 3
+#: The least on another frame of a heart that was found. At end systole 16 real hearts had 0.6 or
+#: more, and frames of noise had up to 0.23.
+_VISIBLE = 0.3
 #: A slanted short axis is up to 1.5 times as long as wide; a ventricle beyond this is a long one.
 _MOST_ELONGATED = 1.7
 #: The right ventricle comes within this many of the network's pixels of the left one's wall.
@@ -116,7 +120,13 @@ def find_heart(
     if frame is None or frame == heart.frame:
         return heart
     other = location.crop.most_unlike(int(frame), phases, location.slices[0])
-    return _heart_at(location, int(frame), other, progress)
+    heart = _heart_at(location, int(frame), other, progress)
+    if heart.likeness < _VISIBLE:
+        raise CinetrackError(
+            f"The heart was found on frame {phases[0]}, but cannot be made out on frame {frame}. "
+            "Choose another frame, or draw the outline."
+        )
+    return heart
 
 
 def _heart_at(location: Location, frame: int, other: int, progress: ProgressCallback) -> Heart:

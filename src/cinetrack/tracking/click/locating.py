@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from cinetrack.cine import Array
+from cinetrack.cine import Array, is_blank
 from cinetrack.heart import LEFT_VENTRICLE, MYOCARDIUM, RIGHT_VENTRICLE
 from cinetrack.tracking.click.network import PIXEL_MM
 from cinetrack.tracking.click.sections import left_section
@@ -38,8 +38,9 @@ def locate(stack: ScaledCine, slices: list[int], near: Array | None) -> Location
     """The clearest left ventricle on these `slices`, anywhere or `near` a point (y, x)."""
     crop = Crop.of_all(stack) if near is None else Crop(stack, near, (144, 144))
     count = min(stack.cine.shape[0], _MOST_FRAMES)
-    other = crop.most_unlike(0, range(0, count, math.ceil(count / 5)), slices[0])
-    chances = np.array([crop.chances(0, other, z) for z in slices])
+    first = next((t for t in range(count) if not is_blank(stack.plane(t, slices[0]))), 0)
+    other = crop.most_unlike(first, range(first, count, math.ceil(count / 5)), slices[0])
+    chances = np.array([crop.chances(first, other, z) for z in slices])
     # A cavity counts only with a wall round it, and most where the slices agree.
     cavity, wall = (
         ndimage.gaussian_filter(chances[:, label, ::2, ::2].sum(axis=0), 6)

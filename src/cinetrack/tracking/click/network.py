@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from cinetrack.cine import Array
+from cinetrack.cine import Array, is_blank
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
 #: The size of the network's pixels, and how far away the slices that it sees beside one lie.
@@ -22,11 +22,17 @@ def label_chances(plane: Array, other_phase: Array, before: Array, after: Array)
     """(4, y, x): background, right ventricle, wall and left cavity, as their labels are numbered.
 
     `other_phase` is the same slice at the other end of the beat, and `before` and `after` are its
-    neighbours in the stack. The `plane` itself stands in for any that there is not.
+    neighbours in the stack. The `plane` itself stands in for any that there is not, or is blank.
     """
-    spread = plane.std() or 1
+    # The fit had no blank planes, and the network sees hearts in them.
+    if is_blank(plane):
+        return np.stack([np.full_like(plane, label == 0) for label in range(4)])
+    other_phase, before, after = (
+        plane if is_blank(each) else each for each in (other_phase, before, after)
+    )
+    spread = plane.std()
     channels = [(plane - plane.mean()) / spread, (other_phase - plane) / spread]
-    channels += [(each - each.mean()) / (each.std() or 1) for each in (before, after)]
+    channels += [(each - each.mean()) / each.std() for each in (before, after)]
     levels = [_convolved(np.stack(channels, axis=-1, dtype=np.float32), "first")]
     for level in range(1, LEVELS + 1):
         features = _convolved(levels[-1], f"down{level}", stride=2)
