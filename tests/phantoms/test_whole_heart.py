@@ -53,6 +53,14 @@ def test_the_hinges_lie_between_ventricle_and_atrium_and_descend_by_the_mapse():
         assert (labels[row - 1, column], labels[row + 1, column]) == (LEFT_VENTRICLE, LEFT_ATRIUM)
 
 
+@pytest.mark.parametrize(
+    ("name", "value"), [("frames", 0), ("size", 10**5), ("slice_mm", -8), ("mapse_mm", 90)]
+)
+def test_what_would_be_no_heart_is_refused(name, value):
+    with pytest.raises(CinetrackError, match=f"{name} is {value}"):
+        whole_heart(**{name: value})
+
+
 def test_an_unknown_view_is_refused():
     with pytest.raises(CinetrackError, match="no view 'five'"):
-        whole_heart(views=["five"])
+        whole_heart(views="five")

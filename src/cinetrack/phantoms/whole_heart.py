@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from pydantic import BaseModel, Field
 from scipy import ndimage
 
 from cinetrack.cine import Array, Cine
@@ -12,6 +13,7 @@ from cinetrack.heart import LABEL_NAMES, LEFT_ATRIUM, LEFT_VENTRICLE, RIGHT_ATRI
 from cinetrack.phantoms.anatomy import APEX_MM, Moment
 from cinetrack.phantoms.heart import END_SYSTOLE_PHASE, HEARTBEAT_MS, contraction_at
 from cinetrack.phantoms.scanning import Sheets, chest, label_heart, paint_heart
+from cinetrack.validation import validated
 
 #: Each long axis by its angle round the ventricle, in degrees.
 VIEWS = {"two-chamber": 60.0, "three-chamber": 120.0, "four-chamber": 0.0}
@@ -21,6 +23,8 @@ FIELD_OF_VIEW_MM = 256.0
 _SHEETS = 3
 #: The stack reaches from the atria to past the apex.
 _FIRST_LEVEL_MM, _LAST_LEVEL_MM = -8.0, 104.0
+#: One slab that holds every chamber: its first level and its thickness.
+_WHOLE_SLAB_MM = np.array([-60.0]), 160.0
 #: The box that the heart stays in: x and y.
 _HEART_BOX_MM = (-80, 42), (-46, 78)
 
@@ -83,6 +87,20 @@ class WholeHeart:
     long_axes: dict[str, LongAxisPhantom] = field(repr=False)
 
 
+class _Limits(BaseModel, allow_inf_nan=False):
+    """Beyond these the shapes are no heart, or leave the stack, and the answers would be wrong."""
+
+    size: int = Field(ge=16, le=1024)
+    frames: int = Field(ge=1, le=200)
+    long_axis_frames: int | None = Field(ge=1, le=200)
+    slice_mm: float = Field(ge=1, le=20)
+    shift_mm: float = Field(ge=-8, le=8)
+    mapse_mm: float = Field(ge=0, le=30)
+    tapse_mm: float = Field(ge=0, le=35)
+    squeeze: float = Field(ge=0, le=0.6)
+    noise: float = Field(ge=0, le=1)
+
+
 def whole_heart(
     *,
     size: int = 160,
@@ -120,6 +138,8 @@ def whole_heart(
     random_seed
         Chooses the texture and the noise.
     """
+    validated(_Limits, locals())
+    views = [views] if isinstance(views, str) else views
     if unknown := set(views) - set(VIEWS):
         raise CinetrackError(f"There is no view {min(unknown)!r}. Choose from {', '.join(VIEWS)}.")
     scanner = _Scanner(size, slice_mm, noise, np.random.default_rng(random_seed))
@@ -136,7 +156,7 @@ def whole_heart(
     seed[0] = truth[0]
 
     labels = (*LABEL_NAMES, LEFT_ATRIUM, RIGHT_ATRIUM)
-    volumes = {label: _volumes_ml(moments, label, np.array([-60]), 160)[:, 0] for label in labels}
+    volumes = {label: _volumes_ml(moments, label, *_WHOLE_SLAB_MM)[:, 0] for label in labels}
     valves = {label: np.array([[m.valve_level(label)] for m in moments]) for label in LABEL_NAMES}
     end_systole = int(volumes[LEFT_VENTRICLE].argmin())
     return WholeHeart(
@@ -157,8 +177,7 @@ def whole_heart(
         mapse_mm=moments[end_systole].mitral_level,
         tapse_mm=moments[end_systole].tricuspid_level,
         long_axes={
-            name: _long_axis(scanner, beat(long_axis_frames or frames), np.radians(VIEWS[name]))
-            for name in views
+            name: _long_axis(scanner, beat(long_axis_frames or frames), name) for name in views
         },
     )
 
@@ -228,8 +247,9 @@ class _Scanner:
         return box, Sheets(x[:, :1], y[:, :1], level[:1, :, :1], self.pixel_mm, self.pixel_mm)
 
 
-def _long_axis(scanner: _Scanner, moments: list[Moment], angle: float) -> LongAxisPhantom:
-    """The view through the axis at this angle, with the apex at the top."""
+def _long_axis(scanner: _Scanner, moments: list[Moment], name: str) -> LongAxisPhantom:
+    """The view of this name, with the apex at the top."""
+    angle = np.radians(VIEWS[name])
     across = np.array([np.cos(angle), np.sin(angle), 0])
     directions = np.column_stack([across, [0, 0, -1], np.cross(across, [0, 0, -1])])
     centre = (*(-14 * np.cos(angle) * across[:2]), 24)
@@ -252,7 +272,7 @@ def _long_axis(scanner: _Scanner, moments: list[Moment], angle: float) -> LongAx
         truth=truth,
         hinges=np.array(hinges),
         apex=np.tile(pixel(0, APEX_MM), (len(moments), 1)),
-        tricuspid=None if angle else np.array(tricuspid),
+        tricuspid=np.array(tricuspid) if name == "four-chamber" else None,
         strain_percent=100 * (np.array(lengths) / lengths[0] - 1),
     )
 
