@@ -99,6 +99,12 @@ def test_given_shares_replace_the_estimate_and_outlast_a_correction(heart, left)
         track(cine, heart.seed, shares={3: 2 * shares})
 
 
+def test_given_shares_do_not_turn_the_estimate_back_on_for_other_chambers(heart, left):
+    cine, shares = left[0], {3: np.ones(left[0].shape[:2])}
+    result = track(cine, heart.seed, params={"end_at_base": False}, shares=shares)
+    assert (result.labels[:, 0] == 1).any(axis=(1, 2)).all()
+
+
 def test_a_chamber_drawn_in_systole_is_found_in_the_slice_that_it_enters(make, heart):
     seed = make.only(heart.truth, heart.end_systole)
     seed[:, 0][seed[:, 0] == 1] = 0

@@ -32,7 +32,7 @@ def settle_base(
     `given` has the shares (t, z) of the labels whose base is known from elsewhere.
     """
     at_base: dict[int, dict[int, AtBase]] = {}
-    for down in (1, -1):
+    for down in (1, -1) if setup.params.end_at_base else ():
         stack = Stack(cine, slices, labels, down)
         if not stack.has_a_moving_base:
             continue
