@@ -221,6 +221,8 @@ class Case(TrackResult):
         if not isinstance(result, type(self)):
             raise other_images("The case")
         result = result._ended_at_valves(cine)
+        if self.landmarks and np.array_equal(result.labels, self.labels):
+            result = replace(result, review=self.review)
         # A run follows whatever it is given, so only the seed can show that it is another's.
         unsure = self.images_digest is None or MISFIT in self.notes
         if unsure and is_misfit(self.anchors.labels, cine):

@@ -47,6 +47,10 @@ def test_a_hinge_moved_on_the_drawn_frame_moves_its_outline(four, views):
     assert set(np.unique(after.labels[0])) == {0, 3, 4, 5}
 
 
+def test_a_review_outlasts_a_run_that_changes_nothing(four, views):
+    assert views[0].reviewed("accepted", "fine").track(four.cine).review.remark == "fine"
+
+
 def test_a_painted_outline_stays_as_painted(four, views):
     painted = views[0].labels.copy()
     painted[7] = np.where(four.truth[7] >= 3, four.truth[7], 0)
