@@ -182,7 +182,7 @@ class Anchors:
         return self._with_plane(frame, z, merged, self.known(frame, z).union(numbers))
 
     def with_automatic(self, found: Mapping[Place, AnchorPlane]) -> Self:
-        """Mark as automatic the planes that are still as they were `found`, less any whole labels."""
+        """Mark as automatic the planes whose remaining labels are just as they were `found`."""
         planes = dict(self.planes)
         for place in planes.keys() & found.keys():
             own, other = planes[place], found[place]

@@ -12,9 +12,9 @@ from cinetrack.errors import CinetrackError
 from cinetrack.heart import LEFT_VENTRICLE, MYOCARDIUM, RIGHT_VENTRICLE
 from cinetrack.labels import labels_in
 from cinetrack.progress import Progress, ProgressCallback
+from cinetrack.tracking.click.crops import Crop, ScaledCine
 from cinetrack.tracking.click.locating import Location, fullest_and_emptiest, locate
 from cinetrack.tracking.click.sections import Section, left_section, right_section
-from cinetrack.tracking.click.crops import Crop, ScaledCine
 
 #: The scales at which the heart is sought: an adult's, a child's, and that of a narrow field.
 _ZOOMS = 1.0, 1.7, 0.65

@@ -9,9 +9,9 @@ from scipy import ndimage
 
 from cinetrack.cine import Array, is_blank
 from cinetrack.heart import LEFT_VENTRICLE, MYOCARDIUM, RIGHT_VENTRICLE
+from cinetrack.tracking.click.crops import Crop, ScaledCine
 from cinetrack.tracking.click.network import PIXEL_MM
 from cinetrack.tracking.click.sections import left_section
-from cinetrack.tracking.click.crops import Crop, ScaledCine
 
 #: Crops, in the network's pixels: of both ventricles, and of the left one alone.
 _BOTH, _LEFT_ALONE = (112, 112), (80, 80)
