@@ -17,17 +17,25 @@ LABELS = LEFT_VENTRICLE, MYOCARDIUM, RIGHT_VENTRICLE
 HEADER = ["left cavity", "wall", "right cavity", "volume error, %"]
 #: Nobody aims at a sliver, or within two pixels of a cavity's edge.
 SMALLEST_AREA_PX, MARGIN_PX = 60, 2
+#: The trial fit had this stack (patient089), which other benchmarks hold out.
+ALSO_IN_THE_TRIAL = (22,)
 
 
 def stacks_of(data_dir):
     """`cases.whole_stacks`, with the eight ACDC patients that the network's trial fit left out."""
     pairs, sunnybrook = cases.whole_stacks(data_dir)
-    return [
-        replace(case, held_out=case.held_out and i < 22) for i, case in enumerate(pairs)
-    ], sunnybrook
+    pairs = [
+        replace(case, held_out=case.held_out and index not in ALSO_IN_THE_TRIAL)
+        for index, case in enumerate(pairs)
+    ]
+    return pairs, sunnybrook
 
 
 def run(data_dir):
+    print(
+        "The shipped weights were fitted on every ACDC patient. Those set aside are held out only\n"
+        "after a fit without --everyone.\n"
+    )
     pairs, sunnybrook = stacks_of(data_dir)
     sets = {
         "acdc-whole": pairs,

@@ -37,6 +37,9 @@ def do_the_main_job(programs, folder):
         "demo --out .",
         "track cine.nii.gz seed.nii.gz -o again.nii.gz",
         "measure again.nii.gz",
+        # These two need the package's fitted files.
+        "track cine.nii.gz -o automatic.nii.gz",
+        "ridges cine.nii.gz --at 2 --ravines -o walls.nii.gz",
     ):
         run(programs / "cinetrack", *arguments.split(), folder=folder)
     # npe2 reports a fault in words, and exits with 0 all the same.

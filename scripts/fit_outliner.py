@@ -141,7 +141,6 @@ def whole_phantoms():
 
 def sources(data_dir, everyone):
     """Groups of examples, and each group's share of the patches."""
-
     pairs, sunnybrook = stacks_of(data_dir)
     acdc = [examples_of(case) for case in pairs if everyone or not case.held_out]
     york = [
