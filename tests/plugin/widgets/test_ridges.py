@@ -3,7 +3,7 @@ import pytest
 from napari.components import ViewerModel
 from napari.layers import Layer
 
-from cinetrack import CinetrackError, io
+from cinetrack import Cine, CinetrackError, io, track_ridges
 from cinetrack.plugin.contributions.reader import read_layers
 from cinetrack.plugin.contributions.samples import head_layers
 from cinetrack.plugin.contributions.writer import write_labels
@@ -119,3 +119,50 @@ def test_a_saved_run_reopens_with_its_corrections(viewer, rings, tmp_path, monke
     corrections = RidgesWidget(later).corrections
     assert corrections.result.corrected == [7]
     assert corrections.track(forget=[7]).wait().labels.any(axis=(1, 2, 3)).all()
+
+
+def test_track_again_takes_a_setting_back_to_its_default(viewer):
+    widget = RidgesWidget(viewer)
+    widget.run(params={"max_iterations": 0}).wait()
+    widget.params.reset()
+    widget.corrections.track_again()
+    assert widget.runner.job.wait().params.max_iterations == 30
+
+
+def test_a_stroke_on_an_earlier_run_is_tracked_too(viewer, qtbot):
+    widget = RidgesWidget(viewer)
+    widget.run().wait()
+    earlier = viewer.layers[-1]
+    earlier.data[7] = 0
+    widget.corrections.track().wait()
+    widget.run().wait()
+    assert widget.corrections.layer is not earlier
+    earlier.brush_size = 400
+    earlier.paint((2, 64, 64), 0)
+    qtbot.waitUntil(lambda: widget.corrections.result.corrected == [2, 7])
+    widget.runner.job.wait()
+    assert not earlier.data[2:].any()
+
+
+def test_an_opened_run_waits_for_its_own_images_and_shows_its_settings(
+    qapp, rings, tmp_path, monkeypatch
+):
+    cine, viewer = Cine(-rings.stack), ViewerModel()
+    io.write(tmp_path / "own.nii.gz", cine)
+    io.write(tmp_path / "other.nii.gz", Cine(rings.stack))
+    run = track_ridges(cine, params={"polarity": "ravine"})
+    io.write(tmp_path / "run.nii.gz", run, like=cine)
+    monkeypatch.setattr("cinetrack.plugin.workspace.layers.open_viewer", lambda: viewer)
+    widget = RidgesWidget(viewer)
+
+    def add(name):
+        return viewer.add_layer(Layer.create(*read_layers(str(tmp_path / f"{name}.nii.gz"))[0]))
+
+    add("other")
+    with pytest.warns(UserWarning, match="images that are not open"):
+        layer = add("run")
+    assert widget.corrections.layer is None
+    widget.set(image=add("own"))
+    assert widget.corrections.layer is layer
+    assert widget.params.value == {"polarity": "ravine"}
+    assert np.allclose(layer.get_color(1), (1, 176 / 255, 0, 1))

@@ -130,6 +130,8 @@ def _ridges_layer(path: Path, cines: list[Cine], name: str) -> LayerData | None:
         except CinetrackError as error:
             refusal = error
             continue
+        if cine is None and cines:
+            warn(f"{name} was made on images that are not open.")
         geometry = (cine or io.read(path)).geometry
         return layers.ridges_layer(run.on_cine(geometry.shape), geometry, name)
     warn(f"{refusal} The labels are opened alone.")

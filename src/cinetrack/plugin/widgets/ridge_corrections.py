@@ -1,14 +1,15 @@
 """The part of the Ridges widget that checks and corrects a layer of ridges."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from cinetrack import Anchors, CinetrackError, RidgeResult, correct_ridges
+from cinetrack import Anchors, CinetrackError, RidgeParams, RidgeResult, correct_ridges
 from cinetrack.cine import Array
 from cinetrack.plugin.qt.controls import Column, Paragraph, row
+from cinetrack.plugin.qt.form import ParamsForm
 from cinetrack.plugin.qt.frame_map import FrameMap
 from cinetrack.plugin.runner import Job, Runner, Work
 from cinetrack.plugin.workspace.axes import axes_of, go_to, index_at
@@ -21,21 +22,21 @@ from cinetrack.progress import ProgressCallback
 class RidgeCorrections(Column):
     """The map of drawings and doubt. A stroke on the layer makes a correction, tracked at once.
 
-    `params` gives the settings that "Track again" lays over the run's own.
+    `form` shows the settings of a run that is opened, and "Track again" uses what it then holds.
     """
 
-    def __init__(self, workspace: Workspace, runner: Runner, params: Callable[[], Any]) -> None:
-        self._workspace, self._runner = workspace, runner
+    def __init__(self, workspace: Workspace, runner: Runner, form: ParamsForm) -> None:
+        self._workspace, self._runner, self._form = workspace, runner, form
         self.layer: Any = None
+        #: By `_pair`: whether a layer of ridges was followed on an image.
+        self._fits: dict[Hashable, bool] = {}
+        #: The id of the layer that was last made, opened or painted on.
+        self._latest: Hashable = None
         self._visited: set[int] = set()
         self.frame_map = FrameMap(lambda frame, _: self._go_to(frame))
         self.here = Paragraph()
         self.forget_button = runner.button("Uncorrect", self.forget, "Take back this correction")
         again = "Keep the drawing and the corrections, and use the settings as they are now"
-
-        def track_again() -> None:
-            self.track(params=params())
-
         super().__init__(
             Paragraph("Check and correct", bold=True),
             Paragraph("Yellow is doubtful, dots are yours. Paint or erase; the others follow."),
@@ -43,7 +44,7 @@ class RidgeCorrections(Column):
             row(
                 runner.button("Doubtful", self.go_to_doubtful, "Go to the next most doubtful"),
                 self.forget_button,
-                runner.button("Track again", track_again, again),
+                runner.button("Track again", self.track_again, again),
             ),
             self.here,
         )
@@ -55,12 +56,18 @@ class RidgeCorrections(Column):
             raise CinetrackError("Track ridges first.")
         return result
 
+    def expect(self, layer: Any, image: Any) -> None:
+        """Put first a new `layer` of ridges that is known to be of `image`."""
+        self._fits[_pair(layer, image)], self._latest = True, layer.unique_id
+        layer.brush_size = 3
+
     def follow(self) -> None:
-        """Take up the top layer of ridges on the chosen image, or hide if there is none."""
+        """Take up the latest layer of ridges of the chosen image, or hide if there is none."""
         workspace, image = self._workspace, self._workspace.image
-        layers = [layer for layer in workspace.viewer.layers if tag_of(layer).ridges]
-        own = [it for it in layers if image is not None and workspace.pairing.is_at_home(it, image)]
-        self.layer = max(reversed(own), key=lambda layer: layer.visible, default=None)
+        own = [layer for layer in workspace.viewer.layers if self._is_own(layer)]
+        self.layer = max(
+            reversed(own), key=lambda it: (it.visible, it.unique_id == self._latest), default=None
+        )
         with suppress(CinetrackError):
             # The editor announces strokes, and keeps their undo and their backup.
             if self.layer is not None and workspace.editor(self.layer, image) is None:
@@ -88,7 +95,9 @@ class RidgeCorrections(Column):
             if self.take_strokes():
                 self.track()
 
-        if event.edited and event.layer is self.layer:
+        if event.edited and self._is_own(event.layer):
+            self._latest = event.layer.unique_id
+            self.follow()
             self._runner.attempt(track_strokes)
 
     def take_strokes(self) -> bool:
@@ -123,6 +132,10 @@ class RidgeCorrections(Column):
 
         return self._runner.start(prepare)
 
+    def track_again(self) -> None:
+        # A field that was put back to its default must replace the run's value too.
+        self.track(params=dict(RidgeParams(**self._form.value)))
+
     def forget(self) -> None:
         """Leave the frame in view to the tracker again."""
         self.track(forget=[self._in_view()])
@@ -136,6 +149,20 @@ class RidgeCorrections(Column):
         self._visited.add(frame)
         self._go_to(frame)
         return f"The doubt here is {doubt[frame]:.2f} of 1."
+
+    def _is_own(self, layer: Any) -> bool:
+        """Whether `layer` holds ridges of the chosen image. An opened run is checked once."""
+        image, run = self._workspace.image, tag_of(layer).ridges
+        if image is None or run is None:
+            return False
+        if (pair := _pair(layer, image)) not in self._fits:
+            self._fits[pair] = False
+            with suppress(CinetrackError):
+                run.frames_in(cine_from_layer(image))
+                self.expect(layer, image)
+                self._workspace.pairing.move_home(layer, image)
+                self._form.value = run.request.params.model_dump(exclude_defaults=True)
+        return self._fits[pair]
 
     def _show(self, result: RidgeResult, frames: Any) -> None:
         pixels, layer, case = self._pixels(), self.layer, tag_of(self.layer).case
@@ -164,3 +191,8 @@ class RidgeCorrections(Column):
         image, place = self._workspace.image, self.result.request.place
         index: dict[str, Any] = {"TZ"[len(place) - 1]: place[-1], "TZYX"[self._cine_axis()]: frame}
         go_to(self._workspace.viewer, image, axes_of(image), **index)
+
+
+def _pair(layer: Any, image: Any) -> Hashable:
+    """Under other axes, an image layer shows other images."""
+    return layer.unique_id, image.unique_id, tag_of(image).axes

@@ -4,7 +4,6 @@ from os import PathLike
 from typing import Any, get_args
 
 from napari.layers import Image, Labels
-from napari.utils.colormaps import DirectLabelColormap
 
 from cinetrack import CinetrackError, RidgeParams, RidgeResult, io
 from cinetrack.axes import Axes
@@ -18,7 +17,12 @@ from cinetrack.plugin.widgets.ridge_corrections import RidgeCorrections
 from cinetrack.plugin.widgets.showcase import Showcase
 from cinetrack.plugin.workspace.axes import plane_in_view
 from cinetrack.plugin.workspace.grids import labels_on
-from cinetrack.plugin.workspace.layers import cine_from_layer, labels_layer_like, placed_like
+from cinetrack.plugin.workspace.layers import (
+    cine_from_layer,
+    labels_layer_like,
+    placed_like,
+    ridge_colours,
+)
 from cinetrack.plugin.workspace.pairing import named_like_truth
 from cinetrack.plugin.workspace.tags import retag, tag_of
 from cinetrack.progress import ProgressCallback
@@ -30,8 +34,6 @@ _OUTPUTS = {
     "identities": "labels by curve",
     "probability": "probabilities",
 }
-# Horizontal and vertical are two shades of one colour, so that a ridge reads as one line.
-_COLOURS = {"multiframe": ("#ffb000", "#ffe066"), "single-frame": ("#1e9bff", "#8fd3ff")}
 _LABEL_FILES = "NIfTI (*.nii.gz);;NRRD (*.nrrd);;TIFF (*.tif)"
 
 Results = dict[RidgeMethod, RidgeResult]
@@ -68,7 +70,7 @@ class RidgesWidget(Panel):
         self._last: RidgeResult | None = None
         self._is_correctable = False
         self._showcase = Showcase(self.workspace)
-        self.corrections = RidgeCorrections(self.workspace, self.runner, lambda: self.params.value)
+        self.corrections = RidgeCorrections(self.workspace, self.runner, self.params)
         self.listen(self.workspace.case_changed, self.corrections.on_case_changed)
         self.listen(self.viewer.dims.events.point, self.corrections.show_place)
         polarity, follow = (self.params.fields[name] for name in ("polarity", "follow"))
@@ -128,6 +130,7 @@ class RidgesWidget(Panel):
             if len(layers) == 1:
                 if self._is_correctable:
                     retag(layers[0], ridges=placed[0])
+                    self.corrections.expect(layers[0], image)
                 self.workspace.pairing.move_home(layers[0], image)
                 self._showcase.add(layers[0])
             else:
@@ -192,9 +195,5 @@ def _layer(image: Any, axes: Axes, result: RidgeResult, output: str) -> Any:
         return Image(
             axes.from_cine(array), name=name, rgb=False, **look, **placed_like(image, axes)
         )
-    level, upright = _COLOURS[method]
-    colours = DirectLabelColormap(color_dict={0: "transparent", 1: level, None: upright})
-    look = {"colormap": colours if output == "labels" else None, "opacity": 1}
-    layer = labels_layer_like(image, array, name, axes, **look)
-    layer.brush_size = 3
-    return layer
+    look = {"colormap": ridge_colours(result) if output == "labels" else None, "opacity": 1}
+    return labels_layer_like(image, array, name, axes, **look)

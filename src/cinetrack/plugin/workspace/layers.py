@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 from napari.layers import Labels
+from napari.utils.colormaps import DirectLabelColormap
 
 from cinetrack import Case, Cine, Geometry, RidgeResult
 from cinetrack.axes import Axes, sliceable
@@ -23,6 +24,9 @@ LayerData = tuple[Any, dict[str, Any], str]
 
 #: The geometry of every cine that is still some layer's, for a writer that has no viewer to ask.
 OPEN_CINES: weakref.WeakSet[Geometry] = weakref.WeakSet()
+
+# Horizontal and vertical are two shades of one colour, so that a ridge reads as one line.
+_RIDGE_COLOURS = {"multiframe": ("#ffb000", "#ffe066"), "single-frame": ("#1e9bff", "#8fd3ff")}
 
 
 def cine_layer(cine: Cine, name: str) -> LayerData:
@@ -48,7 +52,12 @@ def ridges_layer(run: RidgeResult, geometry: Geometry, name: str) -> LayerData:
     data, attributes, kind = labels_layer(
         run.labels.copy(), geometry, name, ridges=run, display=True
     )
-    return data, attributes | {"opacity": 1}, kind
+    return data, attributes | {"opacity": 1, "colormap": ridge_colours(run)}, kind
+
+
+def ridge_colours(run: RidgeResult) -> DirectLabelColormap:
+    level, upright = _RIDGE_COLOURS[run.method]
+    return DirectLabelColormap(color_dict={0: "transparent", 1: level, None: upright})
 
 
 def scale_of(geometry: Geometry) -> tuple[float, ...]:
