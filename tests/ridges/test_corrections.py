@@ -90,3 +90,14 @@ def test_a_record_that_is_damaged_or_stale_is_not_believed(rings, tmp_path):
     cinetrack.write(path, rings.seed, overwrite=True)
     with pytest.raises(CinetrackError, match="no run of ridges"):
         read_ridges(path)
+
+
+def test_a_loop_that_was_cut_open_closes_when_its_ends_meet(scalp, f_of):
+    """The scalp shrinks towards the vertex, where an arc of fixed length would lap itself."""
+    result = track_ridges(scalp.stack, scalp.seed, scalp.spacing_mm)
+    painted = result.labels.copy()
+    painted[5, :40] = 0
+    result = correct_ridges(result, scalp.stack, painted)
+    assert {curve.identity for curve in result.curves} == {1}
+    assert result.curves[-1].closed
+    assert f_of(result.labels[-6:], scalp.truth[-6:]) > 0.99

@@ -55,6 +55,10 @@ class _OnCrest:
         """`chain` on `frame`, and each point's response in standard deviations of the noise."""
         return carrying.onto_crests(carrying.predicted(chain.evenly_spaced()), frame, search)[:2]
 
+    def closed_up(self, frame: Filtered) -> "_OnCrest":
+        """This curve or, if its ends have met, the loop that it has become."""
+        return self
+
     def support(self, response: Array) -> Array:
         """From 0 to 1: how well each point stands out, against what is usual."""
         smooth = self.chain.smooth(response, _SHORT_SCALE)
@@ -96,6 +100,15 @@ class _OnProfile(_OnCrest):
         chain = chain.at(chain.smooth(self._drawn + move, 1.5, keep_slope=True))
         chain = chain.evenly_spaced(len(move)) if chain.closed[0] else self._slid(chain, frame)
         return chain, self.response(chain, frame)
+
+    def closed_up(self, frame: Filtered) -> _OnCrest:
+        line = self.chain.points
+        if self.chain.closed[0] or not _ends_meet(line):
+            return self
+        # The ends may have passed each other already.
+        line = line[: -round(min(_GAP_PX, len(line) / 4))]
+        loop = Chains(line, np.array([0, len(line)]), np.array([True]))
+        return _OnProfile(loop, self._offset, frame) if is_beside(self._offset) else _OnCrest(loop)
 
     def support(self, response: Array) -> Array:
         return np.asarray(np.clip(self.chain.smooth(response, _SHORT_SCALE) / self._usual, 0, 1))
@@ -162,6 +175,7 @@ class CurveFollower:
     def _carry(self, frame: Filtered) -> dict[_OnCrest, Array]:
         """Move the curves on. Returns the response along those that are seen."""
         seen = {}
+        self._curves = [curve.closed_up(self._before or frame) for curve in self._curves]
         for curve in self._curves:
             chain, response = curve.moved(curve.chain, frame, self.search)
             # The flow is easily misled, so it is asked only when the curve seems to be lost.
@@ -247,8 +261,12 @@ def _joined_up(chains: Chains) -> Iterator[Chains]:
                 _, index, step = min(ways)
                 line = np.concatenate([line, parts.pop(index)[::step]])
             line = line[::-1].copy()
-        is_closed = gap(line, line) < min(_GAP_PX, len(line) / 4)
-        yield Chains(line, np.array([0, len(line)]), np.array([is_closed]))
+        yield Chains(line, np.array([0, len(line)]), np.array([_ends_meet(line)]))
+
+
+def _ends_meet(line: Array) -> bool:
+    gap = np.linalg.norm(line[-1, POSITION] - line[0, POSITION])
+    return bool(gap < min(_GAP_PX, len(line) / 4))
 
 
 def is_ridge(response: Array) -> bool:
