@@ -160,3 +160,16 @@ def test_each_labels_doubt_is_saved_turned_with_the_slices_and_cleared_by_an_edi
     cinetrack.write(tmp_path / "b.nii", edited, like=cine)
     (tmp_path / "b.nii").replace(tmp_path / "a.nii")
     assert cinetrack.read_result(tmp_path / "a.nii").label_doubt[3][1].tolist() == [doubt[1, 0], 0]
+
+
+def test_automatic_outlines_stay_automatic_on_a_flipped_cine(tmp_path):
+    cine = beating_heart(size=64, frames=4, slices=3).cine
+    cine = replace(cine, affine=np.diag([*cine.spacing_mm[::-1], 1]))
+    case = cinetrack.Case.automatic(cine)
+    cinetrack.write(tmp_path / "found.nii.gz", case)
+    flip = np.diag([-1.0, 1, 1, 1])
+    flip[0, 3] = cine.shape[3] - 1
+    flipped = replace(cine, data=cine.data[..., ::-1], affine=cine.affine @ flip)
+    opened = cinetrack.read_case(tmp_path / "found.nii.gz", flipped)
+    assert np.array_equal(opened.labels, case.labels[..., ::-1])
+    assert opened.anchors.automatic == case.anchors.automatic != []

@@ -112,10 +112,15 @@ def _turned(case: Case, alignment: Alignment, like: Geometry) -> Case:
 
     no_doubt = np.zeros(like.shape[:2], np.float32)
     case = case.with_shares(lambda own: own[:, slices])
+    if case.tracked:
+        anchors = turned(case.anchors)
+    else:
+        found = turned(case.anchors).planes if alignment.axes[0] == 0 else {}
+        anchors = Anchors.from_labels(labels).with_automatic(found)
     return replace(
         case.with_doubt(lambda own: own[:, slices] if case.tracked else no_doubt),
         labels=labels,
-        anchors=turned(case.anchors) if case.tracked else Anchors.from_labels(labels),
+        anchors=anchors,
         run_anchors=case.run_anchors and turned(case.run_anchors),
         calibration=case.calibration.turned(alignment.axes),
         options=case.options.turned(alignment.axes, alignment.flipped, like.shape[1]),
