@@ -95,3 +95,17 @@ def test_the_copied_python_holds_plain_numbers(widget, heart):
     outline(widget, heart, "two-chamber")
     assert "array" not in widget.python()
     assert f"apex={heart.long_axes['two-chamber'].apex[0].tolist()}" in widget.python()
+
+
+def test_a_cut_stack_is_ready_for_painting_and_the_cut_can_be_taken_back(widget, heart, qtbot):
+    outline(widget, heart, "two-chamber")
+    for _ in "a new layer", "in place":
+        widget.set(image="two-chamber")
+        widget.viewer.layers.selection.active = widget.outlines.value
+        widget.study.cut().wait()
+        qtbot.wait(5)
+        layer = widget.viewer.layers.selection.active
+        assert layer.name == "short axis tracked"
+    widget.study.uncut().wait()
+    assert not tag_of(layer).case.given_shares
+    assert np.array_equal(layer.data, cinetrack.track(heart.cine, heart.seed).labels)

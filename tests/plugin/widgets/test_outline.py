@@ -137,3 +137,27 @@ def test_one_button_goes_from_a_cine_to_its_figures(window):
     expected = 100 * (1 - sizes.min() / sizes[0])
     assert found.figures["lv_ef_percent"].value == pytest.approx(expected, abs=4)
     assert found.automatic_frames == (0,)
+
+
+def test_the_button_keeps_what_was_typed_and_hides_the_outlines_that_it_ignores(window):
+    phantom = beating_heart(size=64, frames=8, slices=3)
+    image = window.add_image(phantom.cine.data, scale=(1, *phantom.cine.spacing_mm), name="heart")
+    widget = open_widget(window, "outline")
+    widget.run(ventricle="both").wait()
+    earlier = widget.outlines.value
+    typed = widget.case().with_choices({"weight_kg": 70, "lv_label": 1}, {"frame_interval_ms": 99})
+    widget.workspace.change(earlier, image, options=typed.options, calibration=typed.calibration)
+    widget.to_figures().wait()
+    case = widget.workspace.case(window.layers["heart automatic"], image)
+    assert (case.options.weight_kg, case.options.lv_label) == (70, None)
+    assert case.calibration == typed.calibration
+    assert not earlier.visible
+    widget.workspace.backups.mark_saved(earlier, typed)
+
+
+def test_an_automatic_outline_names_the_drawing_that_it_replaces(model, phantom):
+    widget = OutlineWidget(model)
+    widget.run(ventricle="both").wait()
+    model.layers["heart outlines"].data[0, 1, 5, 5] = 3
+    widget.run(ventricle="both").wait()
+    assert "replaces what was drawn on slice 1." in widget.runner.message.value

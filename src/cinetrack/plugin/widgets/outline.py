@@ -17,6 +17,7 @@ from cinetrack.plugin.runner import Job, Work
 from cinetrack.plugin.widgets.brush import Brush
 from cinetrack.plugin.widgets.clicks import ROLES, SIDES, Clicked, outline_at
 from cinetrack.plugin.widgets.compiling import CompilingNotice, once_compiled
+from cinetrack.plugin.widgets.mouse import until_released
 from cinetrack.plugin.widgets.opening import open_buttons
 from cinetrack.plugin.widgets.outlines_panel import OutlinesPanel
 from cinetrack.plugin.workspace.axes import axes_of, index_at
@@ -27,9 +28,6 @@ from cinetrack.plugin.workspace.pairing import named_like_truth
 from cinetrack.plugin.workspace.tags import tag_of
 from cinetrack.tracking.result import DOUBTFUL
 from cinetrack.wording import listed
-
-# A hand that clicks moves the mouse a little; more than this is a pan.
-_CLICK_SLOP_PX = 5
 
 
 class OutlineWidget(OutlinesPanel):
@@ -129,7 +127,7 @@ class OutlineWidget(OutlinesPanel):
 
         def prepare() -> Work:
             image, axes = self.source.chosen()
-            cine = cine_from_layer(image, axes)
+            cine, earlier = cine_from_layer(image, axes), self.outlines.value
 
             def run(**how: Any) -> Case:
                 return Case.automatic(cine, **how).track(cine, **how)
@@ -137,11 +135,18 @@ class OutlineWidget(OutlinesPanel):
             def show(case: Case) -> str:
                 if axes != axes_of(image):
                     raise CinetrackError("The axes were changed during the run. Try again.")
+                message = f"Found the heart on frame {case.anchors.frames[0]}, and tracked it."
+                if earlier in self.viewer.layers and (own := tag_of(earlier).case) is not None:
+                    # What was typed of the subject holds; which label is which does not.
+                    body = own.options.model_dump(include={"height_cm", "weight_kg"})
+                    case = case.with_choices(body, own.calibration)
+                    earlier.visible = False
+                    message += f" '{earlier.name}' was not used, and is kept, hidden."
                 layer = self.workspace.add(image, case, f"{image.name} automatic")
                 if self.workspace.image is image:
                     self.workspace.go_to(*case.anchors.automatic[len(case.anchors.planes) // 2])
                     open_widget(self.viewer, "measure").set(labels=layer)
-                return f"Found the heart on frame {case.anchors.frames[0]}, and tracked it."
+                return message
 
             return Work(once_compiled(run), show, [image])
 
@@ -198,12 +203,21 @@ class OutlineWidget(OutlinesPanel):
         found = clicked.labels.any(axis=(1, 2))
         had = np.isin(editor.pixels[frame], list(labels)).any(axis=(1, 2))
         changed = np.flatnonzero(found | had).tolist() if only is None else [only]
+        editor.catch_up()
+        before = editor.case.anchors
+        by_hand = [
+            z
+            for z in changed
+            if labels & before.known(frame, z) - {*before.automatic_doubt(frame, z)}
+        ]
         editor.draw({(frame, z): clicked.plane(z) for z in changed})
         slices = [z for z in changed if clicked.labels[z].any()]
         what = "both ventricles" if side == "both" else f"the {side} ventricle"
         message = f"Outlined {what} automatically on {listed('slice', slices)} of frame {frame}."
         if doubtful := [z for z in slices if max(clicked.doubts[z].values()) > DOUBTFUL]:
             message += f" Look at {listed('slice', doubtful)} first."
+        if by_hand:
+            message += f" It replaces what was drawn on {listed('slice', by_hand)}."
         message += " Ctrl+Z takes it back."
         if side == "both":
             self.workspace.go_to(frame, slices[len(slices) // 2])
@@ -229,15 +243,11 @@ class OutlineWidget(OutlinesPanel):
         active = viewer.layers.selection.active
         if active is not None and active.mode != "pan_zoom":
             self._arm(None)
-        if self._armed is None or event.button != 1:
+        if self._armed is None:
             return
-        pressed_at, position = np.array(event.pos), event.position
-        yield
-        while event.type == "mouse_move":
-            if np.abs(event.pos - pressed_at).max() > _CLICK_SLOP_PX:
-                return
-            yield
-        self.runner.attempt(lambda: self._clicked(position))
+        position = event.position
+        if (yield from until_released(event)):
+            self.runner.attempt(lambda: self._clicked(position))
 
     def _clicked(self, position: Any) -> None:
         if self.viewer.dims.ndisplay != 2:

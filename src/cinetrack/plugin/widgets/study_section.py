@@ -11,6 +11,7 @@ from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QFileDialog, QMessageBox
 
 from cinetrack import Case, CinetrackError, Study, StudyMeasurements, measure_study, write_study
+from cinetrack.axes import Axes
 from cinetrack.io.studies import INDEX, frames_of_reference, view_paths
 from cinetrack.long_axis.landmarks import VIEW_NAMES
 from cinetrack.plugin.qt.controls import Column, Paragraph, labelled, main_button, row, still_exists
@@ -43,6 +44,7 @@ class StudySection(Column):
         super().__init__(
             labelled(*self.views.values()),
             main_button("Cut the stack at the valves", self.cut),
+            self.runner.button("Take the cut back", self.uncut, "Let the tracker judge the base"),
             row(
                 panel.saver.button("Save study…", self._ask_to_save, "All views and the figures"),
                 panel.saver.button("Open study…", self._ask_to_open, "Open its images first"),
@@ -95,21 +97,33 @@ class StudySection(Column):
         """Track the chosen stack, ended at the valves. The job gives the `Study`."""
 
         def prepare() -> Work:
-            study, layer = self._study(), self.views[SHORT_AXIS].value
-            if layer is None:
-                raise CinetrackError("Under Short-axis, choose the outlines of the stack.")
-            image = self._home(layer)
-            axes = axes_of(image)
+            study = self._study()
+            image, layer = self._stack()
+            put = partial(self._put, layer, image, axes_of(image), study.short_axis)
 
             def show(done: Study) -> str:
-                run = done.views[SHORT_AXIS]
-                self._workspace.show_run(layer, image, axes, study.short_axis, run)
-                self._workspace.choose(image)
-                if (shown := self.views[SHORT_AXIS].value) is not None:
-                    self._workspace.announce(shown, unsaved=True)
+                put(done.views[SHORT_AXIS])
                 return "The stack now ends at the valves."
 
             return Work(partial(study.cut, cine_from_layer(image)), show, [image, layer])
+
+        return self.runner.start(prepare)
+
+    def uncut(self) -> Job:
+        """Track the chosen stack without the valves. The job gives its `Case`."""
+
+        def prepare() -> Work:
+            image, layer = self._stack()
+            case, cine = self._workspace.case(layer, image), cine_from_layer(image)
+            if not case.given_shares:
+                raise CinetrackError(f"'{layer.name}' is not cut.")
+            put = partial(self._put, layer, image, axes_of(image), case)
+
+            def show(run: Case) -> str:
+                put(run)
+                return "The stack is no longer cut."
+
+            return Work(partial(case.track, cine, shares={}), show, [image, layer])
 
         return self.runner.start(prepare)
 
@@ -134,6 +148,19 @@ class StudySection(Column):
     def open(self, folder: str | PathLike[str]) -> None:
         """Add a saved study's views as layers, each on its images if they are open."""
         open_paths(self._panel.viewer, list(map(str, view_paths(folder))))
+
+    def _stack(self) -> tuple[Any, Any]:
+        """The stack's image and its outlines."""
+        if (layer := self.views[SHORT_AXIS].value) is None:
+            raise CinetrackError("Under Short-axis, choose the outlines of the stack.")
+        return self._home(layer), layer
+
+    def _put(self, layer: Any, image: Any, axes: Axes, before: Case | None, run: Case) -> None:
+        """Show a run of the stack, ready for painting."""
+        shown = self._workspace.show_run(layer, image, axes, before, run)
+        self._workspace.choose(image)
+        self._workspace.announce(shown, unsaved=True)
+        self.views[SHORT_AXIS].value = self._panel.viewer.layers.selection.active = shown
 
     def _chosen(self) -> dict[str, Any]:
         return {name: menu.value for name, menu in self.views.items() if menu.value is not None}

@@ -160,8 +160,8 @@ class Workspace:
         self.pairing.move_home(layer, image)
         return self.viewer.add_layer(layer)
 
-    def show_run(self, layer: Any, image: Any, axes: Axes, before: Case | None, run: Case) -> None:
-        """Show a `run` that started when `layer` had the case `before`.
+    def show_run(self, layer: Any, image: Any, axes: Axes, before: Case | None, run: Case) -> Any:
+        """Show a `run` that started when `layer` had the case `before`, and return its layer.
 
         A tracked layer takes it in place. A drawing is kept, hidden, under a new layer.
         """
@@ -172,7 +172,7 @@ class Workspace:
         if editor is not None and editor.case.tracked:
             editor.show_run(run)
             self.announce(layer)
-            return
+            return layer
         self.change(layer, image, unsaved=False)
         seed: Case = tag_of(layer).case  # type: ignore[assignment]
         # Shapes have no backup of their own.
@@ -185,6 +185,7 @@ class Workspace:
         # The new layer has the drawing as its anchors, unless the run left some frames out.
         if set(seed.anchors.planes) <= {*run.anchors.planes, *late}:
             self.backups.mark_saved(layer, seed)
+        return added
 
     def change(self, layer: Any, image: Any, *, unsaved: bool = True, **fields: Any) -> None:
         """Set `fields` of the layer's case, which binds it to `image` unless it misfits."""
