@@ -100,7 +100,68 @@ def test_measure_and_a_cohort_have_a_long_axis_figures(heart, views, tmp_path):
 def test_a_cut_is_stale_once_the_valve_has_moved(heart, views, study):
     down = heart.cine.affine[:3, 2]
     moved = Study.of(study.short_axis, *(shifted(view, down) for view in views))
-    assert kinds(moved) >= {"not-cut", "outlined-past-valve"}
+    assert "not-cut" in kinds(moved)
+    assert "outlined-past-valve" in kinds(moved.cut(heart.cine))
+
+
+def test_a_cut_is_stale_without_the_hinge_that_cut_the_right_ventricle(views, study):
+    four = views[0].landmarks
+    kept = {
+        field: {name: own for name, own in getattr(four, field).items() if name != "tricuspid"}
+        for field in ("marks", "paths")
+    }
+    without = replace(views[0], landmarks=four.model_copy(update=kept))
+    assert "not-cut" in kinds(Study.of(study.short_axis, without, views[1]))
+
+
+def test_a_chamber_marked_absent_above_the_outlines_counts_for_nothing(study):
+    stack = study.short_axis
+    given = stack.given_shares[3].copy()
+    given[:, 0] = 0
+    without = cinetrack.measure(replace(stack, given_shares={3: given}), regional=False)
+    given[:2, 0] = 0.4, 0.3
+    absent = replace(stack, given_shares={3: given}, anchors=stack.anchors.with_absent(0, 0, 3))
+    assert cinetrack.measure(absent, regional=False).curves[3] == pytest.approx(without.curves[3])
+
+
+def test_the_stack_alone_tells_of_its_cut_and_of_a_drawing_that_it_overrules(heart, study):
+    stack = study.short_axis
+    frame = int(stack.given_shares[3][:, 1].argmin())
+    anchors = stack.anchors.with_drawn(frame, 1, stack.labels[0, 1], [3])
+    found = cinetrack.measure(replace(stack, anchors=anchors).track(heart.cine), regional=False)
+    assert "cut" in {note.kind for note in found.conventions}
+    (note,) = (note for note in found.warnings if note.kind == "outlined-past-valve")
+    assert (note.label, list(note.frames), list(note.slices)) == (3, [frame], [1])
+
+
+def test_one_view_under_two_names_is_no_biplane_study(heart, views):
+    view = heart.long_axes["two-chamber"]
+    again = cinetrack.outline_long_axis(view.cine, views[1], view="four-chamber")
+    with pytest.raises(CinetrackError, match="only 0 degrees apart"):
+        Study.of(views[1], again)
+
+
+def test_a_study_never_replaces_images_that_are_named_after_their_view(heart, study, tmp_path):
+    images, path = heart.long_axes["four-chamber"].cine, tmp_path / "four-chamber.nii.gz"
+    cinetrack.write(path, images)
+    with pytest.raises(CinetrackError, match="not part of a saved study"):
+        cinetrack.write_study(tmp_path, study, overwrite=True)
+    assert np.array_equal(cinetrack.read(path).data, images.data)
+
+
+@pytest.mark.parametrize("seed", [["volume.nii.gz"], []])
+def test_the_command_takes_one_volume_as_the_stack_or_no_outlines(
+    heart, views, tmp_path, monkeypatch, seed
+):
+    monkeypatch.chdir(tmp_path)
+    cinetrack.write("4ch.nii.gz", views[0])
+    cinetrack.write("stack.nii.gz", heart.cine)
+    cinetrack.write("volume.nii.gz", replace(heart.cine, data=heart.seed[:1]))
+    assert main(["study", "4ch.nii.gz", *seed, "--cine", "stack.nii.gz", "-o", "out"]) == 0
+    study = cinetrack.read_study("out")
+    assert bool(study.short_axis.anchors.automatic) == (not seed)
+    ef = measure_study(study).figures["lv_ef_percent"].value
+    assert ef == pytest.approx(heart.ejection_fractions_percent[3], abs=4)
 
 
 def test_views_that_cannot_be_one_study_are_refused(heart, views, study):

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 import cinetrack
-from cinetrack import CinetrackError, Study
+from cinetrack import Case, CinetrackError, Study
 from cinetrack.cli import console, options
 from cinetrack.cli.measure import print_measurements
-from cinetrack.io.placing import place_case
+from cinetrack.io.cases import read_seed
 from cinetrack.io.studies import INDEX, check_study_output, view_paths
 
 
@@ -25,7 +25,8 @@ def study(
     views
         Label files from `cinetrack long-axis` and of at most one stack, or a saved study's folder.
     cine
-        The stack's images, which are needed to cut it.
+        The stack's images, which are needed to cut it. If no view is of the stack, its heart is
+        outlined automatically.
     out
         A folder for the study: each view's labels, the figures and the curves.
     report
@@ -41,17 +42,21 @@ def study(
     paths = [
         one for path in views for one in (view_paths(path) if (path / INDEX).exists() else [path])
     ]
-    whole = Study.of(*map(cinetrack.read_case, paths))
+    cases = {path: cinetrack.read_case(path) for path in paths}
+    stacks = [path for path, case in cases.items() if case.landmarks is None]
     images = None
-    if (stack := whole.short_axis) is not None and cine is not None:
+    if cine is None:
+        whole = Study.of(*cases.values())
+        if whole.short_axis is not None and not whole.short_axis.given_shares:
+            raise CinetrackError("To cut the stack at the valves, give its images with --cine.")
+    else:
+        long_axes = Study.of(*(case for case in cases.values() if case.landmarks)).long_axes
         images = cinetrack.read(cine, series=series)
         console.tell(images.notes)
-        whole = Study.of(place_case(stack, images, name="The stack"), *whole.long_axes)
+        seeds = [read_seed(path, images) for path in stacks] or [Case.automatic(images)]
         console.announce_compiling()
         with console.progress_bar("Tracking") as progress:
-            whole = whole.cut(images, progress=progress)
-    elif stack is not None and not stack.given_shares:
-        raise CinetrackError("To cut the stack at the valves, give its images with --cine.")
+            whole = Study.of(*seeds, *long_axes).cut(images, progress=progress)
     found = cinetrack.measure_study(whole)
     first = whole.short_axis or whole.long_axes[0]
     shown = found.laid_over(found.short_axis or cinetrack.measure(first))

@@ -7,9 +7,10 @@ from typing import Literal
 from pydantic import BaseModel
 
 from cinetrack.cine import Cine
+from cinetrack.errors import CinetrackError
 from cinetrack.io.atomic import PathLike, atomic_files, check_writable
 from cinetrack.io.cases import read_case
-from cinetrack.io.record import record_path
+from cinetrack.io.record import has_record, record_path
 from cinetrack.io.refusals import Unreadable, reading
 from cinetrack.io.tables import write_csv
 from cinetrack.io.writing import write
@@ -34,6 +35,12 @@ def check_study_output(folder: PathLike, *, overwrite: bool = False) -> None:
 def write_study(folder: PathLike, study: Study, *, overwrite: bool = False) -> None:
     """Save each view as NIfTI with its record, and `figures.csv` and `curves.csv`: all or none."""
     check_study_output(folder, overwrite=overwrite)
+    for path in (Path(folder).expanduser() / f"{name}.nii.gz" for name in study.views):
+        # A view's images may well have the view's name.
+        if path.exists() and not has_record(path):
+            raise CinetrackError(
+                f"{path} is not part of a saved study, and is left as it is. Choose another folder."
+            )
     found = measure_study(study)
     with atomic_files(folder, overwrite=overwrite) as drafts:
         for name, case in study.views.items():

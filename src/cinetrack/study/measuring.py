@@ -25,11 +25,6 @@ from cinetrack.wording import listed
 #: Discs on two planes only approximate a ventricle. Beyond these, one of the outlines needs a look.
 #: They are a reader's rules of thumb, and were not fitted.
 VOLUME_TOLERANCE, EF_TOLERANCE_POINTS = 0.2, 10.0
-_CUT = Note(
-    "The stack is cut at the valves of the long axes: a slice counts by its share below the valve. "
-    "The slice above the last outline counts by up to half, with that outline's area.",
-    "cut",
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +92,7 @@ def measure_study(study: Study | Case) -> StudyMeasurements:
         stack,
         tuple(warnings),
         (*found.withheld, *stack.withheld),
-        (*stack.conventions, *[_CUT] * bool(study.views[SHORT_AXIS].given_shares), *CONVENTIONS),
+        (*stack.conventions, *CONVENTIONS),
     )
 
 
@@ -144,7 +139,9 @@ def _of_cut(study: Study, measured: Measurements) -> Iterator[Note]:
         yield Note(str(error), "not-cut")
         return
     given = stack.given_shares
-    if not all(k in given and np.allclose(given[k], own, atol=0.01) for k, own in shares.items()):
+    if given.keys() != shares.keys() or not all(
+        np.allclose(given[label], own, atol=0.01) for label, own in shares.items()
+    ):
         text = "The stack is not cut at the valves as the long axes have them now. Cut it."
         yield Note(text, "not-cut")
     shares.pop(measured.roles.get("wall", 0), None)
@@ -152,13 +149,9 @@ def _of_cut(study: Study, measured: Measurements) -> Iterator[Note]:
         is_drawn, most = footprints(stack, label).any(axis=(1, 2)), own.max(axis=0)
         drawn, name = np.flatnonzero(is_drawn), measured.label_names[label].lower()
         above = np.arange(drawn[0]) if most[0] < most[-1] else np.arange(drawn[-1] + 1, len(most))
-        said = {
-            "base-not-outlined": (above[most[above] > 0.5], "below the valve, but has no"),
-            "outlined-past-valve": (drawn[most[drawn] < 0.25], "beyond the valve, but has a"),
-        }
-        for kind, (slices, words) in said.items():
-            for z in slices:
-                text = (
-                    f"By the long axes, slice {z} lies {words} {name}. Look at it and the hinges."
-                )
-                yield Note(text, kind, label, slices=[z])
+        for z in above[most[above] > 0.5]:
+            text = (
+                f"By the long axes, slice {z} lies below the valve, but has no {name}. Look at it "
+                "and the hinges."
+            )
+            yield Note(text, "base-not-outlined", label, slices=[z])

@@ -20,6 +20,8 @@ SHORT_AXIS = "short-axis"
 _FURTHEST_APART = 0.3
 #: A stack that is turned further than this from the long axis is not its short axis.
 _STEEPEST_DEGREES = 40
+#: The two-chamber and four-chamber views are planned 60 to 90 degrees apart.
+_NEAREST_DEGREES = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +50,8 @@ class Study:
             if not is_same_heart(one, other):
                 names = (planes.landmarks_of(view).view for view in (one, other))
                 raise _apart(*names)
+            if {view_name(one), view_name(other)} == {"two-chamber", "four-chamber"}:
+                _check_two_planes(one, other)
         return study
 
     @property
@@ -62,7 +66,7 @@ class Study:
         """With the stack, whose images are `cine`, tracked and ended at the long axes' valves.
 
         The right ventricle is cut if the tricuspid hinge is marked. Later runs of the stack keep
-        the cut; after a hinge is corrected, cut again.
+        the cut; after a hinge is corrected, cut again. `track` with `shares={}` takes it back.
         """
         stack = self._stack().track(cine, shares=self.shares(), progress=progress)
         if not stack.cyclic:
@@ -116,6 +120,17 @@ def is_same_heart(one: Case, other: Case) -> bool:
     ends, others = np.array(planes.axis_of(view)), np.array(planes.axis_of(other))
     length = np.linalg.norm(ends[1] - ends[0])
     return bool(np.linalg.norm(ends - others, axis=1).max() < _FURTHEST_APART * length)
+
+
+def _check_two_planes(*views: Case) -> None:
+    """A repeat of one view under the other's name would pass for a biplane volume."""
+    one, other = (np.cross(*planes.affine_of(view)[:3, :2].T) for view in views)
+    degrees = np.degrees(np.arctan2(np.linalg.norm(np.cross(one, other)), abs(one @ other)))
+    if degrees < _NEAREST_DEGREES:
+        raise CinetrackError(
+            f"The two-chamber and four-chamber views are only {degrees:.0f} degrees apart, so one "
+            "of them is named wrongly or has lost its position in the patient."
+        )
 
 
 def _crosses(view: Case, stack: Case, label: int) -> bool:

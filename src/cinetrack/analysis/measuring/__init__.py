@@ -10,6 +10,7 @@ from cinetrack.analysis.belonging import MISFIT, check_images
 from cinetrack.analysis.measuring.beats import add_medians, split_beats
 from cinetrack.analysis.measuring.checks import add_checks
 from cinetrack.analysis.measuring.coverage import leave_out_strays, warn_if_cut_off, whole_frames
+from cinetrack.analysis.measuring.cut import counted_shares, tell_of_cut
 from cinetrack.analysis.measuring.findings import Cycle, Findings
 from cinetrack.analysis.measuring.heartbeat import rhythm_of
 from cinetrack.analysis.measuring.lags import find_lags
@@ -86,7 +87,8 @@ def measure(
     misfit = (MISFIT,) if given and MISFIT in given.notes else misfit
     if case is not None:
         geometry = case.calibration.applied_to(geometry)
-    regions = find_regions(labels, images, geometry, _shares(given) if given else {}, progress)
+    shares = counted_shares(given) if given else {}
+    regions = find_regions(labels, images, geometry, shares, progress)
     if not regions.records.size:
         raise CinetrackError("There is nothing to measure: the labels are empty.")
     findings = Findings(regions, options, warnings=list(misfit))
@@ -120,6 +122,7 @@ def measure(
     if rhythm.beats == 1 and options.shift_slices is not False:
         _put_in_step(findings)
     _add_curves(findings)
+    tell_of_cut(findings, given)
     leave_out_strays(findings, given.notes if given else ())
     beats = _beats(findings, rhythm, anchors)
     view = view_of(beats[0], labels) if beats else options.view
@@ -193,15 +196,6 @@ def _geometry(
                 f"There is no frame {frame}: there are {shape[0]}, counted from 0."
             )
     return geometry
-
-
-def _shares(result: TrackResult) -> dict[int, Array]:
-    """A known valve also gives a share of a slice with no outline, if too small to be drawn."""
-    shares = dict(result.shares)
-    for label, given in result.given_shares.items():
-        is_above = ~(result.labels == label).any(axis=(0, 2, 3)) & (given.min(axis=0) < 1)
-        shares[label] = np.where(is_above, np.minimum(given, 0.5), shares.get(label, 1))
-    return shares
 
 
 def _roles(findings: Findings, seen: Roles, names: Mapping[int, str]) -> Roles:
