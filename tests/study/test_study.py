@@ -129,6 +129,7 @@ def test_the_stack_alone_tells_of_its_cut_and_of_a_drawing_that_it_overrules(hea
     frame = int(stack.given_shares[3][:, 1].argmin())
     anchors = stack.anchors.with_drawn(frame, 1, stack.labels[0, 1], [3])
     found = cinetrack.measure(replace(stack, anchors=anchors).track(heart.cine), regional=False)
+    assert "left-at-base" not in {note.kind for note in stack.notes if note.label != 1}
     assert "cut" in {note.kind for note in found.conventions}
     (note,) = (note for note in found.warnings if note.kind == "outlined-past-valve")
     assert (note.label, list(note.frames), list(note.slices)) == (3, [frame], [1])

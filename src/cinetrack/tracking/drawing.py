@@ -125,7 +125,8 @@ def _of_base(at_base: AtBase, label: int, z: int) -> list[Note]:
     there = at_base.share > 0.5
     said = {
         "entered-at-base": there & at_base.is_entered,
-        "left-at-base": ~there & (not at_base.is_entered),
+        # Its advice, to draw there, would not move a valve that was given.
+        "left-at-base": ~there & (not at_base.is_entered and not at_base.is_given),
         "unsure-base": np.full(len(there), at_base.is_unsure),
     }
     frames = {kind: np.flatnonzero(where) for kind, where in said.items()}

@@ -14,7 +14,15 @@ from cinetrack import Case, CinetrackError, Study, StudyMeasurements, measure_st
 from cinetrack.axes import Axes
 from cinetrack.io.studies import INDEX, frames_of_reference, view_paths
 from cinetrack.long_axis.landmarks import VIEW_NAMES
-from cinetrack.plugin.qt.controls import Column, Paragraph, labelled, main_button, row, still_exists
+from cinetrack.plugin.qt.controls import (
+    Column,
+    Paragraph,
+    button,
+    labelled,
+    main_button,
+    row,
+    still_exists,
+)
 from cinetrack.plugin.qt.plots import TextTable
 from cinetrack.plugin.runner import Job, Runner, Work
 from cinetrack.plugin.widgets.choosers import LayerChoice
@@ -44,7 +52,7 @@ class StudySection(Column):
         super().__init__(
             labelled(*self.views.values()),
             main_button("Cut the stack at the valves", self.cut),
-            self.runner.button("Take the cut back", self.uncut, "Let the tracker judge the base"),
+            button("Take the cut back", self.uncut, "Let the tracker judge the base"),
             row(
                 panel.saver.button("Save study…", self._ask_to_save, "All views and the figures"),
                 panel.saver.button("Open study…", self._ask_to_open, "Open its images first"),
