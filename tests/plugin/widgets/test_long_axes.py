@@ -109,3 +109,19 @@ def test_a_cut_stack_is_ready_for_painting_and_the_cut_can_be_taken_back(widget,
     widget.study.uncut().wait()
     assert not tag_of(layer).case.given_shares
     assert np.array_equal(layer.data, cinetrack.track(heart.cine, heart.seed).labels)
+
+
+def test_undo_takes_back_a_click_with_its_points_and_its_run(widget, heart):
+    first = outline(widget, heart, "four-chamber")
+    layer, view = widget.outlines.value, heart.long_axes["four-chamber"]
+    moved = widget.run(frame=5, hinges=view.hinges[5] + (4, 0), apex=view.apex[5]).wait()
+    widget.run(view="three-chamber").wait()
+    assert widget.view.value == "three-chamber"
+    widget.run().wait()
+    for step, expected in (layer.undo, moved), (layer.undo, first), (layer.redo, moved):
+        step()
+        case = widget.case()
+        assert case.landmarks == expected.landmarks
+        assert widget.view.value == "four-chamber"
+        assert np.array_equal(layer.data, expected.labels)
+        assert not case.untracked

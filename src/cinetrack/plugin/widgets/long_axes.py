@@ -116,6 +116,11 @@ class LongAxesWidget(OutlinesPanel):
         case = self.case_on_show()
         self.view.value = case.landmarks.view if case and case.landmarks else None
 
+    def outlines_edited(self) -> None:
+        # An undo may have taken back the view's name.
+        if (case := self.case_on_show()) and case.landmarks:
+            self.view.value = case.landmarks.view
+
     def refresh(self) -> None:
         editor = self.editor()
         self.brush.follow(editor.layer if editor else None, dict(CHAMBER_NAMES))
@@ -147,9 +152,10 @@ class LongAxesWidget(OutlinesPanel):
             planes[place] = run.anchors.planes[place]
         names = {**run.label_names, **now.label_names}
         now = now.with_outlines(now.labels, replace(now.anchors, planes=planes))
-        editor.take(replace(now, label_names=names))
+        if clicked or _told(run) != _told(before):
+            editor.take(replace(now, label_names=names), whole=True)
         editor.show_run(run)
-        self.workspace.announce(layer, unsaved=True)
+        self.workspace.announce(layer, unsaved=True, edited=True)
 
     def _rename(self) -> None:
         if self.view.value and (case := self.case_on_show()) and case.landmarks:
@@ -229,3 +235,8 @@ class LongAxesWidget(OutlinesPanel):
         self._arm(None)
         self.run(frame=frame, **given)
         return None
+
+
+def _told(case: Case) -> object:
+    """What the user has said of a long axis, apart from its outlines."""
+    return case.landmarks and (case.landmarks.view, case.landmarks.marks)

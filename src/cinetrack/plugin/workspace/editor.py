@@ -25,6 +25,8 @@ class _Step(NamedTuple):
 
     anchors: Anchors
     planes: dict[Place, Array]
+    #: A long axis's points move every frame, so a click on it is taken back as a whole.
+    whole: Case | None = None
 
 
 class Editor:
@@ -79,11 +81,14 @@ class Editor:
             if self.is_current:
                 self.take(self.case.with_strokes(self.pixels))
 
-    def take(self, case: Case) -> None:
-        """Make `case`, whose labels the layer shows already, the layer's, as one step to undo."""
+    def take(self, case: Case, *, whole: bool = False) -> None:
+        """Make `case`, whose labels the layer shows already, the layer's, as one step to undo.
+
+        To undo a `whole` step also takes back the run that follows it.
+        """
         if case is not self.case:
             self._undone.clear()
-            self._move_to(case, self._done)
+            self._move_to(case, self._done, whole=whole)
 
     def draw(self, planes: Mapping[Place, AnchorPlane]) -> None:
         """Put each plane's known labels where it has them, and nowhere else, as one step."""
@@ -160,6 +165,11 @@ class Editor:
         self._strokes_in_napari += 1
 
     def _go_back(self, step: _Step, opposite: deque[_Step]) -> None:
+        if step.whole is not None:
+            self.pixels[...] = step.whole.labels
+            self.layer.refresh()
+            self._move_to(step.whole.with_choices_of(self.case), opposite, whole=True)
+            return
         for place, plane in step.planes.items():
             self.pixels[place] = plane
         self.layer.refresh()
@@ -177,11 +187,19 @@ class Editor:
         if (case := self.case.with_strokes(self.pixels)) is not self.case:
             self._move_to(case, self._undone)
 
-    def _move_to(self, case: Case, history: deque[_Step], places: Iterable[Place] = ()) -> None:
-        """A step keeps planes and never a whole case, so that a long history takes little room."""
+    def _move_to(
+        self,
+        case: Case,
+        history: deque[_Step],
+        places: Iterable[Place] = (),
+        *,
+        whole: bool = False,
+    ) -> None:
+        """A stroke's step keeps planes and no whole case, so a long history takes little room."""
         before = self.case
-        places = places or changed_planes(before.labels, case.labels)
-        history.append(_Step(before.anchors, {at: before.labels[at].copy() for at in places}))
+        places = () if whole else places or changed_planes(before.labels, case.labels)
+        planes = {at: before.labels[at].copy() for at in places}
+        history.append(_Step(before.anchors, planes, before if whole else None))
         retag(self.layer, case=case)
         self._edited(self.layer)
 
