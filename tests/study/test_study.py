@@ -71,6 +71,9 @@ def test_a_stack_that_lacks_its_top_slices_disagrees_with_the_long_axes(heart, v
     seed[:, :5] = 0
     study = Study.of(cinetrack.Case.drawn(seed, heart.cine.geometry), *views).cut(heart.cine)
     assert kinds(study) >= {"long-against-short-axis", "base-not-outlined"}
+    found = measure_study(study)
+    assert found.cautions[0] == "These figures are at risk."
+    assert ("at_risk", 1) in [row[:2] for row in found.figure_table().rows]
 
 
 def test_a_share_too_small_to_be_drawn_counts_toward_the_volume(heart, study):

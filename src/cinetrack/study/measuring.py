@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from cinetrack.analysis.measuring import measure
-from cinetrack.analysis.measuring.checks import risks_among
+from cinetrack.analysis.measuring.checks import headed_by_verdict, risks_among
 from cinetrack.analysis.measuring.findings import Figure
 from cinetrack.analysis.measuring.long_axes import CONVENTIONS, LongAxisFindings
 from cinetrack.analysis.measuring.measurements import Measurements
@@ -55,6 +55,11 @@ class StudyMeasurements:
         """As in `Measurements`."""
         return bool(risks_among(self.warnings))
 
+    @property
+    def cautions(self) -> tuple[str, ...]:
+        """As in `Measurements`."""
+        return headed_by_verdict(self.warnings)
+
     def laid_over(self, view: Measurements) -> Measurements:
         """One view's measurements with the study's figures and remarks, as for its report."""
         said = {name: getattr(self, name) for name in ("warnings", "withheld", "conventions")}
@@ -65,6 +70,7 @@ class StudyMeasurements:
         rows: list[tuple[Cell, ...]] = [
             (key, figure.value, figure.unit, figure.title) for key, figure in self.figures.items()
         ]
+        rows.append(("at_risk", int(self.at_risk), None, "1 if a warning puts the figures at risk"))
         said = {"warning": self.warnings, "withheld": self.withheld, "convention": self.conventions}
         rows += [(kind, None, None, remark) for kind, own in said.items() for remark in own]
         return Table(("name", "value", "unit", "description"), rows)

@@ -25,6 +25,12 @@ def risks_among(warnings: Iterable[Note]) -> tuple[Note, ...]:
     return tuple(note for note in warnings if note.kind in RISKS)
 
 
+def headed_by_verdict(warnings: tuple[Note, ...]) -> tuple[str, ...]:
+    risks = risks_among(warnings)
+    verdict = ("These figures are at risk.", *risks) if risks else ()
+    return (*verdict, *(note for note in warnings if note not in risks))
+
+
 def add_checks(findings: Findings, result: TrackResult | None) -> None:
     """Warn of each check that the figures of one beat fail."""
     if result is not None:

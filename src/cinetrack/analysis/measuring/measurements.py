@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from cinetrack.analysis.measuring.beats import Beat
-from cinetrack.analysis.measuring.checks import risks_among
+from cinetrack.analysis.measuring.checks import headed_by_verdict, risks_among
 from cinetrack.analysis.measuring.findings import UNIT_KEYS, Figure
 from cinetrack.analysis.measuring.options import View
 from cinetrack.analysis.measuring.regional.result import Regional
@@ -77,9 +77,7 @@ class Measurements:
     @property
     def cautions(self) -> tuple[str, ...]:
         """The warnings, headed by the verdict and its reasons if the figures are at risk."""
-        risks = risks_among(self.warnings)
-        verdict = ("These figures are at risk.", *risks) if risks else ()
-        return (*verdict, *(note for note in self.warnings if note not in risks))
+        return headed_by_verdict(self.warnings)
 
     @property
     def curve_title(self) -> str:

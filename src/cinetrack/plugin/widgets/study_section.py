@@ -233,7 +233,7 @@ class StudySection(Column):
                 if key not in stack or key in ("lv_edv_ml", "lv_ef_percent", "rv_ef_percent")
             ],
         )
-        self.remarks.say("\n\n".join((*found.warnings, *found.withheld) if found else ()))
+        self.remarks.say("\n\n".join((*found.cautions, *found.withheld) if found else ()))
         return ""
 
     def _ask_to_save(self) -> None:
