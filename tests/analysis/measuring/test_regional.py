@@ -98,7 +98,7 @@ def test_strain_starts_at_end_diastole_wherever_that_is_and_comes_back_to_zero(w
 @pytest.mark.parametrize(
     ("order", "flips"), [((0, 1, 2), (2,)), ((0, 2, 1), ()), ((0, 2, 1), (1,)), ((0, 1, 2), (0, 1))]
 )
-def test_a_mirrored_or_turned_array_gives_the_same_segments(weak_heart, found, order, flips):
+def test_a_mirrored_or_turned_array_gives_the_same_segments(weak_heart, order, flips):
     def turned(array):
         return np.flip(array.transpose(0, *np.add(order, 1)), np.add(flips, 1).astype(int).tolist())
 
@@ -106,7 +106,8 @@ def test_a_mirrored_or_turned_array_gives_the_same_segments(weak_heart, found, o
     affine[:3, 2::-1] = affine[:3, 2::-1][:, order] * [-1 if at in flips else 1 for at in range(3)]
     cine = replace(weak_heart.cine, data=turned(weak_heart.cine.data), affine=affine)
     wall = measure(turned(weak_heart.truth), cine).regional
-    assert wall.values[SHORTENING] == pytest.approx(found.regional.values[SHORTENING], abs=1)
+    usual = measure(weak_heart.truth, weak_heart.cine, USUAL).regional
+    assert wall.values[SHORTENING] == pytest.approx(usual.values[SHORTENING], abs=0.05)
     assert wall.weakest.number == 11
 
 

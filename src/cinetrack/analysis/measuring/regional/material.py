@@ -56,7 +56,36 @@ def follow_wall(ring: Ring, corner: Array, images: Array, labels: Array, closed:
         Whether the last frame is end diastole again. What strain is left there is drift, and is
         taken out in proportion to time.
     """
-    step = reduction_of(ring)
+    # The registration's mesh starts in a corner, and a segment's strain depends on which. So every
+    # mirror image and quarter turn of a slice is registered as the same picture.
+    turn = _usual_turn(images[0])
+    order, signs = abs(turn).argmax(axis=1), turn.sum(axis=1)
+    images, labels = (
+        np.moveaxis(each, 1 + order, (1, 2))[:, :: signs[0], :: signs[1]]
+        for each in (images, labels)
+    )
+    shift = np.where(signs < 0, np.subtract(labels.shape[1:], 1), 0) - turn @ corner
+    # The rays stay clockwise.
+    rays = slice(None, None, round(np.linalg.det(turn)))
+    start = ring.lines()[:, rays] @ turn.T + shift
+    lines, likeness = _carry(start, images, labels, reduction_of(ring))
+    if closed:
+        drift = lines[-1] - lines[0]
+        # A breath may well have moved the whole heart.
+        lines -= np.multiply.outer(np.linspace(0, 1, len(lines)), drift - drift.mean(axis=(0, 1)))
+    return Followed((lines[:, :, rays] - shift) @ turn, likeness[:, rays])
+
+
+def _usual_turn(image: Array) -> Array:
+    """The matrix that flips and swaps (y, x) until `image` is brightest below, and next right."""
+    grey = np.nan_to_num(np.atleast_3d(image).astype(float), posinf=0, neginf=0).sum(axis=2)
+    grey -= grey.mean()
+    leaning = np.tensordot(np.indices(grey.shape), grey)
+    return np.diag(np.where(leaning < 0, -1, 1))[np.argsort(-abs(leaning))]
+
+
+def _carry(start: Array, images: Array, labels: Array, step: int) -> Followed:
+    """The lines `start` of the first image on all, registered on every `step`th pixel."""
     if step > 1:
         from skimage.measure import block_reduce
 
@@ -64,15 +93,11 @@ def follow_wall(ring: Ring, corner: Array, images: Array, labels: Array, closed:
         block = (1, step, step, 1)[: images.ndim]
         images = block_reduce(images[:, :rows, :columns], block, np.mean)  # type: ignore[no-untyped-call]
         labels = labels[:, step // 2 : rows : step, step // 2 : columns : step]
-    corner = corner + (step - 1) / 2
-    start = (ring.lines() - corner) / step
+    corner = (step - 1) / 2
+    start = (start - corner) / step
     meshes = follow(Cine(images[:, None]), 0, range(len(images)), labels[:, None])
     carried = [moved(mesh, start.reshape(-1, 2)).reshape(start.shape) for _, mesh in meshes]
     levels = Levels(images[0])
     grey = np.array([levels.of(image) for image in images])
     lines, likeness = fit_wall(grey, smoothed_round(np.array([start, *carried]), axis=-2))
-    if closed:
-        drift = lines[-1] - lines[0]
-        # A breath may well have moved the whole heart.
-        lines -= np.multiply.outer(np.linspace(0, 1, len(lines)), drift - drift.mean(axis=(0, 1)))
     return Followed(lines * step + corner, likeness)
