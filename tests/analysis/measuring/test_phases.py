@@ -51,6 +51,16 @@ def test_a_diseased_apex_is_not_taken_for_out_of_step(apex):
     assert find_lags(areas) == {}
 
 
+@pytest.mark.parametrize("z", [0, 1, 2])
+def test_a_large_infarct_does_not_set_the_pace(z):
+    beat = contraction_at(np.arange(30) / 30)
+    sound = [1500 - ejected * beat for ejected in (700, 500, 400)]
+    late = [600 - 90 * np.roll(beat, lag) for lag in (4, 8, 10)]
+    areas = np.transpose(sound + late)
+    assert find_lags(areas) == {}
+    assert find_lags(rolled(areas, z, 11)) == {z: pytest.approx(11, abs=1)}
+
+
 def test_the_right_ventricle_has_its_own_phases_unless_they_are_chosen(heart):
     # Apart from the left one, so that neither covers the other.
     labels = np.concatenate(

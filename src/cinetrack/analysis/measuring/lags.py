@@ -22,10 +22,12 @@ def find_lags(areas: Array) -> dict[int, int]:
     if frames < FRAMES_FOR_RATES or not areas.any(axis=1).all():
         return {}
     waves, vigour = _waves(areas[:, slices])
+    # A slice has a say by what it ejects, or a large, still infarct would set the pace.
+    ejected = np.ptp(areas[:, slices], axis=0)
     lags: dict[int, int] = {}
     # Those that are in step must stay the majority.
     for _ in range((len(slices) - 1) // 2):
-        others = waves.sum(axis=0) - waves
+        others = ejected @ waves - ejected[:, None] * waves
         others /= np.linalg.norm(others, axis=1, keepdims=True) + 1e-12
         # (slices, lags): the correlation with the others at each lag.
         alike = np.fft.irfft(np.fft.rfft(waves) * np.fft.rfft(others).conj(), frames)
