@@ -199,3 +199,14 @@ def test_a_tracked_right_ventricle_is_measured_beside_a_left_one_that_is_only_dr
     )
     assert figures["rv_ef_percent"] == pytest.approx(100 * np.ptp(exact) / exact[0], abs=0.5)
     assert ("rv_per_ml_per_s" in figures, "lv_ef_percent" in figures) == (True, False)
+
+
+@pytest.mark.parametrize(("frames", "is_short"), [(20, False), (11, True)])
+def test_frames_that_stop_before_the_heart_has_filled_are_named(heart, frames, is_short):
+    labels = heart.truth[:frames]
+    geometry = replace(heart.cine.geometry, shape=labels.shape)
+    found = measure(labels, geometry, {"one_heartbeat": True}, regional=False)
+    for notes in found.warnings, found.withheld:
+        assert ("beat-cut-short" in {note.kind for note in notes}) == is_short
+    timed = measure(labels, geometry, {"one_heartbeat": True, "heart_rate_bpm": 60}, regional=False)
+    assert "beat-cut-short" not in {note.kind for note in timed.warnings}

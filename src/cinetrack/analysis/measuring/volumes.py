@@ -3,6 +3,7 @@
 import numpy as np
 
 from cinetrack.analysis.measuring.findings import Cycle, Figure, Findings
+from cinetrack.analysis.measuring.phases import leader_of
 from cinetrack.analysis.measuring.rates import EARLY_SHARE, FRAMES_FOR_RATES, peak_rates
 from cinetrack.cine import Array
 from cinetrack.heart import Role
@@ -11,6 +12,8 @@ from cinetrack.tracking.heartbeat import FEWEST_FRAMES
 MYOCARDIUM_G_PER_ML = 1.05
 
 _RATE_TITLES = "ejection", "early filling", "atrial filling"
+#: A jump of this many of a curve's largest steps is more than can happen between two frames.
+_GAP_STEPS = 1.5
 
 
 def add_function(findings: Findings) -> None:
@@ -88,7 +91,10 @@ def _add_rates(findings: Findings, role: Role, curve_ml: Array, cycle: Cycle) ->
     else:
         rates = peak_rates(curve_ml, cycle, interval_ms)
         for key, title, rate in zip(("per", "pfr", "pafr"), _RATE_TITLES, rates, strict=True):
-            if rate > 0:
+            if key == "pafr" and _stops_short(findings):
+                text = "No peak atrial filling rate: the frames stop before the heart has filled."
+                findings.withhold("beat-cut-short", text)
+            elif rate > 0:
                 findings.add(role, key, f"{short} peak {title} rate", rate, "mL/s")
             else:
                 text = f"No {short} peak {title} rate: the volume curve shows no such peak."
@@ -100,6 +106,16 @@ def _add_rates(findings: Findings, role: Role, curve_ml: Array, cycle: Cycle) ->
         findings.define("rates", text)
 
 
+def _stops_short(findings: Findings) -> bool:
+    """Whether the ventricle gains more from the last frame to the first than a frame allows."""
+    leader = leader_of(findings)
+    if leader is None:
+        return False
+    # It is NaN, and so False, for one of several beats and for a curve with gaps.
+    sizes = findings.curves[findings.roles[leader]]
+    return bool(sizes[0] - sizes[-1] > _GAP_STEPS * np.abs(np.diff(sizes)).max())
+
+
 def _add_output(findings: Findings) -> None:
     """Add the heart rate, and what each ventricle pumps in a minute."""
     rate, cycle = findings.options.heart_rate_bpm, findings.cycle
@@ -109,6 +125,12 @@ def _add_output(findings: Findings) -> None:
         rate = 60_000 / (cycle.length * interval_ms)
         text = f"Heart rate is that of a beat of {cycle.length * interval_ms:.0f} ms."
         findings.define("heart-rate", text)
+        if _stops_short(findings):
+            text = (
+                "The frames stop before the heart has filled, as with prospective gating, so the "
+                "heart rate and the cardiac output are too high. Give the true rate."
+            )
+            findings.warn("beat-cut-short", text)
     strokes = [each for each in findings.figures.values() if each.key.endswith("_sv_ml")]
     if rate is None:
         if strokes:
