@@ -87,6 +87,13 @@ def test_a_black_margin_does_not_hide_how_much_sections_differ(data_dir):
     assert plain.score(inner).f > plain.score(plain.track().labels).f - 0.05
 
 
+def test_the_edge_of_a_black_margin_is_no_ridge(data_dir):
+    head = replace(cases.noisy_head(data_dir, cases.HELD_OUT_HEAD, 1), seeded=False)
+    result = replace(head, stack=np.pad(head.stack, [(0, 0), (40, 40), (40, 40)])).track()
+    assert len(result.widths_px) == 1
+    assert head.score(result.labels[:, 40:-40, 40:-40]).f > 0.9
+
+
 def test_a_lost_section_does_not_spoil_the_next(data_dir):
     whole = cases.membranes(data_dir)[1].part(slice(5), slice(256))
     stack, after = whole.stack.copy(), whole.part(slice(3, 5))

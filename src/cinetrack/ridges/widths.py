@@ -60,6 +60,8 @@ def _measure(pixels: Array, given: Array | None) -> tuple[Array, Array]:
             for (image, sigma), level in zip(ladder[2::2], noise[2::2], strict=True)
         ]
         every = np.concatenate(found)
+        # The bright side of an edge is a crest too, but only of the least strength.
+        every = every[every[:, STRENGTH] > _NOISE_CEILING]
         found = [each[np.argsort(each[:, STRENGTH])[-max(pixels.shape) :]] for each in found]
         excess = [(each[:, STRENGTH] - _NOISE_CEILING).sum() for each in found]
         usual = found[np.argmax(excess / _TRIAL_SIGMAS[2::2] ** 1.5)]

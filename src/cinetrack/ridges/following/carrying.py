@@ -20,6 +20,9 @@ from cinetrack.tracking.windows import kernel_settings
 # strength are averaged; and how much of what a frame shows of the last two is believed.
 _SHAPE_SCALE, _SPEED_SCALE, _STRENGTH_SCALE = 8.0, 30.0, 7.0
 _GAIN = 0.45
+# A line is partly an edge if one side falls by under this share of the other. Fitted on noisy heads
+# in a black margin.
+_LOPSIDED = 0.35
 # The weight of the image is the expected strength, within these bounds.
 _LEAST_TRUST, _MOST_TRUST = 2.0, 12.0
 # Frames differ much if this share of their detail's variance, noise aside, is not common to both.
@@ -121,13 +124,26 @@ def onto_crests(chains: Chains, frame: Filtered, search: Search) -> tuple[Chains
 
 def line_response(points: Array, normal: Array, frame: Filtered) -> Array:
     """The filter across a contour, in standard deviations of its noise."""
+    one, other = _drops(points, normal, frame)
+    return np.asarray(one + other)
+
+
+def two_sidedness(chains: Chains, frame: Filtered) -> Array:
+    """From 0 on the bright side of an edge, to 1 where the image falls away on both sides."""
+    drops = chains.smooth(_drops(chains.points, chains.normals(), frame).T, _SPEED_SCALE)
+    share = drops.min(axis=1) / np.maximum(drops.max(axis=1), 1e-6)
+    return np.asarray(np.clip(share / _LOPSIDED, 0, 1))
+
+
+def _drops(points: Array, normal: Array, frame: Filtered) -> Array:
+    """(2, points): the fall to each side of a contour, in the units of `line_response`."""
     flanks = [round(2.5 * sigma) for sigma in frame.sigmas]
     noise = [null_covariance(*scale)[0, 0] for scale in zip(frame.sigmas, flanks, strict=True)]
     one, middle, other = profiles_across(
         frame.blurred, points, normal, np.array(flanks, np.float32), 1
     ).T
-    scale = points[:, SCALE].astype(int)
-    return np.asarray((2 * middle - one - other) / np.sqrt(noise, dtype=np.float32)[scale])
+    spread = np.sqrt(noise, dtype=np.float32)[points[:, SCALE].astype(int)]
+    return np.array([middle - one, middle - other]) / spread
 
 
 def motion_along(normal: Array, search: Search) -> Array:

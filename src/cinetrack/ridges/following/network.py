@@ -141,6 +141,8 @@ class NetworkFollower:
             share * self.params.threshold * (1 if self.seeded else self._standard),
             _FADED * expected,
         )
+        if not self.seeded:  # Pooled, the faint response to an edge would pass for a line's.
+            response = response * carrying.two_sidedness(chains, frame)
         votes = self.fit.vote * np.clip(response - bar, -bar, bar)
         chains.points[:, EVIDENCE] = self.fit.pooled * pooled_odds(chains, votes)
         chains.points[:, UPRIGHT] = chains.tangents(1.0)[:, 0] ** 2
