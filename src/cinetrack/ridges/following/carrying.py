@@ -143,7 +143,7 @@ def _drops(points: Array, normal: Array, frame: Filtered) -> Array:
         frame.blurred, points, normal, np.array(flanks, np.float32), 1
     ).T
     spread = np.sqrt(noise, dtype=np.float32)[points[:, SCALE].astype(int)]
-    return np.array([middle - one, middle - other]) / spread
+    return np.asarray(np.array([middle - one, middle - other]) / spread)
 
 
 def motion_along(normal: Array, search: Search) -> Array:
