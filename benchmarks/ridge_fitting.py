@@ -32,7 +32,7 @@ from cinetrack.ridges.relaxation.dictionary import CENTRE, NONE, RIM, dictionary
 STEPS = {
     **dict.fromkeys(("bias", "strength", "level", "field", "field_bias", "prior", "passing"), 0.5),
     **dict.fromkeys(("link", "ending", "junction", "stopping_short"), 1.0),
-    **dict.fromkeys(("bar", "drawn_bar"), 0.04),
+    "bar": 0.04,
     "vote": 0.01,
     **dict.fromkeys(("pooled", "claimed"), 0.3),
 }

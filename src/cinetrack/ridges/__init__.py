@@ -1,4 +1,5 @@
 """Following ridges and ravines through a stack.
 
-`filters` and `relaxation` are the published method. `following` is what we added to it.
+`filters` and `relaxation` hold the steps of the published method, and `following` their order and
+what we added. docs/ridges.md lists the departures.
 """

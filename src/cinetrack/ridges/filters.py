@@ -11,7 +11,7 @@ from functools import lru_cache
 import numpy as np
 
 from cinetrack.cine import Array
-from cinetrack.compiled import kernel, subroutine
+from cinetrack.compiled import kernel
 from cinetrack.ridges.points import COLUMNS, LEVEL, SCALE, STRENGTH, UPRIGHT, X, Y
 
 # Even in a drawing with no noise, the clearest lines stand only this far above it.
@@ -19,7 +19,8 @@ _MOST_STRENGTH = 40.0
 # Rounding to float32, in a frame whose range is 1.
 _LEAST_NOISE = 1e-5
 _NOISE_SAMPLES = 2500
-_BAND_ROWS = 16
+# So many pixels are convolved at a time, which keeps them in the cache.
+_BLOCK = 2048
 # Medians of absolute values under Gaussian noise, in standard deviations of one filter: of any
 # linear filter, and of the smaller principal curvature.
 _MEDIAN_RESPONSE = 0.6745
@@ -79,14 +80,12 @@ def normalise(frame: Array, polarity: str) -> Array:
 
 def filter_frame(pixels: Array, sigmas: tuple[float, ...]) -> Filtered:
     """Blur a normalised frame at each scale, and measure its noise."""
-    blurred, noise = (
-        np.empty((len(sigmas), *pixels.shape), np.float32),
-        np.empty(len(sigmas), np.float32),
-    )
+    blurred = np.empty((len(sigmas), *pixels.shape), np.float32)
+    noise = np.empty(len(sigmas), np.float32)
     for scale, sigma in enumerate(sigmas):
-        image = blur(pixels, sigma, blurred[scale])
+        image = blur(pixels, sigma)
         noise[scale] = noise_level(pixels, image, sigma)
-        image *= 1 / noise[scale]
+        np.multiply(image, 1 / noise[scale], out=blurred[scale])
     return Filtered(sigmas, blurred, noise)
 
 
@@ -146,19 +145,13 @@ def noise_level(pixels: Array, blurred: Array, sigma: float) -> float:
     return float(max(fine[middle] / _MEDIAN_RESPONSE, at_scale, _LEAST_NOISE))
 
 
-def blur(pixels: Array, sigma: float, out: Array | None = None) -> Array:
-    """A float32 image under a Gaussian, mirrored at its borders."""
-    taps = gaussian_taps(sigma)
-    taps = taps[len(taps) // 2 :]
-    rows, columns = (_mirrored(size, len(taps) - 1) for size in pixels.shape)
-    blurred = np.empty_like(pixels) if out is None else out
-    _convolve(pixels, taps, rows, columns, blurred)
-    return blurred
-
-
-@lru_cache(maxsize=64)
-def _mirrored(size: int, margin: int) -> Array:
-    return np.pad(np.arange(size, dtype=np.uint32), margin, mode="symmetric")
+def blur(pixels: Array, sigma: float) -> Array:
+    """A float32 image under a Gaussian, mirrored at its borders; far quicker than SciPy's."""
+    taps, (height, width) = gaussian_taps(sigma), pixels.shape
+    padded = np.pad(pixels, len(taps) // 2, mode="symmetric")
+    # The rows are swept as one long line, which vectorises better than row by row.
+    down = _convolved(padded.ravel(), taps, padded.shape[1])
+    return np.ascontiguousarray(_convolved(down, taps, 1).reshape(padded.shape)[:height, :width])
 
 
 def find_crests(blurred: Array, sigma: float, least_strength: float) -> Array:
@@ -169,47 +162,25 @@ def find_crests(blurred: Array, sigma: float, least_strength: float) -> Array:
     # the best test for that is this mixture of the two, which has variance 1.
     across = 1 / math.sqrt(own * (1 - correlation**2))
     step = round(2 * sigma)
-    surroundings = blur(np.ascontiguousarray(blurred[::step, ::step]), _SURROUNDINGS / 2)
+    surroundings = blur(blurred[::step, ::step], _SURROUNDINGS / 2)
     found = np.empty((blurred.size, COLUMNS), np.float32)
     weights = across, -correlation * across, 1 / blurred_noise(sigma)
     return found[: _find_crests(blurred, surroundings, *weights, least_strength, sigma, found)]
 
 
 @kernel
-def _convolve(pixels: Array, taps: Array, rows: Array, columns: Array, blurred: Array) -> None:
-    height, width = pixels.shape
-    radius = len(taps) - 1
-    stride = len(columns)
-    # A band of padded rows is swept as one long line, which vectorises better than row by row.
-    band = np.empty((_BAND_ROWS + 2 * radius) * stride, np.float32)
-    down = np.zeros(len(band), np.float32)
-    both = np.empty(len(band), np.float32)
-    for top in range(0, height, _BAND_ROWS):
-        count = min(_BAND_ROWS, height - top)
-        for y in range(count + 2 * radius):
-            source, start = rows[top + y], y * stride
-            for x in range(width):
-                band[np.uint64(start + radius + x)] = pixels[source, x]
-            for x in range(radius):
-                band[start + x] = pixels[source, columns[x]]
-                band[start + stride - 1 - x] = pixels[source, columns[stride - 1 - x]]
-        _sweep(band, taps, stride, count * stride, down)
-        _sweep(down, taps, 1, count * stride, both)
-        for y in range(count):
-            for x in range(width):
-                blurred[top + y, x] = both[np.uint64(y * stride + x)]
-
-
-@subroutine
-def _sweep(line: Array, taps: Array, step: int, count: int, blurred: Array) -> None:
-    middle = (len(taps) - 1) * step
-    tap, here = taps[0], line[middle:]
-    for i in range(count):
-        blurred[i] = tap * here[i]
-    for k in range(1, len(taps)):
-        tap, before, after = taps[k], line[middle - k * step :], line[middle + k * step :]
-        for i in range(count):
-            blurred[i] += tap * (before[i] + after[i])
+def _convolved(line: Array, taps: Array, step: int) -> Array:
+    """Symmetric `taps`, `step` apart, with the first on each value of `line` where all fit."""
+    blurred, last = np.zeros_like(line), len(taps) - 1
+    count = len(line) - last * step
+    for start in range(0, count, _BLOCK):
+        block = blurred[start : min(start + _BLOCK, count)]
+        for k in range(last // 2 + 1):
+            tap = taps[k] / np.float32(2) if 2 * k == last else taps[k]
+            before, after = line[start + k * step :], line[start + (last - k) * step :]
+            for i in range(len(block)):
+                block[i] += tap * (before[i] + after[i])
+    return blurred
 
 
 @kernel
@@ -287,11 +258,8 @@ def _find_crests(
             one = blurred[max(y - dy, 0), max(x - dx, 0)]
             other = blurred[min(y + dy, height - 1), min(x + dx, width - 1)]
             one_sided = (row[x] - max(one, other)) * per_drop
-            # The mirror image beyond the border doubles the variance of the noise.
-            near_border = min(y, x, height - 1 - y, width - 1 - x) < sigma
-            response = min(strength[x], one_sided) * (0.7 if near_border else 1.0)
             # Where lines meet, a crest does not fall away. It stays a candidate, of least strength.
-            found[count, STRENGTH] = max(response, least)
+            found[count, STRENGTH] = max(min(strength[x], one_sided), least)
             found[count, UPRIGHT] = upright[x]
             found[count, LEVEL] = per_level * (row[x] - surroundings[y // step, x // step])
             count += 1

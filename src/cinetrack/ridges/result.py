@@ -273,7 +273,10 @@ class RidgeResult:
 
     def _inherit(self, chains: Chains, own: Array, earlier: Chains, theirs: Array) -> None:
         """Give unnumbered chains the free numbers of the `earlier` ones that they overlap most."""
-        near = grid.near(chains.points, earlier.points, self.request.frame_size, self.search_px)
+        size = self.request.frame_size
+        # To look further than half the gap between lines would find only others, and slowly.
+        room = max(size[0] * size[1] / max(2 * len(earlier.points), 1), 5)
+        near = grid.near(chains.points, earlier.points, size, min(self.search_px, room))
         pairs = chains.owner[near >= 0] * len(earlier) + earlier.owner[near[near >= 0]]
         pairs, votes = np.unique(pairs, return_counts=True)
         taken = set(own.tolist())

@@ -178,9 +178,9 @@ def _run(
         labellings = passes.each_alone(drawings)
     else:
         labellings = passes.both_ways(drawings, seeded=bool(seed))
-    lines = max(len(found.chains.points) for found in labellings)
-    radius = search.among(lines, frames.size).radius
-    return RidgeResult(request, frames.digest(), widths, followed, reason, radius, labellings)
+    return RidgeResult(
+        request, frames.digest(), widths, followed, reason, search.radius, labellings
+    )
 
 
 @dataclass(frozen=True)

@@ -76,9 +76,6 @@ def _measure(pixels: Array, given: Array | None) -> tuple[Array, Array]:
 def _width(answers: Array) -> float:
     """From `clarity` (scales, points). It is summed with its signs, so noise cancels."""
     total = answers.sum(axis=1)
-    # Beyond the first peak, whole groups of ridges would be taken for one.
-    is_past = (total < 0.9 * np.maximum.accumulate(total)) & (np.arange(len(total)) >= 3)
-    total = total[: np.append(is_past, True).argmax() + 1]
     if total.max() <= 0:
         return USUAL_WIDTH_PX
     best = int(np.clip(total.argmax(), 1, len(total) - 2))

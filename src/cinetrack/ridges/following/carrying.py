@@ -23,8 +23,8 @@ _GAIN = 0.45
 # A line is partly an edge if one side falls by under this share of the other. Fitted on noisy heads
 # in a black margin.
 _LOPSIDED = 0.35
-# The weight of the image is the expected strength, within these bounds.
-_LEAST_TRUST, _MOST_TRUST = 2.0, 12.0
+# The weight of the image is the expected strength, and at least this.
+_LEAST_TRUST = 2.0
 # Frames differ much if this share of their detail's variance, noise aside, is not common to both.
 # Detail is what a blur of this σ takes from a frame at a quarter of its size.
 _MUCH, _DETAIL = 0.25, 3.0
@@ -34,7 +34,7 @@ _FLOW = kernel_settings(TrackParams(smoothness_weight=0.5, flow_levels=4, flow_w
 
 def flow_if_needed(before: Filtered, frame: Filtered) -> Array | None:
     """The flow (2, y, x) of the frames at half their size, if the frames differ much."""
-    small = [np.ascontiguousarray(each.blurred[0, ::4, ::4]) for each in (before, frame)]
+    small = [each.blurred[0, ::4, ::4] for each in (before, frame)]
     # Uneven lighting and blank margins are common to all frames, however much the lines change.
     pair = np.stack([(each - blur(each, _DETAIL)).ravel() for each in small])
     (one, common), (_, other) = pair @ pair.T / pair.shape[1]
@@ -157,8 +157,7 @@ def _find_shifts(chains: Chains, normal: Array, frame: Filtered, search: Search)
     reach, flank = math.ceil(search.radius / step), max(round(2 * sigma / step), 1)
     steps = np.full(len(frame.sigmas), step, np.float32)
     profiles = profiles_across(frame.blurred, chains.points, normal, steps, reach + flank)
-    expected = np.maximum(chains.points[:, STRENGTH], _LEAST_TRUST)
+    trust = np.maximum(chains.points[:, STRENGTH], _LEAST_TRUST)
     merit = np.empty((len(normal), 2 * reach + 1), np.float32)
-    trust = np.minimum(expected, _MOST_TRUST) ** 2 / expected
     crest_merit(profiles, trust, 2 * blurred_noise(sigma), merit)
     return step * pooled_shifts(chains, merit, motion_along(normal, search) / step)

@@ -37,7 +37,7 @@ _LONG_SCALE, _SHORT_SCALE = 20.0, 6.0
 _MATCH_WEIGHT = 3.0
 # A point with this share of the curve's usual response is in full view.
 _IN_VIEW = 0.6
-# How much of the way to its fair shape a curve goes on each frame.
+# On each frame, a stretch in shadow goes this much of the way to where its neighbours have moved.
 _STIFFNESS = 0.3
 # An open curve may slide this many points along itself on a frame, if each brings so much in view.
 _SLIDE, _SLIDE_COST = 3, 0.3
@@ -95,7 +95,6 @@ class _OnProfile(_OnCrest):
             return chain.smooth(values * seen, scale) / (chain.smooth(seen, scale) + 0.02)
 
         move = position - self._drawn + normal * mean_seen(shift, _SHORT_SCALE)
-        move += _STIFFNESS * (chain.smooth(move, _LONG_SCALE / 2, keep_slope=True) - move)
         move += _STIFFNESS * (1 - seen) * (mean_seen(move, _LONG_SCALE) - move)
         chain = chain.at(chain.smooth(self._drawn + move, 1.5, keep_slope=True))
         chain = chain.evenly_spaced(len(move)) if chain.closed[0] else self._slid(chain, frame)

@@ -58,30 +58,18 @@ def with_links(points: Array, image: Array, reach: float) -> tuple[Array, int]:
     return _with_links(points, _blank(image.shape), image, round(reach))
 
 
-@kernel
-def pieces_of(neighbours: Array) -> Array:
-    """For each point, the row of the first point of its 8-connected piece."""
-    piece, queue = np.full(len(neighbours), -1), np.empty(len(neighbours), np.int64)
-    for first in range(len(piece)):
-        waiting = int(piece[first] < 0)
-        if waiting:
-            piece[first] = queue[0] = first
-        while waiting:
-            waiting -= 1
-            for other in neighbours[queue[waiting]]:
-                if other >= 0 and piece[other] < 0:
-                    piece[other], queue[waiting] = first, other
-                    waiting += 1
-    return piece
+def pieces_of(points: Array, size: Size) -> Array:
+    """The number of each point's 8-connected piece."""
+    from scipy import ndimage
+
+    mask, pixels = np.zeros(size, bool), pixels_of(points)
+    mask[pixels] = True
+    return np.asarray(ndimage.label(mask, np.ones((3, 3)))[0][pixels])
 
 
 def thin(points: Array, size: Size) -> Array:
-    """Drop the points that only thicken a line, those farthest from their pixel's centre first."""
-    y, x = points[:, Y], points[:, X]
-    order = np.argsort(-np.abs(y - np.rint(y)) - np.abs(x - np.rint(x)))
-    kept = np.ones(len(points), bool)
-    _thin(neighbours_of(points, size), order, redundant_centres(), kept)
-    return points.compress(kept, axis=0)
+    """Drop the points that only thicken a line."""
+    return points.compress(_thin(neighbours_of(points, size), redundant_centres()), axis=0)
 
 
 def trace(points: Array, size: Size) -> Chains:
@@ -213,15 +201,17 @@ def _rasterise(points: Array, starts: Array, closed: Array, where: Array) -> Arr
 
 
 @kernel
-def _thin(neighbours: Array, order: Array, redundant: Array, kept: Array) -> None:
+def _thin(neighbours: Array, redundant: Array) -> Array:
+    kept = np.ones(len(neighbours), np.bool_)
     for _ in range(2):
-        for i in order:
+        for i in range(len(kept)):
             bits = 0
             for place in range(8):
                 if neighbours[i, place] >= 0 and kept[neighbours[i, place]]:
                     bits += 1 << place
             if redundant[bits]:
                 kept[i] = False
+    return kept
 
 
 @kernel

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 from scipy.special import expit
@@ -29,7 +28,7 @@ from cinetrack.ridges.points import (
     X,
     Y,
 )
-from cinetrack.ridges.relaxation.dictionary import LEVEL_BEFORE
+from cinetrack.ridges.relaxation.dictionary import LEVEL_BEFORE, NOTHING_BEFORE
 from cinetrack.ridges.relaxation.evidence import (
     Search,
     crest_evidence,
@@ -63,7 +62,7 @@ _LEAST_CHANCE = 0.05
 
 @dataclass
 class NetworkFollower:
-    """Each step forms the field, applies Bayes' rule, relaxes, and takes hard labels."""
+    """Each step weighs the frame before and the filters, relaxes, and takes hard labels."""
 
     search: Search
     params: RidgeParams
@@ -101,7 +100,9 @@ class NetworkFollower:
         rejected = points.compress(points[:, RELAXED] <= 0, axis=0)
         self._weigh(chains, rejected, is_far)
         is_new_shown = is_far or drawing is not None or self._before is None
-        is_spot = self._spots(chains, frame) if not (self.seeded or is_far) else np.False_
+        is_spot = (
+            np.zeros(len(chains), bool) if self.seeded or is_far else self._spots(chains, frame)
+        )
         self._record(chains, rejected[rejected[:, CHANCE] > _LEAST_CHANCE], is_new_shown, is_spot)
         if len(chains) or self._before is None:  # A blank frame shows no motion.
             self._before = frame
@@ -123,11 +124,10 @@ class NetworkFollower:
             seeds = carrying.moved_by(self._seeds, motion)
             return seeds, _as_parents(seeds), True
         seeds = carrying.predicted(self._seeds)
-        search = self.search.among(len(seeds.points), frame.size)
-        tries = [self._pooled(seeds, frame, search)]
+        tries = [self._pooled(seeds, frame, self.search)]
         # A few lines easily mislead the flow, so it is asked only when most of them seem lost.
         if np.mean(tries[0].points[:, EVIDENCE] > 0) < _LASTING and (motion := flow()) is not None:
-            tries.append(self._pooled(carrying.moved_by(self._seeds, motion), frame, search))
+            tries.append(self._pooled(carrying.moved_by(self._seeds, motion), frame, self.search))
         return seeds, max(tries, key=lambda chains: chains.points[:, EVIDENCE].sum()), False
 
     def _pooled(self, seeds: Chains, frame: Filtered, search: Search) -> Chains:
@@ -136,11 +136,7 @@ class NetworkFollower:
             return seeds
         seeds = carrying.lengthened(_as_parents(carrying.at_own_scale(seeds, frame)), _GROWTH)
         chains, response, expected = carrying.onto_crests(seeds, frame, search)
-        share = self.fit.drawn_bar if self.seeded else self.fit.bar
-        bar = np.maximum(
-            share * self.params.threshold * (1 if self.seeded else self._standard),
-            _FADED * expected,
-        )
+        bar = np.maximum(self.fit.bar * self.params.threshold * self._standard, _FADED * expected)
         if not self.seeded:  # Pooled, the faint response to an edge would pass for a line's.
             response = response * carrying.two_sidedness(chains, frame)
         votes = self.fit.vote * np.clip(response - bar, -bar, bar)
@@ -149,7 +145,7 @@ class NetworkFollower:
         return chains
 
     def _candidates(self, frame: Filtered, carried: Chains, field: Array | None) -> Array:
-        """Every crest, every pixel of a pooled contour, and the links between them, with eq. 7."""
+        """The crests, the pixels of pooled contours and the links between them, with log odds."""
         size, fit, threshold = frame.size, self.fit, self.params.threshold * self._standard
 
         def persistence(points: Array) -> Array | float:
@@ -164,6 +160,10 @@ class NetworkFollower:
         likely = lines.compress(lines[:, EVIDENCE] >= 0, axis=0)
         source = grid.near(crests, likely, size, frame.sigmas[0] + 1 if field is None else 1.5)
         (heirs,) = np.nonzero(source >= 0)
+        # A clear crest across a pooled contour is a new branch, which is wanted only if it joins.
+        if self.seeded and field is None:
+            is_along = np.abs(crests[heirs, UPRIGHT] - likely[source[heirs], UPRIGHT]) < 0.5
+            heirs = heirs[is_along | (crests[heirs, EVIDENCE] < 0)]
         parents = likely.take(source[heirs], axis=0)
         for column in DY, DX, BEFORE, PARENT:
             crests[heirs, column] = parents[:, column]
@@ -176,9 +176,11 @@ class NetworkFollower:
         points = points.compress(points[:, EVIDENCE] > _HOPELESS, axis=0)
         points, first = grid.with_links(points, frame.blurred[0], _LONGEST_LINK * frame.sigmas[0])
         points[first:, EVIDENCE] = fit.link + persistence(points[first:])
-        along = np.where(points[:, UPRIGHT] > 0.5, points[:, Y], points[:, X])
-        last = np.where(points[:, UPRIGHT] > 0.5, size[0] - 1, size[1] - 1)
-        points[np.minimum(along, last - along) < 1.5, EVIDENCE] += _AT_BORDER * self.seeded
+        # Contours that are pooled from frame to frame would reach out and cling to the border.
+        if self.seeded and (field is not None or self._before is None):
+            along = np.where(points[:, UPRIGHT] > 0.5, points[:, Y], points[:, X])
+            last = np.where(points[:, UPRIGHT] > 0.5, size[0] - 1, size[1] - 1)
+            points[np.minimum(along, last - along) < 1.5, EVIDENCE] += _AT_BORDER
         return points
 
     def _relax(self, points: Array, size: grid.Size) -> None:
@@ -200,7 +202,7 @@ class NetworkFollower:
 
     def _is_wanted(self, on: Array, frame: Filtered, drawing: Drawing | None) -> Array:
         """Whether each point's piece is joined to the user's contours."""
-        piece = grid.pieces_of(grid.neighbours_of(on, frame.size))
+        piece = grid.pieces_of(on, frame.size)
         is_ours = on[:, PARENT] > 0
         if drawing:
             picked = grid.near(drawing.dabs, on, frame.size, drawing.search.radius)
@@ -209,20 +211,17 @@ class NetworkFollower:
 
     def _spots(self, chains: Chains, frame: Filtered) -> Array:
         """Which chains belong to a piece so short that noise could have made it."""
-        piece = grid.pieces_of(grid.neighbours_of(chains.points, frame.size))
+        piece = grid.pieces_of(chains.points, frame.size)
         return np.asarray(np.bincount(piece)[piece[chains.starts[:-1]]] <= _SPOT * frame.sigmas[0])
 
     def _weigh(self, chains: Chains, rejected: Array, is_far: bool) -> None:
-        """Give each point its probability: the calibrated one, or else that of eq. 7."""
-        terms = chance_terms(chains, rejected, is_far)
-        odds = (
-            np.array(self.fit.network_chance, np.float32) @ terms
-            if self.params.max_iterations
-            else terms[1]
-        )
+        """Give each point its probability: the calibrated one, or unrelaxed, the initial one."""
+        odds = np.concatenate([chains.points[:, EVIDENCE], rejected[:, EVIDENCE]])
+        if self.params.max_iterations:
+            odds = np.array(self.fit.network_chance, "f4") @ chance_terms(chains, rejected, is_far)
         chains.points[:, CHANCE], rejected[:, CHANCE] = np.split(expit(odds), [len(chains.points)])
 
-    def _record(self, chains: Chains, rejected: Array, is_new_shown: bool, is_spot: Any) -> None:
+    def _record(self, chains: Chains, rejected: Array, is_new_shown: bool, is_spot: Array) -> None:
         """Show the contours that last, and keep all for the next step."""
         seeds, parent = self._seeds, chains.points[:, PARENT].astype(int)
         heirs = np.bincount(parent, minlength=len(seeds) + 1)[1 : len(seeds) + 1]
@@ -237,8 +236,7 @@ class NetworkFollower:
         chains.points[:, MISSED] = 0
         is_recent = seeds.points[seeds.starts[:-1], MISSED] < MOST_MISSED_FRAMES
         is_sought = (heirs == 0) & is_recent & (seeds.sizes > 2 * _GROWTH) & ~self._on_trial
-        # Among many lines, one that is not seen where it was expected has only moved further.
-        unseen = seeds.select(is_sought & (not is_new_shown or not len(chains)))
+        unseen = seeds.select(is_sought)
         unseen = unseen.with_points(unseen.points.copy())
         unseen.points[:, MISSED] += 1
         self._seeds = join([chains, unseen])
@@ -246,7 +244,11 @@ class NetworkFollower:
 
 
 def chance_terms(chains: Chains, rejected: Array, is_far: bool) -> Array:
-    """(terms, points): what the calibration weighs, on `chains` and then on `rejected` points."""
+    """(terms, points): what the calibration weighs, on `chains` and then on `rejected` points.
+
+    They are a constant, a point's own evidence, its label, and the evidence along its chain. Where
+    frames differ much, three of them have a second weight.
+    """
     own = np.concatenate([chains.points[:, EVIDENCE], rejected[:, EVIDENCE]])
     is_on, nearby = np.arange(len(own)) < len(chains.points), np.zeros(len(own))
     nearby[is_on] = chains.smooth(chains.points[:, EVIDENCE], _GROWTH)
@@ -261,5 +263,6 @@ def _as_parents(seeds: Chains) -> Chains:
     points[:, PARENT], points[:, EVIDENCE] = seeds.owner + 1, 0
     course, heading = seeds.tangents(3.0), seeds.tangents(1.0)
     eighths = np.rint(np.arctan2(course[:, 0], course[:, 1]) * (4 / np.pi)) % 4
-    points[:, BEFORE] = (LEVEL_BEFORE + eighths) * (dot(heading, course) > 0.97)
+    is_straight = dot(heading, course) > 0.97  # Within 14°.
+    points[:, BEFORE] = np.where(is_straight, LEVEL_BEFORE + eighths, NOTHING_BEFORE)
     return seeds.with_points(points)

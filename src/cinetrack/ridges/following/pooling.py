@@ -1,4 +1,4 @@
-"""Pooling evidence along a contour: our sharper form of eq. 4.
+"""Pooling evidence along a contour: what we do in place of the sum of eq. 4.
 
 Each contour point is a seed with one unit of probability, which it spreads along its normal by
 eq. 5 and the image weighs. Neighbouring seeds move alike, and appear and vanish together, so both

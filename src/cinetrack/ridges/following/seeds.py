@@ -6,6 +6,7 @@ import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.errors import CinetrackError
+from cinetrack.labels import rim
 from cinetrack.ridges.following import grid
 from cinetrack.ridges.following.chains import Chains
 from cinetrack.ridges.points import UPRIGHT, points_at
@@ -78,11 +79,6 @@ def read_corrections(corrections: Strokes, size: grid.Size) -> Drawings:
     return {frame: _read_correction(_mask(pixels, size)) for frame, pixels in corrections.items()}
 
 
-def _thick_corners(mask: Array) -> Array:
-    """Where a block of 2×2 pixels is painted."""
-    return np.asarray(mask[1:, 1:] & mask[1:, :-1] & mask[:-1, 1:] & mask[:-1, :-1])
-
-
 def _mask(pixels: Array, size: grid.Size) -> Array:
     mask = np.zeros(size, bool)
     mask.flat[pixels] = True
@@ -116,7 +112,8 @@ def _read_drawing(mask: Array) -> Drawing:
             dabs.append([(side.start + side.stop - 1) / 2 for side in box])
             continue
         blob = np.pad(blobs[box] == number, 1)
-        if _thick_corners(blob).sum() < _THICK_SHARE * blob.sum():
+        squares = blob[1:, 1:] & blob[1:, :-1] & blob[:-1, 1:] & blob[:-1, :-1]
+        if squares.sum() < _THICK_SHARE * blob.sum():
             lines[box] |= blob[1:-1, 1:-1]
             continue
         holes, _ = ndimage.label(~blob)
@@ -125,7 +122,7 @@ def _read_drawing(mask: Array) -> Drawing:
         depth = float(ndimage.distance_transform_edt(blob).max())
         deepest = max(deepest, depth)
         if depth > _THINNEST_REGION_PX and blob.sum() < _LEAST_ELONGATION * (2 * depth) ** 2:
-            edges[box] |= (blob & ~ndimage.binary_erosion(blob))[1:-1, 1:-1]
+            edges[box] |= rim(blob[1:-1, 1:-1])
             slack = max(slack, _REGION_SLACK_PX)
         else:
             lines[box] |= skeletonize(blob)[1:-1, 1:-1]  # type: ignore[no-untyped-call]

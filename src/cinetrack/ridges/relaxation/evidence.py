@@ -1,4 +1,4 @@
-"""What the frame before (eq. 4 and 5) and the filters (eq. 7) say of each pixel's label."""
+"""What the frame before (eq. 4 and 5) and the filters say of each pixel's label."""
 
 import math
 from functools import lru_cache
@@ -25,12 +25,6 @@ class Search(NamedTuple):
     def for_motion(cls, motion: tuple[float, float]) -> "Search":
         return cls(motion, 3 * max(motion) + 2)
 
-    def among(self, points: int, size: tuple[int, int]) -> "Search":
-        """Shrunk to half the gap between lines of so many `points`, beyond which lie others."""
-        room = size[0] * size[1] / max(2 * points, 1)
-        share = min(max(round(room), 5) / self.radius, 1)
-        return Search((share * self.motion[0], share * self.motion[1]), share * self.radius)
-
 
 def persistence_field(seeds: Array, size: tuple[int, int], search: Search) -> Array:
     """Eq. 4, (y, x): the sum of eq. 5 over `seeds`, scaled to be 1 on a straight line of them."""
@@ -42,7 +36,7 @@ def persistence_field(seeds: Array, size: tuple[int, int], search: Search) -> Ar
 
 
 def crest_evidence(crests: Array, threshold: float, fit: Fitted) -> Array:
-    """The filters' share of eq. 7: the log odds of each crest, with no frame before."""
+    """Each crest's log odds with no frame before: a fitted score, in place of eq. 6 and 7."""
     strength = crests[:, STRENGTH]
     # A line that also stands above its wider surroundings counts for more, but a plateau is none.
     level = np.clip(crests[:, LEVEL], -strength, strength)

@@ -1,4 +1,4 @@
-"""The numbers that were fitted to labelled contours, by `python -m benchmarks.ridge_fitting`."""
+"""The numbers that were tuned on labelled contours; docs/ridges.md says how."""
 
 from pathlib import Path
 
@@ -10,7 +10,7 @@ PATH = Path(__file__).with_suffix(".json")
 class Fitted(BaseModel, frozen=True, extra="forbid"):
     """Unless it says otherwise, each is a term of the log odds of a ridge, or a term's weight."""
 
-    # Eq. 7 on a crest.
+    # A crest's initial odds.
     bias: float
     strength: float  # Of ln(strength / threshold).
     level: float  # Of its height above the surroundings, over its strength.
@@ -21,7 +21,6 @@ class Fitted(BaseModel, frozen=True, extra="forbid"):
 
     # Elsewhere its contours pool their evidence.
     bar: float  # The response that is neither for nor against, as a share of the threshold.
-    drawn_bar: float  # The same if the user has drawn.
     vote: float  # Of one point's response over that, in units of the cost of an end.
     pooled: float  # Of the pooled votes.
     claimed: float  # Of the same, against a crest that runs beside that contour.
