@@ -13,7 +13,7 @@ demo: $(VENV)/.with-gui
 
 ## Tests that need real data look for it in $CINETRACK_DATA, and are skipped without it.
 test: $(VENV)/.with-dev window-libraries
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4
 
 ## Accuracy and time beside the peers, on the data in $CINETRACK_DATA.
 benchmark: $(VENV)/.with-dev window-libraries
