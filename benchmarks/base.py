@@ -22,7 +22,7 @@ WHOLE = 0.6
 def run(data_dir):
     pairs, sunnybrook = cases.whole_stacks(data_dir)
     sets = {"acdc": cases.acdc(data_dir), "acdc-whole": pairs, "sunnybrook": sunnybrook}
-    _weights([case for some in (*sets.values(), cases.york_stacks(data_dir)) for case in some])
+    _weights([case for some in sets.values() for case in some])
     print("Those set aside were kept from the tracker's fit, but not from that of the base.\n")
     print_table(
         ["data", "anchor", "LV EF error", "set aside", "RV EF error", "set aside"],

@@ -11,7 +11,15 @@ from cinetrack.tracking.result import DOUBTFUL, TrackResult
 from cinetrack.wording import listed
 
 #: The kinds of warning that put the figures at risk. Doubt in a middle frame is none of them.
-RISKS = ("misfit", "untracked", "doubtful-phase", "wall-mass", "long-against-short-axis")
+RISKS = (
+    "misfit",
+    "untracked",
+    "doubtful-phase",
+    "wall-mass",
+    "long-against-short-axis",
+    "doubtful-long-axis",
+    "base-not-outlined",
+)
 #: The most of a ventricle's end-diastolic size that may rest on doubtful planes. Set on ACDC.
 MOST_AT_STAKE = 0.1
 #: The wall's volume at end systole over that at end diastole. ACDC's clinicians have 1.14 ± 0.11,

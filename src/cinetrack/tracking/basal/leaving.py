@@ -25,9 +25,10 @@ class Evidence(NamedTuple):
 
 
 #: The log odds that a chamber has left a slice are its `Evidence` times these weights.
-#: `python -m benchmarks base` fits them, on all of ACDC, York and Sunnybrook.
-SIGN_WEIGHTS = Signs(opened=9.3, detached=9.7, parted=6.8)
-WEIGHTS = Evidence(*SIGN_WEIGHTS, outgrown=9.3, depth_cm=-3.1, is_round=-4.4, is_crescent=-5.4)
+#: `python -m benchmarks base` fits them, on all of ACDC and Sunnybrook. York's readers outline
+#: every slice on every frame, so they cannot say when one is left.
+SIGN_WEIGHTS = Signs(opened=10.4, detached=8.5, parted=6.9)
+WEIGHTS = Evidence(*SIGN_WEIGHTS, outgrown=9.9, depth_cm=-3.1, is_round=-4.0, is_crescent=-5.4)
 #: Added for a crescent, which then leaves about as often as in ACDC's 100 patients: 71 times.
 CRESCENT_LOG_ODDS = 1.0
 #: Within these log odds of even, the slice counts in part, so that no small change tips it over.
