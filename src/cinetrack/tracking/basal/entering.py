@@ -19,7 +19,7 @@ SEEN_IN_DIASTOLE = 0.5
 #: No base descends farther.
 MOST_DESCENT_MM, MOST_SLICES = 20.0, 4
 #: Below these log odds of having left by systole, a slice is a ventricle's that was not drawn.
-STILL_THERE = -2.0
+STILL_THERE = -1.5
 #: Where the `Signs` of a slice weigh this much in diastole, it is no ventricle's. Both limits were
 #: set on ACDC and Sunnybrook.
 OUTSIDE = 4.5
