@@ -25,6 +25,9 @@ from cinetrack.phantoms.head import head
 from cinetrack.phantoms.heart import beating_heart
 from cinetrack.tracking.params import resolve_params
 
+# On a busy computer, Mesa's software renderer can wait for its own threads for ever.
+os.environ.setdefault("LP_NUM_THREADS", "0")
+
 
 def item(**attributes):
     dataset = Dataset()
