@@ -19,7 +19,7 @@ def test_every_command_has_help(name, capsys):
     ("arguments", "message"),
     [
         (["trak"], 'Did you mean "track"'),
-        (["track", "cine.nii.gz"], "SEED"),
+        (["track", "cine.nii.gz"], "--out"),
         ([*TRACK, "-o", "out.nii", "--method", "flow"], "srs-dp"),
     ],
 )

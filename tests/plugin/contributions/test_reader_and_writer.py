@@ -27,13 +27,6 @@ def model():
     return ViewerModel()
 
 
-@pytest.fixture
-def window(make_napari_viewer):
-    viewer = make_napari_viewer()
-    PluginManager.instance().discover()
-    return viewer
-
-
 def drawn_by_hand(viewer, image, labels):
     viewer.layers.selection.active = image
     viewer._new_labels()

@@ -13,13 +13,6 @@ from cinetrack.plugin.widgets.opening import TITLE_FOR_PATIENTS, open_paths
 from cinetrack.plugin.workspace.tags import tag_of
 
 
-@pytest.fixture
-def window(make_napari_viewer):
-    viewer = make_napari_viewer()
-    PluginManager.instance().discover()
-    return viewer
-
-
 @pytest.mark.parametrize("system", [str, ntpath.normcase], ids=["posix", "windows"])
 def test_napari_offers_us_the_names_that_scanners_give(system):
     PluginManager.instance().discover()

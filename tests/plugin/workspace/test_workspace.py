@@ -115,7 +115,8 @@ def test_measuring_choices_are_saved_and_reopen(
     reopened = MeasureWidget(later)
     assert values(reopened.run().wait()) == shown
     assert reopened.form.value == options
-    assert main(["measure", str(files[1]), "-o", str(tmp_path / "command.csv")]) == 0
+    command = "measure", files[1], "--cine", files[0], "-o", tmp_path / "command.csv"
+    assert main(list(map(str, command))) == 0
     assert table_in(tmp_path / "command.csv") == table_in(tmp_path / "window.csv")
 
 
