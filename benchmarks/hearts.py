@@ -28,18 +28,20 @@ def run(data_dir):
             "DIS": partial(peers.two_way, peers.dis),
             "no motion": partial(peers.two_way, peers.no_motion),
         },
+        repeats=3,
     )
     _parts(cases.york(data_dir), cases.acdc(data_dir))
     _spoiled(cases.york(data_dir))
     _many_beats(cases.york(data_dir))
 
 
-def compare(data_dir, methods):
+def compare(data_dir, methods, repeats=1):
     """Times are ms a slice and frame, on one thread."""
     york, acdc = cases.york(data_dir), cases.acdc(data_dir)
 
     def row(name, method):
-        (york_labels, york_ms), (acdc_labels, acdc_ms) = _all(method, york), _all(method, acdc)
+        york_labels, york_ms = _all(method, york, repeats)
+        acdc_labels, acdc_ms = _all(method, acdc, repeats)
         f, mad, _, hd = np.nanmean(cases.york_scores(york, york_labels), axis=(0, 1))
         return [name, f, mad, hd, york_ms, *cases.acdc_scores(acdc, acdc_labels), acdc_ms]
 
@@ -47,8 +49,8 @@ def compare(data_dir, methods):
     print_table(header, (row(*pair) for pair in methods.items()))
 
 
-def _all(method, some):
-    results, seconds = timed(lambda: [method(case) for case in some])
+def _all(method, some, repeats):
+    results, seconds = timed(lambda: [method(case) for case in some], repeats=repeats)
     return results, 1000 * seconds / sum(case.planes for case in some)
 
 

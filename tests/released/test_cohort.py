@@ -26,6 +26,13 @@ def test_corrections_stay_and_every_figure_comes_back(stored):
     assert changed.sum() < 0.05 * np.count_nonzero(labels)
     after = table_in(out)
     assert before["corrected"].pop("withheld") in after["corrected"]["withheld"]
+    # The verdict is this release's: one doubtful plane of a phase is no longer a risk.
+    verdicts = [
+        (table["corrected"].pop("status"), table["corrected"].pop("warnings"))
+        for table in (before, after)
+    ]
+    assert [status for status, _ in verdicts] == ["doubtful", "ok"]
+    assert all("The stack may cut off" in warnings for _, warnings in verdicts)
     assert before["corrected"].items() <= after["corrected"].items()
     assert all(after["plain"][column] for column, value in before["plain"].items() if value)
     assert cinetrack.run_batch(stored / "cases.csv", out, workers=1).counts == {"kept": 2}

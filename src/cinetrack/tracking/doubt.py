@@ -43,8 +43,8 @@ def expected_error(own: Array, apart: Array, variances: Array, flow_gain: float)
 
     `variances` (2, t) are the two passes'. The truth is expected at their weighted mean.
     """
-    with np.errstate(invalid="ignore"):
-        share = np.nan_to_num(variances.min(axis=0) / variances.sum(axis=0))
+    total = variances.sum(axis=0)
+    share = np.divide(variances.min(axis=0), total, np.zeros(len(total)), where=total < np.inf)
     # Trabeculae blur the outline as much as they hold back the flow.
     return np.asarray(np.hypot((LEAST_ERROR_PX + share * apart) * (1 + flow_gain), own))
 

@@ -228,8 +228,10 @@ def _without_shifts(looks: Array, shape: tuple[int, ...]) -> Array:
         return looks
     patches = looks.reshape(shape)
     mean = patches.mean(axis=0)
-    slopes = np.stack(np.gradient(mean, axis=(1, 2)), axis=-1).reshape(slices, -1, 2)
-    shifts = (np.linalg.pinv(slopes) @ (patches - mean).reshape(count, slices, -1, 1))[..., 0]
+    slopes = np.stack(np.gradient(mean, axis=(1, 2)), axis=1).reshape(slices, 2, -1)
+    # The ridge is for a patch with no slope one way.
+    fit = np.linalg.solve(slopes @ slopes.swapaxes(1, 2) + np.eye(2, dtype="f") * 1e-7, slopes)
+    shifts = (fit @ (patches - mean).reshape(count, slices, -1, 1))[..., 0]
     if abs(shifts).max() < LEAST_SHIFT:
         return looks
 

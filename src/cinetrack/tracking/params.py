@@ -1,6 +1,7 @@
 """The tracker's parameters and presets."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
 from pydantic import BaseModel, Field, model_validator
@@ -299,6 +300,15 @@ def resolve_params(preset: Preset = "cardiac", overrides: Overrides = None) -> T
     """
     check_choice("preset", preset, Preset)
     given = values_set(overrides)
+    return _laid_over(preset, given) if given else _unchanged(preset)
+
+
+@cache
+def _unchanged(preset: Preset) -> TrackParams:
+    return _laid_over(preset, {})
+
+
+def _laid_over(preset: Preset, given: dict[str, Any]) -> TrackParams:
     is_complete = given.keys() >= TrackParams.model_fields.keys() - _ADDED
     given = {**dict(TrackParams()), **given} if is_complete else PRESETS.get(preset, {}) | given
     params = validated(TrackParams, given, "Bad tracking parameters.")
@@ -326,6 +336,8 @@ def ignored(params: TrackParams, preset: Preset, method: Method) -> tuple[Note, 
 
     `params` are those that `resolve_params` gives.
     """
+    if params is _unchanged(preset):
+        return ()
     # A file from `tune` holds every value of its own preset, whichever one it is given back under.
     alike = [own for own in PRESETS.values() if own.get("solver", "front") == params.solver]
     notes, fields, usual = [], TrackParams.model_fields, [PRESETS[preset], *alike]

@@ -30,7 +30,7 @@ EQUAL_STROKES = 0.5
 
 
 def risks_among(warnings: Iterable[Note]) -> tuple[Note, ...]:
-    return tuple(note for note in warnings if note.kind in RISKS)
+    return tuple(note for note in as_notes(warnings) if note.kind in RISKS)
 
 
 def headed_by_verdict(warnings: tuple[Note, ...]) -> tuple[str, ...]:
