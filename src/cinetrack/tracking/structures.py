@@ -95,7 +95,7 @@ class Structure:
         return loop.area < 0 and any(label in loop.beyond for label in self.cavities)
 
     def _tuck(self, loop: Loop) -> Array:
-        hidden = np.equal.outer([BEYOND_IMAGE, *self.above], loop.beyond).any(axis=0)
+        hidden = np.asarray(np.equal.outer([BEYOND_IMAGE, *self.above], loop.beyond).any(axis=0))
         # It tapers at the ends of a contact, so as not to show beside the neighbour.
         ring = hidden.take(np.arange(-4, len(hidden) + 4), mode="wrap")
         return TUCK_PX * np.maximum(np.convolve(ring, np.ones(9) / 3, "valid") - 2, 0)
