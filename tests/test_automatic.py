@@ -33,13 +33,27 @@ def test_a_run_takes_over_their_doubt_and_its_figures_say_so(cine, labels):
     assert "automatic" in [warning.kind for warning in found.warnings]
 
 
-def test_a_corrected_plane_is_drawn(cine, labels):
+def test_a_changed_label_is_corrected_and_the_others_stay_automatic(cine, labels, tmp_path):
     painted = labels.copy()
     painted[0, 1, 0, 0] = 3
-    assert Anchors.from_labels(painted).automatic == [(0, 0), (0, 2)]
-    case = Case.automatic(cine).with_whole_frames().with_strokes(np.asarray(painted)).track(cine)
-    assert case.anchors.automatic == [(0, 0), (0, 2)]
-    assert case.doubt[0, 1] == 0
+    painted[0, 1, 0, 5] = 7
+    origins = {1: "automatic", 2: "automatic", 3: "corrected", 7: "drawn"}
+    assert Anchors.from_labels(painted).origins(0, 1) == origins
+    seed = Case.automatic(cine).with_strokes(np.asarray(painted)).with_whole_frames()
+    case = seed.track(cine)
+    assert case.label_doubt[3][0, 1] == 0 < case.label_doubt[1][0, 1]
+    painted = case.labels.copy()
+    painted[2, 1, -1, -1] = 1
+    case = case.with_strokes(painted)
+    assert (case.anchors.corrected, case.anchors.origins(2, 1)) == (
+        [(0, 1), (2, 1)],
+        {1: "corrected"},
+    )
+    for name, own in ("seed.nii.gz", seed), ("run.nii.gz", case):
+        cinetrack.write(tmp_path / name, own, like=cine)
+        opened = cinetrack.read_case(tmp_path / name, cine).anchors
+        assert opened.origins(0, 1) == origins
+        assert not opened.differences(own.anchors)
 
 
 def test_they_stay_automatic_when_pickled_completed_or_cut_down_to_fewer_labels(labels):

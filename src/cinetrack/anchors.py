@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import product
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from cinetrack.labels import as_label_numbers, labels_in
 
 #: (frame, slice)
 Place = tuple[int, int]
+#: Who made a known outline: the program, a person, or a person from one of the program's.
+Origin = Literal["automatic", "drawn", "corrected"]
 #: A label with less than this share of the pixels that it has on another frame may be a mere dab.
 DAB = 0.1
 
@@ -21,17 +23,40 @@ DAB = 0.1
 class AnchorPlane:
     """One slice of one frame: the labels known there, and their pixels (y, x).
 
-    A label that is known and not drawn is absent. `automatic` holds the doubt of each label, from
-    0 to 1, if the program outlined this plane; it is empty once a person has drawn on it.
+    A label that is known and not drawn is absent. `automatic` holds the doubt, from 0 to 1, of
+    each label that the program outlined and nobody has changed. `corrected` has those that a person
+    changed after the program had outlined or tracked them.
     """
 
     pixels: Array = field(repr=False)
     known: frozenset[int]
     automatic: Mapping[int, float] = field(default_factory=dict)
+    corrected: frozenset[int] = frozenset()
+
+    @property
+    def origins(self) -> dict[int, Origin]:
+        """Who made each known label, in rising order of the labels."""
+        origins: dict[int, Origin] = dict.fromkeys(sorted(self.known), "drawn")
+        origins.update(dict.fromkeys(self.corrected, "corrected"))
+        origins.update(dict.fromkeys(self.automatic, "automatic"))
+        return origins
+
+    @property
+    def by_hand(self) -> frozenset[int]:
+        """The labels that a person has drawn or corrected."""
+        return self.known.difference(self.automatic)
+
+    def marked(self, automatic: Mapping[int, float] = {}, corrected: Iterable[int] = ()) -> Self:
+        """With these origins for those of the labels that are known; the others keep theirs."""
+        corrected = frozenset(corrected)
+        kept = {label: doubt for label, doubt in self.automatic.items() if label not in corrected}
+        doubts = {n: doubt for n, doubt in {**kept, **automatic}.items() if n in self.known}
+        corrected = (self.corrected | corrected) & self.known.difference(doubts)
+        return replace(self, automatic=doubts, corrected=corrected)
 
     def same_as(self, other: "AnchorPlane") -> bool:
         return self is other or (
-            (self.known, self.automatic) == (other.known, other.automatic)
+            (self.origins, self.automatic) == (other.origins, other.automatic)
             and np.array_equal(self.pixels, other.pixels)
         )
 
@@ -71,7 +96,7 @@ class Anchors:
                 pixels = as_label_numbers(volume[z])
                 planes[frame, int(z)] = AnchorPlane(pixels, labels_in(pixels))
         found = labels.found if isinstance(labels, AutomaticLabels) else {}
-        return cls(tuple(labels.shape), planes).with_automatic(found)
+        return cls(tuple(labels.shape), planes).with_origins_of(found)
 
     @classmethod
     def whole_frames(cls, labels: Any) -> Self:
@@ -84,8 +109,7 @@ class Anchors:
         for frame, z in product(drawn.frames, range(drawn.shape[1])):
             whole = (label for label, size in sizes.items() if not _is_dab(size.sum(axis=1), frame))
             if known := drawn.known(frame, z).union(whole):
-                automatic = drawn.automatic_doubt(frame, z)
-                planes[frame, z] = AnchorPlane(drawn.pixels(frame, z), known, automatic)
+                planes[frame, z] = replace(drawn.plane(frame, z), known=known)
         return cls(drawn.shape, planes)
 
     @property
@@ -121,8 +145,13 @@ class Anchors:
 
     @property
     def automatic(self) -> list[Place]:
-        """The planes that the program outlined and nobody has corrected, in rising order."""
+        """The planes with an outline of the program's that nobody has changed, in rising order."""
         return sorted(place for place, plane in self.planes.items() if plane.automatic)
+
+    @property
+    def corrected(self) -> list[Place]:
+        """The planes where a person has changed an outline of the program's, in rising order."""
+        return sorted(place for place, plane in self.planes.items() if plane.corrected)
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -137,20 +166,26 @@ class Anchors:
             labels[index] = plane.pixels
         return labels
 
+    def plane(self, frame: int, z: int) -> AnchorPlane:
+        """What is known on this plane, which may be nothing."""
+        plane = self.planes.get((frame, z))
+        return plane or AnchorPlane(np.zeros(self.shape[2:], np.uint8), frozenset())
+
+    def origins(self, frame: int, z: int) -> dict[int, Origin]:
+        """Whether each label that is known on this plane is "automatic", "drawn" or "corrected"."""
+        return self.plane(frame, z).origins
+
     def known(self, frame: int, z: int) -> frozenset[int]:
         """The labels that are known on this plane, drawn or absent."""
-        plane = self.planes.get((frame, z))
-        return frozenset() if plane is None else plane.known
+        return self.plane(frame, z).known
 
     def pixels(self, frame: int, z: int) -> Array:
         """What is drawn on this plane, (y, x)."""
-        plane = self.planes.get((frame, z))
-        return np.zeros(self.shape[2:], np.uint8) if plane is None else plane.pixels
+        return self.plane(frame, z).pixels
 
     def automatic_doubt(self, frame: int, z: int) -> Mapping[int, float]:
         """The doubt of each label that is automatic on this plane."""
-        plane = self.planes.get((frame, z))
-        return {} if plane is None else plane.automatic
+        return self.plane(frame, z).automatic
 
     def of_slice(self, z: int) -> dict[int, AnchorPlane]:
         """The planes of one slice by frame, in rising order."""
@@ -170,7 +205,8 @@ class Anchors:
     def with_drawn(self, frame: int, z: int, pixels: Any, labels: Iterable[int]) -> Self:
         """Take `labels` on this plane as they are in `pixels` (y, x); those not there are absent.
 
-        They win over the plane's other known labels where they overlap.
+        They win over the plane's other known labels where they overlap. Those that were automatic
+        are corrected now.
         """
         pixels = as_label_numbers(np.asarray(pixels))
         if pixels.shape != self.shape[2:]:
@@ -179,17 +215,21 @@ class Anchors:
             )
         numbers = [int(label) for label in labels if label]
         merged = np.where(np.isin(pixels, numbers), pixels, self._others(frame, z, numbers))
-        return self._with_plane(frame, z, merged, self.known(frame, z).union(numbers))
+        old = self.plane(frame, z)
+        new = replace(old, pixels=merged, known=old.known.union(numbers))
+        return self.with_plane(frame, z, new.marked(corrected=old.automatic.keys() & numbers))
 
-    def with_automatic(self, found: Mapping[Place, AnchorPlane]) -> Self:
-        """Mark as automatic the planes whose remaining labels are just as they were `found`."""
+    def with_origins_of(self, earlier: Mapping[Place, AnchorPlane]) -> Self:
+        """Take the origins of `earlier` planes. An automatic label that differs is corrected."""
         planes = dict(self.planes)
-        for place in planes.keys() & found.keys():
-            own, other = planes[place], found[place]
-            kept = np.where(np.isin(other.pixels, list(own.known)), other.pixels, 0)
-            if other.automatic and np.array_equal(own.pixels, kept):
-                doubts = {n: doubt for n, doubt in other.automatic.items() if n in own.known}
-                planes[place] = replace(own, automatic=doubts)
+        for place in planes.keys() & earlier.keys():
+            own, old = planes[place], earlier[place]
+            unchanged = {
+                label: doubt
+                for label, doubt in old.automatic.items()
+                if np.array_equal(own.pixels == label, old.pixels == label)
+            }
+            planes[place] = own.marked(unchanged, old.corrected.union(old.automatic))
         return type(self)(self.shape, planes)
 
     def with_absent(self, frame: int, z: int, label: int) -> Self:
@@ -198,26 +238,25 @@ class Anchors:
 
     def without(self, frame: int, z: int, labels: Iterable[int] | None = None) -> Self:
         """Forget `labels` on this plane, or all that is known there."""
-        known = self.known(frame, z)
-        numbers = list(known if labels is None else labels)
-        rest = self._with_plane(
-            frame, z, self._others(frame, z, numbers), known.difference(numbers)
-        )
-        return rest.with_automatic({(frame, z): self.planes[frame, z]} if known else {})
+        old = self.plane(frame, z)
+        numbers = list(old.known if labels is None else labels)
+        pixels, known = self._others(frame, z, numbers), old.known.difference(numbers)
+        return self.with_plane(frame, z, replace(old, pixels=pixels, known=known).marked())
 
     def _others(self, frame: int, z: int, numbers: list[int]) -> Array:
         pixels = self.pixels(frame, z)
         return np.where(np.isin(pixels, numbers), 0, pixels)
 
-    def _with_plane(self, frame: int, z: int, pixels: Array, known: frozenset[int]) -> Self:
+    def with_plane(self, frame: int, z: int, plane: AnchorPlane) -> Self:
+        """Put `plane` in place of all that is known there."""
         if not (0 <= frame < self.shape[0] and 0 <= z < self.shape[1]):
             raise CinetrackError(
                 f"There is no frame {frame}, slice {z}: the cine has {self.shape[0]} frames and "
                 f"{self.shape[1]} slices, counted from 0."
             )
-        planes = {index: plane for index, plane in self.planes.items() if index != (frame, z)}
-        if known:
-            planes[frame, z] = AnchorPlane(pixels, known)
+        planes = {index: own for index, own in self.planes.items() if index != (frame, z)}
+        if plane.known:
+            planes[frame, z] = plane
         return type(self)(self.shape, planes)
 
 

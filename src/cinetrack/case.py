@@ -156,7 +156,10 @@ class Case(TrackResult):
             # One plane at a time, so that the cost does not grow with the number of anchors.
             here = Anchors(shape, {place: planes.pop(place)} if place in planes else {})
             here = here.with_drawn(*place, after, touched)
-            if not self.tracked:
+            if self.tracked:
+                followed = (touched & labels_in(before)) - self.anchors.known(*place)
+                here = here.with_plane(*place, here.plane(*place).marked(corrected=followed))
+            else:
                 here = here.without(*place, touched - labels_in(after))
             planes.update(here.planes)
         return self.with_outlines(np.array(pixels, order="C"), Anchors(shape, planes))
@@ -172,9 +175,8 @@ class Case(TrackResult):
         complete = Anchors.whole_frames(drawn).planes
         if axis_for(self.anchors.shape, along or self.along) == "slices":
             complete = {place: plane for place, plane in complete.items() if plane.pixels.any()}
-        return replace(
-            self, anchors=Anchors(self.anchors.shape, {**self.anchors.planes, **complete})
-        )
+        anchors = Anchors(self.anchors.shape, {**self.anchors.planes, **complete})
+        return replace(self, anchors=anchors.with_origins_of(self.anchors.planes))
 
     def settings(
         self,

@@ -195,7 +195,7 @@ def _digest_of_inputs(cine: Cine, seed: Case, how: dict[str, Any]) -> str:
     grid = seed.calibration.applied_to(seed.geometry)
     anchors = [
         (place, sorted(plane.known), hashlib.sha256(plane.pixels.tobytes()).hexdigest())
-        if not plane.automatic
+        if plane.by_hand
         else place[0]
         for place, plane in sorted(seed.anchors.planes.items())
     ]

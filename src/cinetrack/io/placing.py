@@ -116,7 +116,7 @@ def _turned(case: Case, alignment: Alignment, like: Geometry) -> Case:
         anchors = turned(case.anchors)
     else:
         found = turned(case.anchors).planes if alignment.axes[0] == 0 else {}
-        anchors = Anchors.from_labels(labels).with_automatic(found)
+        anchors = Anchors.from_labels(labels).with_origins_of(found)
     return replace(
         case.with_doubt(lambda own: own[:, slices] if case.tracked else no_doubt),
         labels=labels,

@@ -72,6 +72,7 @@ class _Plane(BaseModel, frozen=True):
     values: list[Label]
     lengths: list[Index]
     automatic: dict[Label, Annotated[float, Field(ge=0, le=1)]] = {}
+    corrected: list[Label] = []
 
     @classmethod
     def of(cls, anchors: Anchors, place: Place) -> Self:
@@ -84,6 +85,7 @@ class _Plane(BaseModel, frozen=True):
             values=pixels[starts].tolist(),
             lengths=np.diff(starts, append=pixels.size).tolist(),
             automatic=dict(anchors.automatic_doubt(*place)),
+            corrected=sorted(anchors.plane(*place).corrected),
         )
 
 
@@ -214,7 +216,7 @@ def _with_edits(case: Case, edited: Array) -> Case:
     labels = case.labels
     if not case.tracked:
         return case.with_outlines(
-            labels, Anchors.from_labels(labels).with_automatic(case.anchors.planes)
+            labels, Anchors.from_labels(labels).with_origins_of(case.anchors.planes)
         )
     emptied = edited.any(axis=1) & ~labels.any(axis=(1, 2, 3))
     if emptied.mean() > 0.5:
@@ -225,7 +227,9 @@ def _with_edits(case: Case, edited: Array) -> Case:
         planes, numbers = dict(case.anchors.planes), frozenset(case.anchors.label_numbers)
         for frame, z in np.argwhere(edited).tolist():
             pixels = labels[frame, z].copy()
-            planes[frame, z] = AnchorPlane(pixels, numbers | labels_in(pixels))
+            old = case.anchors.plane(frame, z)
+            corrected = numbers - (old.by_hand - old.corrected)
+            planes[frame, z] = AnchorPlane(pixels, numbers | labels_in(pixels), {}, corrected)
         anchors = Anchors(case.anchors.shape, planes)
         text = (
             f"The labels were edited elsewhere on {counted(int(edited.sum()), 'plane')} since they "
@@ -259,7 +263,7 @@ def _check(record: Record) -> None:
             and len(plane.values) == len(plane.lengths)
             and sum(plane.lengths) == rows * columns
             and set(plane.values) <= {0, *plane.known}
-            and set(plane.automatic) <= set(plane.known)
+            and {*plane.automatic, *plane.corrected} <= set(plane.known)
         ):
             raise ValueError(f"the anchor of frame {plane.frame}, slice {plane.slice} does not fit")
     resolve_params(record.preset, without_retired(record.params)[0])
@@ -282,6 +286,6 @@ def _decoded(record: Record, stored: list[_Plane], under: Mapping[Place, AnchorP
         values = np.array(plane.values, np.min_scalar_type(max(plane.values)))
         pixels = values.repeat(plane.lengths).reshape(record.shape[2:])
         planes[plane.frame, plane.slice] = AnchorPlane(
-            pixels, frozenset(plane.known), plane.automatic
+            pixels, frozenset(plane.known), plane.automatic, frozenset(plane.corrected)
         )
     return Anchors(record.shape, {place: plane for place, plane in planes.items() if plane.known})

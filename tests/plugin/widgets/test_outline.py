@@ -113,9 +113,9 @@ def test_both_ventricles_need_no_click_and_stay_automatic_until_painted(model, p
     assert min(dice(layer.data == n, phantom.seed == n) for n in (1, 2, 3)) > 0.8
     assert widget.case().anchors.automatic == [(0, 0), (0, 1), (0, 2)]
     layer.data[0, 1, 5, 5] = 3
-    assert widget.case().anchors.automatic == [(0, 0), (0, 2)]
+    assert widget.case().anchors.corrected == [(0, 1)]
     layer.undo()
-    assert len(widget.case().anchors.automatic) == 3
+    assert widget.case().anchors.corrected == []
 
 
 def test_a_click_can_redo_its_own_slice_only(model, phantom):
@@ -125,7 +125,7 @@ def test_a_click_can_redo_its_own_slice_only(model, phantom):
     layer.data[0, :, 5, 5] = 3
     widget.run(ventricle="left", point=inside(phantom.truth, 3), one_slice=True).wait()
     assert layer.data[0, :, 5, 5].tolist() == [3, 0, 3]
-    assert widget.case().anchors.automatic == [(0, 1)]
+    assert widget.case().anchors.corrected == [(0, 0), (0, 2)]
 
 
 def test_one_button_goes_from_a_cine_to_its_figures(window):

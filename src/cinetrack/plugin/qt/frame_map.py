@@ -45,7 +45,7 @@ class FrameMap(QWidget):
         colours = np.where(doubt.T[..., None] > DOUBTFUL, _DOUBTFUL, shades)
         self._colours = np.ascontiguousarray(colours, np.uint8)
         self._anchored = list(anchors.planes)
-        self._automatic = set(anchors.automatic)
+        self._automatic = {place for place, plane in anchors.planes.items() if not plane.by_hand}
         self.setFixedHeight(min(max(_ROW_PX * len(colours), _LEAST_PX), _MOST_PX))
         self.update()
 

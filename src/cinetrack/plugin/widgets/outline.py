@@ -205,11 +205,7 @@ class OutlineWidget(OutlinesPanel):
         changed = np.flatnonzero(found | had).tolist() if only is None else [only]
         editor.catch_up()
         before = editor.case.anchors
-        by_hand = [
-            z
-            for z in changed
-            if labels & before.known(frame, z) - {*before.automatic_doubt(frame, z)}
-        ]
+        by_hand = [z for z in changed if labels & before.plane(frame, z).by_hand]
         editor.draw({(frame, z): clicked.plane(z) for z in changed})
         slices = [z for z in changed if clicked.labels[z].any()]
         what = "both ventricles" if side == "both" else f"the {side} ventricle"

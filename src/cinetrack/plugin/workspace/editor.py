@@ -104,14 +104,12 @@ class Editor:
         anchors = case.anchors
         for place, plane in planes.items() if case.tracked else ():
             anchors = anchors.with_drawn(*place, plane.pixels, plane.known)
-        earlier = self.case.anchors.automatic_doubt
-        found = {
-            place: replace(own, automatic={**earlier(*place), **planes[place].automatic})
-            for place, own in anchors.planes.items()
-            if place in planes and planes[place].automatic
-        }
+        for place, plane in planes.items():
+            if plane.automatic:
+                doubts = {**self.case.anchors.automatic_doubt(*place), **plane.automatic}
+                anchors = anchors.with_plane(*place, anchors.plane(*place).marked(doubts))
         self.layer.refresh()
-        self.take(case.with_outlines(case.labels, anchors.with_automatic(found)))
+        self.take(case.with_outlines(case.labels, anchors))
 
     def mark_absent(self, frame: int, z: int, label: int) -> None:
         """Say that `label` is not on this plane."""
