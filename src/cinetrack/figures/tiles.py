@@ -10,7 +10,7 @@ from PIL import Image, ImageColor
 from cinetrack.analysis.measuring.measurements import Measurements
 from cinetrack.cine import Array, Cine
 from cinetrack.heart import ROLE_COLOURS
-from cinetrack.labels import box_round, label_frame, label_series, rim, spread
+from cinetrack.labels import Box, box_round, label_frame, label_series, rim, spread
 
 #: The rest of Okabe and Ito's palette: orange, pink, sky blue and yellow.
 _OTHER_COLOURS = ("#e69f00", "#cc79a7", "#56b4e9", "#f0e442")
@@ -61,8 +61,8 @@ class Tiles:
         covered = np.zeros(geometry.shape[2:], bool)
         for frame in frames:
             covered |= label_frame(self._labels, frame).any(axis=0)
-        extent = max(part.stop - part.start for part in box_round(covered))
-        box = box_round(covered, margin=int(_MARGIN * extent) + 2)
+        box = crop_round(covered)
+        extent = max(part.stop - part.start for part in box)
         # A crop far larger than its tile is thinned out, which saves time on a video.
         step = max(1, extent // int(2 * max(fit)))
         self._rows, self._columns = (slice(part.start, part.stop, step) for part in box)
@@ -105,6 +105,12 @@ class Tiles:
         cavity = labels == self._roles["lv"]
         filled = np.where(cavity, self._roles["wall"], labels)
         return _thick_rim(filled, self._line) | _thick_rim(cavity, self._line)
+
+
+def crop_round(covered: Array) -> Box:
+    """The crop that shows all that is `covered` (y, x), with a margin; all of it if nothing is."""
+    extent = max(part.stop - part.start for part in box_round(covered))
+    return box_round(covered, margin=int(_MARGIN * extent) + 2)
 
 
 def label_colours(measurements: Measurements) -> dict[int, str]:

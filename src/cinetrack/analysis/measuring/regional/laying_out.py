@@ -112,16 +112,21 @@ def _levels(findings: Findings, rings: Mapping[int, Ring]) -> dict[Level | None,
     return levels
 
 
+def runs_to_apex(geometry: Geometry) -> bool | None:
+    """Whether the slices run from the base to the apex; None if their position does not tell."""
+    axes = _axes_in_patient(geometry)
+    toward_apex = 0 if axes is None else axes[0] @ _APEX
+    return bool(toward_apex > 0) if abs(toward_apex) > _CLEAR else None
+
+
 def _base_and_apex(geometry: Geometry, rings: Mapping[int, Ring]) -> tuple[int, int] | None:
     """The two end slices; None unless the cavity narrows to an apex at one of them."""
     if len(rings) < len(LEVELS):
         return None
     areas = {z: float(np.mean(ring.inner**2)) for z, ring in rings.items()}
     first, last = min(rings), max(rings)
-    axes = _axes_in_patient(geometry)
-    if axes is not None and abs(toward_apex := axes[0] @ _APEX) > _CLEAR:
-        apex_is_last, most = toward_apex > 0, _NEAR_APEX
-    else:
+    apex_is_last, most = runs_to_apex(geometry), _NEAR_APEX
+    if apex_is_last is None:
         apex_is_last, most = areas[last] < areas[first], _SURELY_APEX
     base, apex = (first, last) if apex_is_last else (last, first)
     return (base, apex) if areas[apex] <= most * max(areas.values()) else None
