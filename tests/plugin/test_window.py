@@ -277,3 +277,17 @@ def test_the_pictures_of_the_tutorial_can_be_made(window, tmp_path, monkeypatch)
     runpy.run_path(str(DOCS / "images" / "make_images.py"))["main"](tmp_path)
     made, kept = ({path.name for path in at.glob("*.png")} for at in (tmp_path, DOCS / "images"))
     assert {"outline.png", "track.png", "plugin.png", "compare.png"} == made <= kept
+
+
+def test_no_control_moves_when_a_message_changes(window, qtbot, add_heart, heart):
+    add_heart(window, seed=heart.seed)
+    for name in WIDGET_TITLES:
+        widget = open_widget(window, name)
+        buttons = [each for each in widget.native.findChildren(QPushButton) if each.isVisible()]
+        places = []
+        for text in "", "A long message. " * 60:
+            widget.runner.message.say(text)
+            qtbot.wait(20)
+            places.append([each.mapTo(widget.native, each.rect().center()) for each in buttons])
+        assert places[0] == places[1], name
+        assert not widget.runner.message.native.visibleRegion().isEmpty(), name

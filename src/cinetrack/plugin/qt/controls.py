@@ -9,7 +9,16 @@ from magicgui.widgets import ComboBox, Container, Label, PushButton, Widget
 from qtpy.compat import isalive
 from qtpy.QtCore import QEvent, QObject, Qt
 from qtpy.QtGui import QColor, QPalette
-from qtpy.QtWidgets import QComboBox, QFileDialog, QLabel, QLayout, QSizePolicy, QTabBar
+from qtpy.QtWidgets import (
+    QComboBox,
+    QFileDialog,
+    QFrame,
+    QLabel,
+    QLayout,
+    QScrollArea,
+    QSizePolicy,
+    QTabBar,
+)
 from superqt import QCollapsible
 
 from cinetrack import CinetrackError
@@ -18,7 +27,7 @@ Entries = Sequence[tuple[str, Any]]
 
 # Readable on both napari's dark and its light theme.
 _ERROR_STYLE = "border-left: 3px solid #e5484d; padding-left: 6px;"
-_WIDEST_LABEL = 150
+_WIDEST_LABEL, _TALLEST_FOOTER = 150, 170
 _UNLIMITED_PX = 2**24 - 1
 
 
@@ -53,6 +62,34 @@ class Column(Container[Widget]):
         for position, widget in enumerate(widgets):
             if not isinstance(widget, Widget):
                 self.native.layout().insertWidget(position, widget)
+
+
+class Scroller(QScrollArea):
+    """A column that scrolls where there is no room for it."""
+
+    def __init__(self, column: Column) -> None:
+        super().__init__()
+        self.column = column
+        column.margins = (4, 4, 6, 4)
+        column.native.layout().addStretch()
+        self.setWidget(column.native)
+        self.setWidgetResizable(True)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+
+
+class Footer(Scroller):
+    """Messages under a widget's controls: as high as they need, so that no control moves."""
+
+    def __init__(self, column: Column) -> None:
+        super().__init__(column)
+        self.setStyleSheet("Footer { border-top: 1px solid grey; }")
+
+    def eventFilter(self, watched: Any, event: Any) -> bool:
+        if event.type() == QEvent.Type.LayoutRequest:
+            needed = self.column.native.minimumSizeHint().height() + 2 * self.frameWidth()
+            self.setFixedHeight(min(needed, _TALLEST_FOOTER))
+        return super().eventFilter(watched, event)
 
 
 class Folded(Column):

@@ -62,11 +62,9 @@ class CompareWidget(ShowingPanel[ComparisonLayers], TrackingPanel):
         self.lay_out(
             self.choosers(self.truth, self.view),
             main_button("Compare", self.run),
-            self.compiling,
-            self.runner,
             self._results,
-            self.saver,
             self.expert_settings(),
+            messages=[self.compiling],
         )
         self._results.visible = False
 

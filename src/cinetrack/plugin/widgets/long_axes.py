@@ -72,14 +72,13 @@ class LongAxesWidget(OutlinesPanel):
             Paragraph("1. Click, with the ventricle full", bold=True),
             row(*tools[:2]),
             row(*tools[2:4]),
-            self.runner,
-            CompilingNotice(),
             Paragraph("2. Correct, on any frame", bold=True),
             row(tools[4], main_button("Track again", self.run)),
             self.brush,
             Paragraph("3. The study", bold=True),
             self.study,
             Folded("Expert settings", [self.python_button]),
+            messages=[self.study.runner, CompilingNotice()],
         )
 
     def run(self, **settings: Any) -> Job:

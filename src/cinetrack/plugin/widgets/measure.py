@@ -104,9 +104,7 @@ class MeasureWidget(OutlinesPanel):
         self.lay_out(
             labelled(*self.source.widgets, self.outlines),
             self._buttons,
-            self.saver,
             self._results,
-            self.runner,
             labelled(*(self.form.fields[name] for name in _BODY)),
             placing,
             Folded("Spacing and frame time", [self.calibration]),

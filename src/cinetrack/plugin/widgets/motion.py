@@ -61,9 +61,7 @@ class MotionWidget(ShowingPanel[MotionLayers]):
             ),
             labelled(*self.source.widgets, self.outlines, self.reference, self.points, self.view),
             main_button("Find the motion", self.run),
-            self.runner,
             self._results,
-            self.saver,
         )
         self._results.visible = False
 

@@ -62,9 +62,7 @@ class OutlineWidget(OutlinesPanel):
         self.lay_out(
             open_buttons(self.viewer, self.runner, self.come_to_front),
             labelled(*self.source.widgets, self.outlines),
-            self.image_notes,
             self.figures_button,
-            self.runner,
             Paragraph("Or step by step: 1. Outline", bold=True),
             Paragraph("Find both ventricles, or press one's button and click in its blood."),
             row(
@@ -80,8 +78,8 @@ class OutlineWidget(OutlinesPanel):
             self.brush,
             Paragraph("3. Track", bold=True),
             self.next_button("Next: track ▸", "track", run=True),
-            CompilingNotice(),
             Folded("Expert settings", [self.python_button]),
+            messages=[self.image_notes, CompilingNotice()],
         )
 
     def rank(self, layer: Any) -> tuple[bool, ...] | None:

@@ -1,5 +1,6 @@
 """The base of the widgets that work on an image and a layer of its outlines."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from os import PathLike
 from pathlib import Path
@@ -43,8 +44,8 @@ class OutlinesPanel(Panel):
         self.outlines.native.activated.connect(lambda _: self._uncover_outlines())
         self.listen(self.workspace.case_changed, self._on_case_event)
 
-    def lay_out(self, *widgets: Widget) -> None:
-        super().lay_out(self.offer, *widgets)
+    def lay_out(self, *widgets: Widget, messages: Sequence[Widget] = ()) -> None:
+        super().lay_out(*widgets, messages=[*messages, self.saver, self.offer])
 
     def rank(self, layer: Any) -> tuple[bool, ...] | None:
         """A layer's merit as the outlines of the chosen image."""
@@ -120,7 +121,7 @@ class OutlinesPanel(Panel):
 
     def save_button(self) -> Widget:
         save = self.export_button("Save…", lambda: self.chosen()[1].name, _LABEL_FILES, self.save)
-        save.tooltip = "Save the outlines with their anchors and your choices, to go on later"
+        save.tooltip = "Save the outlines with your corrections and choices, to go on later"
         return save
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> Job:

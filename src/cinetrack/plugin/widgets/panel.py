@@ -1,6 +1,6 @@
 """What every widget has: its inputs, the runner, and the Python that repeats its last run."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, ClassVar, cast
 
@@ -10,10 +10,10 @@ from napari.layers import Layer
 from qtpy.QtCore import QEvent, QObject, Qt
 from qtpy.QtGui import QClipboard
 from qtpy.QtOpenGLWidgets import QOpenGLWidget
-from qtpy.QtWidgets import QApplication, QFrame, QMainWindow, QScrollArea, QSizePolicy
+from qtpy.QtWidgets import QApplication, QMainWindow, QSizePolicy
 
 from cinetrack import CinetrackError
-from cinetrack.plugin.qt.controls import Column, ask_to_save, still_exists
+from cinetrack.plugin.qt.controls import Column, Footer, Scroller, ask_to_save, still_exists
 from cinetrack.plugin.qt.plots import FramePlot
 from cinetrack.plugin.qt.quitting import QuitGuard
 from cinetrack.plugin.runner import Job, Runner, Work
@@ -61,17 +61,17 @@ class Panel(Column):
         self.listen(self.workspace.layers_changed, self._follow)
         self.listen(self.viewer.layers.events.removing, self._make_canvas_current)
 
-    def lay_out(self, *widgets: Widget) -> None:
-        """Put `widgets` in a column that scrolls on a small screen, and start listening."""
-        self._body, scroller = Column(*widgets), QScrollArea()
-        self._body.margins = (4, 4, 6, 4)
-        self._body.native.layout().addStretch()
-        scroller.setWidget(self._body.native)
-        scroller.setWidgetResizable(True)
-        scroller.setFrameShape(QFrame.Shape.NoFrame)
-        scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    def lay_out(self, *widgets: Widget, messages: Sequence[Widget] = ()) -> None:
+        """Put `widgets` in a column that scrolls on a small screen, and start listening.
+
+        The runner and the other `messages` go under it, where they are always seen.
+        """
+        scroller = Scroller(Column(*widgets))
         scroller.setMinimumWidth(_WIDTH)
+        # A bar that came and went with the messages would wrap the text anew.
+        scroller.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.native.layout().addWidget(scroller)
+        self.native.layout().addWidget(Footer(Column(self.runner, *messages)))
         self.native.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         self._watcher = _DockWatcher(self)
         self._set_open(True)

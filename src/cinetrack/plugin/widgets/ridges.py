@@ -88,7 +88,6 @@ class RidgesWidget(Panel):
                 self.export_button("Curves as CSV…", "ridges", "CSV (*.csv)", self.export),
                 button("Clear", self.clear, "Remove the result and show your layers again"),
             ),
-            self.runner,
             self.corrections,
             Folded("Expert settings", [self.params, self.python_button]),
         )

@@ -57,8 +57,6 @@ class StudySection(Column):
                 panel.saver.button("Save study…", self._ask_to_save, "All views and the figures"),
                 panel.saver.button("Open study…", self._ask_to_open, "Open its images first"),
             ),
-            panel.saver,
-            self.runner,
             self.remarks,
             self.table,
             self._measurer,

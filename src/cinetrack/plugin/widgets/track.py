@@ -51,13 +51,10 @@ class TrackWidget(TrackingPanel):
             self.choosers(),
             self._start_here,
             self.track_button,
-            self.compiling,
             self.corrections,
             self._next_steps,
-            self.saver,
-            self.runner,
-            self.untracked,
             self.expert_settings(labelled(self.method), self.live),
+            messages=[self.untracked, self.compiling],
         )
 
     def prepare(self) -> Work:
