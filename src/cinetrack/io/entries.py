@@ -1,10 +1,16 @@
 """What a file or folder offers to open."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from cinetrack.cine import Cine, Shape
 from cinetrack.wording import counted
+
+#: A protocol's name, and the view of the heart that it ends in or holds.
+_PROTOCOL = re.compile(
+    r"(?=[^, ])[^,]*(?<![a-z\d])([234][ -]?ch|sax?|[hv]la|[lr]vot)(?![a-z])[^,]*", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,11 @@ class CineEntry:
     def of(cls, cine: Cine, description: str) -> "CineEntry":
         """The entry of a cine that is read already."""
         return cls(description, cine.shape, lambda: cine)
+
+    @property
+    def short_name(self) -> str:
+        """Such as "4CH, series 14" for "cine_trufi_retro 4CH, series 14": a list cuts names off."""
+        return _PROTOCOL.sub(r"\1", self.description)
 
     def __str__(self) -> str:
         return self.summary + (f", of {self.patient}" if self.patient else "")

@@ -88,7 +88,7 @@ def test_a_typed_spacing_and_frame_time_give_the_figures_of_a_file_that_has_them
     widget.viewer.add_image(heart.cine.data, name="bare")
     widget.viewer.add_labels(heart.truth, name="drawn")
     assert "lv_edv_ml" not in widget.run(image="bare", labels="drawn").wait().figures
-    assert "type it below" in widget.withheld.value
+    assert "type it under Details" in widget.withheld.value
 
     step, height, width = heart.cine.spacing_mm
     typed = {"pixel_width_mm": width, "slice_step_mm": step}
@@ -109,3 +109,19 @@ def test_the_report_does_not_bear_the_layers_name(widget, model, tmp_path):
     page = (tmp_path / "case7.svg").read_text(encoding="utf-8")
     assert "case7" in page
     assert "Surname" not in page
+
+
+def test_a_check_holds_until_the_outlines_change(widget):
+    widget.checked.native.click()
+    assert widget.case().review.status == "accepted"
+    widget.outlines.value.paint((3, 0, 30, 30), 2)
+    assert widget.case().review.status == "unreviewed"
+    widget.refresh()
+    assert not widget.checked.value
+
+
+def test_the_cardiac_controls_show_only_for_a_heart(widget):
+    widget.run().wait()
+    assert widget.page.isTabVisible(1) and not widget._body.native.isHidden()
+    widget.run(options={"lv_label": 0, "wall_label": 0, "rv_label": 0}).wait()
+    assert not widget.page.isTabVisible(1) and widget._body.native.isHidden()

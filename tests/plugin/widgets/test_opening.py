@@ -66,3 +66,15 @@ def test_a_segmentation_opens_on_its_cine_or_says_what_is_amiss(window, scanner,
     open_paths(window, [str((tmp_path / "a.dcm").rename(tmp_path / "segs"))])
     for layer in window.layers[-2:]:
         assert np.array_equal(layer.data, labels) and tag_of(layer).case.label_names == {3: "LV"}
+
+
+@pytest.mark.parametrize(
+    ("description", "name"),
+    [
+        ("cine_trufi_retro 4CH, series 14001", "4CH, series 14001"),
+        ("patient 2, CINE_segmented_SAX_b3, series 7", "patient 2, SAX, series 7"),
+        ("sample_12ch_coil, series 3", "sample_12ch_coil, series 3"),
+    ],
+)
+def test_a_layer_is_named_by_its_view(description, name):
+    assert io.CineEntry(description, (1, 1, 1, 1), load=None).short_name == name

@@ -161,3 +161,10 @@ def test_an_automatic_outline_names_the_drawing_that_it_replaces(model, phantom)
     model.layers["heart outlines"].data[0, 1, 5, 5] = 3
     widget.run(ventricle="both").wait()
     assert "replaces what was drawn on slice 1." in widget.runner.message.value
+
+
+def test_the_cardiac_controls_fold_away_for_a_cell(model, phantom):
+    widget = OutlineWidget(model)
+    assert widget.heart.is_open and widget.brush.menu.current_choice == "right ventricle"
+    model.add_image(np.zeros((5, 40, 40)), scale=(1, 0.3, 0.3), units=("s", "um", "um"))
+    assert not widget.heart.is_open and widget.brush.menu.current_choice == "label 1"

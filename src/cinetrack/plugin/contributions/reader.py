@@ -82,7 +82,7 @@ def _layers(path: Paths, entries: list[io.CineEntry], number: int | None, viewer
     if has_record(source) or has_ridge_record(source) or masks.looks_like_labels(cine):
         return [_mask_layer(cine, name, viewer)]
     if len(entries) > 1:
-        name = entries[cine.source.series - 1].description
+        name = entries[cine.source.series - 1].short_name
         # That note points to the command; here the list is in the window.
         opened = f"Opened, of {len(entries)} cines."
         notes = (opened if it.kind == "series-chosen" else it for it in as_notes(cine.notes))

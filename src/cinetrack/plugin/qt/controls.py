@@ -111,6 +111,14 @@ class Folded(Column):
         super().__init__(self.fold)
         self.body.native.hide()
 
+    @property
+    def is_open(self) -> bool:
+        return self.fold.isExpanded()
+
+    @is_open.setter
+    def is_open(self, is_open: bool) -> None:
+        (self.fold.expand if is_open else self.fold.collapse)(animate=False)
+
     def _fit(self, is_open: bool) -> None:
         """The fold fixes the height that its content had, but notes and inner folds grow."""
         self.body.native.setVisible(is_open)
@@ -179,6 +187,10 @@ class Tabs(QTabBar):
         if key not in self._pages:
             raise CinetrackError(f"Choose a page from {tuple(self._pages)}, not {key!r}.")
         self.setCurrentIndex(list(self._pages).index(key))
+
+    def offer(self, key: str, is_offered: bool) -> None:
+        """Show or hide one tab. The page that is open keeps its tab."""
+        self.setTabVisible(list(self._pages).index(key), is_offered or key == self.value)
 
     def wheelEvent(self, event: Any) -> None:
         event.ignore()

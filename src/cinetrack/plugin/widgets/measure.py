@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from magicgui.widgets import CheckBox
 from qtpy.QtCore import QTimer
 from qtpy.QtGui import QColor
 
@@ -51,8 +52,8 @@ class MeasureWidget(OutlinesPanel):
     """Measures the chosen outlines, and again whenever they change.
 
     `run` takes image, axes, channel, labels, options (those of `MeasureOptions`), calibration
-    (those of `Calibration`), page ("volumes" or "wall") and the wall's show, value and overlay. Its
-    job gives the `Measurements`.
+    (those of `Calibration`), page ("volumes", "wall" or "details") and the wall's show, value and
+    overlay. Its job gives the `Measurements`.
     """
 
     key = "measure"
@@ -74,20 +75,32 @@ class MeasureWidget(OutlinesPanel):
             self.export_button("Report…", "function", "PDF (*.pdf);;PNG (*.png)", self.export),
             self.save_button(),
         )
+        self.checked = CheckBox(
+            text="I have checked these outlines",
+            tooltip="Saved with them and shown in the report, until they are changed",
+        )
+        self.checked.native.clicked.connect(lambda on: self.runner.attempt(lambda: self.accept(on)))
         self.headline = Paragraph(bold=True)
         self.beats = TextTable()
         self.wall = WallPage(self, self._choose)
         placing = Folded("Segments", [labelled(*map(self.form.fields.__getitem__, _SEGMENTS))])
         self._wall_warnings, self._wall_withheld = Paragraph(), Paragraph()
+        self._body = labelled(*(self.form.fields[name] for name in _BODY))
+        self._figures = Column(
+            self.plot, self.legend, self.warnings, self.table, self.beats, self.withheld
+        )
         pages = {
-            "volumes": Column(
-                self.plot, self.legend, self.warnings, self.table, self.beats, self.withheld
+            "volumes": Column(self._figures),
+            "wall": Column(self.wall, placing, self._wall_withheld, self._wall_warnings),
+            "details": Column(
+                self._body,
+                Folded("Spacing and frame time", [self.calibration]),
+                Folded("Labels, phases and heartbeat", [self.form, self.python_button]),
+                Folded("Conventions", [self.conventions]),
             ),
-            "wall": Column(self.wall, self._wall_withheld, self._wall_warnings),
         }
         self.page = Tabs(pages)
         self.page.currentChanged.connect(lambda _: self._show_page())
-        self._results = Column(self.headline, self.page, *pages.values())
         self.inputs |= {"show": self.wall.quantity, "value": self.wall.feature}
         self.inputs |= {"overlay": self.wall.overlay, "page": self.page}
         self._is_covered = False
@@ -104,12 +117,10 @@ class MeasureWidget(OutlinesPanel):
         self.lay_out(
             labelled(*self.source.widgets, self.outlines),
             self._buttons,
-            self._results,
-            labelled(*(self.form.fields[name] for name in _BODY)),
-            placing,
-            Folded("Spacing and frame time", [self.calibration]),
-            Folded("Labels, phases and heartbeat", [self.form, self.python_button]),
-            Folded("Conventions", [self.conventions]),
+            self.checked,
+            self.headline,
+            self.page,
+            *pages.values(),
         )
         self._clear()
 
@@ -128,7 +139,7 @@ class MeasureWidget(OutlinesPanel):
                 self._show(measurements)
             return ""
 
-        self._results.enabled = False
+        self._grey_out(True)
         return Work(partial(measure, case, cine), show, [image, layer])
 
     def export(self, path: str | PathLike[str], *, overwrite: bool = False) -> Job:
@@ -139,6 +150,12 @@ class MeasureWidget(OutlinesPanel):
             return Work(write, lambda names: f"Wrote {names}." * (on_show == self._on_show))
 
         return self.saver.start(prepare)
+
+    def accept(self, is_accepted: bool = True) -> None:
+        """Record that a reader has checked the outlines as they are now, or take that back."""
+        image, layer = self.chosen()
+        case = self.case().reviewed("accepted" if is_accepted else "unreviewed")
+        self.workspace.change(layer, image, review=case.review)
 
     def image_switched(self) -> None:
         self.form.show_quietly(None)
@@ -169,7 +186,9 @@ class MeasureWidget(OutlinesPanel):
         """Figures that no longer match the outlines are greyed until they are measured again."""
         if self.wall.is_adding_layers:
             return
-        self._results.enabled = False
+        self._grey_out(True)
+        case = self.case_on_show()
+        self.checked.native.setChecked(case is not None and case.review.status == "accepted")
         if self.in_front and self.outlines.value is not None:
             self._settling.start(_SETTLE_MS if self._shown else 0)
 
@@ -229,11 +248,21 @@ class MeasureWidget(OutlinesPanel):
 
     def _clear(self) -> None:
         self._shown = None
-        self._results.visible = False
+        self.headline.say("")
+        self._figures.visible = self.wall.visible = False
         self.wall.show_measurements(None)
 
+    def _grey_out(self, is_stale: bool) -> None:
+        for widget in self.headline, self._figures, self.wall:
+            widget.enabled = not is_stale
+
     def _show(self, found: Measurements) -> None:
-        self._shown, self._results.visible, self._results.enabled = found, True, True
+        self._shown, self._figures.visible = found, True
+        self._grey_out(False)
+        # The cardiac controls stay out of the way of a cell or a video.
+        self.page.offer("wall", "wall" in found.roles)
+        self.page.setTabText(0, f"{found.curve_title}s")
+        self._body.visible = bool(found.roles)
         self.table.show_rows((), ((each.title, each.text) for each in found.figures.values()))
         fractions = [
             f"{role.upper()} {figure.text}"
@@ -248,7 +277,7 @@ class MeasureWidget(OutlinesPanel):
         self.warnings.say("\n".join(found.cautions), error=True)
         withheld: list[str] = list(found.withheld)
         if found.geometry.spacing_mm is None or found.geometry.frame_interval_ms is None:
-            withheld.append("If you know the spacing or the frame time, type it below.")
+            withheld.append("If you know the spacing or the frame time, type it under Details.")
         self.withheld.say("\n".join(withheld))
         self.conventions.say("\n".join(found.conventions))
         phases = ("end_diastole", "end_systole", "rv_end_diastole", "rv_end_systole")

@@ -1,6 +1,7 @@
 """The "Outline" widget: the heart from one button, or a ventricle from one click."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from types import SimpleNamespace
 from typing import Any
@@ -9,7 +10,7 @@ from weakref import WeakSet
 import numpy as np
 from magicgui.widgets import CheckBox, PushButton
 
-from cinetrack import Anchors, Case, CinetrackError
+from cinetrack import Anchors, Case, Cine, CinetrackError
 from cinetrack.heart import LABEL_NAMES
 from cinetrack.plugin import open_widget
 from cinetrack.plugin.qt.controls import Folded, Paragraph, labelled, main_button, row
@@ -28,6 +29,9 @@ from cinetrack.plugin.workspace.pairing import named_like_truth
 from cinetrack.plugin.workspace.tags import tag_of
 from cinetrack.tracking.result import DOUBTFUL
 from cinetrack.wording import listed
+
+#: Finer than any MRI of a heart, even a mouse's.
+_MICROSCOPIC_MM = 0.02
 
 
 class OutlineWidget(OutlinesPanel):
@@ -59,24 +63,30 @@ class OutlineWidget(OutlinesPanel):
         self.brush = Brush(self.viewer, self.runner, self._layer_to_paint)
         self._armed: str | None = None
         self._made: WeakSet[Any] = WeakSet()
+        self.heart = Folded(
+            "A heart in short axis",
+            [
+                self.figures_button,
+                Paragraph(
+                    "Or only outline one frame: both ventricles, or the one whose button you "
+                    "press and in whose blood you click."
+                ),
+                row(
+                    main_button("Both", partial(self.run, ventricle="both")),
+                    *self.click_buttons.values(),
+                ),
+                self.one_slice,
+            ],
+        )
+        self.heart.fold.toggled.connect(lambda _: self.refresh())
+        self._folded_for: int | None = None
         self.lay_out(
             open_buttons(self.viewer, self.runner, self.come_to_front),
             labelled(*self.source.widgets, self.outlines),
-            self.figures_button,
-            Paragraph("Or step by step: 1. Outline", bold=True),
-            Paragraph("Find both ventricles, or press one's button and click in its blood."),
-            row(
-                main_button("Both", partial(self.run, ventricle="both")),
-                *self.click_buttons.values(),
-            ),
-            self.one_slice,
-            Paragraph("2. Touch up", bold=True),
-            Paragraph(
-                "Check each slice and paint where it is wrong. For anything but a heart, just "
-                "paint it, or draw polygons in a Shapes layer."
-            ),
+            self.heart,
+            Paragraph("Draw, or touch up", bold=True),
+            Paragraph("Paint what you want to follow on one frame, or draw it in a Shapes layer."),
             self.brush,
-            Paragraph("3. Track", bold=True),
             self.next_button("Next: track ▸", "track", run=True),
             Folded("Expert settings", [self.python_button]),
             messages=[self.image_notes, CompilingNotice()],
@@ -143,7 +153,9 @@ class OutlineWidget(OutlinesPanel):
                 layer = self.workspace.add(image, case, f"{image.name} automatic")
                 if self.workspace.image is image:
                     self.workspace.go_to(*case.anchors.automatic[len(case.anchors.planes) // 2])
-                    open_widget(self.viewer, "measure").set(labels=layer)
+                    # Track is what follows a correction, whichever tab is in front.
+                    for key in "track", "measure":
+                        open_widget(self.viewer, key).set(labels=layer)
                 return message
 
             return Work(once_compiled(run), show, [image])
@@ -155,8 +167,12 @@ class OutlineWidget(OutlinesPanel):
         image, editor = self.workspace.image, self.editor()
         begin = "Begin by opening a cine, or try the sample."
         self.image_notes.say(begin if image is None else " ".join(tag_of(image).notes))
+        if self._folded_for != self.workspace.turn:
+            self._folded_for = self.workspace.turn
+            with suppress(CinetrackError):
+                self.heart.is_open = image is None or _may_be_a_heart(cine_from_layer(image))
         # The usual names are offered for the usual numbers, unless the layer has its own scheme.
-        names = dict(LABEL_NAMES)
+        names = dict(LABEL_NAMES) if self.heart.is_open else {1: ""}
         if editor is not None:
             drawn = dict.fromkeys(editor.case.anchors.label_numbers, "")
             is_ours = not drawn or editor.layer in self._made
@@ -247,3 +263,10 @@ class OutlineWidget(OutlinesPanel):
         if self.viewer.dims.ndisplay != 2:
             raise CinetrackError("Switch to the 2D view to click in a ventricle.")
         self.run(ventricle=self._armed, point=index_at(*self.source.chosen(), position))
+
+
+def _may_be_a_heart(cine: Cine) -> bool:
+    """Whether to unfold the cardiac controls: for a scan in mm, or else for a stack in time."""
+    if cine.spacing_mm is None:
+        return not cine.is_colour and min(cine.shape[:2]) > 1
+    return not cine.is_colour and cine.spacing_mm[2] > _MICROSCOPIC_MM
