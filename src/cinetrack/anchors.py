@@ -149,6 +149,13 @@ class Anchors:
         return sorted(place for place, plane in self.planes.items() if plane.automatic)
 
     @property
+    def automatic_labels(self) -> set[int]:
+        """The labels that the program outlined, and that nobody has drawn or corrected anywhere."""
+        planes = self.planes.values()
+        found = {label for plane in planes for label in plane.automatic}
+        return found.difference(*(plane.by_hand for plane in planes))
+
+    @property
     def corrected(self) -> list[Place]:
         """The planes where a person has changed an outline of the program's, in rising order."""
         return sorted(place for place, plane in self.planes.items() if plane.corrected)

@@ -230,7 +230,8 @@ def _write_files(
             from cinetrack.io.formats.dicom.seg_writing import segmentations
 
             (drafts / path.name).mkdir()
-            for name, dataset in segmentations(data, geometry, names or {}):
+            automatic = result.anchors.automatic_labels if isinstance(result, Case) else ()
+            for name, dataset in segmentations(data, geometry, names or {}, automatic):
                 dataset.save_as(drafts / path.name / name)
                 written.append(path / name)
         else:

@@ -118,9 +118,7 @@ class MeasureWidget(OutlinesPanel):
             labelled(*self.source.widgets, self.outlines),
             self._buttons,
             self.checked,
-            self.headline,
-            self.page,
-            *pages.values(),
+            Column(self.headline, self.page, *pages.values()),
         )
         self._clear()
 

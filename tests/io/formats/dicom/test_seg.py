@@ -1,5 +1,7 @@
 """Other programs' segmentations, and what ours says of its sources."""
 
+from dataclasses import replace
+
 import highdicom
 import numpy as np
 import pydicom
@@ -207,3 +209,13 @@ def test_another_program_s_edit_of_a_resampled_slice_counts(scene, scanner, bloc
     edited.save_as(path)
     block[0, 2] = 3
     assert np.array_equal(io.read_labels(tmp_path / "a.dcm", cine), block)
+
+
+def test_a_segment_that_nobody_had_a_hand_in_is_automatic(cine, folder):
+    labels = np.zeros(cine.shape, np.uint8)
+    labels[0] = CAVITY + 2 * ASIDE
+    case = Case.drawn(labels, cine.geometry)
+    planes = {at: plane.marked({1: 0.1}) for at, plane in case.anchors.planes.items()}
+    case = replace(case, anchors=replace(case.anchors, planes=planes))
+    segments = pydicom.dcmread(io.write(folder / "a.dcm", case, like=cine)[0]).SegmentSequence
+    assert [each.SegmentAlgorithmType for each in segments] == ["AUTOMATIC", "SEMIAUTOMATIC"]

@@ -6,7 +6,7 @@ Viewers that match by position would paint one object of all phases over every p
 import re
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -63,13 +63,19 @@ _LONGEST_NAME_BYTES = 64
 
 
 def segmentations(
-    labels: Array, geometry: Geometry, names: Mapping[int, str]
+    labels: Array, geometry: Geometry, names: Mapping[int, str], automatic: Container[int] = ()
 ) -> Iterator[tuple[str, Dataset]]:
-    """Each object and its file's name. Segments count from 1 and keep their label in TrackingID."""
+    """Each object and its file's name. Segments count from 1 and keep their label in TrackingID.
+
+    The `automatic` labels are those that no person had a hand in.
+    """
     numbers = np.array(sorted(labels_in(labels)), labels.dtype)
     if not 0 < len(numbers) < 2**16:
         raise CinetrackError(f"DICOM SEG holds 1 to 65,535 labels; there are {len(numbers)}.")
-    segments = [_segment(at, label, names) for at, label in enumerate(numbers.tolist(), 1)]
+    segments = [
+        _segment(at, label, names, label in automatic)
+        for at, label in enumerate(numbers.tolist(), 1)
+    ]
     by_phase: list[tuple[Image, ...]] = geometry.source.images
     regrids = regrids_of(by_phase[0])
     step = geometry.spacing_mm[0] if geometry.spacing_mm else None
@@ -131,7 +137,7 @@ def _warn_of_unreached(labels: Array, regrids: list[Regrid | None]) -> None:
         )
 
 
-def _segment(number: int, label: int, names: Mapping[int, str]) -> Any:
+def _segment(number: int, label: int, names: Mapping[int, str], is_automatic: bool) -> Any:
     name = re.sub(r"[\\\x00-\x1f]", " ", names.get(label, "")).strip() or seg_private.default_name(
         label
     )
@@ -140,7 +146,7 @@ def _segment(number: int, label: int, names: Mapping[int, str]) -> Any:
         segment_label=name.encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore"),
         segmented_property_category=_STRUCTURE,
         segmented_property_type=_HEART_PARTS.get(name.casefold(), _TISSUE),
-        algorithm_type="SEMIAUTOMATIC",
+        algorithm_type="AUTOMATIC" if is_automatic else "SEMIAUTOMATIC",
         algorithm_identification=highdicom.AlgorithmIdentificationSequence(
             _SOFTWARE, _DEFORMABLE_MODELS, __version__
         ),
