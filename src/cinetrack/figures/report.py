@@ -21,7 +21,8 @@ from cinetrack.analysis.measuring.regional.segments import LEVELS
 from cinetrack.cine import Cine
 from cinetrack.errors import CinetrackError
 from cinetrack.figures.bullseye import LEVEL_COLOURS, SIDES, Scale, wedges
-from cinetrack.figures.tiles import DOUBTFUL_COLOUR, Tiles, label_colours, outlined_slices
+from cinetrack.figures.look import label_colours
+from cinetrack.figures.tiles import DOUBTFUL_COLOUR, Tiles, outlined_slices
 from cinetrack.io.atomic import PathLike, atomic_write
 from cinetrack.labels import spread
 from cinetrack.wording import counted
@@ -160,7 +161,7 @@ def _draw_curves(page: Figure, top: float, measurements: Measurements) -> float:
     strain, wall = measurements.strain, measurements.regional
     height, width = 1.1 if wall else 1.9, _TEXT_WIDTH - 0.5 if strain is None else 3.1
     sizes = _axes(page, _MARGIN + 0.5, top, width, height)
-    colours = label_colours(measurements)
+    colours = label_colours(measurements.curves, measurements.roles)
     shown = list(dict.fromkeys([*measurements.roles.values(), *measurements.curves]))[:_MOST_CURVES]
     for label in shown:
         name = _cut(measurements.label_names[label], 18)

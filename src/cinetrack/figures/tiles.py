@@ -1,7 +1,6 @@
 """Small pictures of outlines on their images, for the report, the contact sheet and the movie."""
 
 from collections.abc import Iterator, Sequence
-from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -9,12 +8,9 @@ from PIL import Image, ImageColor
 
 from cinetrack.analysis.measuring.measurements import Measurements
 from cinetrack.cine import Array, Cine
-from cinetrack.heart import ROLE_COLOURS
+from cinetrack.figures.look import COLOURS, label_colours
 from cinetrack.labels import Box, box_round, label_frame, label_series, rim, spread
 
-#: The rest of Okabe and Ito's palette: orange, pink, sky blue and yellow.
-_OTHER_COLOURS = ("#e69f00", "#cc79a7", "#56b4e9", "#f0e442")
-COLOURS = (*_OTHER_COLOURS, *ROLE_COLOURS.values())
 DRAWN_COLOUR, DOUBTFUL_COLOUR = "#0072b2", "#e69f00"
 #: The crop's margin on each side, as a share of the outlines' extent.
 _MARGIN = 0.15
@@ -54,7 +50,7 @@ class Tiles:
         self._images = cine.data if cine else blank
         self._slices, self._line = slices, line
         self._roles = measurements.roles if measurements else {}
-        colours = label_colours(measurements) if measurements else {}
+        colours = label_colours(measurements.curves, self._roles) if measurements else {}
         self._numbers = np.array([0, *colours], np.uint64)
         self._inks = np.array([ImageColor.getrgb(each) for each in ["black", *colours.values()]])
 
@@ -111,13 +107,6 @@ def crop_round(covered: Array) -> Box:
     """The crop that shows all that is `covered` (y, x), with a margin; all of it if nothing is."""
     extent = max(part.stop - part.start for part in box_round(covered))
     return box_round(covered, margin=int(_MARGIN * extent) + 2)
-
-
-def label_colours(measurements: Measurements) -> dict[int, str]:
-    """A colour for each label, by rising number. A part of the heart always has its own."""
-    of_heart = {label: ROLE_COLOURS[role] for role, label in measurements.roles.items()}
-    spare = cycle(colour for colour in COLOURS if colour not in of_heart.values())
-    return {label: of_heart.get(label) or next(spare) for label in sorted(measurements.curves)}
 
 
 def outlined_slices(measurements: Measurements, most: int) -> list[int]:

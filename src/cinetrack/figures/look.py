@@ -1,0 +1,61 @@
+"""How outlines look wherever they are drawn: the colour of each label, and its smooth lines."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from cinetrack.cine import Array
+from cinetrack.curves.outlines import outlines_of
+from cinetrack.curves.smoothing import smoothed
+from cinetrack.heart import ROLE_COLOURS, Role, Roles
+from cinetrack.labels import box_round, rim
+
+#: The rest of Okabe and Ito's palette: orange, pink, sky blue and yellow.
+_OTHER_COLOURS = ("#e69f00", "#cc79a7", "#56b4e9", "#f0e442")
+COLOURS = (*_OTHER_COLOURS, *ROLE_COLOURS.values())
+#: In points of an outline, which are a pixel apart or less. It irons out the pixels' steps.
+_SIGMA = 2.0
+#: A shorter outline goes round a few pixels, and smoothing would shrink it out of sight.
+_FEWEST_SMOOTHED = 16
+#: Where two parts share an edge, the later one's line is seen.
+_DRAWN_LAST: tuple[Role, ...] = ("rv", "wall", "lv")
+
+
+def label_colours(labels: Iterable[int], roles: Roles) -> dict[int, str]:
+    """A colour for each label, by rising number. It does not depend on which others there are.
+
+    A part of the heart has its own, which no other label of a heart gets. For the `roles`, see
+    `Measurements.roles`, or `heart.named_roles` where there are only names.
+    """
+    of_heart = {label: ROLE_COLOURS[role] for role, label in roles.items()}
+    spare = _OTHER_COLOURS if roles else COLOURS
+    return {n: of_heart.get(n) or spare[(n - 1) % len(spare)] for n in sorted(map(int, labels))}
+
+
+def smooth_lines(plane: Array, roles: Roles) -> list[tuple[int, Array]]:
+    """Each label of a (y, x) `plane` with a line round one piece or hole, in drawing order.
+
+    A line is (n, 2), as (y, x) with pixels' centres at whole numbers, and ends where it starts.
+    The wall has no line along its cavity, since that is the cavity's own.
+    """
+    box = box_round(plane)
+    plane, corner = plane[box], np.array([side.start for side in box])
+    edge = np.argwhere(rim(plane))
+    owners = plane[tuple(edge.T)]
+    ranks = {roles.get(role): rank for rank, role in enumerate(_DRAWN_LAST)}
+    lines: list[tuple[int, Array]] = []
+    for label in sorted(np.unique(owners).tolist(), key=lambda label: ranks.get(label, -1)):
+        parts = [label, roles.get("lv", label)] if label == roles.get("wall") else [label]
+        own = edge[np.isin(owners, parts)]
+        first, end = own.min(axis=0), own.max(axis=0) + 1
+        mask = np.isin(plane[first[0] : end[0], first[1] : end[1]], parts)
+        lines += [(label, _smooth(each.points.T) + first + corner) for each in outlines_of(mask)]
+    return lines
+
+
+def _smooth(points: Array) -> Array:
+    if len(points) >= _FEWEST_SMOOTHED:
+        once = smoothed(points, _SIGMA, closed=True)
+        # Smoothing draws a curve inward. Adding back the smooth part of what it took undoes that.
+        points = once + smoothed(points - once, _SIGMA, closed=True)
+    return np.vstack([points, points[:1]])
