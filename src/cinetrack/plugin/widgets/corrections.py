@@ -1,5 +1,7 @@
 """The part of the Track widget that corrects a tracked layer."""
 
+from functools import partial
+
 import numpy as np
 
 from cinetrack import CinetrackError
@@ -10,6 +12,7 @@ from cinetrack.plugin.qt.frame_map import FrameMap
 from cinetrack.plugin.runner import Runner
 from cinetrack.plugin.widgets.brush import Brush, label_title
 from cinetrack.plugin.workspace.editor import Editor
+from cinetrack.plugin.workspace.keys import BorrowedKeys
 from cinetrack.plugin.workspace.workspace import Workspace
 
 ABSENT_KEY, DOUBT_KEY = "A", "D"
@@ -48,11 +51,10 @@ class Corrections(Column):
             ),
             self.here,
         )
-        self._borrowed: dict[object, object] = {}
-        self._keys = {
-            DOUBT_KEY: lambda _: self._runner.attempt(self.go_to_doubtful),
-            ABSENT_KEY: lambda _: self._runner.attempt(self.mark_absent),
-        }
+        actions = {DOUBT_KEY: self.go_to_doubtful, ABSENT_KEY: self.mark_absent}
+        self.keys = BorrowedKeys(
+            self._viewer, {key: partial(runner.attempt, act) for key, act in actions.items()}
+        )
 
     def follow(self, editor: Editor | None) -> None:
         """Show the anchors and doubt of a tracked layer, or hide if there is none."""
@@ -70,24 +72,11 @@ class Corrections(Column):
         self.brush.follow(editor.layer, {n: names.get(n, "") for n in anchors.label_numbers})
         self.show_place()
 
-    def bind_keys(self) -> None:
-        """Borrow the keys from whatever the user has bound to them."""
-        before = dict(self._viewer.keymap)
-        for key, action in self._keys.items():
-            self._viewer.bind_key(key, action, overwrite=True)
-        self._borrowed |= {
-            key: action for key, action in before.items() if action is not self._viewer.keymap[key]
-        }
-
     def let_go(self) -> None:
         """Give the keys back, and forget the layer."""
         self.editor = None
         self.brush.let_go()
-        for key, action in list(self._viewer.keymap.items()):
-            if action in self._keys.values():
-                del self._viewer.keymap[key]
-                if key in self._borrowed:
-                    self._viewer.keymap[key] = self._borrowed.pop(key)
+        self.keys.give_back()
 
     def show_place(self) -> None:
         """Follow the sliders."""

@@ -88,7 +88,7 @@ class TrackWidget(TrackingPanel):
             self.untracked.say("")
 
     def opened(self) -> None:
-        self.corrections.bind_keys()
+        self.corrections.keys.borrow()
 
     def raised(self) -> None:
         super().raised()
