@@ -17,6 +17,8 @@ STEP_COST = 0.15
 _HALF_PATCH_MM, _USUAL_MISS_MM = 12, 2.0
 #: The longest step is `_BEAT_REACH_MM` over the number of frames, within these limits.
 _BEAT_REACH_MM, _REACH_LIMITS_MM = 200, (10, 20)
+#: Within the patch, but far enough apart to fail apart.
+_NEIGHBOURS_MM = 3.5 * np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)])
 #: A variance that counts as none, where detail has about 1.
 _FLAT = 1e-6
 
@@ -26,8 +28,22 @@ def follow(
 ) -> tuple[Array, Array]:
     """In mm: a path (t, 2) through all `marks`, and how far (t,) its two passes stray from it.
 
-    Between two marks it is followed from both. A pass counts by how near its own mark is, and by
-    how well it arrives at the other.
+    It is the median of a few points round the marks, since any one may slip off into the blood.
+    """
+    paths, spreads = [], []
+    for offset in _NEIGHBOURS_MM:
+        path, spread = _follow_point(pictures, {t: at + offset for t, at in marks.items()}, cyclic)
+        paths.append(path - offset)
+        spreads.append(spread)
+    return np.median(paths, axis=0), np.median(spreads, axis=0)
+
+
+def _follow_point(
+    pictures: Sequence[Picture], marks: Mapping[int, Array], cyclic: bool
+) -> tuple[Array, Array]:
+    """Between two marks it is followed from both.
+
+    A pass counts by how near its own mark is, and by how well it arrives at the other.
     """
     count, frames = len(pictures), sorted(marks)
     path, spread = np.empty((count, 2)), np.zeros(count)
