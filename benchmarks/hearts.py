@@ -32,6 +32,7 @@ def run(data_dir):
     )
     _parts(cases.york(data_dir), cases.acdc(data_dir))
     _spoiled(cases.york(data_dir))
+    _sample_with_artefacts()
     _many_beats(cases.york(data_dir))
 
 
@@ -109,6 +110,19 @@ def _spoiled(york):
         ["frames spoiled by", "F lost, SRS", "F lost, SRS+DP", "ratio", "on other seeds"],
         map(row, KINDS),
     )
+
+
+def _sample_with_artefacts():
+    """The strength of its ghosts was chosen on the first three seeds."""
+
+    def row(seed):
+        heart = cinetrack.heart_with_artefacts(random_seed=seed)
+        both = cinetrack.compare(heart.cine, heart.seed, heart.truth, threads=1)
+        fractions = (each.figures["lv_ef_percent"].number for each in both.measurements.values())
+        return [seed, *(scores.overall().f for scores in both.scores.values()), *fractions]
+
+    titles = ["seed", "Dice, SRS", "Dice, SRS+DP", "LV EF, SRS", "LV EF, SRS+DP", "true"]
+    print_table(titles, map(row, range(13)))
 
 
 def _many_beats(york):

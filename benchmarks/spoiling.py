@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 import cinetrack
+from cinetrack.phantoms.artefacts import SCATTER_RAD, ghosted
 
 KINDS = (
     "noisy frames",
@@ -12,6 +13,7 @@ KINDS = (
     "passing bar",
     "slow grey bar",
     "flow artefact",
+    "ghosted blood",
     "blank frame",
 )
 
@@ -59,6 +61,8 @@ def spoil(images, mask, kind, seed):
         elif kind == "flow artefact":
             ghosts = np.sin(along * rng.uniform(0.4, 1) + rng.uniform(0, 2 * np.pi))
             images[frame] += 0.7 * bright * ghosts * np.exp(-((across / radius) ** 2))
+        elif kind == "ghosted blood":
+            images[frame] = ghosted(images[frame], mask, SCATTER_RAD, rng)
         else:
             images[scattered[step]] = 0
     return images

@@ -1,18 +1,18 @@
-"""Run SRS and SRS+DP on the sample heart, show them side by side, and save their scores."""
+"""Run SRS and SRS+DP on a heart with artefacts, show them side by side, and save the scores."""
 
 import napari
 
 from cinetrack.plugin import open_widget
 
 viewer = napari.Viewer()
-viewer.open_sample("napari-cinetrack", "beating-heart")
+viewer.open_sample("napari-cinetrack", "heart-with-artefacts")
 
 compare = open_widget(viewer, "compare")
 comparison = compare.run(labels="seed", truth="truth", view="side by side").wait()
 compare.export("scores.csv")
 
 for method, scores in comparison.scores.items():
-    overall = scores.overall()
-    print(f"{method}: F {overall.f:.3f}, MAD {overall.mad:.2f}, HD {overall.hd:.2f} {scores.unit}")
+    print(f"{method}: Dice {scores.overall().f:.3f}")
+print(comparison.verdict())
 
 napari.run()

@@ -33,6 +33,7 @@ from .io.studies import write_study as write_study
 from .io.writing import write as write
 from .motion.result import Motion as Motion
 from .notes import Note as Note
+from .phantoms.artefacts import heart_with_artefacts as heart_with_artefacts
 from .phantoms.heart import beating_heart as beating_heart
 from .phantoms.whole_heart import whole_heart as whole_heart
 from .progress import Progress as Progress

@@ -17,6 +17,9 @@ contributions:
     - id: napari-cinetrack.beating_heart
       title: Generate a beating heart
       python_name: cinetrack.plugin.contributions.samples:beating_heart_layers
+    - id: napari-cinetrack.artefacts
+      title: Generate a beating heart with flow artefacts
+      python_name: cinetrack.plugin.contributions.samples:artefacts_layers
     - id: napari-cinetrack.head
       title: Generate slices of a head
       python_name: cinetrack.plugin.contributions.samples:head_layers
@@ -66,6 +69,9 @@ contributions:
     - command: napari-cinetrack.beating_heart
       key: beating-heart
       display_name: Beating heart
+    - command: napari-cinetrack.artefacts
+      key: heart-with-artefacts
+      display_name: Heart with artefacts
     - command: napari-cinetrack.head
       key: head
       display_name: Head

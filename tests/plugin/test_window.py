@@ -219,10 +219,10 @@ def test_the_script_that_tracks_and_saves(run_script, tmp_path, dice):
 
 
 def test_the_script_that_compares(run_script, tmp_path):
-    phantom = beating_heart()
+    phantom = cinetrack.heart_with_artefacts()
     printed = run_script("compare_methods.py")
     right = cinetrack.compare(phantom.cine, phantom.seed, phantom.truth).scores
-    assert printed[::3] == [round(scores.overall().f, 3) for scores in right.values()]
+    assert printed[:2] == [round(scores.overall().f, 3) for scores in right.values()]
     assert "SRS+DP" in (tmp_path / "scores.csv").read_text(encoding="utf-8-sig")
 
 

@@ -20,7 +20,12 @@ from cinetrack.progress import Progress, ProgressCallback, silent
 from cinetrack.tracking.result import TrackResult
 from cinetrack.wording import listed
 
-SCORE_TITLES = {"f": "F", "mad": "MAD outlines", "region_mad": "MAD regions", "hd": "HD"}
+SCORE_TITLES = {
+    "f": "Dice",
+    "mad": "Mean distance",
+    "region_mad": "Region distance",
+    "hd": "Largest distance",
+}
 
 
 class Score(NamedTuple):
@@ -77,6 +82,10 @@ class Scores:
     def overall(self, label: int | None = None) -> Score:
         """The mean over the planes that were not given as anchors, of one label or of all."""
         return _mean(self._tracked(label))
+
+    def tests_tracking(self, label: int | None = None) -> bool:
+        """Whether the truth has any outline that the tracker was not given."""
+        return not all(plane.anchored for plane in self._of(label))
 
     def per_frame(self, label: int | None = None) -> dict[int, Score]:
         """The mean over the slices of each frame that has a truth, anchors included."""
@@ -153,7 +162,7 @@ def score(
     labels, truth
         Each a `TrackResult`, or integers (t, z, y, x). The label numbers that both have are scored,
         on the frames and the slices where the truth has anything. There, a label that only one of
-        them has scores F 0.
+        them has scores Dice 0.
     spacing_mm
         Unset, it is a result's. With a spacing the distances are in mm, and without one in pixels.
     anchors
@@ -254,7 +263,7 @@ def _notes(
     if one_sided := [plane for plane in planes if math.isnan(plane.score.mad)]:
         yield Note(
             f"{len(one_sided)} of {len(planes)} outlines are in only one of the two. They count as "
-            "F 0 and have no distances.",
+            "Dice 0 and have no distances.",
             "unshared-outline",
             frames=sorted({plane.frame for plane in one_sided}),
             slices=sorted({plane.z for plane in one_sided}),
@@ -264,7 +273,8 @@ def _notes(
         text = "The truth is drawn only where the tracker was given it, so this tests no tracking."
         yield Note(text, "only-anchors", frames=anchored)
     elif anchored:
-        yield Note("The anchors are left out of the overall scores.", "anchors", frames=anchored)
+        text = "The outlines that tracking started from are left out of the overall scores."
+        yield Note(text, "anchors", frames=anchored)
 
 
 def _mean(planes: Iterable[PlaneScore]) -> Score:

@@ -133,7 +133,7 @@ def tune(
         steps, losses = search.ask(), []
         for step in steps[:remaining]:
             trial = _scaled(start, names, step)
-            f = mean_f(fitted, trial, f"Tuning: F {first_f:.4f} to {best_f:.4f}")
+            f = mean_f(fitted, trial, f"Tuning: Dice {first_f:.4f} to {best_f:.4f}")
             losses.append(-f)
             if f > best_f:
                 best, best_f = trial, f

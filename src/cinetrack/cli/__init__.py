@@ -23,6 +23,7 @@ COMMANDS = {
     "long-axis": "Outline and track a long axis from its hinges and apex.",
     "study": "Measure the views of one heart together, and cut its stack at the valves.",
     "score": "Score labels against true ones.",
+    "compare": "Track with and without the dynamic prior, and say how they differ.",
     "ridges": "Follow thin lines through a stack.",
     "tune": "Fit the tracker's weights to outlined sequences.",
     "batch": "Track and measure a whole cohort.",

@@ -21,12 +21,12 @@ def score(
     out: options.OptionalOut = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Score labels against true ones: F, MAD and HD for each label, per frame and overall.
+    """Score labels against true ones: Dice and distances for each label, per frame and overall.
 
     Parameters
     ----------
     labels
-        The labels to score. The anchors in their run record stay out of the overall scores.
+        The labels to score. Those that tracking started from stay out of the overall scores.
     truth
         The true labels, on the same grid, drawn on all frames or only on some; see --frame.
     pixels
@@ -49,11 +49,12 @@ def score(
         write_csv(out, *table, overwrite=overwrite)
 
     f, *distances = SCORE_TITLES.values()
-    titles = ("label", "frame", f, *(f"{name} ({scores.unit})" for name in distances), "volume F")
+    distances = [f"{name} ({scores.unit})" for name in distances]
+    titles = "label", "frame", f, *distances, "Volume Dice"
     widths = [max(len(title), 7) for title in titles]
     for row in (titles, *table.rows):
         line = "  ".join(_cell(cell).rjust(width) for cell, width in zip(row, widths, strict=False))
-        print(f"{line}  anchor" if row[-1] == "yes" else line)
+        print(f"{line}  drawn" if row[-1] == "yes" else line)
     console.tell(scores.notes)
 
 

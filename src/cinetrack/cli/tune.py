@@ -72,7 +72,7 @@ def _report(tuning: "cinetrack.Tuning") -> None:
     for name in WEIGHTS:
         print(f"{name:24}{getattr(tuning.start, name):10g}{getattr(tuning.best_fit, name):10g}")
     for title, change in (("fitted", tuning.fitted), ("held out", tuning.held_out)):
-        print(f"{f'F, {len(change.names)} {title}':24}{change.before:10.4f}{change.after:10.4f}")
+        print(f"{f'Dice, {len(change.names)} {title}':24}{change.before:10.4f}{change.after:10.4f}")
     print(f"Held out: {', '.join(tuning.held_out.names)}")
     if tuning.params != tuning.best_fit:
         print("The fit is worse on the held-out cases, so the file keeps the starting weights.")

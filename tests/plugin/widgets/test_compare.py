@@ -10,6 +10,11 @@ def widget(scene):
     return CompareWidget(scene)
 
 
+def panels_of(scene):
+    boxes = scene.canvas.grid.iter_viewboxes(scene.layers)
+    return [[scene.layers[at].name for at in indices] for _, indices in boxes if indices]
+
+
 def test_both_methods_are_shown_and_scored(widget, scene, heart, tmp_path):
     comparison = widget.run().wait()
     for name, method in ("SRS", "srs"), ("SRS+DP", "srs-dp"):
@@ -17,7 +22,10 @@ def test_both_methods_are_shown_and_scored(widget, scene, heart, tmp_path):
         assert np.array_equal(scene.layers[name].data, expected)
     differs = scene.layers["SRS"].data != scene.layers["SRS+DP"].data
     assert np.array_equal(scene.layers["disagreement"].data, differs)
-    assert widget.table.item(1, 1).text() == f"{comparison.scores['srs-dp'].overall().f:.3f}"
+    assert widget.table.item(2, 2).text() == f"{comparison.scores['srs-dp'].overall().f:.3f}"
+    assert widget.verdict.value == comparison.verdict()
+    assert widget.difference.value == comparison.difference
+    assert widget.workspace.in_view() == comparison.largest_difference
     curve = widget.plots["hd"].listDataItems()[0].yData
     assert curve[4] == comparison.scores["srs"].per_frame()[4].hd
     widget.export(tmp_path / "scores.csv")
@@ -27,10 +35,7 @@ def test_both_methods_are_shown_and_scored(widget, scene, heart, tmp_path):
 def test_side_by_side_and_back(widget, scene):
     before = [(layer, layer.visible) for layer in scene.layers]
     widget.run(view="side by side").wait()
-    panels = [
-        [scene.layers[at].name for at in indices]
-        for _, indices in scene.canvas.grid.iter_viewboxes(scene.layers)
-    ]
+    panels = panels_of(scene)
     assert [names[-1] for names in panels] == ["SRS", "SRS+DP"]
     assert all(names[0].startswith("heart") for names in panels)
     widget.run().wait()
@@ -49,6 +54,8 @@ def test_the_flow_of_systole_points_inward(widget, scene, heart, dice):
     scene.dims.set_current_step(1, 0)
     widget.explain().wait()
     assert dice(scene.layers["observation"].data[:, 0] == 3, heart.truth[:, 0] == 3) > 0.85
+    tops = [names[-1] for names in panels_of(scene)]
+    assert tops == ["prediction", "observation", "SRS", "SRS+DP"]
     starts, moves = scene.layers["flow ×3"].data.swapaxes(0, 1)
     t, z, y, x = starts.astype(int).T
     in_wall = (t == 2) & (heart.truth[t, z, y, x] == 2)

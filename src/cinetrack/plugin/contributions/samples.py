@@ -5,6 +5,7 @@ import numpy as np
 from cinetrack import Case, Cine, beating_heart, whole_heart
 from cinetrack.cine import Array
 from cinetrack.heart import LABEL_NAMES
+from cinetrack.phantoms.artefacts import heart_with_artefacts
 from cinetrack.phantoms.head import head
 from cinetrack.plugin.workspace.layers import LayerData, case_layer, cine_layer, labels_layer
 
@@ -20,6 +21,12 @@ def beating_heart_layers() -> list[LayerData]:
     """A generated cine, its true outlines (hidden), and its seed on frame 0."""
     phantom = beating_heart()
     return _outlined(phantom.cine, "heart", phantom.truth, phantom.seed)
+
+
+def artefacts_layers() -> list[LayerData]:
+    """The same heart with flow artefacts, on which to compare the two methods."""
+    phantom = heart_with_artefacts()
+    return _outlined(phantom.cine, "heart with artefacts", phantom.truth, phantom.seed)
 
 
 def head_layers() -> list[LayerData]:

@@ -7,7 +7,8 @@ from typing import Any
 from napari.layers import Labels
 
 from cinetrack import CinetrackError, Comparison, compare
-from cinetrack.analysis.comparison import METHOD_TITLES
+from cinetrack.analysis.comparison import MAIN_SCORES, METHOD_TITLES, METHODS_SPELLED_OUT
+from cinetrack.analysis.scores import SCORE_TITLES
 from cinetrack.io.tables import write_csv
 from cinetrack.plugin.qt.controls import Column, Menu, Paragraph, button, main_button, row
 from cinetrack.plugin.qt.plots import Legend, TextTable
@@ -20,9 +21,15 @@ from cinetrack.plugin.widgets.showing_panel import ShowingPanel
 from cinetrack.plugin.widgets.tracking_panel import TrackingPanel
 from cinetrack.plugin.workspace.layers import cine_from_layer
 from cinetrack.plugin.workspace.pairing import named_like_truth
-from cinetrack.tracking.along import STEP, axis_for, turned
+from cinetrack.tracking.along import STEP, axis_for
 
-_PLOTTED = {"f": "F", "mad": "MAD", "hd": "HD"}
+_VIEWS = [(view, view) for view in ("overlaid", "side by side")]
+#: A third view, which is on offer once there is an explanation.
+_WHY = "why they differ"
+_SCORES_EXPLAINED = (
+    "Dice is the overlap with the truth, from 0 to 1. The mean and the largest distance are from "
+    "each outline to the true one. All three are averaged over the outlines."
+)
 
 
 class CompareWidget(ShowingPanel[ComparisonLayers], TrackingPanel):
@@ -37,31 +44,37 @@ class CompareWidget(ShowingPanel[ComparisonLayers], TrackingPanel):
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
         self.truth = LayerChoice(self.viewer, Labels, "Truth", self._rank_as_truth)
-        self.view = Menu("View", [(view, view) for view in ("overlaid", "side by side")])
+        self.view = Menu("View", _VIEWS)
         self.inputs |= {"truth": self.truth, "view": self.view}
         self.scored_label = Menu("Label", tooltip="The label whose scores are shown")
         self.legend = Legend()
+        self.verdict, self.difference = Paragraph(bold=True), Paragraph()
         self.table = TextTable()
-        self.plots = {name: self.frame_plot(height=96) for name in _PLOTTED}
+        self.plots = {name: self.frame_plot(height=120) for name in MAIN_SCORES}
         self.notes = Paragraph()
         export = self.export_button("CSV…", "scores", "CSV (*.csv)", self.export)
-        choice = row(self.scored_label, export)
-        self._scores = Column(choice, self.table, *self.plots.values(), self.notes)
+        self._scores = Column(row(self.scored_label, export), *self.plots.values(), self.notes)
+        where = "Go to the frame and slice where most pixels differ"
         why = "Show the flow, the prediction and the observation of the slice in view"
+        self._jump = button("Largest difference", self.go_to_largest_difference, where)
         self._results = Column(
-            row(
-                button("Why they differ", self.explain, why),
-                button("Clear", self.clear, "Remove the comparison's layers and show yours again"),
-            ),
+            self.verdict,
+            self.table,
+            self.difference,
+            row(self._jump, button("Why they differ", self.explain, why)),
             self.legend,
             self._scores,
         )
+        methods = (f"{METHOD_TITLES[key]}: {text}" for key, text in METHODS_SPELLED_OUT.items())
+        clear = button("Clear", self.clear, "Remove the comparison's layers and show yours again")
         self.view.changed.connect(self._show_layers)
+        self.view.changed.connect(lambda: self.runner.message.say(""))
         self.scored_label.changed.connect(self._show_scores)
         self.listen(self.viewer.events.theme, self._show_scores)
         self.lay_out(
+            Paragraph("\n".join(methods)),
             self.choosers(self.truth, self.view),
-            main_button("Compare", self.run),
+            row(main_button("Compare", self.run), clear),
             self._results,
             self.expert_settings(),
             messages=[self.compiling],
@@ -71,30 +84,45 @@ class CompareWidget(ShowingPanel[ComparisonLayers], TrackingPanel):
     def prepare(self) -> Work:
         image, axes = self.source.chosen()
         cine, seed = cine_from_layer(image, axes), self.seed()
-        truth = self.truth.value and self.workspace.case(self.truth.value, image).labels
+        truth = self.truth.value and self.workspace.case(self.truth.value, image)
         settings = {"preset": self.preset.value, "params": self.params.value}
         along = axis_for(cine.shape, self.along.value)
-        run = partial(compare, cine, seed.anchors, truth, along=along, **settings)
+        run = partial(compare, cine, seed, truth, along=along, **settings)
+        if self.view.value == _WHY:
+            self.view.value = "overlaid"
 
         def show(comparison: Comparison) -> str:
             self.clear()
             self.workspace.choose(image)
-            self._shown = ComparisonLayers(self.workspace, image, seed, comparison, truth)
+            true_labels = truth.labels if truth else None
+            self._shown = ComparisonLayers(self.workspace, image, seed, comparison, true_labels)
             self.plots_slices = along == "slices"
+            self.go_to_largest_difference()
             self._show_layers()
             self._offer_labels(comparison)
+            self._show_scores()
+            self.difference.say(comparison.difference)
+            self._jump.enabled = comparison.largest_difference is not None
             self._results.visible = True
-            differs = turned(comparison.disagreement, along).any(axis=(1, 2, 3))
-            advice = "" if truth is not None else " Choose a truth to score them."
-            return (
-                f"The two differ on {differs.sum()} of {len(differs)} {STEP[along]}s, tracked "
-                f"{comparison.results['srs'].how}.{advice}"
-            )
+            return f"Tracked {comparison.results['srs'].how}."
 
         return Work(once_compiled(run), show, [image])
 
+    def go_to_largest_difference(self) -> None:
+        """Move the sliders to the plane where most pixels differ."""
+        if place := self._compared().comparison.largest_difference:
+            self.workspace.go_to(*place)
+
+    def clear(self) -> None:
+        super().clear()
+        self.view.fill(_VIEWS, self.view.value)
+
+    def image_switched(self) -> None:
+        super().image_switched()
+        self.view.fill(_VIEWS, self.view.value)
+
     def explain(self) -> Job:
-        """Add SRS+DP's flow, prediction and observation on the sequence in view, as layers."""
+        """Show SRS+DP's prediction and observation of the sequence in view, over both results."""
 
         def prepare() -> Work:
             from cinetrack.tracking.explain import explain
@@ -108,13 +136,14 @@ class CompareWidget(ShowingPanel[ComparisonLayers], TrackingPanel):
             def show(explanation: Any) -> str:
                 if shown is not self._shown:
                     return ""
-                self.view.value = "overlaid"
-                shown.explain(explanation, index)
-                self._show_legend("prediction", "observation")
+                shown.explained = explanation, index
+                self.view.fill([*_VIEWS, (_WHY, _WHY)], _WHY)
+                self._show_layers()
+                step = STEP[run.along]
                 return (
-                    f"{name} {index}: SRS+DP weighs what it predicts from the past "
-                    f"{STEP[run.along]}s against what it observes in this one. SRS has no "
-                    "prediction."
+                    f"{name} {index} only. SRS+DP weighs its prediction from the {step}s before "
+                    f"against its observation of this {step}, whose flow the arrows show. SRS has "
+                    "no prediction."
                 )
 
             settings = run.method, run.preset, run.params
@@ -138,15 +167,15 @@ class CompareWidget(ShowingPanel[ComparisonLayers], TrackingPanel):
     def _show_layers(self) -> None:
         super()._show_layers()
         if self._shown is not None:
-            self._shown.show(side_by_side=self.view.value == "side by side")
-            self._show_legend()
-
-    def _show_legend(self, *more: str) -> None:
-        keys = [*METHOD_TITLES, *["truth"] * bool(self._compared().comparison.scores)]
-        titles: dict[Any, str] = dict(METHOD_TITLES)
-        self.legend.show_entries(
-            (COLOURS[key], titles.get(key, key)) for key in [*keys, "disagreement", *more]
-        )
+            why = self.view.value == _WHY
+            if why:
+                self._shown.show_why()
+            else:
+                self._shown.show(side_by_side=self.view.value == "side by side")
+            keys = [*METHOD_TITLES, *["truth"] * bool(self._shown.comparison.scores)]
+            keys += ["disagreement", *["prediction", "observation"] * why]
+            titles: dict[Any, str] = dict(METHOD_TITLES)
+            self.legend.show_entries((COLOURS[key], titles.get(key, key)) for key in keys)
 
     def _offer_labels(self, comparison: Comparison) -> None:
         self._scores.visible = bool(comparison.scores)
@@ -155,27 +184,24 @@ class CompareWidget(ShowingPanel[ComparisonLayers], TrackingPanel):
             labels = comparison.scores["srs"].label_numbers
             entries = [(label_title(label, names), label) for label in labels]
             self.scored_label.fill([("all labels", None), *entries], self.scored_label.value)
-            self._show_scores()
 
     def _show_scores(self) -> None:
-        if self._shown is None or not self._shown.comparison.scores:
+        if self._shown is None:
             return
         comparison, label = self._shown.comparison, self.scored_label.value
-        steps, unit = (
-            comparison.disagreement.shape[self.plots_slices],
-            comparison.scores["srs"].unit,
-        )
-        titles = [title if name == "f" else f"{title} {unit}" for name, title in _PLOTTED.items()]
-        for plot, title in zip(self.plots.values(), titles, strict=True):
+        self.verdict.say(comparison.verdict(label))
+        header, rows = comparison.summary(label)
+        self.table.show_rows(header, (list(map(str, cells)) for cells in rows))
+        if not comparison.scores:
+            return
+        steps, first = comparison.disagreement.shape[self.plots_slices], comparison.scores["srs"]
+        for name, plot in self.plots.items():
+            title = "Dice" if name == "f" else f"{SCORE_TITLES[name].split()[0]} ({first.unit})"
             plot.start(steps, title, self.viewer.theme)
-        rows = []
         for method, scores in comparison.scores.items():
             per_step = (scores.per_slice if self.plots_slices else scores.per_frame)(label)
-            overall = scores.overall(label)
-            rows.append([METHOD_TITLES[method], *(f"{getattr(overall, n):.3f}" for n in _PLOTTED)])
             for name, plot in self.plots.items():
                 values = [getattr(per_step.get(i), name, float("nan")) for i in range(steps)]
                 plot.add_curve(values, COLOURS[method])
-        self.table.show_rows(["", *titles], rows)
-        self.notes.say(" ".join(comparison.scores["srs"].notes))
+        self.notes.say(" ".join([_SCORES_EXPLAINED, *first.notes]))
         self.follow_slider()

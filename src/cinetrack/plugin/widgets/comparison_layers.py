@@ -49,7 +49,8 @@ class ComparisonLayers(Showcase):
         super().__init__(workspace)
         self.image, self.axes, self.comparison = image, axes_of(image), comparison
         self.seed, self._truth = seed, truth
-        self._explaining: list[Layer] = []
+        #: An explanation, and the sequence that it is of.
+        self.explained: tuple[Explanation, int] | None = None
         self._along = comparison.results["srs"].along
 
     def show(self, *, side_by_side: bool) -> None:
@@ -60,26 +61,28 @@ class ComparisonLayers(Showcase):
             self._zoom_to_outlines()
             return
         self.hide_others(but=self.image)
-        *truth, differs = self._references()
-        for layer in *truth, *results, differs:
+        for layer in *self._references(), *results:
             self.add(layer)
 
-    def explain(self, explanation: "Explanation", z: int) -> None:
-        """Add the flow, the prediction and the observation of sequence `z`."""
-        self.remove(self._explaining)
-        self._explaining = []
+    def show_why(self) -> None:
+        """A panel for each outline, since they mostly coincide and would hide one another."""
+        assert self.explained is not None
+        explanation, z = self.explained
+        self.clear()
+        panels = []
         for name in ("prediction", "observation"):
             planes = getattr(explanation, name)
             labels = np.zeros(self.comparison.disagreement.shape, planes.dtype)
             turned(labels, self._along)[:, z] = planes
-            self._explaining.append(self._outline(labels, name))
-        self._explaining.append(self._arrows(explanation, z))
-        for layer in self._explaining:
-            self.add(layer)
+            under = self._arrows(explanation, z) if name == "observation" else None
+            panels.append([*self._references(under), self._outline(labels, name)])
+        panels += [[*self._references(), self._result(method)] for method in METHOD_TITLES]
+        self.side_by_side(self.image, panels, rows=2)
+        self._zoom_to_outlines()
 
     def _zoom_to_outlines(self) -> None:
         """In half of the canvas, a heart in a whole chest is too small to judge."""
-        covered = self.comparison.results["srs"].labels.any(axis=(0, 1))
+        covered = self.comparison.results["srs-dp"].labels.any(axis=(0, 1))
         box = dict(zip("YX", box_round(np.asarray(covered)), strict=True))
         share = max(side.stop - side.start for side in box.values()) / max(covered.shape)
         middle = {letter: (side.start + side.stop - 1) / 2 for letter, side in box.items()}
@@ -89,12 +92,14 @@ class ComparisonLayers(Showcase):
             camera.center = tuple(world[axis - dims.ndim] for axis in dims.displayed)
             camera.zoom *= _FILLED / share
 
-    def _references(self) -> list[Layer]:
-        differs = self._outline(self.comparison.disagreement, "disagreement")
-        differs.contour = 0
+    def _references(self, marks: Layer | None = None) -> list[Layer]:
+        """What lies under a result: the disagreement, or other `marks`, and any truth."""
+        if marks is None:
+            marks = self._outline(self.comparison.disagreement, "disagreement")
+            marks.contour, marks.opacity = 0, 0.3
         if self._truth is None:
-            return [differs]
-        return [self._outline(self._truth, "true outline", "truth"), differs]
+            return [marks]
+        return [marks, self._outline(self._truth, "true outline", "truth")]
 
     def _result(self, method: Method) -> Any:
         result = self.comparison.results[method]

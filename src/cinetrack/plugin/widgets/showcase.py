@@ -35,7 +35,7 @@ class Showcase:
                     self._hidden.append(layer)
                     layer.visible = False
 
-    def side_by_side(self, image: Any, panels: Sequence[Sequence[Layer]]) -> None:
+    def side_by_side(self, image: Any, panels: Sequence[Sequence[Layer]], rows: int = 1) -> None:
         """Show equally many layers in each panel, over `image` and named after the top one."""
         self.hide_others()
         data, attributes, _ = image.as_layer_data_tuple()
@@ -47,7 +47,7 @@ class Showcase:
                 self.add(layer)
             layers[-1].name_overlay.visible = True
         grid = self._viewer.canvas.grid
-        layout = {"stride": -1 - len(panels[0]), "shape": (1, -1), "spacing": 6, "enabled": True}
+        layout = {"stride": -1 - len(panels[0]), "shape": (rows, -1), "spacing": 6, "enabled": True}
         self._grid_before = {name: getattr(grid, name) for name in layout}
         grid.update(layout)
         self._viewer.fit_to_view()
