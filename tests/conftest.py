@@ -234,11 +234,19 @@ def f_of():
     return lambda labels, truth: score_ridges(labels, truth).f
 
 
+@pytest.fixture(autouse=True, scope="session")
+def shared_user_folder(tmp_path_factory):
+    """For the fixtures that outlive a test."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CINETRACK_HOME", str(tmp_path_factory.mktemp("user")))
+        yield
+
+
 @pytest.fixture(autouse=True)
 def user_folder(tmp_path_factory, monkeypatch):
-    """Backups of unsaved work must not reach the developer's own folder, nor another test."""
+    """Backups and the index must not reach the developer's own folder, nor another test."""
     folder = tmp_path_factory.getbasetemp() / "users" / uuid4().hex
-    monkeypatch.setattr("platformdirs.user_data_path", lambda *_, **__: folder)
+    monkeypatch.setenv("CINETRACK_HOME", str(folder))
     return folder
 
 

@@ -92,7 +92,7 @@ class Reader:
     def reopen(self):
         if self.saved:
             path, patient = self.random.choice(self.saved)
-            self.owner[self.open_file(self.window, path)] = patient
+            self.owner |= dict.fromkeys(self.window.open(path, plugin="napari-cinetrack"), patient)
 
     def restore(self):
         layer = self.measure.restore()

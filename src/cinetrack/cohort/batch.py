@@ -11,7 +11,8 @@ from filelock import FileLock, Timeout
 
 from cinetrack.analysis.measuring.regional import material
 from cinetrack.cohort.finding import find_cases
-from cinetrack.cohort.inputs import TABLE_NAME, folder_name
+from cinetrack.cohort.inputs import LOCK_NAME, TABLE_NAME, folder_name
+from cinetrack.cohort.sources import Sources
 from cinetrack.cohort.summary import Summary
 from cinetrack.cohort.work import Action, Settings, run_case
 from cinetrack.cohort.workers import cluster_workers, local_workers, outcomes_of, worker_count
@@ -23,7 +24,6 @@ from cinetrack.tracking.warmup import needs_compiling, warm_up
 from cinetrack.validation import check_choice, values_set
 
 _FAILURES_KEPT = 10
-_LOCK_NAME = ".cohort.lock"
 
 
 @dataclass(frozen=True)
@@ -98,6 +98,7 @@ def run_batch(
         (progress or silent)(Progress(counts.total(), len(cases), message or tally))
 
     with closing(Summary(table)) as summary, _sole_use_of(out):
+        Sources(out).start(expanded(source), axes)
         if scheduler:
             start = partial(cluster_workers, scheduler)
         else:
@@ -127,7 +128,7 @@ def _sole_use_of(out: Path) -> Iterator[None]:
     with writing(out):
         out.mkdir(parents=True, exist_ok=True)
         try:
-            held = FileLock(out / _LOCK_NAME).acquire(blocking=False)
+            held = FileLock(out / LOCK_NAME).acquire(blocking=False)
         except Timeout:
             raise CinetrackError(
                 f"Another batch is writing into {out}. Wait for it, or choose another folder."

@@ -3,14 +3,15 @@
 import json
 import math
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from cinetrack.analysis.measuring.checks import risks_among
 from cinetrack.analysis.measuring.measurements import Measurements
 from cinetrack.analysis.measuring.regional.result import Regional
 from cinetrack.analysis.measuring.regional.segments import LEVELS
 from cinetrack.analysis.table import Cell
-from cinetrack.case import Case
+from cinetrack.case import Case, Review
 from cinetrack.cine import Cine
 from cinetrack.errors import CinetrackError
 from cinetrack.io.atomic import check_writable
@@ -37,10 +38,13 @@ _FIRST = (
 )
 _LABELS = ("lv_label", "wall_label", "rv_label")
 _HOW = ("preset", "preset_reason", "along")
-_LAST = (*_LABELS, *_HOW, "reason", "warnings", "withheld", "notes", "review_remark", "folder")
+_WORDS = ("reason", "risk", "warnings", "withheld", "notes", "review_remark")
+_LAST = (*_LABELS, *_HOW, *_WORDS, "folder")
 
 
-def row_of(case: Case, cine: Cine, found: Measurements, origin: str, warnings: list[str]) -> Row:
+def row_of(
+    case: Case, cine: Cine, found: Measurements, origin: str, warnings: Sequence[str]
+) -> Row:
     """A measured case's row, with `warnings` before those of the measuring."""
     notes = [note for note in (*cine.notes, *case.notes) if note not in found.warnings]
     # With no phases there are no main figures, so every frame counts alike.
@@ -49,7 +53,6 @@ def row_of(case: Case, cine: Cine, found: Measurements, origin: str, warnings: l
         "status": "doubtful" if is_doubtful else "ok",
         "doubt": round(float(case.doubt.max()), 3) if case.tracked else None,
         "origin": origin,
-        "review": case.review.status,
         "doubtful_frames": list(found.doubtful_frames),
         "drawn_frames": list(found.drawn_frames),
         "automatic_frames": list(found.automatic_frames),
@@ -61,11 +64,16 @@ def row_of(case: Case, cine: Cine, found: Measurements, origin: str, warnings: l
         **(_of_wall(found.regional) if found.regional else {}),
         **{f"{role}_label": label for role, label in found.roles.items()},
         **{name: getattr(case, name) for name in _HOW if case.tracked},
+        "risk": " ".join(risks_among(found.warnings)),
         "warnings": " ".join([*warnings, *found.warnings]),
         "withheld": " ".join(found.withheld),
         "notes": " ".join(notes),
-        "review_remark": case.review.remark,
+        **verdict_cells(case.review),
     }
+
+
+def verdict_cells(review: Review) -> Row:
+    return {"review": review.status, "review_remark": review.remark}
 
 
 def _of_wall(wall: Regional) -> Row:

@@ -3,7 +3,8 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
@@ -14,10 +15,10 @@ from pydantic import BaseModel
 from cinetrack import __version__, io
 from cinetrack.analysis.measuring import measure
 from cinetrack.anchors import Anchors
-from cinetrack.case import Case
+from cinetrack.case import Case, Review
 from cinetrack.cine import Cine
 from cinetrack.cohort.inputs import CaseInputs, Faulty, folder_name
-from cinetrack.cohort.summary import Row, row_of
+from cinetrack.cohort.summary import Row, row_of, verdict_cells
 from cinetrack.errors import CinetrackError
 from cinetrack.figures.contact_sheet import write_contact_sheet
 from cinetrack.io.atomic import atomic_files, atomic_write, remove_drafts, writing
@@ -28,7 +29,7 @@ from cinetrack.tracking.params import Along, Method, Preset
 
 LABELS, SHEET, FIGURES = "labels.nii.gz", "contact-sheet.png", "measurements.csv"
 LEDGER, LEDGER_VERSION = "case.json", 2
-_CHANGED = f"The input or parameters have changed. Delete {LABELS} to track it again."
+CHANGED = f"The input or parameters have changed. Delete {LABELS} to track it again."
 
 Action = Literal["tracked", "measured", "kept", "failed"]
 #: Of the label file and of its record; None for a file that does not exist.
@@ -65,8 +66,14 @@ class Ledger(BaseModel, frozen=True):
     #: The label files that a run wrote, and those that they replaced. Any others are the user's.
     written: Digests = ()
     replaced: Digests = ()
+    #: The label files as a review left them, if it changed nothing but their verdict.
+    reviewed: Digests = ()
+    #: The verdict on a case that failed, and so has no record to hold one.
+    review_of_failure: Review | None = None
     #: The digest of all that `row` and the other outputs were made from.
     measured: str | None = None
+    #: The label files that `row` describes.
+    described: Digests = ()
     row: Row = {}
 
     @classmethod
@@ -86,6 +93,16 @@ class Ledger(BaseModel, frozen=True):
             f"up to version {LEDGER_VERSION}. Update it, or choose another output folder."
         )
 
+    def is_users(self, files: Digests) -> bool:
+        """Whether someone has changed or judged these label files: no run may replace them."""
+        return files[0] is not None and not set(files) <= {None, *self.written, *self.replaced}
+
+    def origin(self, case: Case, files: Digests) -> str:
+        """Where the outlines of the `case` in these label files come from."""
+        if self.is_users(files) and files != self.reviewed:
+            return "corrected"
+        return "automatic" if case.anchors.automatic else "tracked"
+
     def save(self, folder: Path) -> None:
         with atomic_write(folder / LEDGER, overwrite=True) as draft:
             draft.write_text(self.model_dump_json(indent=1), encoding="utf-8")
@@ -97,32 +114,48 @@ def failure(reason: str) -> Outcome:
 
 def run_case(given: CaseInputs | Faulty, settings: Settings, out: Path) -> Outcome:
     """Bring a case's folder in `out` up to date. Whatever goes wrong becomes its reason."""
+    folder = out / folder_name(given.name)
     if isinstance(given, Faulty):
-        return failure(given.reason)
+        return _failure_in(folder, given.reason)
     try:
-        return _update(given, settings, out / folder_name(given.name))
+        return _update(given, settings, folder)
     except CinetrackError as error:
-        return failure(str(error))
+        return _failure_in(folder, str(error))
     except Exception as error:
-        return failure(f"{type(error).__name__}: {error}")
+        return _failure_in(folder, f"{type(error).__name__}: {error}")
+
+
+def _failure_in(folder: Path, reason: str) -> Outcome:
+    outcome = failure(reason)
+    with suppress(CinetrackError, OSError):
+        if (ledger := Ledger.load(folder)) and ledger.review_of_failure:
+            outcome.row.update(verdict_cells(ledger.review_of_failure))
+    return outcome
 
 
 def _update(given: CaseInputs, settings: Settings, folder: Path) -> Outcome:
     path = folder / LABELS
     if any(source and source.resolve() == path.resolve() for source in (given.cine, given.seed)):
         return failure(f"{path} is both its input and its output. Choose another output folder.")
-    outputs = folder / SHEET, *measurement_paths(folder / FIGURES)
-    ledger = _own_ledger(folder, outputs)
+    outputs, ledger = _outputs(folder), own_ledger(folder)
     remove_drafts(folder)
     cine = io.read(given.cine, series=given.series, axes=given.axes)
-    seed, how = _seed(given, cine, settings)
-    inputs, files = _digest_of_inputs(cine, seed, how), _file_digests(path)
+    files = file_digests(path)
+    corrected = ledger.is_users(files)
+    try:
+        seed, how = _seed(given, cine, settings)
+    except CinetrackError:
+        if not corrected:
+            raise
+        # The user has outlined a case that could not be started.
+        case = io.read_case(path, cine).with_choices(given.options)
+        return Outcome("measured", write_outputs(folder, given.name, case, cine, "corrected"))
+    inputs = _digest_of_inputs(cine, seed, how)
     # With the label files, this is all that the outputs are made from.
     basis = __version__, inputs, seed.options, given.options
     if ledger.measured == _digest(basis, files) and all(output.exists() for output in outputs):
         return Outcome("kept", ledger.row)
 
-    corrected = path.exists() and not set(files) <= {None, *ledger.written, *ledger.replaced}
     up_to_date = (ledger.software, ledger.inputs, ledger.written) == (__version__, inputs, files)
     if corrected:
         case = io.read_case(path, cine).with_choices(given.options)
@@ -131,20 +164,31 @@ def _update(given: CaseInputs, settings: Settings, folder: Path) -> Outcome:
         case = replace(case, options=seed.options)
         ledger = _save(path, case, inputs, replaced=files)
         files = ledger.written
-    found = measure(case, cine)
-    write_measurements(folder / FIGURES, found, overwrite=True)
-    write_contact_sheet(folder / SHEET, found, case, cine, title=given.name, overwrite=True)
-    warnings = [_CHANGED] if corrected and ledger.inputs not in (None, inputs) else []
-    origin = "corrected" if corrected else "automatic" if case.anchors.automatic else "tracked"
-    row = row_of(case, cine, found, origin, warnings)
+    warnings = [CHANGED] if corrected and ledger.inputs not in (None, inputs) else []
+    row = write_outputs(folder, given.name, case, cine, ledger.origin(case, files), warnings)
     # A ledger that does not know what was tracked takes these inputs, to notice later changes.
     done = {"inputs": ledger.inputs or inputs, "measured": _digest(basis, files), "row": row}
-    ledger.model_copy(update=done).save(folder)
+    ledger.model_copy(update=done | {"described": files}).save(folder)
     return Outcome("measured" if corrected or up_to_date else "tracked", row)
 
 
-def _own_ledger(folder: Path, outputs: tuple[Path, ...]) -> Ledger:
+def write_outputs(
+    folder: Path, name: str, case: Case, cine: Cine, origin: str, warnings: Sequence[str] = ()
+) -> Row:
+    """Measure a case, write its tables and its contact sheet, and give its row."""
+    found = measure(case, cine)
+    write_measurements(folder / FIGURES, found, overwrite=True)
+    write_contact_sheet(folder / SHEET, found, case, cine, title=name, overwrite=True)
+    return row_of(case, cine, found, origin, warnings)
+
+
+def _outputs(folder: Path) -> tuple[Path, ...]:
+    return folder / SHEET, *measurement_paths(folder / FIGURES)
+
+
+def own_ledger(folder: Path) -> Ledger:
     """Refuse files of our names that no run has written, as when the output lies among the data."""
+    outputs = _outputs(folder)
     with writing(folder):
         ledger = Ledger.load(folder)
         found = [path for path in (folder / LABELS, folder / LEDGER, *outputs) if path.exists()]
@@ -206,7 +250,8 @@ def _digest_of_inputs(cine: Cine, seed: Case, how: dict[str, Any]) -> str:
     )
 
 
-def _file_digests(labels: Path) -> Digests:
+def file_digests(labels: Path) -> Digests:
+    """Of the label file and of its record, as they are now."""
     return tuple(
         hashlib.sha256(path.read_bytes()).hexdigest() if path.exists() else None
         for path in (labels, record_path(labels))
@@ -217,9 +262,9 @@ def _save(path: Path, case: Case, inputs: str, replaced: Digests) -> Ledger:
     """Write the ledger, the labels and the record. A kill between them means tracking again."""
     with atomic_files(path.parent, overwrite=True) as drafts:
         io.write(drafts / path.name, case)
-        if _file_digests(path) != replaced:
+        if file_digests(path) != replaced:
             raise CinetrackError(f"{path} was changed during the run, and is kept. Run again.")
-        written = _file_digests(drafts / path.name)
+        written = file_digests(drafts / path.name)
         if written[0] == replaced[0]:
             # Only the record has changed, so the label file keeps its date.
             (drafts / path.name).unlink()

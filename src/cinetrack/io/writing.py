@@ -31,6 +31,7 @@ from cinetrack.io.reading import read
 from cinetrack.io.record import record_path, write_record
 from cinetrack.io.ridge_record import ridge_record_path, write_ridge_record
 from cinetrack.io.tables import outline_rows, write_csv
+from cinetrack.io.whereabouts import remember_images
 from cinetrack.labels import label_series
 from cinetrack.motion.result import Motion
 from cinetrack.notes import warn
@@ -245,6 +246,7 @@ def _write_files(
         elif result:
             write_record(drafts / record_path(path).name, result)
             written.append(record_path(path))
+            remember_images(result)
     return written
 
 

@@ -13,7 +13,7 @@ from npe2 import PluginManager
 from cinetrack import io
 from cinetrack.io.record import record_path
 from cinetrack.plugin.contributions.reader import get_reader
-from cinetrack.plugin.widgets.opening import TITLE
+from cinetrack.plugin.widgets.opening import TITLE, open_paths
 from cinetrack.plugin.workspace import layers
 from cinetrack.plugin.workspace.tags import tag_of
 
@@ -68,6 +68,18 @@ def test_a_result_opens_with_its_run_and_saves_with_new_strokes(model, tmp_path,
     back = io.read_result(tmp_path / "a.nii.gz")
     assert np.array_equal(back.labels, layer.data) and back.notes == result.notes
     assert back.anchors.known(4, 3) == {7} and back.label_names == result.label_names
+
+
+def test_saved_labels_bring_their_images_once(model, tmp_path, scanner, result, monkeypatch):
+    folder = scanner.save(scanner.stack())
+    path = io.write(tmp_path / "far/away/a.nii.gz", result, like=io.read(folder))[0]
+    image, layer = model.open(path, plugin=PLUGIN)
+    assert np.array_equal(image.data, scanner.data) and np.array_equal(layer.data, result.labels)
+    [layer] = model.open(path, plugin=PLUGIN)
+    model.layers.clear()
+    monkeypatch.setattr(layers, "open_viewer", lambda: model)
+    open_paths(model, [str(path), str(path), str(folder)])
+    assert [type(layer) for layer in model.layers] == [Image, Labels, Labels]
 
 
 def test_labels_open_even_if_their_record_does_not(model, tmp_path, result):

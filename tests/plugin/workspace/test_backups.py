@@ -14,8 +14,7 @@ from cinetrack.plugin.widgets.track import TrackWidget
 from cinetrack.plugin.workspace.workspace import Workspace
 
 ENDS_WITHOUT_SAVING = """
-import pathlib, sys, platformdirs
-platformdirs.user_data_path = lambda *_, **__: pathlib.Path(sys.argv[2])
+import sys
 import napari
 from cinetrack.plugin import open_widget
 viewer = napari.Viewer()

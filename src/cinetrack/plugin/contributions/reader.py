@@ -7,8 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from cinetrack import Case, Cine, CinetrackError, io
+from cinetrack import Case, Cine, CinetrackError, Geometry, io
 from cinetrack.analysis.belonging import MISFIT
+from cinetrack.cohort.sources import Sources
 from cinetrack.io import masks, placing, reading, refusals
 from cinetrack.io.formats import acdc, pairs
 from cinetrack.io.formats.dicom import files as dicom_files
@@ -16,6 +17,7 @@ from cinetrack.io.record import has_record
 from cinetrack.io.ridge_record import has_ridge_record
 from cinetrack.notes import as_notes, warn
 from cinetrack.plugin.workspace import layers
+from cinetrack.plugin.workspace.axes import axes_of
 from cinetrack.plugin.workspace.layers import LayerData
 from cinetrack.plugin.workspace.tags import tag_of
 from cinetrack.plugin.workspace.workspace import Workspace
@@ -80,7 +82,7 @@ def _layers(path: Paths, entries: list[io.CineEntry], number: int | None, viewer
     source: Path = cine.source.path
     name = _name_of(source)
     if has_record(source) or has_ridge_record(source) or masks.looks_like_labels(cine):
-        return [_mask_layer(cine, name, viewer)]
+        return _mask_layers(cine, name, viewer)
     if len(entries) > 1:
         name = entries[cine.source.series - 1].short_name
         # That note points to the command; here the list is in the window.
@@ -91,6 +93,8 @@ def _layers(path: Paths, entries: list[io.CineEntry], number: int | None, viewer
         from napari.utils.notifications import show_info
 
         show_info(f"{name}: {' '.join(cine.notes)}")
+    if viewer is not None:
+        _make_way_for(cine, viewer)
     found = [layers.cine_layer(cine, name)]
     if companion := masks.companion_labels(cine):
         labels = io.read_labels(companion, like=cine)
@@ -98,17 +102,30 @@ def _layers(path: Paths, entries: list[io.CineEntry], number: int | None, viewer
     return found
 
 
-def _mask_layer(mask: Cine, name: str, viewer: Any) -> LayerData:
+def _make_way_for(cine: Cine, viewer: Any) -> None:
+    """Close the same images if labels brought them, as when both files are dropped at once."""
+    for image in Workspace.of(viewer).images:
+        if tag_of(image).brought and _is_same_file(layers.geometry_from_layer(image), cine):
+            viewer.layers.remove(image)
+
+
+def _is_same_file(geometry: Geometry, cine: Cine) -> bool:
+    one, other = geometry.source, cine.source
+    is_same = one and (one.path.resolve(), one.series) == (other.path.resolve(), other.series)
+    return bool(is_same and geometry.shape == cine.shape)
+
+
+def _mask_layers(mask: Cine, name: str, viewer: Any) -> list[LayerData]:
     """On the grid of an open cine that it fits, so that it is seen in its place; else as it is."""
     path: Path = mask.source.path
     cines = _open_cines(viewer)
     if has_record(path):
         try:
-            return layers.case_layer(_on_its_cine(io.read_case(path), cines, name), name)
+            return _case_layers(path, name, viewer)
         except CinetrackError as error:
             warn(f"{error} The labels are opened alone.")
     if has_ridge_record(path) and (layer := _ridges_layer(path, cines, name)):
-        return layer
+        return [layer]
     labels = masks.whole_labels(mask.data, str(path))
     for cine in (each.geometry for each in cines):
         # A lone volume keeps its one frame, for the user to say which frame it is.
@@ -117,8 +134,8 @@ def _mask_layer(mask: Cine, name: str, viewer: Any) -> LayerData:
         like = replace(cine, shape=(1, *cine.shape[1:]), frame_interval_ms=None) if lone else cine
         with suppress(CinetrackError):
             placed = placing.place_labels(labels, mask.geometry, like, name=name)
-            return layers.labels_layer(placed, like, name)
-    return layers.labels_layer(labels, mask.geometry, name)
+            return [layers.labels_layer(placed, like, name)]
+    return [layers.labels_layer(labels, mask.geometry, name)]
 
 
 def _ridges_layer(path: Path, cines: list[Cine], name: str) -> LayerData | None:
@@ -138,17 +155,35 @@ def _ridges_layer(path: Path, cines: list[Cine], name: str) -> LayerData | None:
     return None
 
 
-def _on_its_cine(case: Case, cines: list[Cine], name: str) -> Case:
-    placed = []
+def _case_layers(path: Path, name: str, viewer: Any) -> list[LayerData]:
+    """A saved case, after its own images if those can be found and are not open."""
+    case, cines, placed = io.read_case(path), _open_cines(viewer), []
     for cine in cines:
         with suppress(CinetrackError):
             placed.append(placing.place_case(case, cine, name=name))
     # An old record takes the digest of images that it fits, and of no others.
     if own := next((each for each in placed if each.images_digest), None):
-        return own
+        return [layers.case_layer(own, name)]
+    if found := _images_of(path, case, viewer):
+        cine, case = found
+        # Without a window there is no viewer to ask what is open.
+        if viewer is None and any(_is_same_file(each, cine) for each in layers.cines_in_use()):
+            return [layers.case_layer(case, name)]
+        images = layers.cine_layer(cine, _name_of(cine.source.path), brought=True)
+        return [images, layers.case_layer(case, name)]
     if cines:
         warn(f"{name}: {MISFIT}" if placed else f"{name} was made on images that are not open.")
-    return placed[0] if placed else case
+    return [layers.case_layer(placed[0] if placed else case, name)]
+
+
+def _images_of(path: Path, case: Case, viewer: Any) -> tuple[Cine, Case] | None:
+    """None also if they are open as a layer that another reader or a script has added."""
+    workspace = viewer and Workspace.of(viewer)
+    for image in workspace.images if workspace else ():
+        with suppress(CinetrackError):
+            if workspace.pairing.is_on(case, image, axes_of(image).order):
+                return None
+    return Sources(path.parent.parent).images_of(path, case)
 
 
 def _segmentation_layers(path: Paths, viewer: Any) -> list[LayerData]:

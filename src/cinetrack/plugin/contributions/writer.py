@@ -1,6 +1,5 @@
 """napari's writer for labels layers, tracked or made by hand."""
 
-import gc
 from pathlib import Path
 from typing import Any
 
@@ -90,7 +89,6 @@ def _alone(layer: Any) -> tuple[Any, Geometry]:
 
 
 def _open_cines_like(layer: Any) -> list[Geometry]:
-    gc.collect()
     shape = layers.geometry_from_layer(layer).shape
-    cines = [cine for cine in layers.OPEN_CINES if cine.shape == shape]
+    cines = [cine for cine in layers.cines_in_use() if cine.shape == shape]
     return [cine for cine in cines if np.array_equal(layers.scale_of(cine), layer.scale)]

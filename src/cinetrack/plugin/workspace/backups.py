@@ -10,11 +10,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import platformdirs
-
 from cinetrack import Case, Cine, CinetrackError, write
 from cinetrack.cine import Shape
 from cinetrack.io.record import record_path
+from cinetrack.io.whereabouts import user_folder
 from cinetrack.notes import warn
 from cinetrack.plugin.workspace.axes import axes_of
 from cinetrack.plugin.workspace.layers import cine_from_layer
@@ -30,7 +29,7 @@ class Backups:
 
     def __init__(self, pairing: Pairing) -> None:
         self._pairing = pairing
-        self._folder = platformdirs.user_data_path("napari-cinetrack", appauthor=False) / "unsaved"
+        self._folder = user_folder() / "unsaved"
         self._waiting: dict[object, tuple[Case, Cine | None]] = {}
         self._writing = threading.Lock()
         self._timer = threading.Timer(0, self.flush)

@@ -4,6 +4,7 @@ A layer gets a scale and units but no affine, because napari cannot paint throug
 The position in the patient travels in the layer's tag.
 """
 
+import gc
 import sys
 import weakref
 from dataclasses import replace
@@ -29,12 +30,18 @@ OPEN_CINES: weakref.WeakSet[Geometry] = weakref.WeakSet()
 _RIDGE_COLOURS = {"multiframe": ("#ffb000", "#ffe066"), "single-frame": ("#1e9bff", "#8fd3ff")}
 
 
-def cine_layer(cine: Cine, name: str) -> LayerData:
+def cine_layer(cine: Cine, name: str, **tag: Any) -> LayerData:
     """An image layer, (t, z, y, x)."""
     geometry = cine.geometry
     OPEN_CINES.add(geometry)
     look = {"rgb": cine.is_colour, "contrast_limits": _contrast_limits(cine)}
-    return cine.data, _attributes(geometry, name, notes=cine.notes) | look, "image"
+    return cine.data, _attributes(geometry, name, notes=cine.notes, **tag) | look, "image"
+
+
+def cines_in_use() -> list[Geometry]:
+    """Those of `OPEN_CINES` that do not merely wait to be freed."""
+    gc.collect()
+    return list(OPEN_CINES)
 
 
 def labels_layer(labels: Array, geometry: Geometry, name: str, **tag: Any) -> LayerData:

@@ -29,6 +29,8 @@ class Tag:
     ridges: RidgeResult | None = None
     #: Whether the case holds work that is in no file of the user's.
     unsaved: bool = False
+    #: Of images: whether they were opened unasked, for the sake of saved labels.
+    brought: bool = False
     #: Whether the layer only shows something, so that it is never picked unasked.
     display: bool = False
 

@@ -262,7 +262,7 @@ class Workspace:
         if image is self.image and is_bound(layer) and not tag_of(layer).display:
             self.uncover()
         self.choose(image, added=layer)
-        if layer is image and self.views:
+        if layer is image and (self.views or tag_of(image).geometry):
             # Outlines that were opened before their images would lie hidden under them.
             below = list(self.viewer.layers)[: self.viewer.layers.index(image)]
             own = [at for at, each in enumerate(below) if self.pairing.is_at_home(each, image)]
