@@ -5,6 +5,8 @@ import os
 from importlib import import_module
 from pathlib import Path
 
+from benchmarks.report import DOCS, printed, with_tables
+
 USUAL = (
     "hearts",
     "base",
@@ -27,7 +29,9 @@ ON_REQUEST = ("slow_peers", "ablation", "paper", "scaling", "widget", "cohort")
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", help=f"of {', '.join(USUAL + ON_REQUEST)}; or all")
-    names = parser.parse_args().names or USUAL
+    parser.add_argument("--write", action="store_true", help="put the tables in docs/figures.md")
+    arguments = parser.parse_args()
+    names = arguments.names or USUAL
     names = USUAL + ON_REQUEST if names == ["all"] else names
     if unknown := set(names) - set(USUAL + ON_REQUEST):
         parser.error(f"there is no benchmark {', '.join(sorted(unknown))}")
@@ -38,7 +42,11 @@ def main():
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
     for name in names:
         print(f"\n# {name}\n", flush=True)
+        printed.clear()
         import_module(f"benchmarks.{name}").run(Path(folder))
+        if arguments.write:
+            page = DOCS / "figures.md"
+            page.write_text(with_tables(page.read_text("utf-8"), name, printed), "utf-8")
 
 
 if __name__ == "__main__":

@@ -53,6 +53,7 @@ def run(data_dir):
         return [name, *overlaps, np.mean(overlaps)]
 
     print_table(
-        ["left out", "York F", *cases.ACDC_COLUMNS], (heart_row(*pair) for pair in CARDIAC.items())
+        ["left out of `cardiac`", "York F", *cases.ACDC_COLUMNS],
+        (heart_row(*pair) for pair in CARDIAC.items()),
     )
-    print_table(["left out", *videos, "J"], (video_row(*pair) for pair in VIDEO.items()))
+    print_table(["left out of `video`", *videos, "J"], (video_row(*pair) for pair in VIDEO.items()))

@@ -1,72 +1,101 @@
-"""Time and memory of `cinetrack batch` over a long cohort: the ACDC patients, again and again.
+"""What a case costs `cinetrack batch`, and a long cohort with no seeds, locally and on Dask."""
 
-Run alone as `python benchmarks/cohort.py DATA_DIR [CASES [WORKERS]]`.
-"""
-
-import sys
+import logging
+import shutil
 import tempfile
 import time
+from itertools import cycle, islice
 from pathlib import Path
 
 import psutil
 
 import cinetrack
+from benchmarks.report import print_table
+from cinetrack.cohort.inputs import CaseInputs
+from cinetrack.cohort.work import LABELS, Settings, run_case
 from cinetrack.io.tables import write_csv
-from cinetrack.progress import Progress, thread_count
-from cinetrack.tracking.warmup import warm_up
 
-PROJECTED_CASES = 100_000
+CASES, WORKERS = 1000, 2
 
 
-def run(data_dir: Path, cases: int = 1000, workers: int | None = None) -> None:
-    patients = sorted((data_dir / "acdc").resolve().glob("patient*"))
-    rows = [
-        (f"case{number}", *(patients[number % len(patients)] / name for name in names))
-        for number in range(cases)
-        for names in [("cine.nii.gz", "labels.nii.gz")]
-    ]
-    warm_up()
+def run(data_dir):
     with tempfile.TemporaryDirectory() as scratch:
-        source, out = Path(scratch, "cases.csv"), Path(scratch, "out")
-        write_csv(source, ("case", "cine", "seed"), rows)
-        print(f"Cohort: {cases} cases on {thread_count(workers)} workers")
-        cpu_s = _timed(source, out, workers, cases, "tracked", every=max(1, cases // 10))
-        _timed(source, out, workers, cases, "kept", every=cases)
+        _one_case(data_dir, Path(scratch))
+        _long_cohort(data_dir.resolve(), Path(scratch))
+
+
+def _one_case(data_dir, scratch):
+    def cpu_s(work):
+        start = time.process_time()
+        work()
+        return time.process_time() - start
+
+    def row(name, folder, seeded):
+        seed, out = folder / "labels.nii.gz" if seeded else None, scratch / "one"
+        given = CaseInputs("case", folder / "cine.nii.gz", seed)
+
+        def whole():
+            outcome = run_case(given, Settings(None, None, {}, None, True), out)
+            assert outcome.action != "failed", outcome
+
+        def files_alone():
+            cinetrack.write(
+                scratch / LABELS, labels, like=cinetrack.read(given.cine), overwrite=True
+            )
+
+        times = []
+        for _ in range(3):
+            shutil.rmtree(out, ignore_errors=True)
+            first, again = cpu_s(whole), cpu_s(whole)
+            labels = cinetrack.read_labels(out / "case" / LABELS)
+            times.append((first, cpu_s(files_alone), again))
+        first, alone, again = map(min, zip(*times, strict=True))
         megabytes = sum(path.stat().st_size for path in out.rglob("*.*")) / 1e6
-    scale = PROJECTED_CASES / cases
-    print(
-        f"{cpu_s / cases:.3f} CPU s and {megabytes / cases:.2f} MB a case, so {PROJECTED_CASES:,} "
-        f"cost {cpu_s * scale / 3600:.1f} CPU hours and {megabytes * scale / 1000:.0f} GB"
+        return [name, first, alone, first / alone, again, megabytes]
+
+    folders = {
+        "a cropped ACDC cine": data_dir / "acdc" / "patient001",
+        "256×256×12×20": data_dir / "sunnybrook" / "SCD0002001",
+    }
+    print_table(
+        ["one case", "CPU s", "its files alone", "ratio", "with nothing left to do", "MB of disk"],
+        (
+            row(f"{name}, {'with a' if seeded else 'no'} seed", folder, seeded)
+            for name, folder in folders.items()
+            for seeded in (True, False)
+        ),
     )
 
 
-def _timed(
-    source: Path, out: Path, workers: int | None, cases: int, action: str, every: int
-) -> float:
-    """Run the batch, printing as it goes, and give the CPU seconds of all its processes."""
-    print(f"{action:>8} {'wall s':>8} {'CPU s':>8} {'parent MB':>10} {'largest worker MB':>18}")
-    parent, start = psutil.Process(), time.perf_counter()
-    cpu_before = sum(parent.cpu_times()[:2])
-    cpu_s = {0: 0.0}
+def _long_cohort(data_dir, scratch):
+    from distributed import LocalCluster
 
-    def show(report: Progress) -> None:
-        if report.done in cpu_s or (report.done % every and report.done < cases):
-            return
-        children = parent.children()
-        used = sum(sum(process.cpu_times()[:2]) for process in (parent, *children))
-        cpu_s[report.done] = used - cpu_before
-        print(
-            f"{report.done:8} {time.perf_counter() - start:8.1f} {cpu_s[report.done]:8.1f} "
-            f"{parent.memory_info().rss / 1e6:10.0f} "
-            f"{max(child.memory_info().rss for child in children) / 1e6:18.0f}",
-            flush=True,
-        )
-
-    report = cinetrack.run_batch(source, out, workers=workers, progress=show)
-    if report.counts != {action: cases}:
-        raise SystemExit(f"Expected every case to be {action}: {report}")
-    return cpu_s[cases]
+    cines = sorted(data_dir.glob("acdc*/patient*/cine.nii.gz"))
+    source = scratch / "cases.csv"
+    rows = ((f"case{number}", cine) for number, cine in enumerate(islice(cycle(cines), CASES)))
+    write_csv(source, ("case", "cine"), rows)
+    local = _batch(source, scratch / "local", workers=WORKERS)
+    quiet = {"dashboard_address": None, "silence_logs": logging.ERROR}
+    with LocalCluster(n_workers=WORKERS, threads_per_worker=1, **quiet) as cluster:
+        on_dask = _batch(source, scratch / "dask", scheduler=cluster.scheduler_address)
+    print_table(
+        [f"{CASES:,} cases", "failed", "CPU s a case", "parent's MB", "largest worker's MB"],
+        [["local processes", *local], ["a Dask scheduler", *on_dask]],
+    )
 
 
-if __name__ == "__main__":
-    run(Path(sys.argv[1]), *map(int, sys.argv[2:]))
+def _batch(source, out, **where):
+    """The failures, the CPU time of all processes, and memory after a tenth and after all."""
+    parent, megabytes, cpu_s = psutil.Process(), {}, {}
+
+    def note(report):
+        if report.done in (CASES // 10, CASES):
+            children = parent.children()
+            largest = max(child.memory_info().rss for child in children)
+            megabytes[report.done] = parent.memory_info().rss / 1e6, largest / 1e6
+            cpu_s[report.done] = sum(sum(each.cpu_times()[:2]) for each in (parent, *children))
+
+    report = cinetrack.run_batch(source, out, progress=note, **where)
+    growths = (f"{early:.0f} → {late:.0f}" for early, late in zip(*megabytes.values(), strict=True))
+    each = (cpu_s[CASES] - cpu_s[CASES // 10]) / (CASES - CASES // 10)
+    return [report.counts.get("failed", 0), each, *growths]

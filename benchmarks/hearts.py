@@ -47,7 +47,12 @@ def compare(data_dir, methods, repeats=1):
         return [name, f, mad, hd, york_ms, *cases.acdc_scores(acdc, acdc_labels), acdc_ms]
 
     header = ["method", "York F", "MAD", "HD", "ms", *cases.ACDC_COLUMNS, "ms"]
-    print_table(header, (row(*pair) for pair in methods.items()))
+    rows = [row(*pair) for pair in methods.items()]
+    print_table(header, rows)
+    times = {own[0]: np.array([own[4], own[-1]]) for own in rows if own[0] != "no motion"}
+    ours_ms = times.pop("SRS+DP")
+    ratios = ([name, *ms / ours_ms] for name, ms in times.items() if name != "SRS")
+    print_table(["SRS+DP is so many times as fast as", "York", "ACDC"], ratios)
 
 
 def _all(method, some, repeats):
@@ -105,7 +110,6 @@ def _spoiled(york):
         return [kind, f"{plain:.4f}", f"{with_prior:.4f}", with_prior / plain, other / other_plain]
 
     clean = f(york)
-    print(f"Clean York F: SRS {clean[0]:.4f}, SRS+DP {clean[1]:.4f}\n")
     print_table(
         ["frames spoiled by", "F lost, SRS", "F lost, SRS+DP", "ratio", "on other seeds"],
         map(row, KINDS),

@@ -25,10 +25,8 @@ from cinetrack.phantoms.heart import beating_heart
 
 def run(data_dir: Path) -> None:
     _phantom()
-    _york_strain(data_dir)
-    _acdc_roles(data_dir)
-    _acdc_phases(cases.acdc(data_dir))
-    _many_beats(cases.york(data_dir)[::4])
+    checks = [*_york_strain(data_dir), *_acdc_roles(data_dir), *_acdc_phases(cases.acdc(data_dir))]
+    print_table(["check", "result"], [*checks, *_many_beats(cases.york(data_dir)[::4])])
     _cost()
 
 
@@ -52,36 +50,36 @@ def _phantom() -> None:
             f"{role}_per_ml_per_s": -slope.min(),
             f"{role}_pfr_ml_per_s": slope.max(),
         }
-    print(f"{'Phantom, true outlines':34} {'measured':>9} {'exact':>9} {'error':>7}")
-    for key, figure in measure(heart.truth, heart.cine).figures.items():
-        if key in exact:
-            title, value = figure.title, figure.value
-            print(f"{title:34} {value:9.1f} {exact[key]:9.1f} {value / exact[key] - 1:7.1%}")
+    found = measure(heart.truth, heart.cine).figures
+    print_table(
+        ["the phantom's true outlines", "measured", "exact", "error"],
+        (
+            [found[key].title, found[key].value, value, f"{found[key].value / value - 1:.1%}"]
+            for key, value in exact.items()
+        ),
+    )
 
 
-def _york_strain(data_dir: Path) -> None:
+def _york_strain(data_dir: Path):
     cells = loadmat(data_dir / "york/manual_seg_32points_pat1.mat")["manual_seg_32points"]
     drawn = np.array([[cell[:32] for cell in row] for row in cells if min(map(len, row)) == 65])
     lengths = np.linalg.norm(drawn - np.roll(drawn, 1, axis=2), axis=3).sum(axis=(0, 2))
     labels = np.array([[polygon2mask((256, 256), outline) for outline in row] for row in drawn])
     found = measure(labels.swapaxes(0, 1), options={"one_heartbeat": True})
     exact = 100 * (lengths / lengths[found.end_diastole] - 1)
-    print(
-        f"\nYork subject 1, strain at end systole: {found.strain[found.end_systole]:.1f}% from "
-        f"pixels, {exact[found.end_systole]:.1f}% from the drawn points; at most "
-        f"{np.abs(found.strain - exact).max():.1f} points apart on any frame"
-    )
+    apart = np.abs(found.strain - exact).max()
+    yield "York subject 1: strain from pixels against the drawn points, at worst, points", apart
 
 
-def _acdc_roles(data_dir: Path) -> None:
+def _acdc_roles(data_dir: Path):
     right = [
         find_roles(cinetrack.read_labels(path)[0]) == {"rv": 1, "wall": 2, "lv": 3}
         for path in (data_dir / "acdc").glob("*/labels.nii.gz")
     ]
-    print(f"ACDC, roles from shapes: right in {sum(right)} of {len(right)} patients")
+    yield "ACDC: which label is which, from their shapes", f"right in {sum(right)} of {len(right)}"
 
 
-def _acdc_phases(patients) -> None:
+def _acdc_phases(patients):
     """The ejection fraction at the phases that `measure` finds, and with a slice out of step."""
     rows, rolls, false_alarms = [], [], 0
     for case in patients:
@@ -110,16 +108,14 @@ def _acdc_phases(patients) -> None:
         [name, *np.ravel([np.nanmean([abs(own[:, at]), own[:, at + 1]], axis=1) for at in (0, 2)])]
         for name, own in parts.items()
     )
-    print()
     print_table(["ACDC, from frame 0", *columns], table)
     named, change = np.mean(rolls, axis=0)
-    print(
-        f"One slice rolled by the length of systole: named in {named:.0%} of {len(rolls)}, and the "
-        f"EF moves by {change:.1f} on average. Unrolled, {false_alarms} patients have one named."
-    )
+    yield "one slice rolled in time by the length of systole: named", f"{named:.0%} of {len(rolls)}"
+    yield "how far that moves the ejection fraction, on average, points", change
+    yield "patients with a slice named though none was rolled", false_alarms
 
 
-def _many_beats(slices) -> None:
+def _many_beats(slices):
     """Eight beats of 18 to 20 frames, 45 ms apart, against the same slice's one beat."""
     rows = []
     for seed, case in enumerate(slices):
@@ -131,11 +127,10 @@ def _many_beats(slices) -> None:
             (len(many.beats), abs(change), abs(many.figures["heart_rate_bpm"].value - true_rate))
         )
     beats, area, rate = np.transpose(rows)
-    print(
-        f"Many beats: all 8 are found in {(beats == 8).sum()} of {len(beats)} series, and at least "
-        f"{beats.min():.0f} in each. The median area change is {area.mean():.1f} points from the "
-        f"one beat's, and the heart rate {rate.mean():.1f} bpm from the true mean."
-    )
+    yield "York played eight times: all beats found", f"{(beats == 8).sum()} of {len(beats)}"
+    yield "the fewest beats found", int(beats.min())
+    yield "their median area change against the one beat's, points", area.mean()
+    yield "the heart rate's error, bpm", rate.mean()
 
 
 def _cost() -> None:
@@ -146,8 +141,8 @@ def _cost() -> None:
         "10× slices": lambda array: array.repeat(10, 1),
         "9× area": lambda array: array.repeat(3, 2).repeat(3, 3),
     }
-    print(f"\n{'CPU s (peak MB)':16}", *(f"{job:>14}" for job in _JOBS))
-    for name, grow in growths.items():
+
+    def row(name, grow):
         labels = grow(heart.truth)
         cine = cinetrack.Cine(grow(heart.cine.data), heart.cine.spacing_mm, 900 / len(labels))
         found = measure(labels, cine)
@@ -160,10 +155,10 @@ def _cost() -> None:
                     write_contact_sheet, Path(scratch, "s.png"), found, labels, cine, overwrite=True
                 ),
             )
-            print(f"{name:16}", *(f"{_cost_of(job):>14}" for job in jobs))
+            return [name, *map(_cost_of, jobs)]
 
-
-_JOBS = "measure", "score", "report", "contact sheet"
+    header = ["CPU s (peak MB)", "measure", "score", "report", "contact sheet"]
+    print_table(header, (row(*pair) for pair in growths.items()))
 
 
 def _cost_of(job: Callable[[], object]) -> str:

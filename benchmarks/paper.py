@@ -1,11 +1,11 @@
-"""The paper's Table 1 and Figure 4 on York. The figure is written to york-by-frame.png."""
+"""The paper's Table 1 and Figure 4 on York. The figure is written to docs/images."""
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks import cases
 from benchmarks.hearts import ours
-from benchmarks.report import print_table
+from benchmarks.report import DOCS, print_table
 
 TITLES = ("F", "MAD, outlines (px)", "MAD, regions (px)", "HD (px)")
 
@@ -33,4 +33,4 @@ def run(data_dir):
             axes.plot(range(1, len(curve) + 1), curve, "-" if "DP" in name else "--", label=name)
         axes.set(xlabel="frame", ylabel=TITLES[column], xticks=range(1, 20, 3))
     figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=4)
-    figure.savefig("york-by-frame.png", dpi=90)
+    figure.savefig(DOCS / "images" / "york-by-frame.png", dpi=90)

@@ -16,6 +16,7 @@ import SimpleITK as sitk
 import tifffile
 from scipy.io import loadmat, savemat
 
+from benchmarks.report import print_table
 from cinetrack import io
 from cinetrack.io.formats.dicom import attributes
 
@@ -44,23 +45,17 @@ def run(data_dir: Path) -> None:
         with tarfile.open(formats / "ge_sax.tar.xz") as archive:
             archive.extractall(scratch, filter="data")
         folder = Path(scratch, "ge_sax")
-        # Turn about, so that both meet the same load on the machine.
-        works = partial(plain_loop, folder), partial(io.read, folder)
-        plain, ours = np.min([[cpu_ms(work, 1) for work in works] for _ in range(15)], axis=0)
-        print("A cine of 200 DICOM files, CPU ms")
-        print(f"  {'pydicom, read and decode':<28}{plain:8.0f}")
-        print(f"  {'cinetrack.read':<28}{ours:8.0f}   {ours / plain:.2f} times the loop")
         cine = io.read(folder)
         _print_formats(cine, Path(scratch))
         _print_against_libraries(cine, Path(scratch))
-    print("Other files, CPU ms to read")
-    for path in (
+    others = (
         formats / "derived/small_legacy_converted.dcm",
         formats / "derived/small.mha",
         formats / "ultrasound/examples_ybr_color.dcm",
         data_dir / "york/manual_seg_32points_pat1.mat",
-    ):
-        print(f"  {path.name:<32}{cpu_ms(partial(io.read, path), 3):6.0f}")
+    )
+    rows = ([path.name, cpu_ms(partial(io.read, path), 3)] for path in others)
+    print_table(["other files", "CPU ms to read"], rows)
 
 
 def _print_formats(cine, folder: Path) -> None:
@@ -68,19 +63,18 @@ def _print_formats(cine, folder: Path) -> None:
     radii = np.linspace(24, 14, cine.shape[0])[:, None, None, None]
     rings = np.select([np.hypot(y, x) < radii, np.hypot(y, x) < 32], [3, 2]).astype(np.uint8)
     labels = np.broadcast_to(rings, cine.shape)
-    print(f"{'That cine, CPU ms':<30}{'write':>8}{'read':>8}")
     volumes = ("nii.gz", "nii", "nrrd", "seq.nrrd", "tif")
     names = [f"cine.{suffix}" for suffix in volumes]
     names += [f"labels.{suffix}" for suffix in (*volumes, "dcm", "csv", "mp4", "gif")]
-    for name in [*names, "labels_{frame}.nii.gz"]:
+
+    def row(name):
         path, is_cine = folder / name, name.startswith("cine")
         write = partial(io.write, path, cine if is_cine else labels, like=cine, overwrite=True)
         is_labels = not is_cine and not name.endswith(("mp4", "gif"))
         read = partial(io.read_labels, path, cine) if is_labels else partial(io.read, path)
-        written = f"{cpu_ms(write, 2):8.0f}"
-        print(
-            f"  {name:<28}{written}" + ("" if name.endswith("csv") else f"{cpu_ms(read, 2):8.0f}")
-        )
+        return [name, cpu_ms(write, 2), "" if name.endswith("csv") else cpu_ms(read, 2)]
+
+    print_table(["CPU ms", "write", "read"], map(row, [*names, "labels_{frame}.nii.gz"]))
 
 
 def _print_against_libraries(cine, folder: Path) -> None:
@@ -103,6 +97,7 @@ def _print_against_libraries(cine, folder: Path) -> None:
             return np.stack([frame.to_ndarray(format="rgb24") for frame in video.decode(video=0)])
 
     libraries = {
+        "ge_sax": plain_loop,
         "cine.nii.gz cine.nii pair.hdr beat.nii.gz volume.nii.gz": lambda path: np.asarray(
             nibabel.load(path, mmap=False).dataobj
         ),
@@ -114,9 +109,12 @@ def _print_against_libraries(cine, folder: Path) -> None:
         "cine.mat": loadmat,
         "labels.mp4": by_av,
     }
-    print(f"{'Against its library, CPU ms':<30}{'library':>8}{'ours':>8}{'ratio':>8}")
-    for names, library in libraries.items():
-        for name in names.split():
-            works = partial(library, folder / name), partial(io.read, folder / name)
-            its, ours = np.min([[cpu_ms(work, 1) for work in works] for _ in range(5)], axis=0)
-            print(f"  {name:<28}{its:8.1f}{ours:8.1f}{ours / its:8.2f}")
+
+    def row(name, library):
+        # Turn about, so that both meet the same load on the machine.
+        works = partial(library, folder / name), partial(io.read, folder / name)
+        its, ours = np.min([[cpu_ms(work, 1) for work in works] for _ in range(9)], axis=0)
+        return [name, its, ours, ours / its]
+
+    rows = (row(name, library) for names, library in libraries.items() for name in names.split())
+    print_table(["CPU ms to read", "its library", "ours", "ratio"], rows)

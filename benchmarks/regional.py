@@ -137,15 +137,17 @@ def _acdc(patients):
         pairs.append(np.array(both)[:, np.isfinite(both).all(axis=0)])
     ranks = np.array([spearmanr(*pair).statistic for pair in pairs])
     held_out = np.array([case.held_out for case in patients])
-    print(
-        f"ACDC, rank correlation of the segments' thickening with the clinicians': "
-        f"{spearmanr(*np.hstack(pairs)).statistic:.2f} over {np.hstack(pairs).shape[1]} segments; "
-        f"within a patient, median {np.median(ranks):.2f} "
-        f"(fitted {np.median(ranks[~held_out]):.2f}, "
-        f"held out {np.median(ranks[held_out]):.2f}), from {ranks.min():.2f} to {ranks.max():.2f}. "
-        f"{sum(len(wall.unreliable) for wall in walls)} of "
-        f"{sum(len(wall.segments) for wall in walls)} segments are unreliable. "
-        f"{sum(wall.segments[0].level is None for wall in walls)} patients have no levels.\n"
+    count = sum(len(wall.segments) for wall in walls)
+    print_table(
+        ["ACDC's segments", "result"],
+        [
+            ["rank correlation over all", spearmanr(*np.hstack(pairs)).statistic],
+            ["within a patient: median", np.median(ranks)],
+            ["the median of those held out", np.median(ranks[held_out])],
+            ["the least", ranks.min()],
+            ["unreliable", f"{sum(len(wall.unreliable) for wall in walls)} of {count}"],
+            ["patients with no levels", sum(wall.segments[0].level is None for wall in walls)],
+        ],
     )
     keys = "mid_circumferential_es_percent", "mid_radial_es_percent", "thickening_percent"
 
@@ -172,6 +174,6 @@ def _cost(patient):
         return time.process_time() - start
 
     plain, full = np.min([[seconds(False), seconds(True)] for _ in range(3)], axis=0)
-    print(
-        f"Measuring {cine.shape} takes {full:.2f} CPU s, of which regional is {full - plain:.2f}."
+    print_table(
+        ["measuring", "CPU s", "of that, regional"], [["256×256×12×30", full, full - plain]]
     )

@@ -27,7 +27,8 @@ def run(data_dir):
     header = ["kind", "Dice", "fitted", "held out", "SRS", "Farneback", "DIS", "no motion"]
     print_table(header, (_accuracy(kind, kinds[kind], tracked[kind]) for kind in kinds))
     print_table(
-        ["kind", "ms a frame", "Farneback on the box", "ratio"], map(_speed, kinds, kinds.values())
+        ["CPU ms a frame", "SRS+DP", "Farneback on the box", "ratio"],
+        map(_speed, kinds, kinds.values()),
     )
     print_table(
         ["left out", *kinds],

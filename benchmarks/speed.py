@@ -24,7 +24,7 @@ def run(data_dir):
     jobs = {
         "19 ACDC patients": (patients, "cardiac"),
         "one slice of 600 frames": ([long], "cardiac"),
-        "three videos": (cases.davis(data_dir).values(), "video"),
+        "six videos": (cases.davis(data_dir).values(), "video"),
     }
 
     def row(name, some, preset):
@@ -64,11 +64,10 @@ def _command(path, case):
         imports = seconds([sys.executable, "-c", "import numba, nibabel, scipy.ndimage"], 10)
         warm, cold = seconds(track, 10), seconds(track, 1, NUMBA_CACHE_DIR=str(folder / "cache"))
     print_table(
+        ["whole process", "s", "times the imports"],
         [
-            "importing numba, nibabel and scipy.ndimage, s",
-            "cinetrack track, s",
-            "ratio",
-            "first run, s",
+            ["importing numba, nibabel and scipy.ndimage", imports, ""],
+            ["`cinetrack track` on an ACDC patient", warm, warm / imports],
+            ["the same on a new computer, compiling included", cold, ""],
         ],
-        [[imports, warm, warm / imports, cold]],
     )

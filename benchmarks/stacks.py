@@ -6,10 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.report import print_table
 from cinetrack import io
 from cinetrack.axes.stacks import Step, judge_stack
 
-HEADERS = {"blank": Step(1), "placed, 1 mm": Step(1, True), "placed, 8 mm": Step(8, True)}
+HEADERS = {
+    "no position, step of 1": Step(1),
+    "a position, step of 1": Step(1, True),
+    "a position, step of 8 mm": Step(8, True),
+}
 VERDICTS = ("time", "unclear", "slices")
 _MOVING = ("speech", "cells", "echo", "tongue")
 
@@ -43,13 +48,11 @@ def run(data_dir: Path) -> None:
         for header, step in HEADERS.items():
             verdict, order = judge_stack(planes, "TYX", {"TYX": step, "YXT": step})
             counts[truth, part, header][verdict if order == "TYX" else "wrong axis"] += 1
-    print(f"{' / '.join(VERDICTS):<26}", *(f"{header:>16}" for header in HEADERS))
-    for truth, part in sorted({key[:2] for key in counts}):
-        rows = [counts[truth, part, header] for header in HEADERS]
-        cells = (" / ".join(str(row[verdict]) for verdict in VERDICTS) for row in rows)
-        wrong = sum(row["wrong axis"] for row in rows)
-        print(
-            f"{f'{truth}, {part}':<26}",
-            *(f"{cell:>16}" for cell in cells),
-            f"  wrong axis: {wrong}",
-        )
+
+    def row(truth, part):
+        own = [counts[truth, part, header] for header in HEADERS]
+        cells = (" / ".join(str(count[verdict]) for verdict in VERDICTS) for count in own)
+        return [f"{truth}, {part}", *cells, sum(count["wrong axis"] for count in own)]
+
+    rows = (row(*key) for key in sorted({key[:2] for key in counts}))
+    print_table(["stacks", *HEADERS, "wrong axis"], rows)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.report import with_tables
 from cinetrack.cli import COMMANDS
 
 ROOT = Path(__file__).parents[2]
@@ -40,3 +41,8 @@ def test_the_parameter_page_is_current():
 def test_every_command_is_described():
     page = (ROOT / "docs" / "commands.md").read_text(encoding="utf-8")
     assert [name for name in COMMANDS if f"cinetrack {name}" not in page] == []
+
+
+def test_a_benchmark_replaces_its_own_tables_and_no_other():
+    page = "<!-- a: x -->\n| x |\n| 1 |\n\nText.\n\n<!-- b: x -->\n| x |\n| 2 |\n"
+    assert with_tables(page, "a", {"x": "| x |\n| 3 |\n"}) == page.replace("1", "3")
