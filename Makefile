@@ -25,9 +25,10 @@ lint: $(VENV)/.with-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-## Write docs/parameters.md from the parameter models.
+## Write the two reference pages from the code.
 docs: $(VENV)/.with-dev
 	$(BIN)/python scripts/parameter_reference.py > docs/parameters.md
+	$(BIN)/python scripts/python_reference.py > docs/python.md
 
 ## Build the package and try it in new environments. This is slow.
 check-installs: $(BIN)/uv window-libraries

@@ -32,6 +32,15 @@ def test_links_lead_to_files(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
+@pytest.mark.parametrize("name", ["methods.md", "ridges.md"])
+def test_each_equation_leads_to_a_function_that_exists(name):
+    links = re.findall(r"\[`(\w+)`\]\((\S+\.py)\)", (ROOT / "docs" / name).read_text("utf-8"))
+    assert links
+    for function, path in links:
+        source = (ROOT / "docs" / path).read_text("utf-8")
+        assert re.search(rf"^(def|class) {function}\b", source, re.MULTILINE), function
+
+
 def test_the_parameter_page_is_current():
     generated = runpy.run_path(str(ROOT / "scripts" / "parameter_reference.py"))["page"]()
     saved = (ROOT / "docs" / "parameters.md").read_text(encoding="utf-8")
