@@ -32,6 +32,9 @@ contributions:
     - id: napari-cinetrack.measure
       title: Measure volumes and function
       python_name: cinetrack.plugin.widgets.measure:MeasureWidget
+    - id: napari-cinetrack.slices
+      title: See all slices and the long axes at once
+      python_name: cinetrack.plugin.widgets.slices:SlicesWidget
     - id: napari-cinetrack.long_axes
       title: Outline long axes, and cut the stack at the valves
       python_name: cinetrack.plugin.widgets.long_axes:LongAxesWidget
@@ -79,6 +82,7 @@ contributions:
     - {command: napari-cinetrack.outline, display_name: Outline, tabify: true}
     - {command: napari-cinetrack.track, display_name: Track (SRS+DP), tabify: true}
     - {command: napari-cinetrack.measure, display_name: Measure, tabify: true}
+    - {command: napari-cinetrack.slices, display_name: All slices, default_dock_area: left}
     - {command: napari-cinetrack.long_axes, display_name: Long axes, tabify: true}
     - {command: napari-cinetrack.compare, display_name: Compare SRS with SRS+DP, tabify: true}
     - {command: napari-cinetrack.motion, display_name: Motion, tabify: true}

@@ -12,6 +12,7 @@ WIDGET_TITLES = {
     "track": "Track (SRS+DP)",
     "compare": "Compare SRS with SRS+DP",
     "measure": "Measure",
+    "slices": "All slices",
     "long axes": "Long axes",
     "motion": "Motion",
     "ridges": "Track ridges",
@@ -21,7 +22,7 @@ WIDGET_TITLES = {
 def open_widget(viewer: Any, name: str) -> Any:
     """Bring a widget to the front of the viewer's window, opening it if need be, and return it.
 
-    `name` is "outline", "track", "compare", "measure", "long axes", "motion" or "ridges".
+    `name` is one of `WIDGET_TITLES`, such as "outline", "track" or "measure".
     """
     if name not in WIDGET_TITLES:
         raise CinetrackError(

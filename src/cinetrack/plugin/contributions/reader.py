@@ -15,7 +15,7 @@ from cinetrack.io.formats import acdc, pairs
 from cinetrack.io.formats.dicom import files as dicom_files
 from cinetrack.io.record import has_record
 from cinetrack.io.ridge_record import has_ridge_record
-from cinetrack.notes import as_notes, warn
+from cinetrack.notes import Note, as_notes, warn
 from cinetrack.plugin.workspace import layers
 from cinetrack.plugin.workspace.axes import axes_of
 from cinetrack.plugin.workspace.layers import LayerData
@@ -86,7 +86,7 @@ def _layers(path: Paths, entries: list[io.CineEntry], number: int | None, viewer
     if len(entries) > 1:
         name = entries[cine.source.series - 1].short_name
         # That note points to the command; here the list is in the window.
-        opened = f"Opened, of {len(entries)} cines."
+        opened = Note(f"Opened, of {len(entries)} cines.", "series-chosen")
         notes = (opened if it.kind == "series-chosen" else it for it in as_notes(cine.notes))
         cine = replace(cine, notes=tuple(notes))
     if viewer is not None and cine.notes:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
@@ -13,11 +14,13 @@ from qtpy.QtWidgets import (
     QComboBox,
     QFileDialog,
     QFrame,
+    QHBoxLayout,
     QLabel,
     QLayout,
     QScrollArea,
     QSizePolicy,
     QTabBar,
+    QWidget,
 )
 from superqt import QCollapsible
 
@@ -198,6 +201,47 @@ class Tabs(QTabBar):
     def _show_page(self) -> None:
         for key, page in self._pages.items():
             page.native.setHidden(key != self.value)
+
+
+class Switch(QWidget):
+    """A row of buttons of which one is down. `choices` has each key's text and tooltip."""
+
+    def __init__(self, choices: Mapping[str, tuple[str, str]], chosen: Callable[[], None]) -> None:
+        super().__init__()
+        self._chosen, self._wanted = chosen, next(iter(choices))
+        self._withheld: dict[str, str] = {}
+        self.buttons = {
+            key: button(text, partial(setattr, self, "value", key), tooltip)
+            for key, (text, tooltip) in choices.items()
+        }
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        for each in self.buttons.values():
+            each.native.setCheckable(True)
+            layout.addWidget(each.native)
+        self._show()
+
+    @property
+    def value(self) -> str:
+        return self._withheld.get(self._wanted, self._wanted)
+
+    @value.setter
+    def value(self, key: str) -> None:
+        if key not in self.buttons:
+            raise CinetrackError(f"Choose from {tuple(self.buttons)}, not {key!r}.")
+        self._wanted = key
+        self._show()
+        self._chosen()
+
+    def offer(self, key: str, is_offered: bool, instead: str) -> None:
+        """While a choice is not offered another stands in, and the user's own comes back after."""
+        self._withheld = {} if is_offered else {key: instead}
+        self._show()
+
+    def _show(self) -> None:
+        for key, each in self.buttons.items():
+            each.native.setChecked(key == self.value)
+            each.native.setHidden(key in self._withheld)
 
 
 class _FitsItsText(QObject):

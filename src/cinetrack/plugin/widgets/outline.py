@@ -21,6 +21,7 @@ from cinetrack.plugin.widgets.compiling import CompilingNotice, once_compiled
 from cinetrack.plugin.widgets.mouse import until_released
 from cinetrack.plugin.widgets.opening import open_buttons
 from cinetrack.plugin.widgets.outlines_panel import OutlinesPanel
+from cinetrack.plugin.widgets.slices import show_all_slices
 from cinetrack.plugin.workspace.axes import axes_of, index_at
 from cinetrack.plugin.workspace.editor import Editor
 from cinetrack.plugin.workspace.grids import lies_on
@@ -156,6 +157,7 @@ class OutlineWidget(OutlinesPanel):
                     # Track is what follows a correction, whichever tab is in front.
                     for key in "track", "measure":
                         open_widget(self.viewer, key).set(labels=layer)
+                    show_all_slices(self.viewer)
                 return message
 
             return Work(once_compiled(run), show, [image])

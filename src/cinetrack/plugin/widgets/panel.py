@@ -32,6 +32,8 @@ class Panel(Column):
 
     #: The widget's name in `open_widget`.
     key: ClassVar[str]
+    #: On its tab, if that is not the key.
+    tab_title: ClassVar[str] = ""
 
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__()
@@ -72,6 +74,10 @@ class Panel(Column):
         scroller.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.native.layout().addWidget(scroller)
         self.native.layout().addWidget(Footer(Column(self.runner, *messages)))
+        self.start_listening()
+
+    def start_listening(self) -> None:
+        """For a widget that has laid itself out."""
         self.native.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         self._watcher = _DockWatcher(self)
         self._set_open(True)
@@ -238,7 +244,7 @@ class _DockWatcher(QObject):
             elif hasattr(dock, "visibilityChanged"):
                 dock.visibilityChanged.connect(self._dock_shown)
                 # The full names of several widgets do not fit on their tabs.
-                dock.setWindowTitle(self._panel.key.capitalize())
+                dock.setWindowTitle(self._panel.tab_title or self._panel.key.capitalize())
             self._panel._set_open(dock is not None)
         return False
 

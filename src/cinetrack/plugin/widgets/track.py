@@ -12,6 +12,7 @@ from cinetrack.plugin.qt.controls import Column, Menu, Paragraph, labelled, main
 from cinetrack.plugin.runner import Work
 from cinetrack.plugin.widgets.compiling import once_compiled
 from cinetrack.plugin.widgets.corrections import Corrections
+from cinetrack.plugin.widgets.slices import show_all_slices
 from cinetrack.plugin.widgets.tracking_panel import TrackingPanel
 from cinetrack.plugin.workspace.layers import cine_from_layer
 from cinetrack.tracking.along import STEP, axis_for, turned
@@ -65,7 +66,9 @@ class TrackWidget(TrackingPanel):
         run = partial(seed.track, cine, *settings, along=along, keep_params=False)
 
         def show(case: Case) -> str:
-            self.workspace.show_run(layer, image, axes, before, case)
+            is_new = self.workspace.show_run(layer, image, axes, before, case) is not layer
+            if is_new and case.rhythm and case.rhythm.is_heart:
+                show_all_slices(self.viewer)
             return _summary(case) if self.workspace.image is image else ""
 
         return Work(once_compiled(run), show, [image, layer])

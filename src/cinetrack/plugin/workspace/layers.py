@@ -34,7 +34,7 @@ def cine_layer(cine: Cine, name: str, **tag: Any) -> LayerData:
     """An image layer, (t, z, y, x)."""
     geometry = cine.geometry
     OPEN_CINES.add(geometry)
-    look = {"rgb": cine.is_colour, "contrast_limits": _contrast_limits(cine)}
+    look = {"rgb": cine.is_colour, "contrast_limits": contrast_limits(cine)}
     return cine.data, _attributes(geometry, name, notes=cine.notes, **tag) | look, "image"
 
 
@@ -94,7 +94,7 @@ def _steps(geometry: Geometry) -> tuple[float | None, ...]:
     return None, step, row, column
 
 
-def _contrast_limits(cine: Cine) -> tuple[float, float] | None:
+def contrast_limits(cine: Cine) -> tuple[float, float] | None:
     """napari would scale to the brightest pixel, which leaves a heart dark."""
     if cine.is_colour or not isinstance(cine.data, np.ndarray):
         return None

@@ -1,0 +1,169 @@
+"""What each tile of "All slices" shows and says."""
+
+import html
+from collections.abc import Sequence
+from itertools import dropwhile
+
+import numpy as np
+
+from cinetrack import Measurements
+from cinetrack.analysis.measuring.regional.laying_out import runs_to_apex
+from cinetrack.anchors import Place
+from cinetrack.cine import Array
+from cinetrack.heart import named_roles
+from cinetrack.plugin.qt.tile_grid import CUT_COLOUR, HERE_COLOUR, Cut, Tile
+from cinetrack.plugin.widgets.desk_views import View
+from cinetrack.study.crossing import carried, cutting_line, distance_mm, frame_in_phase
+from cinetrack.tracking.result import DOUBTFUL
+
+_FAINT, _CLEAR = 0.3, 0.7
+#: The three long axes of the left ventricle, and one more.
+_ROOM = 4
+#: Of several origins on one plane, the first of these is its mark.
+_ORIGINS = {
+    "corrected": "corrected here",
+    "drawn": "drawn here",
+    "automatic": "found automatically",
+}
+
+
+class DeskTiles:
+    """The tiles of a stack and its long axes. Making it crops the views to the outlines.
+
+    The slices that were `kept` stay on show, so that no tile moves away under the mouse.
+    """
+
+    def __init__(self, stack: View, long_axes: Sequence[View], kept: Sequence[int] = ()) -> None:
+        case, covered = stack.case, stack.covered()
+        self.stack, self.long_axes = stack, _worth_showing(long_axes, stack, covered)
+        long_axes = self.long_axes
+        stack.crop_to(covered.any(axis=0))
+        self.is_heart = case is not None and bool(
+            named_roles(case.label_names) or (case.rhythm and case.rhythm.is_heart)
+        )
+        areas = covered.sum(axis=(1, 2))
+        self.slices = list(range(len(areas)))
+        if case is not None and self.is_heart and areas.any():
+            first, last = np.flatnonzero(areas)[[0, -1]]
+            if case.tracked:
+                self.slices = [z for z in self.slices if first - 1 <= z <= last + 1 or z in kept]
+            if not _starts_at_base(stack, areas[first : last + 1], kept):
+                self.slices.reverse()
+        for view in long_axes:
+            view.crop_to(view.covered()[view.middle] | self._heart_on(view))
+        self._on_stack = {
+            z: _lines(stack, z, [(v, v.middle) for v in long_axes]) for z in self.slices
+        }
+        self._on_long_axes = {
+            view: _lines(view, view.middle, [(stack, z) for z in range(len(areas))])
+            for view in long_axes
+        }
+
+    def of_frame(self, frame: int, here: Place) -> list[list[Tile]]:
+        """A cell for each slice. `here` is the stack's plane in view."""
+        return [[self._of_stack(frame, z, here)] for z in self.slices]
+
+    def of_phases(self, found: Measurements, here: Place) -> list[list[Tile]]:
+        """End diastole beside end systole, on each slice the frames that were measured."""
+        phases = {"ED": found.end_diastole or 0, "ES": found.end_systole or 0}
+        lags, count = found.region_records.lags, self.stack.cine.shape[0]
+        return [
+            [
+                self._of_stack((frame + lags.get(z, 0)) % count, z, here, name)
+                for name, frame in phases.items()
+            ]
+            for z in self.slices
+        ]
+
+    def of_long_axes(self, frame: int, z: int, on_canvas: View | None) -> list[list[Tile]]:
+        """Each in phase with the stack's `frame`, and cut by its slice `z`."""
+        cells = []
+        for view in self.long_axes:
+            own = frame_in_phase(frame, self.stack.geometry, view.geometry)
+            cuts = [
+                Cut(ends, HERE_COLOUR) if at == z else Cut(ends, CUT_COLOUR, _FAINT)
+                for at, ends in self._on_long_axes[view].items()
+                if at == z or at in self.slices
+            ]
+            tip = "Click to go to the slice there. Double-click to put this view on the canvas."
+            assert view.pictures is not None
+            tile = Tile(
+                view.pictures,
+                own or 0,
+                view.middle,
+                self.title(view),
+                "not in phase" * (own is None),
+                _doubtful_frame(view, own or 0, view.middle),
+                is_slice_in_view=view is on_canvas,
+                is_in_view=view is on_canvas,
+                cuts=cuts,
+                tooltip=f"<p>{html.escape(view.name)}</p>{tip}",
+            )
+            cells.append([tile])
+        return cells
+
+    def title(self, view: View) -> str:
+        """What its outlines say that it is; else its name, less the start that the stack's has."""
+        if view.case and view.case.landmarks:
+            return view.case.landmarks.view
+        shared = self.stack.name.replace(",", " ").split()
+        return " ".join(dropwhile(lambda w: w.strip(",") in shared, view.name.split())) or view.name
+
+    def _of_stack(self, frame: int, z: int, here: Place, phase: str = "") -> Tile:
+        case = self.stack.case
+        plane = case and case.anchors.planes.get((frame, z))
+        origins = plane.origins.values() if plane else ()
+        origin = next((each for each in _ORIGINS if each in origins), "")
+        doubtful = _doubtful_frame(self.stack, frame, z)
+        tip = f"Slice {z}, frame {frame}" + (f": {_ORIGINS[origin]}." if origin else ".")
+        if doubtful == frame:
+            tip += " It needs a look."
+        elif doubtful is not None:
+            tip += f" Its frame {doubtful} needs a look; click the ? to go there."
+        cuts = [Cut(ends, CUT_COLOUR, _CLEAR, z == here[1]) for ends in self._on_stack[z].values()]
+        assert self.stack.pictures is not None
+        caption = f"{z} {phase}".strip() if self.stack.cine.shape[1] > 1 else phase
+        marks = origin, doubtful, z == here[1], (frame, z) == here
+        return Tile(self.stack.pictures, frame, z, caption, *marks, cuts, tip)
+
+    def _heart_on(self, view: View) -> Array:
+        """(y, x): the ends of the lines in which the stack's tiles cut a long axis."""
+        ends = np.zeros(view.cine.shape[2:], bool)
+        for z in self.slices:
+            line = cutting_line(self.stack.geometry, z, view.geometry, view.middle, self.stack.box)
+            if line is not None:
+                points = carried(np.c_[[z, z], line], self.stack.geometry, view.geometry)[:, 1:]
+                ends[*np.clip(points.round(), 0, np.subtract(ends.shape, 1)).astype(int).T] = True
+        return ends
+
+
+def _worth_showing(views: Sequence[View], stack: View, covered: Array) -> list[View]:
+    """All that are open, and as many of the others as there is room for: those nearest the heart."""
+    middle = np.argwhere(covered).mean(axis=0) if covered.any() else np.array(covered.shape) / 2
+    nearest = sorted(
+        views,
+        key=lambda view: (view.image is None, distance_mm(middle, stack.geometry, view.geometry)),
+    )
+    return [view for view in views if view.image is not None or view in nearest[:_ROOM]]
+
+
+def _lines(on: View, z: int, planes: Sequence[tuple[View, int]]) -> dict[int, Array]:
+    """The cutting lines within the crop, by the place of their plane in `planes`."""
+    lines = (cutting_line(on.geometry, z, by.geometry, at, on.box) for by, at in planes)
+    return {index: ends for index, ends in enumerate(lines) if ends is not None}
+
+
+def _starts_at_base(stack: View, areas: Array, kept: Sequence[int]) -> bool:
+    """As before; else by the stack's position; else the base is in the half with more outlined."""
+    if len(kept) > 1:
+        return kept[0] < kept[1]
+    by_position, half = runs_to_apex(stack.geometry), len(areas) // 2
+    by_size = bool(areas[:half].sum() >= areas[::-1][:half].sum())
+    return by_size if by_position is None else by_position
+
+
+def _doubtful_frame(view: View, frame: int, z: int) -> int | None:
+    """This frame if it needs a look, or else the one of its slice that needs it most."""
+    if (case := view.case) is None or (doubt := case.doubt[:, z]).max() <= DOUBTFUL:
+        return None
+    return frame if doubt[frame] > DOUBTFUL else int(doubt.argmax())

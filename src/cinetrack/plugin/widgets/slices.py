@@ -1,0 +1,386 @@
+"""The "All slices" widget: the whole heart beside the canvas, with its long axes."""
+
+from contextlib import suppress
+from functools import partial
+from typing import Any
+from weakref import WeakSet
+
+import numpy as np
+from napari.layers import Labels, Layer
+from napari.settings import get_settings
+from qtpy.QtCore import QElapsedTimer, Qt, QTimer
+from qtpy.QtWidgets import QFrame, QLabel, QScrollArea, QSizePolicy
+
+from cinetrack import Case, Cine, CinetrackError, Measurements, measure
+from cinetrack.anchors import Place
+from cinetrack.plugin import open_widget
+from cinetrack.plugin.qt.controls import Switch, still_exists
+from cinetrack.plugin.qt.docking import LeftColumn
+from cinetrack.plugin.qt.tile_grid import Hit, TileGrid
+from cinetrack.plugin.runner import Runner, Work
+from cinetrack.plugin.widgets.choosers import LayerChoice
+from cinetrack.plugin.widgets.desk_tiles import DeskTiles
+from cinetrack.plugin.widgets.desk_views import DeskViews, View
+from cinetrack.plugin.widgets.panel import Panel
+from cinetrack.plugin.workspace.layers import cine_from_layer, cine_layer
+from cinetrack.plugin.workspace.other_views import long_axes_beside
+from cinetrack.plugin.workspace.tags import tag_of
+from cinetrack.plugin.workspace.workspace import Workspace
+from cinetrack.progress import ProgressCallback
+from cinetrack.study.crossing import carried, frame_in_phase
+
+# Long enough for a stroke and the tracking that follows it to be measured once.
+_SETTLE_MS = 200
+_NARROWEST_PX = 280
+#: The long axes take at most this share of the height.
+_LONG_AXES_SHARE = 0.25
+_VIEWS = {
+    "phases": ("ED | ES", "End diastole beside end systole"),
+    "frame": ("This frame", "The frame that the canvas shows, also while that plays"),
+    "playing": ("Play", "Play the tiles, while the canvas stays still"),
+}
+
+#: The workspaces whose user has closed the widget.
+_DECLINED: WeakSet[Workspace] = WeakSet()
+
+
+def show_all_slices(viewer: Any) -> None:
+    """Bring up "All slices" for images of several slices, unless the user has closed it."""
+    workspace = Workspace.of(viewer)
+    if workspace in _DECLINED or workspace.image is None or not hasattr(viewer, "window"):
+        return
+    if cine_from_layer(workspace.image).shape[1] > 1:
+        open_widget(viewer, "slices")
+
+
+class SlicesWidget(Panel):
+    """Shows every slice of the image that is worked on, with the outlines that the canvas shows.
+
+    `run` takes image, axes, channel, labels and view ("phases", "frame" or "playing"). Its job
+    gives the `Measurements` behind the tiles, or None if there are no outlines of a heart.
+    """
+
+    key, tab_title = "slices", "All slices"
+
+    def __init__(self, napari_viewer: Any) -> None:
+        super().__init__(napari_viewer)
+        self.view = Switch(_VIEWS, self._view_chosen)
+        self._labels = LayerChoice(self.viewer, Labels, "Outlines")
+        self._labels.changed.connect(self._bring_up)
+        self.inputs |= {"labels": self._labels, "view": self.view}
+        self.headline, self.legend = QLabel(), QLabel()
+        self.stack = TileGrid(self._go_to_tile)
+        self.long_axes = TileGrid(self._go_to_cut, self._open_long_axis)
+        #: Reads the long axes in the stack's folder.
+        self.reader = Runner()
+        self._views = DeskViews(self.workspace)
+        self._tiles: DeskTiles | None = None
+        self._found: Measurements | None = None
+        self._subject: object = None
+        self._is_measured = False
+        #: The stack's plane in view, which is kept while a long axis is on the canvas.
+        self._here: Place = (0, 0)
+        self._watched: list[Any] = []
+        self._column: LeftColumn | None = None
+        self._following = self._timer(self._follow_views)
+        self._settling = self._timer(self._measure_again)
+        self._playing, self._clock = self._timer(self._play), QElapsedTimer()
+        self._playing.setTimerType(Qt.TimerType.PreciseTimer)
+        self._played = 0
+        self.listen(self.workspace.case_changed, self._on_case_changed)
+        self.listen(self.viewer.layers.selection.events.active, self._follow_soon)
+        self._lay_out()
+        self.start_listening()
+
+    def prepare(self) -> Work:
+        self._follow_views()
+        self._settling.stop()
+        stack, subject = self._views.stack, self._subject
+        if stack is None:
+            self.source.chosen()
+        case = None
+        if stack is not None and stack.outlines is not None:
+            with suppress(CinetrackError):
+                case = self.workspace.case(stack.outlines, stack.image)
+
+        def show(found: Measurements | None) -> str:
+            if subject == self._subject:
+                self._found, self._is_measured = found, True
+                self.headline.setEnabled(not self._settling.isActive())
+                self._show()
+            return ""
+
+        return Work(partial(_measured, case, stack and stack.cine), show)
+
+    def followed(self) -> None:
+        self._follow_soon()
+
+    def follow_slider(self) -> None:
+        if self._tiles is None or not self.in_front or not still_exists(self):
+            return
+        before = self._here
+        self._show_tiles()
+        if self._here[1] != before[1]:
+            self._scroll_to_slice()
+
+    def raised(self) -> None:
+        _DECLINED.discard(self.workspace)
+        window, dock = self.main_window(), self.native.parent()
+        if window is not None and self._column is None:
+            self._column = LeftColumn(window, dock)
+            dock.toggleViewAction().toggled.connect(self._dock_toggled)
+            QTimer.singleShot(0, self._column.take)
+        super().raised()
+
+    def closed(self) -> None:
+        self._dock_toggled(False)
+        self.reader.abandon()
+        self._watch([])
+        self._views, self._tiles, self._column = DeskViews(self.workspace), None, None
+        if still_exists(self):
+            self._show()
+
+    def _lay_out(self) -> None:
+        self._scroller = QScrollArea()
+        self._scroller.setWidget(self.stack)
+        self._scroller.setWidgetResizable(True)
+        self._scroller.setFrameShape(QFrame.Shape.NoFrame)
+        self._scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._scroller.setMinimumWidth(_NARROWEST_PX)
+        self.headline.setStyleSheet("font-weight: bold;")
+        for line in self.headline, self.legend:
+            line.setTextFormat(Qt.TextFormat.PlainText)
+            line.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.margins, layout = (4, 2, 4, 2), self.native.layout()
+        layout.setSpacing(4)
+        layout.addWidget(self.view)
+        layout.addWidget(self.headline)
+        layout.addWidget(self._scroller, round(100 * (1 - _LONG_AXES_SHARE)))
+        layout.addWidget(self.long_axes, round(100 * _LONG_AXES_SHARE))
+        layout.addWidget(self.legend)
+
+    def _timer(self, action: Any) -> QTimer:
+        timer = QTimer(self.native)
+        timer.setSingleShot(True)
+        timer.timeout.connect(lambda: action() if self.in_front and self._is_open else None)
+        return timer
+
+    def _dock_toggled(self, is_shown: bool) -> None:
+        (_DECLINED.discard if is_shown else _DECLINED.add)(self.workspace)
+        if self._column is not None:
+            QTimer.singleShot(0, self._column.take if is_shown else self._column.give_back)
+
+    def _bring_up(self, layer: Any) -> None:
+        """The tiles show what the canvas does, so outlines that a script names go there."""
+        if layer is not None:
+            layer.visible, self.viewer.layers.selection.active = True, layer
+            if home := self.workspace.pairing.home_among(layer, self.workspace.images):
+                self.workspace.choose(home)
+
+    def _follow_soon(self, _: Any = None) -> None:
+        if not still_exists(self):
+            return
+        if self.in_front:
+            self._following.start(0)
+        else:  # Nothing is drawn behind another tab, and nothing of a closed case may be held.
+            self._views, self._tiles = DeskViews(self.workspace), None
+            self._watch([])
+            self._show()
+
+    def _on_case_changed(self, event: Any) -> None:
+        if self._views.stack is None or event.layer is self._views.stack.outlines:
+            self.headline.setEnabled(False)
+            self._settling.start(_SETTLE_MS)
+        self._follow_soon()
+
+    def _follow_views(self) -> None:
+        self._following.stop()
+        views, earlier = self._views, self._tiles
+        views.follow()
+        stack = views.stack
+        subject = stack and (
+            id(stack),
+            stack.image.unique_id,
+            stack.outlines and stack.outlines.unique_id,
+        )
+        if subject != self._subject:
+            self._subject, self._found, earlier = subject, None, None
+            self._is_measured = stack is None or stack.outlines is None
+            self._settling.start(0)
+        self._tiles = stack and DeskTiles(stack, views.long_axes, earlier.slices if earlier else ())
+        self._labels.list_layers(stack and stack.outlines)
+        self._watch(list(self.viewer.layers))
+        if stack is not None and views.unopened is None:
+            views.unopened = []
+            show = partial(self._take_long_axes, stack)
+            self.reader.start(lambda: Work(partial(long_axes_beside, stack.cine), show))
+        self._show()
+
+    def _take_long_axes(self, stack: View, found: list[tuple[str, Cine]]) -> str:
+        if stack is self._views.stack and found:
+            self._views.unopened = [View(cine, name) for name, cine in found]
+            self._follow_views()
+        # The job keeps its result, and these pixels must go with the stack.
+        found.clear()
+        return ""
+
+    def _watch(self, layers: list[Any]) -> None:
+        """Follow how these layers look, and no others."""
+        for emitter, callback in self._watched:
+            emitter.disconnect(callback)
+        self._watched = [
+            (getattr(layer.events, name), callback)
+            for layer in layers
+            for name, callback in [
+                *((name, self._follow_soon) for name in ("visible", "colormap", "data", "scale")),
+                *((name, self._follow_look) for name in ("contrast_limits", "gamma")),
+                *[("set_data", self._repaint)] * isinstance(layer, Labels),
+            ]
+            if not tag_of(layer).display and hasattr(layer.events, name)
+        ]
+        for emitter, callback in self._watched:
+            emitter.connect(callback)
+
+    def _follow_look(self, _: Any = None) -> None:
+        if self._tiles is not None and still_exists(self):
+            for view in self._tiles.stack, *self._tiles.long_axes:
+                view.follow_layers()
+            self._show_tiles()
+
+    def _repaint(self, _: Any = None) -> None:
+        if still_exists(self):
+            self.stack.update()
+
+    def _measure_again(self) -> None:
+        if self.runner.busy:  # A script may be waiting for that run.
+            self._settling.start(_SETTLE_MS)
+        elif self._views.stack is not None:
+            self.runner.start(self.prepare)
+
+    @property
+    def _has_phases(self) -> bool:
+        return bool(self._found and None not in (self._found.end_diastole, self._found.end_systole))
+
+    def _show(self) -> None:
+        tiles, found = self._tiles, self._found if self._tiles else None
+        self.view.setVisible(tiles is not None and tiles.stack.cine.shape[0] > 1)
+        if self._is_measured:
+            self.view.offer("phases", self._has_phases, instead="frame")
+        self.headline.setText(_headline(found) if tiles else "Open a cine to see all its slices.")
+        self.headline.setToolTip("\n".join(found.cautions) if found else "")
+        self.headline.setVisible(tiles is None or tiles.is_heart or bool(self.headline.text()))
+        self.long_axes.setVisible(bool(tiles and tiles.long_axes))
+        self.legend.setText(_legend(tiles) if tiles else "")
+        self._show_tiles()
+        if self.view.value == "playing" and not self._playing.isActive():
+            self._view_chosen()
+
+    def _show_tiles(self) -> None:
+        tiles, cells, long_axes = self._tiles, [], []
+        if tiles is not None:
+            views = {view.image: view for view in (tiles.stack, *tiles.long_axes) if view.image}
+            on_canvas = views.get(self.workspace.image)
+            self._here = self._place_in(tiles.stack, on_canvas)
+            frame = self._here[0]
+            if self.view.value == "playing":
+                frame = self._played % tiles.stack.cine.shape[0]
+            if self.view.value != "phases" or (self._is_measured and not self._has_phases):
+                cells = tiles.of_frame(frame, self._here)
+            elif self._found is not None:
+                cells = tiles.of_phases(self._found, self._here)
+            long_axes = tiles.of_long_axes(frame, self._here[1], on_canvas)
+        self.stack.show_cells(cells)
+        self.long_axes.show_cells(long_axes)
+
+    def _place_in(self, stack: View, on_canvas: View | None) -> Place:
+        frames, slices = stack.cine.shape[:2]
+        if on_canvas is stack:
+            return self.workspace.in_view()
+        z = min(self._here[1], slices - 1)
+        if on_canvas is None:
+            return min(self._here[0], frames - 1), z
+        return frame_in_phase(
+            self.workspace.in_view()[0], on_canvas.geometry, stack.geometry
+        ) or 0, z
+
+    def _scroll_to_slice(self) -> None:
+        for tile, rect in zip(self.stack.tiles, self.stack.rects(), strict=True):
+            if tile.is_slice_in_view:
+                self._scroller.ensureVisible(
+                    rect.center().x(), rect.center().y(), 0, rect.height() // 2
+                )
+
+    def _view_chosen(self) -> None:
+        self._clock.start()
+        self._play()
+
+    def _play(self) -> None:
+        """The clock chooses the frame, so a slow machine drops frames and keeps the rate."""
+        if self._tiles is not None and self.view.value == "playing":
+            interval = _interval_ms(self._tiles.stack)
+            self._played, late = map(int, divmod(self._clock.elapsed(), interval))
+            self._playing.start(int(interval - late) + 1)
+        self._show_tiles()
+
+    def _go_to(self, view: View, frame: int, z: int) -> None:
+        if self.workspace.image is not view.image:
+            self.workspace.choose(view.image)
+            if view.outlines is not None:
+                self.viewer.layers.selection.active = view.outlines
+        self.workspace.go_to(frame, z)
+
+    def _go_to_tile(self, hit: Hit) -> None:
+        if self._tiles is not None:
+            frame = hit.tile.doubtful_frame if hit.is_on_badge else None
+            self._go_to(self._tiles.stack, hit.tile.frame if frame is None else frame, hit.tile.z)
+
+    def _go_to_cut(self, hit: Hit) -> None:
+        if self._tiles is not None:
+            stack, view = self._tiles.stack, self._long_axis_at(hit)
+            z = carried(np.array([view.middle, *hit.point]), view.geometry, stack.geometry)[0]
+            self._go_to(stack, self._here[0], int(np.clip(round(z), 0, stack.cine.shape[1] - 1)))
+
+    def _open_long_axis(self, hit: Hit) -> None:
+        view = self._long_axis_at(hit)
+        if view.image is None:
+            layer = self.viewer.add_layer(Layer.create(*cine_layer(view.cine, view.name)))
+            view = View(view.cine, view.name, layer)
+        self._go_to(view, hit.tile.frame, view.middle)
+
+    def _long_axis_at(self, hit: Hit) -> View:
+        assert self._tiles is not None
+        return self._tiles.long_axes[self.long_axes.tiles.index(hit.tile)]
+
+
+def _measured(
+    case: Case | None, cine: Cine | None, progress: ProgressCallback
+) -> Measurements | None:
+    """Nothing is measured of a run that found no heart, since that may be a long video."""
+    if case is None or not case.labels.any():
+        return None
+    if case.tracked and not (
+        case.cyclic or case.options.one_heartbeat or (case.rhythm and case.rhythm.is_heart)
+    ):
+        return None
+    return measure(case, cine, regional=False, progress=progress)
+
+
+def _interval_ms(view: View) -> float:
+    return view.cine.frame_interval_ms or 1000 / get_settings().application.playback_fps
+
+
+def _headline(found: Measurements | None) -> str:
+    fractions = [
+        f"{role.upper()} {figure.text}"
+        for role in ("lv", "rv")
+        if found and (figure := found.figures.get(f"{role}_ef_percent"))
+    ]
+    if not (found and fractions):
+        return ""
+    return f"Ejection fraction: {', '.join(fractions)}" + " (needs a look)" * found.at_risk
+
+
+def _legend(tiles: DeskTiles) -> str:
+    order = "Base to apex. " * (tiles.is_heart and len(tiles.slices) > 1)
+    is_tracked = tiles.stack.case is not None and tiles.stack.case.tracked
+    return f"{order}Click a tile to go there." + " ? needs a look." * is_tracked
