@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from statistics import median
 from typing import Any, NamedTuple
 
 from qtpy.QtCore import QEvent, QLineF, QPointF, QRect, QRectF, QSize, Qt
@@ -67,13 +68,14 @@ class TileGrid(QWidget):
         super().__init__()
         self._pressed, self._double_clicked = pressed, double_clicked or pressed
         self.tiles: list[Tile] = []
-        self._per_cell = 1
+        self._per_cell, self._aspect = 1, 1.0
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
 
     def show_cells(self, cells: Sequence[Sequence[Tile]]) -> None:
         self.tiles = [tile for cell in cells for tile in cell]
         self._per_cell = len(cells[0]) if cells else 1
+        self._aspect = median([tile.pictures.aspect for tile in self.tiles] or [1.0])
         self._make_room()
         self.update()
 
@@ -83,13 +85,16 @@ class TileGrid(QWidget):
             return []
         columns = max(range(1, self._cells + 1), key=lambda n: (self._tile_size(n).width(), n))
         size = self._tile_size(columns)
-        across, down = self._per_cell * (size.width() + 1) + _GAP_PX, size.height() + _GAP_PX
-        left = (self.width() - columns * across + _GAP_PX) // 2
+        across, down = self._per_cell * (size.width() + 1) + self._gap, size.height() + _GAP_PX
+        left = (self.width() - columns * across + self._gap) // 2
         rects = []
-        for index in range(len(self.tiles)):
+        for index, tile in enumerate(self.tiles):
             cell, part = divmod(index, self._per_cell)
             x = left + cell % columns * across + part * (size.width() + 1)
-            rects.append(QRect(x, cell // columns * down, size.width(), size.height()))
+            # Long axes differ in shape, and none may be stretched.
+            wider = tile.pictures.aspect / self._aspect
+            own = math.ceil(size.width() * min(wider, 1)), math.ceil(size.height() / max(wider, 1))
+            rects.append(QRect(x + (size.width() - own[0]) // 2, cell // columns * down, *own))
         return rects
 
     def hit(self, at: QPointF) -> Hit | None:
@@ -136,19 +141,23 @@ class TileGrid(QWidget):
     def _cells(self) -> int:
         return len(self.tiles) // self._per_cell
 
+    @property
+    def _gap(self) -> int:
+        """Between cells. It is wider between pairs, so that they are seen as pairs."""
+        return _GAP_PX * self._per_cell
+
     def _tile_size(self, columns: int) -> QSize:
         """The largest tile that fits in so many `columns` of cells."""
-        aspect, rows = self.tiles[0].pictures.aspect, math.ceil(self._cells / columns)
-        by_width = ((self.width() + _GAP_PX) / columns - _GAP_PX) / self._per_cell - 1
+        aspect, rows = self._aspect, math.ceil(self._cells / columns)
+        by_width = ((self.width() + self._gap) / columns - self._gap) / self._per_cell - 1
         by_height = ((self.height() + _GAP_PX) / rows - _GAP_PX) * aspect
         width = min(by_width, by_height)
         return QSize(max(int(width), 1), max(int(width / aspect), 1))
 
     def _make_room(self) -> None:
-        columns = max(self.width() // (self._per_cell * (_SMALLEST_PX + 1) + _GAP_PX), 1)
-        aspect = self.tiles[0].pictures.aspect if self.tiles else 1
+        columns = max(self.width() // (self._per_cell * (_SMALLEST_PX + 1) + self._gap), 1)
         rows = math.ceil(self._cells / columns)
-        self.setMinimumHeight(round(rows * (_SMALLEST_PX / aspect + _GAP_PX)))
+        self.setMinimumHeight(round(rows * (_SMALLEST_PX / self._aspect + _GAP_PX)))
 
 
 def _badge(rect: QRect) -> QRectF:

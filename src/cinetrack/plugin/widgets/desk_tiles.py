@@ -2,7 +2,6 @@
 
 import html
 from collections.abc import Sequence
-from itertools import dropwhile
 
 import numpy as np
 
@@ -16,7 +15,9 @@ from cinetrack.plugin.widgets.desk_views import View
 from cinetrack.study.crossing import carried, cutting_line, distance_mm, frame_in_phase
 from cinetrack.tracking.result import DOUBTFUL
 
-_FAINT, _CLEAR = 0.3, 0.7
+_FAINT, _CLEAR = 0.25, 0.5
+#: Every so many rows and columns tell where the heart is.
+_STEP = 3
 #: The three long axes of the left ventricle, and one more.
 _ROOM = 4
 #: Of several origins on one plane, the first of these is its mark.
@@ -35,8 +36,9 @@ class DeskTiles:
 
     def __init__(self, stack: View, long_axes: Sequence[View], kept: Sequence[int] = ()) -> None:
         case, covered = stack.case, stack.covered()
-        self.stack, self.long_axes = stack, _worth_showing(long_axes, stack, covered)
-        long_axes = self.long_axes
+        voxels = np.argwhere(covered[:, ::_STEP, ::_STEP]) * [1, _STEP, _STEP]
+        long_axes = _worth_showing(long_axes, stack, voxels)
+        self.stack, self.long_axes = stack, long_axes
         stack.crop_to(covered.any(axis=0))
         self.is_heart = case is not None and bool(
             named_roles(case.label_names) or (case.rhythm and case.rhythm.is_heart)
@@ -50,7 +52,7 @@ class DeskTiles:
             if not _starts_at_base(stack, areas[first : last + 1], kept):
                 self.slices.reverse()
         for view in long_axes:
-            view.crop_to(view.covered()[view.middle] | self._heart_on(view))
+            view.crop_to(view.covered()[view.middle] | _heart_on(view, stack, voxels))
         self._on_stack = {
             z: _lines(stack, z, [(v, v.middle) for v in long_axes]) for z in self.slices
         }
@@ -91,7 +93,7 @@ class DeskTiles:
                 view.pictures,
                 own or 0,
                 view.middle,
-                self.title(view),
+                view.title,
                 "not in phase" * (own is None),
                 _doubtful_frame(view, own or 0, view.middle),
                 is_slice_in_view=view is on_canvas,
@@ -101,13 +103,6 @@ class DeskTiles:
             )
             cells.append([tile])
         return cells
-
-    def title(self, view: View) -> str:
-        """What its outlines say that it is; else its name, less the start that the stack's has."""
-        if view.case and view.case.landmarks:
-            return view.case.landmarks.view
-        shared = self.stack.name.replace(",", " ").split()
-        return " ".join(dropwhile(lambda w: w.strip(",") in shared, view.name.split())) or view.name
 
     def _of_stack(self, frame: int, z: int, here: Place, phase: str = "") -> Tile:
         case = self.stack.case
@@ -126,20 +121,19 @@ class DeskTiles:
         marks = origin, doubtful, z == here[1], (frame, z) == here
         return Tile(self.stack.pictures, frame, z, caption, *marks, cuts, tip)
 
-    def _heart_on(self, view: View) -> Array:
-        """(y, x): the ends of the lines in which the stack's tiles cut a long axis."""
-        ends = np.zeros(view.cine.shape[2:], bool)
-        for z in self.slices:
-            line = cutting_line(self.stack.geometry, z, view.geometry, view.middle, self.stack.box)
-            if line is not None:
-                points = carried(np.c_[[z, z], line], self.stack.geometry, view.geometry)[:, 1:]
-                ends[*np.clip(points.round(), 0, np.subtract(ends.shape, 1)).astype(int).T] = True
-        return ends
+
+def _heart_on(view: View, stack: View, voxels: Array) -> Array:
+    """(y, x): where the stack's outlined `voxels`, and the slices beyond, lie in a long axis."""
+    beyond = voxels[:, None] + [[-1, 0, 0], [1, 0, 0]]
+    points = carried(beyond.reshape(-1, 3), stack.geometry, view.geometry)[:, 1:].round()
+    heart = np.zeros(view.cine.shape[2:], bool)
+    heart[*np.clip(points, 0, np.subtract(heart.shape, 1)).astype(int).T] = True
+    return heart
 
 
-def _worth_showing(views: Sequence[View], stack: View, covered: Array) -> list[View]:
-    """All that are open, and as many of the others as there is room for: those nearest the heart."""
-    middle = np.argwhere(covered).mean(axis=0) if covered.any() else np.array(covered.shape) / 2
+def _worth_showing(views: Sequence[View], stack: View, voxels: Array) -> list[View]:
+    """All that are open and, as far as there is room, the others that are nearest the heart."""
+    middle = voxels.mean(axis=0) if voxels.size else np.array(stack.cine.shape[1:]) / 2
     nearest = sorted(
         views,
         key=lambda view: (view.image is None, distance_mm(middle, stack.geometry, view.geometry)),

@@ -45,6 +45,11 @@ class View:
         return self.cine.geometry
 
     @property
+    def title(self) -> str:
+        """What its outlines say that it is, since a series' name can be wrong; else that name."""
+        return self.case.landmarks.view if self.case and self.case.landmarks else self.name
+
+    @property
     def middle(self) -> int:
         """The slice that stands for a long axis, which most often has no other."""
         return self.cine.shape[1] // 2

@@ -14,7 +14,7 @@ from qtpy.QtWidgets import QFrame, QLabel, QScrollArea, QSizePolicy
 from cinetrack import Case, Cine, CinetrackError, Measurements, measure
 from cinetrack.anchors import Place
 from cinetrack.plugin import open_widget
-from cinetrack.plugin.qt.controls import Switch, still_exists
+from cinetrack.plugin.qt.controls import Column, Switch, still_exists
 from cinetrack.plugin.qt.docking import LeftColumn
 from cinetrack.plugin.qt.tile_grid import Hit, TileGrid
 from cinetrack.plugin.runner import Runner, Work
@@ -31,6 +31,8 @@ from cinetrack.study.crossing import carried, frame_in_phase
 
 # Long enough for a stroke and the tracking that follows it to be measured once.
 _SETTLE_MS = 200
+# So long the tiles wait for a new case's phases, which spares a flash of other frames.
+_PATIENCE_MS = 600
 _NARROWEST_PX = 280
 #: The long axes take at most this share of the height.
 _LONG_AXES_SHARE = 0.25
@@ -87,6 +89,7 @@ class SlicesWidget(Panel):
         self._playing, self._clock = self._timer(self._play), QElapsedTimer()
         self._playing.setTimerType(Qt.TimerType.PreciseTimer)
         self._played = 0
+        self._awaiting_phases = self._timer(self._show_tiles)
         self.listen(self.workspace.case_changed, self._on_case_changed)
         self.listen(self.viewer.layers.selection.events.active, self._follow_soon)
         self._lay_out()
@@ -129,7 +132,7 @@ class SlicesWidget(Panel):
         if window is not None and self._column is None:
             self._column = LeftColumn(window, dock)
             dock.toggleViewAction().toggled.connect(self._dock_toggled)
-            QTimer.singleShot(0, self._column.take)
+            self._column.follow(True)
         super().raised()
 
     def closed(self) -> None:
@@ -158,6 +161,8 @@ class SlicesWidget(Panel):
         layout.addWidget(self._scroller, round(100 * (1 - _LONG_AXES_SHARE)))
         layout.addWidget(self.long_axes, round(100 * _LONG_AXES_SHARE))
         layout.addWidget(self.legend)
+        # The other widgets show these menus. With no parent they would be windows of their own.
+        self._menus = Column(*self.source.widgets, self._labels)
 
     def _timer(self, action: Any) -> QTimer:
         timer = QTimer(self.native)
@@ -168,7 +173,7 @@ class SlicesWidget(Panel):
     def _dock_toggled(self, is_shown: bool) -> None:
         (_DECLINED.discard if is_shown else _DECLINED.add)(self.workspace)
         if self._column is not None:
-            QTimer.singleShot(0, self._column.take if is_shown else self._column.give_back)
+            self._column.follow(is_shown)
 
     def _bring_up(self, layer: Any) -> None:
         """The tiles show what the canvas does, so outlines that a script names go there."""
@@ -207,6 +212,7 @@ class SlicesWidget(Panel):
             self._subject, self._found, earlier = subject, None, None
             self._is_measured = stack is None or stack.outlines is None
             self._settling.start(0)
+            self._awaiting_phases.start(_PATIENCE_MS)
         self._tiles = stack and DeskTiles(stack, views.long_axes, earlier.slices if earlier else ())
         self._labels.list_layers(stack and stack.outlines)
         self._watch(list(self.viewer.layers))
@@ -284,10 +290,10 @@ class SlicesWidget(Panel):
             frame = self._here[0]
             if self.view.value == "playing":
                 frame = self._played % tiles.stack.cine.shape[0]
-            if self.view.value != "phases" or (self._is_measured and not self._has_phases):
-                cells = tiles.of_frame(frame, self._here)
-            elif self._found is not None:
+            if self.view.value == "phases" and self._found and self._has_phases:
                 cells = tiles.of_phases(self._found, self._here)
+            elif self.view.value != "phases" or not self._awaiting_phases.isActive():
+                cells = tiles.of_frame(frame, self._here)
             long_axes = tiles.of_long_axes(frame, self._here[1], on_canvas)
         self.stack.show_cells(cells)
         self.long_axes.show_cells(long_axes)

@@ -35,24 +35,20 @@ def cut_each_other(one: Cine, other: Cine) -> bool:
 
 
 def long_axes_beside(stack: Cine, *, progress: ProgressCallback = silent) -> list[tuple[str, Cine]]:
-    """The cines in the stack's folder that cut it and beat with it, each with its description."""
+    """The cines in the stack's folder that cut it and beat with it, each with its name."""
     if not any(note.kind == "series-chosen" for note in as_notes(stack.notes)):
         return []
     found, path = [], stack.source.path
     # The folder may be gone by now, and one faulty series must not keep the others away.
     with suppress(CinetrackError):
         entries = list_cines(path)
-        for done, entry in enumerate(entries):
-            progress(Progress(done, len(entries)))
+        for entry in (each for each in entries if each.shape[1] <= _MOST_SLICES):
+            progress(Progress(entry.number, len(entries)))
             with suppress(CinetrackError):
-                view = (
-                    open_entry(path, entries, entry.number)
-                    if entry.shape[1] <= _MOST_SLICES
-                    else None
-                )
-                if view and cut_each_other(view, stack):
-                    if frame_in_phase(0, stack.geometry, view.geometry) is not None:
-                        found.append((entry.description, view))
+                view = open_entry(path, entries, entry.number)
+                is_in_phase = frame_in_phase(0, stack.geometry, view.geometry) is not None
+                if is_in_phase and cut_each_other(view, stack):
+                    found.append((entry.short_name, view))
     return found
 
 
