@@ -72,7 +72,7 @@ def agreement(view: Cine, z: int, stack: Cine) -> float:
     found = []
     for at in spread(range(stack.shape[1]), _SLICES):
         if (ends := cutting_line(stack.geometry, at, view.geometry, z)) is not None:
-            points = np.c_[np.full(_POINTS, at), np.linspace(*ends, _POINTS)]
+            points = np.c_[np.full(_POINTS, at), np.linspace(ends[0], ends[1], _POINTS)]
             theirs = carried(points, stack.geometry, view.geometry)
             found.append(_levels(stack, at, points) @ _levels(view, z, theirs))
     return float(np.mean(found)) if found else 0.0

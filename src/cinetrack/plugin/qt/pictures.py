@@ -93,7 +93,7 @@ class Pictures:
         shares = np.nan_to_num((plane.astype(float) - black) / (white - black)).clip(0, 1)
         levels = (255 * shares**gamma).round().astype(np.uint8)
         if plane.ndim == 3:
-            return levels
+            return np.asarray(levels)
         ramp = np.linspace(0, 1, 256)
         table = np.c_[ramp, ramp, ramp] if colormap is None else colormap.map(ramp)[:, :3]
         return np.asarray((255 * table).round().astype(np.uint8)[levels])

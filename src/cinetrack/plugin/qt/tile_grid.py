@@ -29,6 +29,7 @@ class Cut(NamedTuple):
     colour: str
     opacity: float = 1.0
     is_whole: bool = True
+    name: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,9 +109,6 @@ class TileGrid(QWidget):
     def paintEvent(self, event: Any) -> None:
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            font = painter.font()
-            font.setPixelSize(_TEXT_PX)
-            painter.setFont(font)
             for tile, rect in zip(self.tiles, self.rects(), strict=True):
                 if rect.intersects(event.rect()):
                     size = rect.size() * self.devicePixelRatioF()
@@ -160,6 +158,19 @@ class TileGrid(QWidget):
         self.setMinimumHeight(round(rows * (_SMALLEST_PX / self._aspect + _GAP_PX)))
 
 
+def paint_text(painter: QPainter, text: str, corner: QPointF, widest: int) -> None:
+    """Small white text that can be read on any image."""
+    font = painter.font()
+    font.setPixelSize(_TEXT_PX)
+    painter.setFont(font)
+    if text := painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, widest):
+        width = painter.fontMetrics().horizontalAdvance(text) + 4
+        box = QRectF(corner.x(), corner.y(), width, _TEXT_PX + 3)
+        painter.fillRect(box, QColor(0, 0, 0, 140))
+        painter.setPen(QColor("white"))
+        painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
+
+
 def _badge(rect: QRect) -> QRectF:
     return QRectF(rect.right() - _BADGE_PX - 2, rect.top() + 3, _BADGE_PX, _BADGE_PX)
 
@@ -178,13 +189,7 @@ def _paint_cuts(painter: QPainter, tile: Tile, rect: QRect) -> None:
 def _paint_marks(painter: QPainter, tile: Tile, rect: QRect) -> None:
     """Each mark differs from the others in its shape or its word, and not only in colour."""
     for text, top in (tile.caption, rect.top() + 2), (tile.origin, rect.bottom() - _TEXT_PX - 4):
-        if text:
-            metrics = painter.fontMetrics()
-            text = metrics.elidedText(text, Qt.TextElideMode.ElideRight, rect.width() - 8)
-            box = QRectF(rect.left() + 2, top, metrics.horizontalAdvance(text) + 4, _TEXT_PX + 3)
-            painter.fillRect(box, QColor(0, 0, 0, 140))
-            painter.setPen(QColor("white"))
-            painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
+        paint_text(painter, text, QPointF(rect.left() + 2, top), rect.width() - 8)
     if tile.doubtful_frame is not None:
         is_here = tile.doubtful_frame == tile.frame
         painter.setPen(QPen(QColor(DOUBT_COLOUR), 1))

@@ -1,7 +1,8 @@
 """What each tile of "All slices" shows and says."""
 
 import html
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from cinetrack.analysis.measuring.regional.laying_out import runs_to_apex
 from cinetrack.anchors import Place
 from cinetrack.cine import Array
 from cinetrack.heart import named_roles
+from cinetrack.labels import spread
 from cinetrack.plugin.qt.tile_grid import CUT_COLOUR, HERE_COLOUR, Cut, Tile
 from cinetrack.plugin.widgets.desk_views import View
 from cinetrack.study.crossing import carried, cutting_line, distance_mm, frame_in_phase
@@ -20,6 +22,8 @@ _FAINT, _CLEAR = 0.25, 0.5
 _STEP = 3
 #: The three long axes of the left ventricle, and one more.
 _ROOM = 4
+#: More faint lines would veil a long axis.
+_MOST_LINES = 20
 #: Of several origins on one plane, the first of these is its mark.
 _ORIGINS = {
     "corrected": "corrected here",
@@ -34,12 +38,15 @@ class DeskTiles:
     The slices that were `kept` stay on show, so that no tile moves away under the mouse.
     """
 
-    def __init__(self, stack: View, long_axes: Sequence[View], kept: Sequence[int] = ()) -> None:
+    def __init__(
+        self, stack: View, long_axes: Sequence[View], kept: Sequence[int], has_lines: bool
+    ) -> None:
+        self._has_lines = has_lines
         case, covered = stack.case, stack.covered()
         voxels = np.argwhere(covered[:, ::_STEP, ::_STEP]) * [1, _STEP, _STEP]
         long_axes = _worth_showing(long_axes, stack, voxels)
         self.stack, self.long_axes = stack, long_axes
-        stack.crop_to(covered.any(axis=0))
+        stack.crop_to(covered.max(axis=0))
         self.is_heart = case is not None and bool(
             named_roles(case.label_names) or (case.rhythm and case.rhythm.is_heart)
         )
@@ -53,13 +60,7 @@ class DeskTiles:
                 self.slices.reverse()
         for view in long_axes:
             view.crop_to(view.covered()[view.middle] | _heart_on(view, stack, voxels))
-        self._on_stack = {
-            z: _lines(stack, z, [(v, v.middle) for v in long_axes]) for z in self.slices
-        }
-        self._on_long_axes = {
-            view: _lines(view, view.middle, [(stack, z) for z in range(len(areas))])
-            for view in long_axes
-        }
+        self._cuts: dict[tuple[View, int, int], list[Cut]] = {}
 
     def of_frame(self, frame: int, here: Place) -> list[list[Tile]]:
         """A cell for each slice. `here` is the stack's plane in view."""
@@ -82,11 +83,6 @@ class DeskTiles:
         cells = []
         for view in self.long_axes:
             own = frame_in_phase(frame, self.stack.geometry, view.geometry)
-            cuts = [
-                Cut(ends, HERE_COLOUR) if at == z else Cut(ends, CUT_COLOUR, _FAINT)
-                for at, ends in self._on_long_axes[view].items()
-                if at == z or at in self.slices
-            ]
             tip = "Click to go to the slice there. Double-click to put this view on the canvas."
             assert view.pictures is not None
             tile = Tile(
@@ -98,11 +94,31 @@ class DeskTiles:
                 _doubtful_frame(view, own or 0, view.middle),
                 is_slice_in_view=view is on_canvas,
                 is_in_view=view is on_canvas,
-                cuts=cuts,
+                cuts=self.cuts(view, view.middle, z),
                 tooltip=f"<p>{html.escape(view.name)}</p>{tip}",
             )
             cells.append([tile])
         return cells
+
+    def cuts(self, view: View, z: int, in_view: int) -> list[Cut]:
+        """The lines on slice `z` of a view, while the stack is on slice `in_view`."""
+        if (key := (view, z, in_view)) not in self._cuts:
+            self._cuts[key] = list(self._find_cuts(*key)) if self._has_lines else []
+        return self._cuts[key]
+
+    def _find_cuts(self, view: View, z: int, in_view: int) -> Iterator[Cut]:
+        line = partial(cutting_line, view.geometry, z, within=view.box)
+        for other in self.long_axes if view is self.stack else ():
+            if (ends := line(other.geometry, other.middle)) is not None:
+                yield Cut(ends, CUT_COLOUR, _CLEAR, z == in_view, other.title)
+        for at in {*spread(self.slices, _MOST_LINES), in_view} if view is not self.stack else ():
+            if (ends := line(self.stack.geometry, at)) is None:
+                continue
+            yield (
+                Cut(ends, HERE_COLOUR, name=f"slice {at}")
+                if at == in_view
+                else Cut(ends, CUT_COLOUR, _FAINT)
+            )
 
     def _of_stack(self, frame: int, z: int, here: Place, phase: str = "") -> Tile:
         case = self.stack.case
@@ -115,11 +131,12 @@ class DeskTiles:
             tip += " It needs a look."
         elif doubtful is not None:
             tip += f" Its frame {doubtful} needs a look; click the ? to go there."
-        cuts = [Cut(ends, CUT_COLOUR, _CLEAR, z == here[1]) for ends in self._on_stack[z].values()]
         assert self.stack.pictures is not None
         caption = f"{z} {phase}".strip() if self.stack.cine.shape[1] > 1 else phase
         marks = origin, doubtful, z == here[1], (frame, z) == here
-        return Tile(self.stack.pictures, frame, z, caption, *marks, cuts, tip)
+        return Tile(
+            self.stack.pictures, frame, z, caption, *marks, self.cuts(self.stack, z, here[1]), tip
+        )
 
 
 def _heart_on(view: View, stack: View, voxels: Array) -> Array:
@@ -139,12 +156,6 @@ def _worth_showing(views: Sequence[View], stack: View, voxels: Array) -> list[Vi
         key=lambda view: (view.image is None, distance_mm(middle, stack.geometry, view.geometry)),
     )
     return [view for view in views if view.image is not None or view in nearest[:_ROOM]]
-
-
-def _lines(on: View, z: int, planes: Sequence[tuple[View, int]]) -> dict[int, Array]:
-    """The cutting lines within the crop, by the place of their plane in `planes`."""
-    lines = (cutting_line(on.geometry, z, by.geometry, at, on.box) for by, at in planes)
-    return {index: ends for index, ends in enumerate(lines) if ends is not None}
 
 
 def _starts_at_base(stack: View, areas: Array, kept: Sequence[int]) -> bool:

@@ -6,14 +6,19 @@ from typing import Any
 from weakref import WeakSet
 
 import numpy as np
+from magicgui.widgets import CheckBox
 from napari.layers import Labels, Layer
 from napari.settings import get_settings
+from qtpy.compat import isalive
 from qtpy.QtCore import QElapsedTimer, Qt, QTimer
+from qtpy.QtOpenGLWidgets import QOpenGLWidget
 from qtpy.QtWidgets import QFrame, QLabel, QScrollArea, QSizePolicy
 
 from cinetrack import Case, Cine, CinetrackError, Measurements, measure
 from cinetrack.anchors import Place
+from cinetrack.cine import Array
 from cinetrack.plugin import open_widget
+from cinetrack.plugin.qt.canvas_cuts import CanvasCuts
 from cinetrack.plugin.qt.controls import Column, Switch, still_exists
 from cinetrack.plugin.qt.docking import LeftColumn
 from cinetrack.plugin.qt.tile_grid import Hit, TileGrid
@@ -22,6 +27,7 @@ from cinetrack.plugin.widgets.choosers import LayerChoice
 from cinetrack.plugin.widgets.desk_tiles import DeskTiles
 from cinetrack.plugin.widgets.desk_views import DeskViews, View
 from cinetrack.plugin.widgets.panel import Panel
+from cinetrack.plugin.workspace.axes import axes_of, canvas_in_pixels
 from cinetrack.plugin.workspace.layers import cine_from_layer, cine_layer
 from cinetrack.plugin.workspace.other_views import long_axes_beside
 from cinetrack.plugin.workspace.tags import tag_of
@@ -58,8 +64,8 @@ def show_all_slices(viewer: Any) -> None:
 class SlicesWidget(Panel):
     """Shows every slice of the image that is worked on, with the outlines that the canvas shows.
 
-    `run` takes image, axes, channel, labels and view ("phases", "frame" or "playing"). Its job
-    gives the `Measurements` behind the tiles, or None if there are no outlines of a heart.
+    `run` takes image, axes, channel, labels, view ("phases", "frame" or "playing") and lines.
+    Its job gives the `Measurements` behind the tiles, or None if there are no outlines of a heart.
     """
 
     key, tab_title = "slices", "All slices"
@@ -67,9 +73,14 @@ class SlicesWidget(Panel):
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
         self.view = Switch(_VIEWS, self._view_chosen)
-        self._labels = LayerChoice(self.viewer, Labels, "Outlines")
-        self._labels.changed.connect(self._bring_up)
-        self.inputs |= {"labels": self._labels, "view": self.view}
+        self._outlines = LayerChoice(self.viewer, Labels, "Outlines")
+        self._outlines.changed.connect(self._bring_up)
+        self.lines = CheckBox(
+            value=True, text="Lines", tooltip="Show where the views cut each other"
+        )
+        self.lines.native.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.lines.changed.connect(self._follow_soon)
+        self.inputs |= {"labels": self._outlines, "view": self.view, "lines": self.lines}
         self.headline, self.legend = QLabel(), QLabel()
         self.stack = TileGrid(self._go_to_tile)
         self.long_axes = TileGrid(self._go_to_cut, self._open_long_axis)
@@ -84,6 +95,7 @@ class SlicesWidget(Panel):
         self._here: Place = (0, 0)
         self._watched: list[Any] = []
         self._column: LeftColumn | None = None
+        self.canvas_cuts: CanvasCuts | None = None
         self._following = self._timer(self._follow_views)
         self._settling = self._timer(self._measure_again)
         self._playing, self._clock = self._timer(self._play), QElapsedTimer()
@@ -92,6 +104,9 @@ class SlicesWidget(Panel):
         self._awaiting_phases = self._timer(self._show_tiles)
         self.listen(self.workspace.case_changed, self._on_case_changed)
         self.listen(self.viewer.layers.selection.events.active, self._follow_soon)
+        self.listen(self.viewer.layers.events.removed, self._on_removed)
+        for emitter in self.viewer.scene.camera.events, self.viewer.dims.events.order:
+            self.listen(emitter, self._move_cuts)
         self._lay_out()
         self.start_listening()
 
@@ -113,7 +128,7 @@ class SlicesWidget(Panel):
                 self._show()
             return ""
 
-        return Work(partial(_measured, case, stack and stack.cine), show)
+        return Work(partial(_measured, case, stack.cine if stack else None), show)
 
     def followed(self) -> None:
         self._follow_soon()
@@ -133,15 +148,20 @@ class SlicesWidget(Panel):
             self._column = LeftColumn(window, dock)
             dock.toggleViewAction().toggled.connect(self._dock_toggled)
             self._column.follow(True)
+            self.canvas_cuts = CanvasCuts(window.findChild(QOpenGLWidget), self._on_canvas)
         super().raised()
+        self._settling.start(0)
 
     def closed(self) -> None:
         self._dock_toggled(False)
-        self.reader.abandon()
-        self._watch([])
-        self._views, self._tiles, self._column = DeskViews(self.workspace), None, None
-        if still_exists(self):
-            self._show()
+        if self.canvas_cuts is not None and isalive(self.canvas_cuts):  # type: ignore[no-untyped-call]
+            self.canvas_cuts.deleteLater()
+        self._column = self.canvas_cuts = None
+        self._forget()
+
+    def covered(self) -> None:
+        """Lines that no longer follow the sliders must not stay on the canvas."""
+        self._show_tiles()
 
     def _lay_out(self) -> None:
         self._scroller = QScrollArea()
@@ -156,13 +176,14 @@ class SlicesWidget(Panel):
             line.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.margins, layout = (4, 2, 4, 2), self.native.layout()
         layout.setSpacing(4)
+        self.view.layout().addWidget(self.lines.native)
         layout.addWidget(self.view)
         layout.addWidget(self.headline)
         layout.addWidget(self._scroller, round(100 * (1 - _LONG_AXES_SHARE)))
         layout.addWidget(self.long_axes, round(100 * _LONG_AXES_SHARE))
         layout.addWidget(self.legend)
         # The other widgets show these menus. With no parent they would be windows of their own.
-        self._menus = Column(*self.source.widgets, self._labels)
+        self._menus = Column(*self.source.widgets, self._outlines)
 
     def _timer(self, action: Any) -> QTimer:
         timer = QTimer(self.native)
@@ -183,13 +204,19 @@ class SlicesWidget(Panel):
                 self.workspace.choose(home)
 
     def _follow_soon(self, _: Any = None) -> None:
-        if not still_exists(self):
-            return
-        if self.in_front:
+        if still_exists(self):
             self._following.start(0)
-        else:  # Nothing is drawn behind another tab, and nothing of a closed case may be held.
-            self._views, self._tiles = DeskViews(self.workspace), None
-            self._watch([])
+
+    def _on_removed(self) -> None:
+        """Behind another tab nothing is followed, but a case that is closed must still be freed."""
+        if not self.in_front:
+            self._forget()
+
+    def _forget(self) -> None:
+        self.reader.abandon()
+        self._watch([])
+        self._views, self._tiles, self._subject = DeskViews(self.workspace), None, None
+        if still_exists(self):
             self._show()
 
     def _on_case_changed(self, event: Any) -> None:
@@ -203,18 +230,15 @@ class SlicesWidget(Panel):
         views, earlier = self._views, self._tiles
         views.follow()
         stack = views.stack
-        subject = stack and (
-            id(stack),
-            stack.image.unique_id,
-            stack.outlines and stack.outlines.unique_id,
-        )
+        subject = stack and (stack, stack.outlines)
         if subject != self._subject:
             self._subject, self._found, earlier = subject, None, None
             self._is_measured = stack is None or stack.outlines is None
             self._settling.start(0)
             self._awaiting_phases.start(_PATIENCE_MS)
-        self._tiles = stack and DeskTiles(stack, views.long_axes, earlier.slices if earlier else ())
-        self._labels.list_layers(stack and stack.outlines)
+        kept = earlier.slices if earlier else ()
+        self._tiles = DeskTiles(stack, views.long_axes, kept, self.lines.value) if stack else None
+        self._outlines.list_layers(stack and stack.outlines)
         self._watch(list(self.viewer.layers))
         if stack is not None and views.unopened is None:
             views.unopened = []
@@ -276,13 +300,14 @@ class SlicesWidget(Panel):
         self.headline.setToolTip("\n".join(found.cautions) if found else "")
         self.headline.setVisible(tiles is None or tiles.is_heart or bool(self.headline.text()))
         self.long_axes.setVisible(bool(tiles and tiles.long_axes))
+        self.lines.native.setHidden(self.long_axes.isHidden())
         self.legend.setText(_legend(tiles) if tiles else "")
         self._show_tiles()
         if self.view.value == "playing" and not self._playing.isActive():
             self._view_chosen()
 
     def _show_tiles(self) -> None:
-        tiles, cells, long_axes = self._tiles, [], []
+        tiles, cells, long_axes, cuts = self._tiles, [], [], []
         if tiles is not None:
             views = {view.image: view for view in (tiles.stack, *tiles.long_axes) if view.image}
             on_canvas = views.get(self.workspace.image)
@@ -295,8 +320,24 @@ class SlicesWidget(Panel):
             elif self.view.value != "phases" or not self._awaiting_phases.isActive():
                 cells = tiles.of_frame(frame, self._here)
             long_axes = tiles.of_long_axes(frame, self._here[1], on_canvas)
+            if on_canvas is not None and self.in_front:
+                cuts = tiles.cuts(on_canvas, self.workspace.in_view()[1], self._here[1])
         self.stack.show_cells(cells)
         self.long_axes.show_cells(long_axes)
+        if self.canvas_cuts is not None:
+            self.canvas_cuts.show_cuts(cuts)
+
+    def _on_canvas(self, points: Array) -> Array | None:
+        viewer, image = self.viewer, self.workspace.image
+        if image is not None and image.visible and not viewer.canvas.grid.enabled:
+            with suppress(CinetrackError):
+                corner, steps = canvas_in_pixels(viewer, image, axes_of(image))
+                return np.asarray((points - corner) @ np.linalg.inv(steps))
+        return None
+
+    def _move_cuts(self) -> None:
+        if self.canvas_cuts is not None and still_exists(self):
+            self.canvas_cuts.update()
 
     def _place_in(self, stack: View, on_canvas: View | None) -> Place:
         frames, slices = stack.cine.shape[:2]
