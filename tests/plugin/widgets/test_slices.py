@@ -16,6 +16,7 @@ from cinetrack.plugin.qt.pictures import Look, Pictures
 from cinetrack.plugin.qt.tile_grid import HERE_COLOUR
 from cinetrack.plugin.widgets.slices import SlicesWidget, show_all_slices
 from cinetrack.plugin.workspace.layers import case_layer, cine_layer
+from cinetrack.tracking.params import resolve_params
 
 LEFT = Qt.MouseButton.LeftButton
 
@@ -32,7 +33,8 @@ def add_study(viewer, study, order=slice(None)):
         cine = replace(cine, data=cine.data[:, order], affine=None)
     drawn = cinetrack.Case.drawn(study.seed[:, order], cine.geometry, label_names=LABEL_NAMES)
     labels = np.array(study.truth[:, order])
-    case = replace(drawn, labels=labels, run_anchors=drawn.anchors, cyclic=True)
+    run = {"preset": "cardiac", "params": resolve_params("cardiac"), "cyclic": True}
+    case = replace(drawn, labels=labels, run_anchors=drawn.anchors, **run)
     case.doubt[5, 6] = 0.9
     long_axis = cine_layer(study.long_axes["four-chamber"].cine, "4ch")
     for layer in long_axis, cine_layer(cine, "stack"), case_layer(case, "outlines"):

@@ -1,6 +1,5 @@
 """Room for a tall dock in the column where napari keeps its own."""
 
-from functools import partial
 from typing import cast
 
 from qtpy.compat import isalive
@@ -24,9 +23,10 @@ class LeftColumn:
 
     def follow(self, is_shown: bool) -> None:
         """Qt is still showing or closing the dock, and must not be asked to move it meanwhile."""
-        QTimer.singleShot(
-            0, partial(self._take, self._window.size()) if is_shown else self._give_back
-        )
+        if not isalive(self._window):  # type: ignore[no-untyped-call]
+            return
+        size = self._window.size()
+        QTimer.singleShot(0, lambda: self._take(size) if is_shown else self._give_back())
 
     def _take(self, size: QSize) -> None:
         window, dock = self._window, self._dock
