@@ -96,6 +96,8 @@ class Runner(Column):
         self._progress = row(self.bar, self.cancel_button)
         self.job: Job | None = None
         self.preparing = False
+        #: Whether it tells only how a job ended, for work that nobody waits for.
+        self.is_quiet = False
         super().__init__(self.message, self._progress)
         self.bar.native.setTextVisible(False)
         self._progress.native.hide()
@@ -120,9 +122,10 @@ class Runner(Column):
         finally:
             self.preparing = False
         self.job, job._work = job, work
-        self._report()
-        self._progress.native.show()
-        self._reporting.start(_REPORT_EVERY_MS)
+        if not self.is_quiet:
+            self._report()
+            self._progress.native.show()
+            self._reporting.start(_REPORT_EVERY_MS)
         # Not `create_worker`: napari's list of tasks would keep the worker and its images for good.
         job._worker = worker = FunctionWorker(job._run, work.run)
         worker.returned.connect(partial(self._deliver, job))

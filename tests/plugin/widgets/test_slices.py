@@ -112,7 +112,7 @@ def test_a_correction_shows_in_its_tile_and_in_the_ejection_fraction(model, stud
         return {(t.frame, t.z): t.pictures.of(t.frame, t.z, QSize(80, 80)).toImage() for t in tiles}
 
     earlier, layer = pictures(), model.layers["outlines"]
-    layer.data_setitem((systole, 6, *np.nonzero(layer.data[systole, 6] == 2)), 3)
+    layer.fill((systole, 6, *np.argwhere(layer.data[systole, 6] == 2)[0]), 3)
     qtbot.waitUntil(lambda: desk.headline.text() != before)
     assert [at for at, now in pictures().items() if now != earlier[at]] == [(systole, 6)]
     assert tile_at(desk.stack, systole, 6)[0].origin == "corrected"

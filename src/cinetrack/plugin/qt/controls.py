@@ -214,11 +214,11 @@ class Switch(QWidget):
             key: button(text, partial(setattr, self, "value", key), tooltip)
             for key, (text, tooltip) in choices.items()
         }
-        layout = QHBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
+        self.row = QHBoxLayout(self)
+        self.row.setContentsMargins(0, 0, 0, 0)
         for each in self.buttons.values():
             each.native.setCheckable(True)
-            layout.addWidget(each.native)
+            self.row.addWidget(each.native)
         self._show()
 
     @property
@@ -241,7 +241,7 @@ class Switch(QWidget):
     def _show(self) -> None:
         for key, each in self.buttons.items():
             each.native.setChecked(key == self.value)
-            each.native.setHidden(key in self._withheld)
+            each.native.setEnabled(key not in self._withheld)
 
 
 class _FitsItsText(QObject):

@@ -19,7 +19,7 @@ from cinetrack.anchors import Place
 from cinetrack.cine import Array
 from cinetrack.plugin import open_widget
 from cinetrack.plugin.qt.canvas_cuts import CanvasCuts
-from cinetrack.plugin.qt.controls import Column, Switch, still_exists
+from cinetrack.plugin.qt.controls import Column, Footer, Switch, still_exists
 from cinetrack.plugin.qt.docking import LeftColumn
 from cinetrack.plugin.qt.tile_grid import Hit, TileGrid
 from cinetrack.plugin.runner import Runner, Work
@@ -107,7 +107,9 @@ class SlicesWidget(Panel):
         self.listen(self.viewer.layers.events.removed, self._on_removed)
         for emitter in self.viewer.scene.camera.events, self.viewer.dims.events.order:
             self.listen(emitter, self._move_cuts)
+        self.runner.is_quiet = True
         self._lay_out()
+        self._show()
         self.start_listening()
 
     def prepare(self) -> Work:
@@ -148,7 +150,7 @@ class SlicesWidget(Panel):
             self._column = LeftColumn(window, dock)
             dock.toggleViewAction().toggled.connect(self._dock_toggled)
             self._column.follow(True)
-            self.canvas_cuts = CanvasCuts(window.findChild(QOpenGLWidget), self._on_canvas)
+            self.canvas_cuts = CanvasCuts(window.findChildren(QOpenGLWidget)[0], self._on_canvas)
         super().raised()
         self._settling.start(0)
 
@@ -176,12 +178,13 @@ class SlicesWidget(Panel):
             line.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.margins, layout = (4, 2, 4, 2), self.native.layout()
         layout.setSpacing(4)
-        self.view.layout().addWidget(self.lines.native)
+        self.view.row.addWidget(self.lines.native)
         layout.addWidget(self.view)
         layout.addWidget(self.headline)
         layout.addWidget(self._scroller, round(100 * (1 - _LONG_AXES_SHARE)))
         layout.addWidget(self.long_axes, round(100 * _LONG_AXES_SHARE))
         layout.addWidget(self.legend)
+        layout.addWidget(Footer(Column(self.runner)))
         # The other widgets show these menus. With no parent they would be windows of their own.
         self._menus = Column(*self.source.widgets, self._outlines)
 
@@ -296,9 +299,11 @@ class SlicesWidget(Panel):
         self.view.setVisible(tiles is not None and tiles.stack.cine.shape[0] > 1)
         if self._is_measured:
             self.view.offer("phases", self._has_phases, instead="frame")
+        is_heart = tiles is not None and (tiles.is_heart or self._has_phases)
+        self.view.buttons["phases"].native.setHidden(not is_heart)
         self.headline.setText(_headline(found) if tiles else "Open a cine to see all its slices.")
         self.headline.setToolTip("\n".join(found.cautions) if found else "")
-        self.headline.setVisible(tiles is None or tiles.is_heart or bool(self.headline.text()))
+        self.headline.setVisible(tiles is None or is_heart)
         self.long_axes.setVisible(bool(tiles and tiles.long_axes))
         self.lines.native.setHidden(self.long_axes.isHidden())
         self.legend.setText(_legend(tiles) if tiles else "")
