@@ -1,15 +1,13 @@
 """What the Track widget adds to the Python call, and how soon a slice follows a correction."""
 
-import statistics
 import sys
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
 import cinetrack
-from cinetrack.cine import Array, Cine
+from benchmarks.report import print_table
 from cinetrack.phantoms.heart import beating_heart
 
 REPEATS = 7
@@ -24,27 +22,27 @@ def run(data_dir: Path) -> None:
     seed = cinetrack.read_labels(folder / "labels.nii.gz", like=cine).copy()
     seed[1:] = 0
     large = beating_heart(size=256, frames=30, slices=12)
-    print(f"Track widget in a real window, median of {REPEATS} runs, in seconds")
-    print(
-        f"{'input':<26}{'Python':>8}{'widget':>8}{'added':>8}{'napari':>8}{'again':>8}{'stroke':>8}"
-    )
+    cases = {"ACDC patient001": (cine, seed), "256×256×12×30": (large.cine, large.seed)}
     viewer = napari.Viewer()
-    for name, inputs in (
-        ("ACDC patient001", (cine, seed)),
-        ("phantom 256×256×12×30", (large.cine, large.seed)),
-    ):
-        python, widget, adding, again, stroke = _time(viewer, *inputs)
-        times = python, widget, widget - python, adding, again, stroke
-        print(f"{name:<26}" + "".join(f"{each:8.3f}" for each in times))
-    print("napari: the part of 'added' that adding any labels layer of this size takes")
-    print("again: the same button once the layer is there")
-    print("stroke: from a correction until its slice has followed")
+    print_table(
+        [
+            "Track widget, software rendering, s",
+            "Python call",
+            "widget adds",
+            "of that, napari adding a layer",
+            "Track again",
+        ],
+        ([name, *_time_runs(viewer, *inputs)] for name, inputs in cases.items()),
+    )
+    print_table(
+        ["a correction, CPU s", "Push", "Push, with Measure in front", "the brush"],
+        ([name, *_time_corrections(viewer, *inputs)] for name, inputs in cases.items()),
+    )
     viewer.close()
 
 
-def _time(viewer: object, cine: Cine, seed: Array) -> tuple[float, ...]:
+def _opened(viewer, cine, seed):
     from napari.layers import Layer
-    from qtpy.QtTest import QTest
 
     from cinetrack.plugin import open_widget
     from cinetrack.plugin.workspace.layers import cine_layer, labels_layer
@@ -52,38 +50,83 @@ def _time(viewer: object, cine: Cine, seed: Array) -> tuple[float, ...]:
     viewer.layers.clear()
     viewer.add_layer(Layer.create(*cine_layer(cine, "cine")))
     viewer.add_layer(Layer.create(*labels_layer(seed.copy(), cine.geometry, "seed")))
-    widget = open_widget(viewer, "track")
+    return open_widget(viewer, "track")
 
-    def click() -> None:
+
+def _seconds(action, clock=time.perf_counter):
+    from qtpy.QtTest import QTest
+
+    QTest.qWait(200)
+    start = clock()
+    action()
+    return clock() - start
+
+
+def _time_runs(viewer, cine, seed):
+    from cinetrack.plugin.workspace.layers import labels_layer
+
+    widget = _opened(viewer, cine, seed)
+
+    def click():
         widget.track_button.native.click()
         widget.runner.job.wait()
 
-    def correct() -> None:
-        layer, frame, z = viewer.layers[-1], cine.shape[0] // 3, cine.shape[1] // 2
-        y, x = np.argwhere(layer.data[frame, z] == 3)[0]
-        with layer.block_history():
-            layer.paint((frame, z, y - 1, x), 3)
-        widget.runner.job.wait()
-
-    def add_any_layer() -> None:
+    def add_any_layer():
         data, attributes, _ = labels_layer(seed, cine.geometry, "any", display=True)
         viewer.add_labels(data, **attributes)
 
-    def seconds(action: Callable[[], object]) -> float:
-        QTest.qWait(200)
-        start = time.perf_counter()
-        action()
-        return time.perf_counter() - start
-
     times = []
     for _ in range(REPEATS + 1):
-        python, clicked = seconds(lambda: cinetrack.track(cine, seed)), seconds(click)
-        again, stroke = seconds(click), seconds(correct)
+        python, clicked = _seconds(lambda: cinetrack.track(cine, seed)), _seconds(click)
+        again = _seconds(click)
         viewer.layers.pop()
-        times.append((python, clicked, seconds(add_any_layer), again, stroke))
+        times.append((python, clicked - python, _seconds(add_any_layer), again))
         viewer.layers.pop()
     # The first round loads the kernels.
-    return tuple(statistics.median(column) for column in zip(*times[1:], strict=True))
+    return np.median(times[1:], axis=0)
+
+
+def _time_corrections(viewer, cine, seed):
+    """From the mouse's release until every frame of the layer has followed."""
+    from qtpy.QtCore import QPoint, Qt
+    from qtpy.QtTest import QTest
+
+    from cinetrack.plugin import open_widget
+
+    widget = _opened(viewer, cine, seed)
+    place = cine.shape[0] // 3, cine.shape[1] // 2
+    top = np.argwhere(widget.run().wait().labels[place] == 3)[0]
+    layer, tools = widget.outlines.value, widget.corrections.tools
+    canvas, left = viewer.window._qt_viewer.canvas.native, Qt.MouseButton.LeftButton
+    widget.workspace.go_to(*place)
+
+    def on_canvas(rows_down):
+        world = layer.data_to_world([*place, top[0] + rows_down, top[1]])
+        corner, beyond = (np.array(viewer.canvas_to_world((at, at))) for at in (0, 1))
+        y, x = ((world - corner) / np.where(beyond == corner, 1, beyond - corner))[
+            list(viewer.dims.displayed)
+        ]
+        return QPoint(round(x), round(y))
+
+    def release():
+        QTest.mouseRelease(canvas, left, pos=on_canvas(3))
+        widget.runner.job.wait()
+
+    def correct():
+        QTest.mousePress(canvas, left, pos=on_canvas(-2))
+        QTest.mouseMove(canvas, on_canvas(3))
+        seconds = _seconds(release, time.process_time)
+        if place not in widget.case().run_anchors.planes:
+            raise RuntimeError("The drag corrected nothing.")
+        layer.undo()
+        widget.runner.job.wait()
+        QTest.qWait(700)  # Measure has followed.
+        return seconds
+
+    for tool, in_front in ("push", "track"), ("push", "measure"), ("paint", "track"):
+        open_widget(viewer, in_front)
+        tools.brush.paint.native.click() if tool == "paint" else tools.take_up(tool)
+        yield np.median([correct() for _ in range(REPEATS + 1)][1:])
 
 
 if __name__ == "__main__":

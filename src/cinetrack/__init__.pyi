@@ -17,6 +17,11 @@ from .cine import Cine as Cine
 from .cine import Geometry as Geometry
 from .cohort.batch import BatchReport as BatchReport
 from .cohort.batch import run_batch as run_batch
+from .editing import delete_outline as delete_outline
+from .editing import push_outline as push_outline
+from .editing import redo_outline as redo_outline
+from .editing import redraw_outline as redraw_outline
+from .editing import remove_islands as remove_islands
 from .errors import CinetrackError as CinetrackError
 from .io.cases import read_anchors as read_anchors
 from .io.cases import read_case as read_case

@@ -42,10 +42,24 @@ class User:
     def click(self, y, x):
         """Click on a pixel of the image."""
         self.qtbot.wait(50)
+        self.qtbot.mouseClick(self.canvas, LEFT, pos=self.on_canvas(y, x))
+
+    def drag(self, *points):
+        """Drag through pixels of the image."""
+        first, *others = [self.on_canvas(*point) for point in points]
+        self.qtbot.mousePress(self.canvas, LEFT, pos=first)
+        for place in others:
+            self.qtbot.mouseMove(self.canvas, place)
+            self.qtbot.wait(1)
+        self.qtbot.mouseRelease(self.canvas, LEFT, pos=others[-1])
+
+    def on_canvas(self, y, x):
         camera, image = self.viewer.scene.camera, self.viewer.layers[0]
-        down, across = ((y, x) * image.scale[-2:] - camera.center[-2:]) * camera.zoom
-        place = self.canvas.rect().center() + QPoint(round(across), round(down))
-        self.qtbot.mouseClick(self.canvas, LEFT, pos=place)
+        world = np.array([0, 0, y, x])[-image.ndim :] * image.scale
+        signs = [-1 if way in ("up", "left") else 1 for way in camera.orientation2d]
+        offset = world[list(self.viewer.dims.displayed)] - camera.center[-2:]
+        down, across = offset * camera.zoom * signs
+        return self.canvas.rect().center() + QPoint(round(across), round(down))
 
     def key(self, key, modifier=Qt.KeyboardModifier.NoModifier):
         self.qtbot.keyClick(self.canvas, key, modifier)
@@ -141,6 +155,43 @@ def test_the_demo_tracks_the_phantom_and_every_widget_fits_a_small_screen(window
     assert coloured_share(window) > 0.02
     tracked.visible = False
     assert coloured_share(window) == 0
+
+
+def test_outlines_are_pushed_and_redrawn_in_a_turned_view(window, add_heart, heart, qtbot, settle):
+    user, widget = User(add_heart(window, seed=heart.seed), qtbot), open_widget(window, "track")
+    before, layer = widget.run().wait().labels, widget.outlines.value
+    window.dims.order, window.scene.camera.orientation2d = (0, 1, 3, 2), ("up", "right")
+    window.reset_view()
+    widget.workspace.go_to(1, 1)
+    y, x = deepest(before[1, 1] == 3)
+    top, view = np.flatnonzero(before[1, 1, :, x] == 3)[0], window.scene.camera.center
+    layer.selected_label = 1
+    user.key(Qt.Key.Key_W)
+    user.drag((top - 1, x), (top + 1, x), (top + 2, x))
+    settle(widget)
+    assert layer.data[1, 1, top : top + 3, x].tolist() == [2, 2, 2]
+    assert widget.case().run_anchors.origins(1, 1) == {3: "corrected"}
+    assert (layer.selected_label, window.scene.camera.center) == (3, view)
+    user.key(Qt.Key.Key_Z, Qt.KeyboardModifier.ControlModifier)
+    settle(widget)
+    assert np.array_equal(layer.data, before)
+
+    user.key(Qt.Key.Key_A, Qt.KeyboardModifier.ShiftModifier)
+    settle(widget)
+    assert 3 not in layer.data[:, 1]
+    user.key(Qt.Key.Key_R)
+    user.drag(*[(y + 8 * np.sin(a), x + 8 * np.cos(a)) for a in np.linspace(0, 6.2, 9)])
+    settle(widget)
+    assert layer.data[:2, 1, y, x].tolist() == [3, 3]
+
+    drawn = layer.data.copy()
+    qtbot.keyPress(user.canvas, Qt.Key.Key_Space)
+    user.drag((y, x), (y + 4, x), (y + 8, x))
+    qtbot.keyRelease(user.canvas, Qt.Key.Key_Space)
+    assert window.scene.camera.center != view
+    assert np.array_equal(layer.data, drawn)
+    user.key(Qt.Key.Key_Escape)
+    assert widget.corrections.tools.in_hand is None
 
 
 def test_the_menu_and_a_script_open_the_same_widget(window):

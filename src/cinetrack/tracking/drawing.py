@@ -5,8 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cinetrack.anchors import AnchorPlane
 from cinetrack.cine import Array
 from cinetrack.curves.sampling import f32, u64
+from cinetrack.labels import widened
 from cinetrack.notes import Note
 from cinetrack.tracking.along import STEP
 from cinetrack.tracking.combining import LabelTrack
@@ -96,11 +98,24 @@ def draw_slice(
             labels[frame, z] = plane.pixels
         else:
             picture = labels[frame, z]
+            pixels = _with_tracked_cavities(plane, picture, tracks)
             picture[np.isin(picture, list(plane.known))] = 0
-            np.copyto(picture, plane.pixels, where=plane.pixels > 0, casting="unsafe")
+            np.copyto(picture, pixels, where=pixels > 0, casting="unsafe")
     for label in (label for label in tracks if label in at_base and at_base[label].is_entered):
         np.maximum(doubts[label], BASE_DOUBT, out=doubts[label])
     return Drawn(doubts, shares, notes)
+
+
+def _with_tracked_cavities(
+    plane: AnchorPlane, picture: Array, tracks: Mapping[int, LabelTrack]
+) -> Array:
+    """An anchor's pixels. A wall that is known by its outer edge gets its tracked cavity."""
+    pixels = plane.pixels
+    for wall in tracks.keys() & plane.corrected.union(plane.automatic):
+        if cavities := tracks[wall].structure.cavities - plane.known:
+            within = np.isin(picture, list(cavities)) & ~widened(pixels != wall, 1)
+            pixels = np.where(within, picture, pixels)
+    return pixels
 
 
 def _shares(tracks: Mapping[int, LabelTrack], at_base: Mapping[int, Array]) -> dict[int, Array]:

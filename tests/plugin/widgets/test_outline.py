@@ -52,8 +52,8 @@ def test_a_click_outside_the_image_adds_nothing(model, phantom):
 
 def test_paint_makes_a_layer_and_takes_up_the_brush(model, phantom):
     widget = OutlineWidget(model)
-    widget.brush.menu.value = 2
-    widget.brush.paint.native.click()
+    widget.tools.brush.menu.value = 2
+    widget.tools.brush.paint.native.click()
     layer = model.layers.selection.active
     assert (layer.name, layer.mode, layer.selected_label) == ("heart outlines", "paint", 2)
 
@@ -92,10 +92,10 @@ def test_a_click_keeps_to_the_numbers_of_a_layer_with_its_own_scheme(model, phan
 
 def test_the_other_structures_are_still_offered_after_one_is_painted(model, phantom):
     widget = OutlineWidget(model)
-    widget.brush.paint.native.click()
+    widget.tools.brush.paint.native.click()
     with model.layers[-1].block_history():
         model.layers[-1].paint((0, 1, 50, 50), 3)
-    assert widget.brush.menu.choices == (1, 2, 3)
+    assert widget.tools.brush.menu.choices == (1, 2, 3)
 
 
 def test_changing_the_axes_during_a_click_does_not_misplace_it(model, phantom, dice):
@@ -165,6 +165,6 @@ def test_an_automatic_outline_names_the_drawing_that_it_replaces(model, phantom)
 
 def test_the_cardiac_controls_fold_away_for_a_cell(model, phantom):
     widget = OutlineWidget(model)
-    assert widget.heart.is_open and widget.brush.menu.current_choice == "right ventricle"
+    assert widget.heart.is_open and widget.tools.brush.menu.current_choice == "right ventricle"
     model.add_image(np.zeros((5, 40, 40)), scale=(1, 0.3, 0.3), units=("s", "um", "um"))
-    assert not widget.heart.is_open and widget.brush.menu.current_choice == "label 1"
+    assert not widget.heart.is_open and widget.tools.brush.menu.current_choice == "label 1"

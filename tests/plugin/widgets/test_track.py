@@ -51,7 +51,7 @@ def test_absent_and_unanchor(tracker, scene, settle):
     layer = tracker.outlines.value
     before = layer.data.copy()
     scene.dims.current_step = (4, 0, 0, 0)
-    tracker.corrections.brush.menu.value = 1
+    tracker.corrections.tools.brush.menu.value = 1
     tracker.corrections.mark_absent()
     settle(tracker)
     assert before[4, 0].any(where=before[4, 0] == 1)
@@ -213,7 +213,7 @@ def test_a_volume_is_tracked_and_corrected_through_its_slices(model, heart, sett
     layer, frame_map = widget.outlines.value, widget.corrections.frame_map
     assert (case.along, case.labels.shape[:2]) == ("slices", (1, 4))
     assert layer.data.any(axis=(1, 2)).all()
-    assert "through the slices" in _summary(case) and "frame is" not in _summary(case)
+    assert "through the slices" in _summary(case) and "frame need" not in _summary(case)
     assert frame_map.cell(0, 3).left() == 0.75 * frame_map.width()
     assert frame_map._plane_at(frame_map.cell(0, 2).center()) == (0, 2)
     layer.paint((2, 5, 5), 3)

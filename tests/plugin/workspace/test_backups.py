@@ -89,7 +89,7 @@ def test_a_stroke_made_during_a_save_is_still_unsaved(corrected, tmp_path):
 
 def test_a_painted_drawing_is_kept_when_its_image_goes_first(model, patients, open_file):
     widget, image = OutlineWidget(model), open_file(model, patients[0] / "cine.nii.gz")
-    widget.brush.paint.native.click()
+    widget.tools.brush.paint.native.click()
     widget.outlines.value.paint((0, 1, 30, 30), 2)
     drawn = widget.outlines.value.data.copy()
     model.layers.remove(image)

@@ -23,7 +23,7 @@ class Brush(Column):
         self._viewer, self._get_layer = viewer, get_layer
         self._layer: Any = None
         self._names: dict[int, str] = {}
-        self.menu = Menu("Label", tooltip="The label to paint")
+        self.menu = Menu("Label", tooltip="The outline that the tools act on")
         self.paint = runner.button("Paint", lambda: self._take_up("paint"))
         self.erase = runner.button("Erase", lambda: self._take_up("erase"))
         self.paint.tooltip = "[ and ] change the brush's size; hold Space to pan; Ctrl+Z undoes"

@@ -7,53 +7,52 @@ import numpy as np
 from cinetrack import CinetrackError
 from cinetrack.anchors import Place
 from cinetrack.cine import Array
+from cinetrack.heart import named_roles
 from cinetrack.plugin.qt.controls import Column, Paragraph, row
 from cinetrack.plugin.qt.frame_map import FrameMap
-from cinetrack.plugin.runner import Runner
-from cinetrack.plugin.widgets.brush import Brush, label_title
+from cinetrack.plugin.widgets.brush import label_title
+from cinetrack.plugin.widgets.outline_tools import OutlineTools
+from cinetrack.plugin.widgets.panel import Panel
 from cinetrack.plugin.workspace.editor import Editor
 from cinetrack.plugin.workspace.keys import BorrowedKeys
-from cinetrack.plugin.workspace.workspace import Workspace
 
 ABSENT_KEY, DOUBT_KEY = "A", "D"
 _NEARBY_STEPS = 2
 _MOST_NAMED = 4
-#: Along time, and through slices.
-_ADVICE = (
-    "Yellow is doubtful, dots are anchors, rings automatic. Paint on a frame; its slice follows.",
-    "Yellow is doubtful, dots are anchors. Paint on a slice; the others follow.",
-)
+_LEGEND = "Yellow needs a look; dots are drawn, rings automatic. Correct one {}; the others follow."
 
 
 class Corrections(Column):
-    """The map of anchors and doubt, the brush, and what can be said of the plane in view."""
+    """The map of anchors and doubt, the tools, and what can be said of the plane in view."""
 
-    def __init__(self, workspace: Workspace, runner: Runner) -> None:
-        self._workspace, self._viewer, self._runner = workspace, workspace.viewer, runner
+    def __init__(self, panel: Panel) -> None:
+        self._workspace, runner = panel.workspace, panel.runner
         self.editor: Editor | None = None
         self._doubt: Array | None = None
         self._visited: set[Place] = set()
-        self.frame_map = FrameMap(workspace.go_to)
-        self.here, self._advice = Paragraph(), Paragraph()
-        self.brush = Brush(self._viewer, runner, lambda: self._tracked().layer)
-        doubtful = "Go to the most doubtful image; again for the next"
+        self.frame_map = FrameMap(panel.workspace.go_to)
+        self._legend = Paragraph()
+        #: What is known of the plane in view. It goes among the messages, as its height varies.
+        self.here = Paragraph()
+        self.tools = OutlineTools(panel, self._tracked)
+        doubtful = "Go to the image that most needs a look; again for the next"
+        forget = "Forget what was drawn here, and leave this image to the tracking"
         absent = "Say that the chosen label is not on this slice in this frame"
-        self.remove_button = runner.button("Unanchor", self.remove_anchor, "Remove the anchor here")
+        self.remove_button = runner.button("Forget", self.remove_anchor, forget)
         super().__init__(
             Paragraph("Check and correct", bold=True),
-            self._advice,
+            self._legend,
             self.frame_map,
-            self.brush,
+            self.tools,
             row(
-                runner.button(f"Doubtful ({DOUBT_KEY})", self.go_to_doubtful, doubtful),
+                runner.button(f"Needs a look ({DOUBT_KEY})", self.go_to_doubtful, doubtful),
                 runner.button(f"Absent ({ABSENT_KEY})", self.mark_absent, absent),
                 self.remove_button,
             ),
-            self.here,
         )
         actions = {DOUBT_KEY: self.go_to_doubtful, ABSENT_KEY: self.mark_absent}
         self.keys = BorrowedKeys(
-            self._viewer, {key: partial(runner.attempt, act) for key, act in actions.items()}
+            panel.viewer, {key: partial(runner.attempt, act) for key, act in actions.items()}
         )
 
     def follow(self, editor: Editor | None) -> None:
@@ -64,18 +63,25 @@ class Corrections(Column):
         self.editor, self._doubt = editor, doubt
         self.native.setHidden(editor is None)
         if editor is None:
-            self.brush.let_go()
+            self.tools.follow(None, {})
+            self.here.say("")
             return
-        anchors, names = editor.case.anchors, editor.case.label_names
-        self.frame_map.show_run(editor.case.doubt, anchors, editor.case.along)
-        self._advice.say(_ADVICE[editor.case.along == "slices"])
-        self.brush.follow(editor.layer, {n: names.get(n, "") for n in anchors.label_numbers})
+        case, names = editor.case, editor.case.label_names
+        self.frame_map.show_run(case.doubt, case.anchors, case.along)
+        self._legend.say(_LEGEND.format("slice" if case.along == "slices" else "frame"))
+        is_heart = case.landmarks is None and bool(case.preset == "cardiac" or named_roles(names))
+        offered = dict.fromkeys(case.anchors.label_numbers, "") | dict(names)
+        self.tools.follow(editor, offered, is_heart=is_heart)
         self.show_place()
+
+    def borrow_keys(self) -> None:
+        self.keys.borrow()
+        self.tools.keys.borrow()
 
     def let_go(self) -> None:
         """Give the keys back, and forget the layer."""
         self.editor = None
-        self.brush.let_go()
+        self.tools.let_go()
         self.keys.give_back()
 
     def show_place(self) -> None:
@@ -84,15 +90,13 @@ class Corrections(Column):
             return
         index, case = self._workspace.in_view(), self.editor.case
         self.frame_map.show_place(*index)
-        known, pixels = case.anchors.known(*index), case.anchors.pixels(*index)
+        plane, names = case.anchors.plane(*index), case.label_names
         said = [
-            label_title(label, case.label_names) + ("" if (pixels == label).any() else " absent")
-            for label in sorted(known)[:_MOST_NAMED]
-        ] + ["…"] * (len(known) > _MOST_NAMED)
-        how = "found automatically" if index in case.anchors.automatic else "anchored"
-        state = f"{how} ({', '.join(said)})" if said else "tracked"
-        self.here.say(f"Frame {index[0]}, slice {index[1]}: {state}.")
-        self.remove_button.enabled = bool(known)
+            f"{label_title(label, names)} {origin if label in plane.pixels else 'absent'}"
+            for label, origin in list(plane.origins.items())[:_MOST_NAMED]
+        ] + ["…"] * (len(plane.known) > _MOST_NAMED)
+        self.here.say(f"Frame {index[0]}, slice {index[1]}: {', '.join(said) or 'tracked'}.")
+        self.remove_button.enabled = bool(plane.known)
 
     def go_to_doubtful(self) -> str:
         """Go to the most doubtful plane that has not been visited this way."""
@@ -104,7 +108,7 @@ class Corrections(Column):
             if doubt[index] > 0
         ]
         if not ranked:
-            return "Nothing is in doubt."
+            return "Nothing needs a look."
         if self._visited.issuperset(ranked):
             self._visited.clear()
         index = next(index for index in ranked if index not in self._visited)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 # A hand that clicks moves the mouse a little; more than this is a pan.
-_CLICK_SLOP_PX = 5
+CLICK_SLOP_PX = 5
 
 
 def until_released(event: Any) -> Generator[None, None, bool]:
@@ -16,7 +16,7 @@ def until_released(event: Any) -> Generator[None, None, bool]:
     pressed_at = np.array(event.pos)
     yield
     while event.type == "mouse_move":
-        if np.abs(event.pos - pressed_at).max() > _CLICK_SLOP_PX:
+        if np.abs(event.pos - pressed_at).max() > CLICK_SLOP_PX:
             return False
         yield
     return True

@@ -15,11 +15,11 @@ from cinetrack.heart import LABEL_NAMES
 from cinetrack.plugin import open_widget
 from cinetrack.plugin.qt.controls import Folded, Paragraph, labelled, main_button, row
 from cinetrack.plugin.runner import Job, Work
-from cinetrack.plugin.widgets.brush import Brush
 from cinetrack.plugin.widgets.clicks import ROLES, SIDES, Clicked, outline_at
 from cinetrack.plugin.widgets.compiling import CompilingNotice, once_compiled
 from cinetrack.plugin.widgets.mouse import until_released
 from cinetrack.plugin.widgets.opening import open_buttons
+from cinetrack.plugin.widgets.outline_tools import OutlineTools
 from cinetrack.plugin.widgets.outlines_panel import OutlinesPanel
 from cinetrack.plugin.widgets.slices import show_all_slices
 from cinetrack.plugin.workspace.axes import axes_of, index_at
@@ -61,7 +61,7 @@ class OutlineWidget(OutlinesPanel):
         for widget in self.click_buttons.values():
             widget.native.setCheckable(True)
         self.image_notes = Paragraph()
-        self.brush = Brush(self.viewer, self.runner, self._layer_to_paint)
+        self.tools = OutlineTools(self, self._editor_for_tools)
         self._armed: str | None = None
         self._made: WeakSet[Any] = WeakSet()
         self.heart = Folded(
@@ -86,8 +86,8 @@ class OutlineWidget(OutlinesPanel):
             labelled(*self.source.widgets, self.outlines),
             self.heart,
             Paragraph("Draw, or touch up", bold=True),
-            Paragraph("Paint what you want to follow on one frame, or draw it in a Shapes layer."),
-            self.brush,
+            Paragraph("On one frame, draw round what you want to follow with Redraw, or paint it."),
+            self.tools,
             self.next_button("Next: track ▸", "track", run=True),
             Folded("Expert settings", [self.python_button]),
             messages=[self.image_notes, CompilingNotice()],
@@ -179,7 +179,7 @@ class OutlineWidget(OutlinesPanel):
             drawn = dict.fromkeys(editor.case.anchors.label_numbers, "")
             is_ours = not drawn or editor.layer in self._made
             names = drawn | (names if is_ours else {}) | dict(editor.case.label_names)
-        self.brush.follow(editor.layer if editor else None, names)
+        self.tools.follow(editor, names)
 
     def opened(self) -> None:
         self.viewer.mouse_drag_callbacks.append(self._on_press)
@@ -187,10 +187,16 @@ class OutlineWidget(OutlinesPanel):
     def closed(self) -> None:
         self._armed = None
         self.viewer.mouse_drag_callbacks.remove(self._on_press)
-        self.brush.let_go()
+        self.tools.let_go()
+
+    def raised(self) -> None:
+        super().raised()
+        self.tools.keys.borrow()
 
     def covered(self) -> None:
         self._arm(None)
+        self.tools.put_down()
+        self.tools.keys.give_back()
 
     def _editor_to_draw_with(self) -> Editor:
         image, axes = self.source.chosen()
@@ -206,9 +212,9 @@ class OutlineWidget(OutlinesPanel):
             f"'{image.name}' pixel for pixel. Under Outlines, choose a new layer."
         )
 
-    def _layer_to_paint(self) -> Any:
+    def _editor_for_tools(self) -> Editor:
         self._arm(None)
-        return self._editor_to_draw_with().layer
+        return self._editor_to_draw_with()
 
     def _draw(self, clicked: Clicked, side: str, only: int | None) -> str:
         editor, labels, frame = self._editor_to_draw_with(), frozenset(clicked.names), clicked.frame
@@ -242,6 +248,7 @@ class OutlineWidget(OutlinesPanel):
     def _toggle(self, side: str) -> None:
         self._arm(None if side == self._armed else side)
         if self._armed is not None:
+            self.tools.put_down()
             self.runner.message.say(f"Click in the blood of the {side} ventricle.")
             if (active := self.viewer.layers.selection.active) is not None:
                 active.mode = "pan_zoom"

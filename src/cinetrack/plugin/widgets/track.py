@@ -37,7 +37,7 @@ class TrackWidget(TrackingPanel):
         self.inputs["method"] = self.method
         self.track_button = main_button("Track", self.run)
         self.untracked = Paragraph()
-        self.corrections = Corrections(self.workspace, self.runner)
+        self.corrections = Corrections(self)
         self._start_here = Column(
             Paragraph("First outline the heart on one frame, or open a file of labels."),
             self.next_button("◂ Outline", "outline"),
@@ -55,7 +55,7 @@ class TrackWidget(TrackingPanel):
             self.corrections,
             self._next_steps,
             self.expert_settings(labelled(self.method), self.live),
-            messages=[self.untracked, self.compiling],
+            messages=[self.corrections.here, self.untracked, self.compiling],
         )
 
     def prepare(self) -> Work:
@@ -91,7 +91,7 @@ class TrackWidget(TrackingPanel):
             self.untracked.say("")
 
     def opened(self) -> None:
-        self.corrections.keys.borrow()
+        self.corrections.borrow_keys()
 
     def raised(self) -> None:
         super().raised()
@@ -106,11 +106,13 @@ class TrackWidget(TrackingPanel):
 def _summary(case: Case) -> str:
     doubtful, step = (turned(case.doubt, case.along) > DOUBTFUL).any(axis=1).sum(), STEP[case.along]
     method = METHOD_TITLES[case.method] + " and your expert settings" * bool(case.own_params)
-    looks = {0: f"No {step} is", 1: f"One {step} is"}.get(doubtful, f"{doubtful} {step}s are")
+    looks = {0: f"No {step} needs", 1: f"One {step} needs"}.get(
+        doubtful, f"{doubtful} {step}s need"
+    )
     notes = [_with_name(note, case) for note in as_notes(case.notes[:_MOST_NOTES])]
     if len(case.notes) > _MOST_NOTES:
         notes.append(f"There are {len(case.notes) - _MOST_NOTES} more notes in the saved record.")
-    return " ".join([f"Tracked with {method}, {case.how}. {looks} doubtful.", *notes])
+    return " ".join([f"Tracked with {method}, {case.how}. {looks} a look.", *notes])
 
 
 def _with_name(note: Note, case: Case) -> str:

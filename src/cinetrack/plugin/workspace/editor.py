@@ -90,12 +90,25 @@ class Editor:
             self._undone.clear()
             self._move_to(case, self._done, whole=whole)
 
+    def apply(self, edit: Callable[[Case], Case]) -> bool:
+        """Show what `edit` makes of the case, as one step; False if it changes nothing."""
+        self.catch_up()
+        before = self.case
+        if (case := edit(before)) is before:
+            return False
+        self._check_holds(case.anchors.label_numbers)
+        places = changed_planes(before.labels, case.labels)
+        for place in places:
+            self.pixels[place] = case.labels[place]
+        self.layer.refresh()
+        self._undone.clear()
+        self._move_to(case, self._done, places)
+        return True
+
     def draw(self, planes: Mapping[Place, AnchorPlane]) -> None:
         """Put each plane's known labels where it has them, and nowhere else, as one step."""
         self.catch_up()
-        most = max((max(plane.known) for plane in planes.values()), default=0)
-        if most > np.iinfo(self.pixels.dtype).max:
-            raise CinetrackError(f"'{self.layer.name}' cannot hold label {most}.")
+        self._check_holds(label for plane in planes.values() for label in plane.known)
         for place, plane in planes.items():
             pixels = self.pixels[place]
             pixels[np.isin(pixels, list(plane.known))] = 0
@@ -123,7 +136,7 @@ class Editor:
         self.catch_up()
         case = self.case
         if (frame, z) not in case.anchors.planes:
-            raise CinetrackError(f"There is no anchor on frame {frame}, slice {z}.")
+            raise CinetrackError(f"Nothing was drawn on frame {frame}, slice {z}.")
         self.take(case.with_outlines(case.labels, case.anchors.without(frame, z)))
 
     def show_run(self, run: Case) -> None:
@@ -152,6 +165,10 @@ class Editor:
             Labels.redo(self.layer)
         elif self._undone:
             self._go_back(self._undone.pop(), self._done)
+
+    def _check_holds(self, labels: Iterable[int]) -> None:
+        if (most := max(labels, default=0)) > np.iinfo(self.pixels.dtype).max:
+            raise CinetrackError(f"'{self.layer.name}' cannot hold label {most}.")
 
     def _on_paint(self) -> None:
         from qtpy.QtCore import QTimer

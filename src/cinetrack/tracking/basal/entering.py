@@ -70,7 +70,8 @@ def _tried(stack: Stack, label: int, z: int, track_slice: TrackSlice, carry: Car
     left_tops = [next(iter(stack.chambers[one])) for one in stack.chambers if stack.is_round(one)]
     # The right ventricle never reaches above the left.
     too_high = not stack.is_round(label) and any((top - z) * stack.down > 0 for top in left_tops)
-    if label in own.known or too_high:
+    said = [at for at, plane in planes.items() if label in plane.known]
+    if frame in said or (stack.way[said] < SEEN_IN_DIASTOLE).any() or too_high:
         return None
     walls = [one.structure for one in stack.slices[below].tracks if label in one.structure.cavities]
     wanted = {label, *(wall.label for wall in walls)} - {
