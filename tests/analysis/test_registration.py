@@ -98,6 +98,15 @@ def test_a_quick_pan_is_followed_as_it_leaves_the_image():
     assert np.abs(motion.displacement(9, 0)[:, :, 52:] - [[[0]], [[-45]]]).mean() < 0.3
 
 
+@pytest.mark.parametrize(("down", "across"), [(0, 20), (-14, -17), (25, 0)])
+@pytest.mark.parametrize("shading", [0, 3])
+def test_fine_texture_that_jumps_is_followed(down, across, shading):
+    wide = texture(shape=(280, 280)) + shading * np.linspace(0, 1, 280)
+    images = [np.roll(wide, (t * down, t * across), (0, 1))[80:200, 80:200] for t in range(4)]
+    end = register(cinetrack.Cine(np.array(images))).carry([[0, 60 - down, 60 - across]])[-1, 0]
+    assert end == pytest.approx([0, 60 + 2 * down, 60 + 2 * across], abs=1)
+
+
 def test_a_quarter_turn():
     turned = [ndimage.rotate(texture(shape=(96, 96)), 3 * t, reshape=False) for t in range(31)]
     end = register(cinetrack.Cine(np.array(turned))).carry([[0, 47.5, 47.5 + 30]])[-1, 0]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,8 @@ from cinetrack.cine import Array, Cine, frames_of
 from cinetrack.curves.sampling import f32
 from cinetrack.motion.alignment import align
 from cinetrack.motion.borders import borders_of, share_kept
-from cinetrack.motion.mesh import at_rest, padded, stilled_by
+from cinetrack.motion.jumps import aligned_across_jump
+from cinetrack.motion.mesh import at_rest, padded
 
 #: A frame is matched to a blend of the reference, the last blend and the last frame stilled. The
 #: reference stops drift, and the others follow a look that changes.
@@ -31,16 +33,18 @@ def follow(cine: Cine, z: int, frames: range, labels: Any = None) -> Iterator[tu
     planes = frames_of(cine.data, frames, z)
     first = next(planes)
     levels = Levels(first)
-    reference = template = levels.of(first)
+    reference = template = last = levels.of(first)
     outlines = None if labels is None else _Outlines(labels[frames[0], z])
     mesh = at_rest(reference.shape)
     for frame, plane in zip(frames[1:], planes, strict=True):
         image = levels.of(plane)
         if outlines is not None and len(outlines.borders.labels):
-            mesh = outlines.align(template, image, mesh, np.array(labels[frame, z], order="C"))
+            drawn = np.array(labels[frame, z], order="C")
+            aligned = partial(outlines.align, template, image, labels=drawn)
         else:
-            mesh = align(template, image, mesh)
-        template = REFERENCE_SHARE * reference + RECENT_SHARE * (template + stilled_by(image, mesh))
+            aligned = partial(align, template, image)
+        mesh, stilled = aligned_across_jump(aligned, mesh, template, last, image)
+        template, last = REFERENCE_SHARE * reference + RECENT_SHARE * (template + stilled), image
         yield frame, mesh
 
 
