@@ -208,5 +208,8 @@ def test_frames_that_stop_before_the_heart_has_filled_are_named(heart, frames, i
     found = measure(labels, geometry, {"one_heartbeat": True}, regional=False)
     for notes in found.warnings, found.withheld:
         assert ("beat-cut-short" in {note.kind for note in notes}) == is_short
+    assert {"heart_rate_bpm", "lv_co_l_per_min"}.isdisjoint(found.figures) == is_short
     timed = measure(labels, geometry, {"one_heartbeat": True, "heart_rate_bpm": 60}, regional=False)
+    figures = {key: figure.value for key, figure in timed.figures.items()}
+    assert figures["lv_co_l_per_min"] == pytest.approx(0.06 * figures["lv_sv_ml"])
     assert "beat-cut-short" not in {note.kind for note in timed.warnings}

@@ -122,15 +122,16 @@ def _add_output(findings: Findings) -> None:
     interval_ms = findings.regions.geometry.frame_interval_ms
     # Data sets keep just end diastole and end systole, which span no beat.
     if rate is None and interval_ms and cycle and len(cycle.frames) >= FEWEST_FRAMES:
-        rate = 60_000 / (cycle.length * interval_ms)
-        text = f"Heart rate is that of a beat of {cycle.length * interval_ms:.0f} ms."
-        findings.define("heart-rate", text)
         if _stops_short(findings):
             text = (
-                "The frames stop before the heart has filled, as with prospective gating, so the "
-                "heart rate and the cardiac output are too high. Give the true rate."
+                "The frames stop before the heart has filled, as with prospective gating, so they "
+                "do not span a beat. Give the heart rate."
             )
             findings.warn("beat-cut-short", text)
+        else:
+            rate = 60_000 / (cycle.length * interval_ms)
+            text = f"Heart rate is that of a beat of {cycle.length * interval_ms:.0f} ms."
+            findings.define("heart-rate", text)
     strokes = [each for each in findings.figures.values() if each.key.endswith("_sv_ml")]
     if rate is None:
         if strokes:
