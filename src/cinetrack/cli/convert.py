@@ -4,7 +4,7 @@ from pathlib import Path
 
 from cinetrack import CinetrackError, io
 from cinetrack.cli import console, options
-from cinetrack.io.masks import looks_like_labels, read_named_labels, whole_labels
+from cinetrack.io.masks import looks_like_labels, read_label_file, whole_labels
 from cinetrack.io.record import has_record
 from cinetrack.io.writing import NEED_THE_CINE
 
@@ -47,8 +47,8 @@ def convert(
         console.tell(case.notes)
         written = io.write(out, case, overwrite=overwrite)
     elif like:
-        data, names = read_named_labels(source, cine, frame)
-        written = io.write(out, data, like=cine, overwrite=overwrite, label_names=names)
+        labels, _, names, _ = read_label_file(source, cine, frame)
+        written = io.write(out, labels, like=cine, overwrite=overwrite, label_names=names)
     else:
         written = io.write(
             out, whole_labels(cine.data, str(source)), like=cine, overwrite=overwrite

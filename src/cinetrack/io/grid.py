@@ -23,6 +23,8 @@ SLICED = "planes are slices"
 #: The kinds of the notes on a time step.
 TIME_NOTES = _PLACEHOLDER, _UNITLESS = "placeholder-time", "time-without-unit"
 
+INVERTED = Note("The files show low values as white, so the grey is inverted.", "inverted-grey")
+
 MM_PER_UNIT = {
     **{"m": 1e3, "cm": 10.0, "mm": 1.0, "nm": 1e-6},
     **dict.fromkeys(["um", "µm", "μm", "\\u00b5m", "micron", "microns"], 1e-3),
@@ -64,6 +66,8 @@ class Source:
     scale_mended: bool = False
     #: A mask that may cover only a part of its image.
     cropped: bool = False
+    #: Of a TIFF whose grey was inverted: its stored values are this, less the cine's.
+    black: int | None = None
     #: How the file's axes are taken, and whether its header says so itself.
     order: str = "TZYX"
     names_axes: bool = True

@@ -1,6 +1,8 @@
 """Reading labels, and telling them from images."""
 
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from cinetrack.io.formats import acdc, york
 from cinetrack.io.formats.dicom import files as dicom_files
 from cinetrack.io.formats.numbered import is_mask_name
 from cinetrack.io.formats.pictures import MOST_LABEL_COLOURS
+from cinetrack.io.grid import INVERTED
 from cinetrack.io.placing import place_labels
 from cinetrack.io.reading import list_cines, open_entry, read
 from cinetrack.io.refusals import Unreadable, reading
@@ -46,48 +49,68 @@ def read_labels(
     axes
         As in `read`. Labels that are stored as their cine is need none: they take the cine's.
     """
-    path = expanded(path)
-    cine = geometry_of(like)
-    with reading(path):
-        if path.is_dir() and (acdc.cine_in(path) or acdc.labels_in(path)):
-            return _acdc_labels(path, cine or read(path).geometry)
-        if segmentation := _read_segmentation(path, cine):
-            return segmentation[0]
-        mask = read_mask(path, axes)
-        _check_labels(mask)
-    labels = whole_labels(mask.data, str(path))
-    if like is None:
-        return labels
-    return place_labels(labels, mask.geometry, like, name=str(path), frame=frame)
+    return read_label_file(path, like, frame, axes).labels
 
 
-def read_named_labels(
+class LabelFile(NamedTuple):
+    """Labels, and what else their file says."""
+
+    labels: Array
+    #: The cine's or, without one, the file's own.
+    geometry: Geometry
+    #: Only DICOM SEG names its labels.
+    names: dict[int, str]
+    #: What was assumed of the file's own grid. Labels on a cine have none.
+    notes: tuple[str, ...] = ()
+
+
+def read_label_file(
     path: PathLike,
     like: Cine | Geometry | None = None,
     frame: int | None = None,
     axes: str | None = None,
+) -> LabelFile:
+    """As `read_labels`."""
+    path, cine = expanded(path), geometry_of(like)
+    with reading(path):
+        if path.is_dir() and (acdc.cine_in(path) or acdc.labels_in(path)):
+            if cine is not None:
+                return LabelFile(_acdc_labels(path, cine), cine, {})
+            images = read(path, axes=axes)
+            return LabelFile(_acdc_labels(path, images.geometry), images.geometry, {}, images.notes)
+        if cine is not None and dicom_files.may_hold_dicom(path):
+            from cinetrack.io.formats.dicom import seg_reading
+
+            if segmentation := seg_reading.read(path, cine):
+                return LabelFile(segmentation[0], cine, segmentation[1])
+        mask = read_mask(path, axes)
+        _check_labels(mask)
+    labels = whole_labels(mask.data, str(path))
+    if like is None or cine is None:
+        return LabelFile(labels, mask.geometry, {}, mask.notes)
+    placed = place_labels(labels, mask.geometry, like, name=str(path), frame=frame)
+    return LabelFile(placed, cine, {})
+
+
+def read_named_labels(
+    path: PathLike, like: Cine | Geometry | None, frame: int | None, axes: str | None
 ) -> tuple[Array, dict[int, str]]:
     """`read_labels`, and the names that a DICOM SEG gives them."""
-    segmentation = _read_segmentation(expanded(path), geometry_of(like))
-    return segmentation or (read_labels(path, like, frame, axes=axes), {})
-
-
-def _read_segmentation(path: Path, cine: Geometry | None) -> tuple[Array, dict[int, str]] | None:
-    with reading(path):
-        if cine is None or not dicom_files.may_hold_dicom(path):
-            return None
-        from cinetrack.io.formats.dicom import seg_reading
-
-        return seg_reading.read(path, cine)
+    labels, _, names, _ = read_label_file(path, like, frame, axes)
+    return labels, names
 
 
 def read_mask(path: PathLike, axes: str | None = None) -> Cine:
-    """`read`, but of several cines the first that is named like a mask opens."""
+    """`read`, with the values as stored. Of several cines, one that is named like a mask opens."""
     entries = list_cines(path)
     named = (
         entry.number for entry in entries if is_mask_name(entry.description) and not entry.patient
     )
-    return open_entry(path, entries, next(named, None), axes)
+    mask = open_entry(path, entries, next(named, None), axes)
+    if mask.source.black is None:
+        return mask
+    notes = tuple(note for note in mask.notes if note != INVERTED)
+    return replace(mask, data=mask.source.black - mask.data, notes=notes)
 
 
 def companion_labels(cine: Cine) -> Path | None:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import tifffile
-from PIL import Image
+from PIL import Image, ImageSequence
 
 from cinetrack import io
 
@@ -33,6 +33,31 @@ def test_a_plain_stack_is_a_time_series_with_no_spacing(tmp_path, writer):
         tifffile.imwrite(path, stack, imagej="imagej" in writer, metadata=metadata)
     cine = io.read(path)
     assert np.array_equal(cine.data, DATA[:, :1]) and cine.spacing_mm is None
+
+
+def save_min_is_white(path, stack, is_lzw):
+    tifffile.imwrite(path, stack, photometric="miniswhite")
+    if is_lzw:
+        with Image.open(path) as picture:
+            first, *rest = (page.copy() for page in ImageSequence.Iterator(picture))
+        first.save(
+            path, save_all=True, append_images=rest, compression="tiff_lzw", tiffinfo={262: 0}
+        )
+
+
+@pytest.mark.parametrize("is_lzw", [False, True])
+@pytest.mark.parametrize("black", [np.uint8(255), np.uint16(65535)])
+def test_min_is_white_is_inverted(tmp_path, black, is_lzw):
+    save_min_is_white(tmp_path / "a.tif", black - DATA[:, 0], is_lzw)
+    cine = io.read(tmp_path / "a.tif")
+    assert np.array_equal(cine.data, DATA[:, :1]) and cine.notes[0].kind == "inverted-grey"
+
+
+@pytest.mark.parametrize("is_lzw", [False, True])
+@pytest.mark.parametrize("mask", [DATA > 99, (DATA > 99) * np.uint8(255), DATA])
+def test_min_is_white_labels_keep_their_numbers(tmp_path, mask, is_lzw):
+    save_min_is_white(tmp_path / "a.tif", mask[:, 0], is_lzw)
+    assert np.array_equal(io.read_labels(tmp_path / "a.tif"), mask[:, :1])
 
 
 def test_channels_are_a_cine_each_and_rgb_is_colour(tmp_path):

@@ -1,6 +1,7 @@
 """TIFF, with ImageJ's or OME's calibration."""
 
 from collections import defaultdict
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from cinetrack.cine import Array, Cine, Geometry, Spacing, frames_of
 from cinetrack.errors import CinetrackError
 from cinetrack.io import grid
 from cinetrack.io.entries import CineEntry
+from cinetrack.io.formats.pictures import MOST_LABEL_COLOURS
 from cinetrack.io.refusals import Unreadable, check_size
 
 
@@ -79,7 +81,9 @@ def _channels(
                 data = _pixels(path, [again.series[place] for place in places])
         data = np.moveaxis(data, colour_axis, -1)[..., :3] if is_rgb else data
         data = Axes(order, channel).to_cine(data)
-        return Cine(data, spacing, interval if frames > 1 else None, source=source)
+        cine = Cine(data, spacing, interval if frames > 1 else None, source=source)
+        is_inverted = first.keyframe.photometric == PHOTOMETRIC.MINISWHITE
+        return _white_high(cine, first.keyframe.bitspersample) if is_inverted else cine
 
     if "C" not in order:
         return [CineEntry(title, cine_shape, partial(load, 0))]
@@ -88,6 +92,18 @@ def _channels(
         CineEntry(f"{prefix}channel {channel}", cine_shape, partial(load, channel))
         for channel in range(lengths[order.index("C")])
     ]
+
+
+def _white_high(cine: Cine, bits: int) -> Cine:
+    """A min-is-white image, inverted. ImageJ saves masks so too, and those keep their numbers."""
+    values: set[float] = set()
+    for frame in cine.data:
+        values.update(np.unique(frame).tolist())
+        if len(values) > MOST_LABEL_COLOURS:
+            black = {"u": 2**bits - 1, "i": -1}.get(frame.dtype.kind, 0)
+            source = replace(cine.source, black=black)
+            return replace(cine, data=black - cine.data, source=source, notes=(grid.INVERTED,))
+    return cine
 
 
 def _pixels(path: Path, parts: list[Any]) -> Array:
@@ -160,12 +176,16 @@ def _planes_in(file: Any) -> int:
 def _decoded_by_pillow(path: Path, series: Any) -> Array:
     """For LZW and JPEG, which tifffile decodes only with the large imagecodecs package."""
     from PIL import Image
+    from tifffile import PHOTOMETRIC
 
     planes = []
     with Image.open(path) as picture:
         for page in series.pages:
             picture.seek(page.index)
-            planes.append(np.asarray(picture))
+            # Pillow inverts these two modes by itself, and tifffile gives the values as stored.
+            is_inverted = series.keyframe.photometric == PHOTOMETRIC.MINISWHITE
+            plane = np.asarray(picture)
+            planes.append(~plane if is_inverted and picture.mode in ("1", "L") else plane)
     return np.reshape(planes, series.shape).astype(series.dtype)
 
 

@@ -70,6 +70,30 @@ def test_only_a_content_time_orders_the_frames(scanner, times_ms, interval, seri
     assert cine.frame_interval_ms == (interval and pytest.approx(interval, abs=0.1))
 
 
+@pytest.mark.parametrize("event", ["Content", "Acquisition"])
+@pytest.mark.parametrize("date", [None, "20190417"])
+def test_frames_stay_in_order_across_midnight(scanner, event, date):
+    times = ["235959.76", "235959.84", "235959.92", "000000.00", "000000.08", "000000.16"]
+    untimed = {"TriggerTime": None, "InstanceNumber": None, f"{event}Date": date}
+    files = [scanner.image(t, 0, **untimed, **{f"{event}Time": at}) for t, at in enumerate(times)]
+    cine = io.read(scanner.save(files))
+    assert np.array_equal(cine.data, scanner.data[:, :1])
+    assert cine.frame_interval_ms == pytest.approx(80, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("name", "frames"),
+    [("{}%", 6), ("Heart 0.75 B26f {} %", 6), ("ASiR 40% {},0%", 6), ("Chest ASiR-V {}%", 1)],
+)
+def test_phases_that_only_their_series_names_tell(scanner, name, frames):
+    def changes(t, z):
+        named = {"series": 9 - t, "SeriesDescription": name.format(5 + 15 * t)}
+        return {"Modality": "CT", "TriggerTime": None, "InstanceNumber": z + 1, **named}
+
+    cine = io.read(scanner.save(scanner.stack(changes=changes)))
+    assert np.array_equal(cine.data, scanner.data[-frames:]) and cine.frame_interval_ms is None
+
+
 def test_the_time_of_writing_does_not_overrule_the_numbers(scanner):
     def changes(t, z):
         return {"TriggerTime": None, "ContentTime": f"101000.{[7, 1, 3, 9, 24, 5][t]:02}"}

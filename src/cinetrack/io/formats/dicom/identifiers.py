@@ -99,14 +99,14 @@ def _believed(images: list[Image], identifier: Callable[[Image], Hashable]) -> l
     moving = list(found)
     for alike in grouped(stills, lambda still: (still[0].file.visit, still[0].file.protocol_stem)):
         moments = list(chain(*alike))
-        if host := next((group for group in moving if _fill_holes(moments, group)), None):
+        if host := next((group for group in moving if _belong_to(moments, group)), None):
             host += moments
         else:
-            found += [moments] if _make_a_cine(moments) else alike
+            found += [moments] if _are_one_cine(moments) else alike
     return found
 
 
-def _fill_holes(moments: list[Image], series: list[Image]) -> bool:
+def _belong_to(moments: list[Image], series: list[Image]) -> bool:
     """Whether they bear the number of `series`, and fall in with its beat on every slice."""
     if len({(each.file.series_number, each.file.visit) for each in (series[0], *moments)}) > 1:
         return False
@@ -114,7 +114,7 @@ def _fill_holes(moments: list[Image], series: list[Image]) -> bool:
     return all(len(taken) == 1 and taken[0].phases for taken in slices)
 
 
-def _make_a_cine(moments: list[Image]) -> bool:
+def _are_one_cine(moments: list[Image]) -> bool:
     images = max(by_place(moments), key=len)
     one_number = len({image.file.series_number for image in images}) == 1
     expected = (images[0].stated_phases or 0) > 1 or (one_number and images[0].file.series_number)

@@ -37,6 +37,8 @@ _COMPONENTS = {
 _GE_COMPONENTS = {1: "phase", 2: "real", 3: "imaginary"}
 #: Operators add these to a series' name without meaning another protocol.
 _AGAIN = {"repeat", "repeated", "rpt", "rep", "redo", "again", "wdh"}
+#: A percentage in a series' name that is a setting, and no phase of the beat.
+_SETTING = re.compile(r"(asir\W*v?|dose|blend|fov)\W*\d+ *%|\d+ *%\W*(asir|dose|blend|fov)", re.I)
 #: JPEG baseline and extended, and near-lossless JPEG-LS, whether or not the header owns up.
 _LOSSY_SYNTAXES = {f"1.2.840.10008.1.2.4.{number}" for number in (50, 51, 81)}
 
@@ -135,16 +137,12 @@ class Image:
             own.text("AcquisitionDateTime"),
         )
         #: When its pixels were made, which may be long after.
-        self.content_stamp = _stamp(own, "Content")
+        self.content_ms = _clock_ms(_stamp(own, "Content"))
         self.acquisition = own.number("FrameAcquisitionNumber", "AcquisitionNumber")
         indices = own.numbers("DimensionIndexValues") or ()
         #: The last resort for sorting.
         self.order = (own.number("InstanceNumber") or 0, *indices, frame)
         self.rescale = (own.number("RescaleSlope") or 1.0, own.number("RescaleIntercept") or 0.0)
-
-    @property
-    def content_ms(self) -> float | None:
-        return _clock_ms(self.content_stamp)
 
     @property
     def is_located(self) -> bool:
@@ -232,7 +230,16 @@ def _trigger_ms(own: Attributes) -> float | None:
 def _temporal_position(own: Attributes) -> float | None:
     index = own.number("TemporalPositionIndex", "TemporalPositionIdentifier")
     percent = own.number("NominalPercentageOfCardiacPhase")
+    if percent is None:
+        percent = _named_percent(own.text("SeriesDescription"))
     return index if percent is None else (index or 0) + percent / 100
+
+
+@lru_cache
+def _named_percent(description: str) -> float | None:
+    """CT has a series for each phase, and may say which only in its name, such as "Heart 10%"."""
+    percents = re.findall(r"(\d+(?:[.,]\d+)?) *%", _SETTING.sub("", description))
+    return float(percents[-1].replace(",", ".")) if percents else None
 
 
 def _stamp(own: Attributes, event: str) -> str:
@@ -240,6 +247,7 @@ def _stamp(own: Attributes, event: str) -> str:
     return time and (own.text(f"{event}Date").replace(".", "") or "0" * 8) + time
 
 
+@lru_cache
 def _clock_ms(*stamps: str) -> float | None:
     """The first of these dates with times that can be read."""
     for stamp in stamps:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 from statistics import median_low
 from typing import TypeVar
 
@@ -29,6 +29,9 @@ _MOST_BEATS = 1.5
 #: Images with a file each are never this close in time: their times count phases, or seconds.
 _TOO_BRIEF_MS = 1.0
 _BY_NAME = "names"
+_DAY_MS = 24 * 3600 * 1000
+#: Times of one date with a gap of this share of the day lie either side of a midnight.
+_OVERNIGHT = 0.8
 
 
 @dataclass(frozen=True)
@@ -133,6 +136,16 @@ def split(items: list[Item], breaks: Array) -> list[list[Item]]:
     """The runs of `items`; `breaks` tells for each pair of neighbours whether they part."""
     starts = np.flatnonzero(breaks) + 1
     return [items[start:stop] for start, stop in pairwise([0, *starts, len(items)])]
+
+
+def carry_past_midnight(images: list[Image]) -> None:
+    """Move the times after a midnight to the next day, where the date is missing or stays put."""
+    for clock in "clock_ms", "content_ms":
+        timed = [(ms, image) for image in images if (ms := getattr(image, clock)) is not None]
+        for day in grouped(sorted(timed, key=lambda pair: pair[0]), lambda it: it[0] // _DAY_MS):
+            *early, _ = split(day, np.diff([ms for ms, _ in day]) > _OVERNIGHT * _DAY_MS)
+            for ms, image in chain(*early):
+                setattr(image, clock, ms + _DAY_MS)
 
 
 def acquisitions_of(images: list[Image]) -> list[Acquisition]:

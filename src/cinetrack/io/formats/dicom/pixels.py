@@ -16,6 +16,7 @@ from cinetrack.io.formats.dicom.images import File
 from cinetrack.io.formats.dicom.phases import grouped
 from cinetrack.io.formats.dicom.planes import Regrid
 from cinetrack.io.formats.dicom.stacks import Stack, regrids_of
+from cinetrack.io.grid import INVERTED
 from cinetrack.io.refusals import Unreadable, cause_of, check_size
 from cinetrack.notes import Note
 
@@ -25,7 +26,6 @@ _GREY = {
     "photometric_interpretation": "MONOCHROME2",
     "samples_per_pixel": 1,
 }
-_INVERTED = Note("The files show low values as white, so the grey is inverted.", "inverted-grey")
 _PADDED = Note("Pixels that the files mark as padding are given the darkest grey.", "padding")
 
 
@@ -70,7 +70,7 @@ def read(root: Path, stack: Stack, parsed: dict[str, Dataset]) -> tuple[Array, l
         darkest = _range(data, [place for _, place in places], blanks)[0]
         for place, blank in blanks.items():
             data[place][blank] = darkest
-    return data, [_INVERTED] * bool(inverted) + [_PADDED] * is_padded
+    return data, [INVERTED] * bool(inverted) + [_PADDED] * is_padded
 
 
 def _blank_after(regrid: Regrid, padding: Array | None) -> Array:

@@ -9,7 +9,12 @@ import numpy as np
 
 from cinetrack.io.formats.dicom.identifiers import by_series, by_study
 from cinetrack.io.formats.dicom.images import Image
-from cinetrack.io.formats.dicom.phases import acquisitions_of, clustered, grouped
+from cinetrack.io.formats.dicom.phases import (
+    acquisitions_of,
+    carry_past_midnight,
+    clustered,
+    grouped,
+)
 from cinetrack.io.formats.dicom.stacks import STEP_TOLERANCE, Slice, Stack, by_place, depths_of
 
 #: The echo time drifts a little between the slices of a stack; a second echo is further off.
@@ -27,6 +32,7 @@ _REACH_STEPS = 2.5
 
 def stacks_of(images: list[Image]) -> Iterator[Stack]:
     """Every cine that these images make."""
+    carry_past_midnight(images)
     originals = (copies[0] for copies in grouped(images, Image.content))
     for alike in grouped(originals, _exact_kind):
         for study in chain(*map(by_study, _parallel(alike))):
