@@ -7,6 +7,9 @@ import shutil
 import subprocess
 import sys
 import tarfile
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from uuid import uuid4
 
@@ -16,6 +19,7 @@ from pydicom import Dataset, FileMetaDataset, uid
 from pydicom.valuerep import format_number_as_ds
 from scipy.spatial.transform import Rotation
 
+import cinetrack
 from benchmarks.ridge_scenes import render, ring
 from benchmarks.ridge_scores import score_ridges
 from cinetrack import Anchors, Cine, TrackResult
@@ -256,6 +260,23 @@ def demo_folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
     assert main(["demo", "--out", str(folder)]) == 0
     return folder
+
+
+@pytest.fixture(scope="session")
+def batch_results(tmp_path_factory, shared_user_folder):
+    """A batch's results for the cases 001, b and empty, which fails. Copy them before changing."""
+    folder, heart = tmp_path_factory.mktemp("batch"), beating_heart(size=64, frames=8, slices=2)
+    for number, name in enumerate(["001", "b", "empty"]):
+        cine = replace(heart.cine, data=heart.cine.data + number)
+        cinetrack.write(folder / "study" / name / "cine.nii.gz", cine)
+        seed = heart.seed * (name != "empty")
+        cinetrack.write(folder / "study" / name / "seed.nii.gz", seed, like=cine)
+    with pytest.MonkeyPatch.context() as patch:
+        # A thread spares the start of a process.
+        workers = nullcontext((ThreadPoolExecutor(1), lambda: 1))
+        patch.setattr("cinetrack.cohort.batch.local_workers", lambda _: workers)
+        cinetrack.run_batch(folder / "study", folder / "results", workers=1)
+    return folder / "results"
 
 
 @pytest.fixture

@@ -17,6 +17,7 @@ from .cine import Cine as Cine
 from .cine import Geometry as Geometry
 from .cohort.batch import BatchReport as BatchReport
 from .cohort.batch import run_batch as run_batch
+from .cohort.review import CohortReview as CohortReview
 from .editing import delete_outline as delete_outline
 from .editing import push_outline as push_outline
 from .editing import redo_outline as redo_outline

@@ -47,6 +47,9 @@ contributions:
     - id: napari-cinetrack.ridges
       title: Follow ridges through a stack
       python_name: cinetrack.plugin.widgets.ridges:RidgesWidget
+    - id: napari-cinetrack.review
+      title: Review a cohort's results
+      python_name: cinetrack.plugin.widgets.review:ReviewWidget
   readers:
     - command: napari-cinetrack.read
       accepts_directories: true
@@ -87,3 +90,4 @@ contributions:
     - {command: napari-cinetrack.compare, display_name: Compare SRS with SRS+DP, tabify: true}
     - {command: napari-cinetrack.motion, display_name: Motion, tabify: true}
     - {command: napari-cinetrack.ridges, display_name: Track ridges, tabify: true}
+    - {command: napari-cinetrack.review, display_name: Review, tabify: true}

@@ -27,6 +27,7 @@ COMMANDS = {
     "ridges": "Follow thin lines through a stack.",
     "tune": "Fit the tracker's weights to outlined sequences.",
     "batch": "Track and measure a whole cohort.",
+    "review": "Go through a cohort's results in napari, the worst first.",
 }
 
 REFUSED, BAD_USAGE, INTERRUPTED = 1, 2, 130

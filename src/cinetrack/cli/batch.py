@@ -58,6 +58,7 @@ def batch(
         f"Cases: {counts['tracked']} tracked, {counts['measured']} measured again, "
         f"{counts['kept']} already done, {counts['failed']} failed. Doubtful: {report.doubtful}."
     )
+    print("To go through them, the worst first, give the output folder to `cinetrack review`.")
     print(f"Wrote {report.table}")
     return int(counts["failed"] > 0)
 

@@ -1,23 +1,15 @@
 """`cinetrack demo`."""
 
 import hashlib
-import subprocess
-import sys
 from pathlib import Path
 
 import cinetrack
 from cinetrack import CinetrackError
-from cinetrack.cli import console, options
+from cinetrack.cli import console, options, screen
 
 DEFAULT_FOLDER = Path("cinetrack-demo")
 #: The checksums of what the demo wrote, which tell its own files from the user's.
 RECEIPT = ".cinetrack-demo.sha256"
-
-_WINDOW_TEST = """
-from qtpy.QtGui import QGuiApplication, QOpenGLContext
-app = QGuiApplication([])
-assert app.platformName() not in ("offscreen", "minimal") and QOpenGLContext().create()
-"""
 
 
 def demo(
@@ -36,13 +28,11 @@ def demo(
         The folder for the files; cinetrack-demo if not given. It implies --no-window.
     """
     if not no_window and out is None:
-        # Qt aborts the process if it cannot reach a screen, so another process tries it first.
-        trial = subprocess.run([sys.executable, "-c", _WINDOW_TEST], capture_output=True)
-        if trial.returncode == 0:
+        if screen.can_open_window():
             from cinetrack.plugin.demo import show_demo
 
             return show_demo()
-        console.tell(["No window can be opened: that takes a screen, OpenGL and the gui extra."])
+        console.tell([screen.NO_WINDOW])
     return _write_demo(out or DEFAULT_FOLDER, overwrite)
 
 

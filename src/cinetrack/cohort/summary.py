@@ -47,10 +47,8 @@ def row_of(
 ) -> Row:
     """A measured case's row, with `warnings` before those of the measuring."""
     notes = [note for note in (*cine.notes, *case.notes) if note not in found.warnings]
-    # With no phases there are no main figures, so every frame counts alike.
-    is_doubtful = found.at_risk or (found.end_diastole is None and found.doubtful_frames)
     return {
-        "status": "doubtful" if is_doubtful else "ok",
+        "status": status_of(found),
         "doubt": round(float(case.doubt.max()), 3) if case.tracked else None,
         "origin": origin,
         "doubtful_frames": list(found.doubtful_frames),
@@ -70,6 +68,17 @@ def row_of(
         "notes": " ".join(notes),
         **verdict_cells(case.review),
     }
+
+
+def status_of(found: Measurements) -> str:
+    # With no phases there are no main figures, so every frame counts alike.
+    is_doubtful = found.at_risk or (found.end_diastole is None and found.doubtful_frames)
+    return "doubtful" if is_doubtful else "ok"
+
+
+def flat(cell: Cell | list[int]) -> Cell:
+    """Frames with spaces, because a spreadsheet takes "3-5" for a date and "3,5" for a number."""
+    return " ".join(map(str, cell)) if isinstance(cell, list) else cell
 
 
 def verdict_cells(review: Review) -> Row:
@@ -134,6 +143,4 @@ class Summary:
     def _rows(self, header: tuple[str, ...]) -> Iterator[list[Cell]]:
         query = "SELECT row FROM rows ORDER BY status, doubt DESC, frames DESC, place"
         for (text,) in self._database.execute(query):
-            cells = map(json.loads(text).get, header)
-            # Spaces, because a spreadsheet takes "3-5" for a date and "3,5" for a number.
-            yield [" ".join(map(str, cell)) if isinstance(cell, list) else cell for cell in cells]
+            yield [flat(cell) for cell in map(json.loads(text).get, header)]

@@ -3,9 +3,10 @@
 import csv
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 
@@ -29,12 +30,19 @@ def write_csv(
     path: PathLike, header: Sequence[str], rows: Iterable[Sequence[object]], overwrite: bool = False
 ) -> None:
     """Write a table. None and NaN are left empty, and text never becomes a formula."""
+    with csv_file(path, overwrite) as file:
+        csv.writer(file).writerows(map(csv_cell, row) for row in chain([header], rows))
+
+
+@contextmanager
+def csv_file(path: PathLike, overwrite: bool) -> Iterator[TextIO]:
+    """A draft of the table at `path`, open for writing."""
     with (
         atomic_write(_csv_path(path), overwrite=overwrite) as draft,
         # Without the byte-order mark, Excel reads UTF-8 in the local code page.
         draft.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file,
     ):
-        csv.writer(file).writerows(map(_cell, row) for row in chain([header], rows))
+        yield file
 
 
 def measurement_paths(path: PathLike, *, optional: bool = False) -> list[Path]:
@@ -120,9 +128,15 @@ def _outlines(mask: Array) -> list[Array]:
     return [np.vstack([loop, loop[0]]) for loop in loops]
 
 
-def _cell(value: object) -> object:
+def csv_cell(value: object) -> object:
+    """`value` as it goes into a table."""
     if isinstance(value, float | np.floating):
         return "" if math.isnan(value) else f"{value:.7g}"
     if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS):
         return f"'{value}"
     return value
+
+
+def text_of(cell: str) -> str:
+    """The text that `csv_cell` made this cell of."""
+    return cell[1:] if cell[:1] == "'" and cell[1:].lstrip().startswith(_FORMULA_STARTS) else cell

@@ -16,6 +16,7 @@ WIDGET_TITLES = {
     "long axes": "Long axes",
     "motion": "Motion",
     "ridges": "Track ridges",
+    "review": "Review",
 }
 
 

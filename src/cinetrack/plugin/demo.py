@@ -1,4 +1,6 @@
-"""The window of `cinetrack demo`."""
+"""The windows of `cinetrack demo` and `cinetrack review`."""
+
+from pathlib import Path
 
 import napari
 
@@ -10,6 +12,12 @@ from cinetrack.plugin.runner import Job
 def show_demo() -> None:
     """Open a window with the phantom being tracked, and return when the user closes it."""
     start_demo(napari.Viewer(title="CineTrack"))
+    napari.run()
+
+
+def show_review(results: Path, cases: Path | None) -> None:
+    """Open a window on the results of a batch, and return when the user closes it."""
+    open_widget(napari.Viewer(title="CineTrack"), "review").run(results=results, cases=cases)
     napari.run()
 
 

@@ -15,6 +15,7 @@ from cinetrack.analysis.table import Cell, Table
 from cinetrack.cine import Array, Geometry
 from cinetrack.heart import Roles
 from cinetrack.notes import Note
+from cinetrack.wording import counted
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +74,17 @@ class Measurements:
     def at_risk(self) -> bool:
         """Whether a warning is of a kind that can put the main figures far off."""
         return bool(risks_among(self.warnings))
+
+    @property
+    def headline(self) -> str:
+        """The ejection fractions in a line; empty if there are none."""
+        fractions = [
+            f"{role.upper()} {figure.text}"
+            for role in ("lv", "rv")
+            if (figure := self.figures.get(f"{role}_ef_percent"))
+        ]
+        of_beats = f", median of {counted(len(self.beats), 'beat')}" if self.beats else ""
+        return f"Ejection fraction{of_beats}: {', '.join(fractions)}" if fractions else ""
 
     @property
     def cautions(self) -> tuple[str, ...]:

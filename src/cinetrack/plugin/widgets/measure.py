@@ -31,7 +31,6 @@ from cinetrack.plugin.widgets.wall_page import WallPage
 from cinetrack.plugin.workspace.layers import cine_from_layer
 from cinetrack.plugin.workspace.pairing import is_bound, misfits
 from cinetrack.progress import ProgressCallback
-from cinetrack.wording import counted
 
 _MOST_CURVES, _MOST_BEATS = 12, 40
 # Long enough for a stroke and the tracking that follows it to be measured once.
@@ -262,15 +261,7 @@ class MeasureWidget(OutlinesPanel):
         self.page.setTabText(0, f"{found.curve_title}s")
         self._body.visible = bool(found.roles)
         self.table.show_rows((), ((each.title, each.text) for each in found.figures.values()))
-        fractions = [
-            f"{role.upper()} {figure.text}"
-            for role in ("lv", "rv")
-            if (figure := found.figures.get(f"{role}_ef_percent"))
-        ]
-        of_beats = f", median of {counted(len(found.beats), 'beat')}" if found.beats else ""
-        self.headline.say(
-            f"Ejection fraction{of_beats}: {', '.join(fractions)}" if fractions else ""
-        )
+        self.headline.say(found.headline)
         self.beats.show_rows(*_beat_rows(found))
         self.warnings.say("\n".join(found.cautions), error=True)
         withheld: list[str] = list(found.withheld)

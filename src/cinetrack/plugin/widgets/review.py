@@ -1,0 +1,493 @@
+"""The "Review" widget: a cohort's results one by one, the worst first."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from os import PathLike
+from types import SimpleNamespace
+from typing import Any
+
+from magicgui.widgets import LineEdit, PushButton
+from napari.components.overlays import TextOverlay
+from qtpy.QtCore import Qt, QTimer
+from qtpy.QtGui import QKeySequence, QShortcut
+from qtpy.QtOpenGLWidgets import QOpenGLWidget
+from qtpy.QtWidgets import QFileDialog
+
+from cinetrack import Case, CinetrackError, CohortReview, Measurements, measure
+from cinetrack.cohort.ahead import ReadAhead, Ready, place_to_check
+from cinetrack.cohort.review import OpenCase
+from cinetrack.plugin import open_widget
+from cinetrack.plugin.qt.controls import (
+    Column,
+    Paragraph,
+    Scroller,
+    ask_to_open,
+    button,
+    main_button,
+    row,
+    still_exists,
+)
+from cinetrack.plugin.runner import Job, Runner, Saver, Work
+from cinetrack.plugin.widgets.compiling import start_compiling
+from cinetrack.plugin.widgets.panel import Panel
+from cinetrack.plugin.widgets.restoring import RestoreOffer
+from cinetrack.plugin.widgets.review_layers import CaseLayers
+from cinetrack.plugin.widgets.review_list import CaseList
+from cinetrack.plugin.widgets.review_words import describe, tally_of
+from cinetrack.plugin.workspace.keys import BorrowedKeys
+from cinetrack.plugin.workspace.layers import cine_from_layer
+from cinetrack.progress import ProgressCallback
+
+ACCEPT_KEY, REJECT_KEY = "K", "N"
+# Long enough for a stroke and the tracking that follows it to be measured once.
+_SETTLE_MS = 300
+# The second press of a double click must not judge a case that nobody has seen.
+_GLANCE_MS = 200
+_FINDINGS_HEIGHT = 118
+_BANNER = "cinetrack_review"
+
+#: Where a step ends: in which cohort, and at which case if it is another.
+_Arrival = tuple[ReadAhead, Ready | None]
+
+
+class ReviewWidget(Panel):
+    """Goes through the results of a batch, and saves verdicts and corrections in place.
+
+    `run` takes results (the batch's folder), cases (its inputs, if they have moved) and case (a
+    name; unset, the first with no verdict). Every method that steps gives a job, as `run` does, and
+    that gives the `OpenCase` on show.
+    """
+
+    key = "review"
+
+    def __init__(self, napari_viewer: Any) -> None:
+        super().__init__(napari_viewer)
+        # A step saves, so it is never given up.
+        self.runner = Saver()
+        self.inputs = {name: SimpleNamespace(value=None) for name in ("results", "cases", "case")}
+        self.review: CohortReview | None = None
+        self.shown: OpenCase | None = None
+        self.layers = CaseLayers(self.workspace)
+        self._ahead: ReadAhead | None = None
+        self._found: Measurements | None = None
+        self._is_corrected = self._is_rejecting = False
+        self._banner = _Banner(self.viewer)
+        # These two work unseen, and hold no step up.
+        self._measurer, self.tabler = Runner(), Runner()
+        self._table_thread = ThreadPoolExecutor(1, thread_name_prefix="cinetrack-table")
+        self._settling, self._glancing = self._timer(self._measure), self._timer(self._show_state)
+        steps = {"PageUp": self.previous, "PageDown": self.next}
+        verdicts = {ACCEPT_KEY: self._on_accept, REJECT_KEY: self._ask_why}
+        actions = {key: partial(self._try, action) for key, action in (steps | verdicts).items()}
+        self.keys = BorrowedKeys(self.viewer, actions)
+        self.listen(self.workspace.layers_changed, self._on_layers)
+        self.listen(self.workspace.case_changed, self._on_case)
+        self._build()
+
+    def _build(self) -> None:
+        self.heading, self.state = Paragraph(bold=True), Paragraph()
+        self.figures, self.reasons = Paragraph(bold=True), Paragraph()
+        self.tally, self.table_fault = Paragraph(), Paragraph()
+        self.offer = RestoreOffer(self.workspace, self.runner)
+        self.remark = LineEdit(tooltip="Saved with the case, and shown in the cohort's table")
+        self.remark.native.setPlaceholderText("Remark")
+        ended = partial(self._try, partial(self._on_remark, is_entered=True))
+        self.remark.native.returnPressed.connect(ended)
+        escape = QShortcut(QKeySequence("Esc"), self.remark.native)
+        escape.setContext(Qt.ShortcutContext.WidgetShortcut)
+        escape.activated.connect(lambda: self._on_remark(is_entered=False))
+        self.accept_button = main_button(
+            f"Accept ({ACCEPT_KEY})",
+            partial(self._try, self._on_accept),
+            "Save the case as right, and open the next that has no verdict",
+        )
+        self.reject_button = main_button(
+            f"Reject ({REJECT_KEY})",
+            partial(self._try, self._on_reject),
+            "Say why, then press Enter",
+        )
+        self.list = CaseList(lambda name: self._try(partial(self._on_click, name)))
+        findings = Scroller(Column(self.heading, self.state, self.figures, self.reasons))
+        findings.setFixedHeight(_FINDINGS_HEIGHT)
+        findings.column.native.layout().setSpacing(2)
+        self._locating = row(
+            self._button(
+                "Find folder…", self._ask_for_folder, "The cohort's folder, or this case's"
+            ),
+            self._button(
+                "Find file…", self._ask_for_file, "The cohort's list, or this case's cine"
+            ),
+        )
+        self._correcting = row(
+            self._button("Doubtful", self.go_to_doubtful, "Go to the place that most needs a look"),
+            self._button("Correct", self.correct, "Bring up the tools for these outlines"),
+            self._button("Save", self.save, "Save in place now; stepping on does so too"),
+            self._button("Revert", self.revert, "Open the case again, as it is saved"),
+        )
+        self._desk = Column(
+            findings,
+            row(self.accept_button, self.reject_button),
+            self.remark,
+            row(
+                self._button("◂ Previous", self.previous, "Page Up"),
+                self._button("Next ▸", self.next, "Page Down"),
+            ),
+            self._correcting,
+            self._locating,
+            self.list,
+            self.tally,
+        )
+        self._desk.visible = False
+        self._welcome = Paragraph("Open the folder of results that `cinetrack batch` wrote.")
+        self.lay_out(
+            self._welcome,
+            self._desk,
+            self._button("Open results…", self._ask_for_results),
+            messages=[self.table_fault, self.offer],
+        )
+
+    def run(self, **settings: Any) -> Job:
+        self._check_idle()
+        return super().run(**{"cases": None, "case": None} | settings)
+
+    def prepare(self) -> Work:
+        results, cases, name = (control.value for control in self.inputs.values())
+        if results is None:
+            raise CinetrackError("Give the folder of a batch's results, as `results`.")
+        self.set(results=str(results), cases=cases and str(cases))
+        start_compiling()
+        earlier = self.review
+
+        def arrive() -> _Arrival:
+            with suppress(CinetrackError):  # The cases' own files keep what the table lacks.
+                if earlier is not None:
+                    earlier.update_table()
+            ahead = ReadAhead(review := CohortReview(results, cases))
+            return ahead, ahead.take(name or review.next_unreviewed() or next(iter(review.entries)))
+
+        return self._step(arrive)
+
+    def accept(self, remark: str | None = None) -> Job:
+        """Save the case as right, and open the next that has no verdict."""
+        return self._judge("accepted", remark)
+
+    def reject(self, remark: str | None = None) -> Job:
+        """Save the case as unusable, and open the next that has no verdict."""
+        return self._judge("rejected", remark)
+
+    def next(self) -> Job:
+        return self.go_to(self._neighbour(1))
+
+    def previous(self) -> Job:
+        return self.go_to(self._neighbour(-1))
+
+    def go_to(self, name: str) -> Job:
+        """Save any corrections and the remark, and open the case of this name."""
+        return self._start(lambda ahead: ahead.take(name))
+
+    def save(self) -> Job:
+        """Save any corrections and the remark, and stay."""
+        return self._start(lambda _: None)
+
+    def revert(self) -> Job:
+        """Open the case again as it is saved. Unsaved corrections are then offered to restore."""
+        name = self._open()[1].name
+        return self._start(lambda ahead: ahead.take(name), saves=False)
+
+    def locate(self, path: str | PathLike[str]) -> Job:
+        """Say where the images are: the cohort's folder or list, or this case's own."""
+        name = self._open()[1].name
+
+        def arrive(ahead: ReadAhead) -> Ready:
+            ahead.review.locate(path, name)
+            return ahead.take(name)
+
+        return self._start(arrive)
+
+    def go_to_doubtful(self) -> None:
+        """Show the case, on the plane that most needs a look."""
+        if self.layers.image is not None:
+            self.workspace.choose(self.layers.image)
+            if case := self.layers.case():
+                self.workspace.go_to(*place_to_check(case, self._found))
+
+    def correct(self) -> None:
+        """Bring up the widget that corrects these outlines, or the one that makes them."""
+        if self.layers.image is None:
+            raise CinetrackError("This case's images are not open.")
+        self.workspace.choose(self.layers.image)
+        widget = open_widget(self.viewer, "track" if self.layers.case() else "outline")
+        if self.layers.outlines is not None:
+            widget.set(labels=self.layers.outlines)
+
+    def opened(self) -> None:
+        self.keys.borrow()
+        self._show_state()
+
+    def closed(self) -> None:
+        self.keys.give_back()
+        self._banner.hide()
+
+    def _open(self) -> tuple[ReadAhead, OpenCase]:
+        if self._ahead is None or self.shown is None:
+            raise CinetrackError("Open the results of a batch first.")
+        return self._ahead, self.shown
+
+    def _check_idle(self) -> None:
+        if self.runner.busy:
+            raise CinetrackError("The last step is not finished. Wait for its job.")
+
+    def _neighbour(self, step: int) -> str:
+        ahead, shown = self._open()
+        names = list(ahead.review.entries)
+        return names[(names.index(shown.name) + step) % len(names)]
+
+    def _judge(self, verdict: str, remark: str | None) -> Job:
+        shown = self._open()[1]
+        if shown.cine is not None and not self.layers.is_in_view:
+            raise CinetrackError(f"{shown.name} is not in view. Choose its images, or Revert.")
+        if shown.case and shown.cine and self.layers.outlines is None:
+            raise CinetrackError(f"The outlines of {shown.name} were closed. Revert opens them.")
+        if remark is not None:
+            self.remark.value = remark
+
+        def arrive(ahead: ReadAhead) -> Ready | None:
+            name = ahead.review.next_unreviewed(shown.name)
+            return None if name is None else ahead.take(name)
+
+        return self._start(arrive, verdict)
+
+    def _start(
+        self,
+        arrive: Callable[[ReadAhead], Ready | None],
+        verdict: str | None = None,
+        *,
+        saves: bool = True,
+    ) -> Job:
+        self._check_idle()
+        ahead = self._open()[0]
+        return self.runner.start(lambda: self._step(lambda: (ahead, arrive(ahead)), verdict, saves))
+
+    def _step(
+        self, arrive: Callable[[], _Arrival], verdict: str | None = None, saves: bool = True
+    ) -> Work:
+        """Save the case on show, and only then `arrive` at another. With no other, it stays."""
+        review, leaving = self.review, self.shown if saves else None
+        case, remark = self.layers.case() if saves else None, self.remark.value.strip()
+        saved: OpenCase | None = None
+        arrival: _Arrival | CinetrackError | None = None
+
+        def run(progress: ProgressCallback) -> OpenCase | None:
+            nonlocal saved, arrival
+            if review and leaving:
+                saved = review.save(
+                    leaving, case, verdict=verdict, remark=remark, update_table=False
+                )
+            try:
+                arrival = arrive()
+            except CinetrackError as error:
+                arrival = error
+                return saved
+            return arrival[1].opened if arrival[1] else saved
+
+        def show(_: object) -> str:
+            if saved is not None and not self._note_saved(saved, case):
+                return "You went on correcting while it was saved, so this case stays open."
+            if not isinstance(arrival, tuple):
+                raise arrival or CinetrackError("No case was opened.")
+            ahead, ready = arrival
+            if ready is None and saved and case and not saved.has_outlines_of(case):
+                ready = Ready(saved, None)  # Saving has tracked them.
+            if ready is not None:
+                self._show(ahead, ready)
+            if saved and verdict:
+                return f"{verdict.capitalize()} {saved.name}."
+            return (
+                f"Saved {saved.name}." if saved and leaving and saved.files != leaving.files else ""
+            )
+
+        return Work(run, show)
+
+    def _note_saved(self, saved: OpenCase, case: Case | None) -> bool:
+        """Take note that `case` is saved, and say whether that is still all of the user's work."""
+        self.shown, now = saved, self.layers.case()
+        if case and now:
+            self.workspace.backups.mark_saved(self.layers.outlines, case)
+        self._is_corrected = not saved.has_outlines_of(now) and now is not None
+        self._update_table()
+        self._show_state()
+        return now is None or bool(case and now.says_the_same_as(case))
+
+    def _update_table(self) -> None:
+        def show(fault: BaseException | None) -> str:
+            text = f"The cases are saved, but the table is behind. {fault}" if fault else ""
+            self.table_fault.say(text, error=True)
+            self._show_state()
+            return ""
+
+        if self.review is not None and self.review.table_is_behind:
+            written = self._table_thread.submit(self.review.update_table)
+            self.tabler.start(lambda: Work(lambda progress: written.exception(), show))
+
+    def _show(self, ahead: ReadAhead, ready: Ready) -> None:
+        is_first = ahead is not self._ahead
+        self._ahead, self.review, (self.shown, self._found) = ahead, ahead.review, ready
+        self._is_corrected = self._is_rejecting = False
+        self._measurer.abandon()
+        if is_first:
+            self._welcome.say("")
+            self._desk.visible = True
+            self.list.show_entries(ahead.review.entries)
+        self.remark.value = ready.opened.review.remark
+        self.layers.show(ready.opened)
+        if ready.found is None:
+            self._settling.start(0)
+        else:
+            self._settling.stop()
+        if self.main_window() is not None:
+            if is_first:
+                open_widget(self.viewer, "track")  # It tracks each correction as it is made.
+            self.come_to_front()
+            self._give_keyboard_back()
+            self._glancing.start(_GLANCE_MS)
+        self.go_to_doubtful()
+        self._show_state()
+        ahead.expect(ahead.review.next_unreviewed(ready.opened.name), self._neighbour(1))
+
+    def _on_layers(self, event: Any) -> None:
+        outlines = self.layers.outlines
+        self.layers.follow(event)
+        if self.layers.outlines not in (outlines, None):
+            self._settling.start(0)
+        if still_exists(self):
+            self.offer.follow()
+            self._show_state()
+
+    def _on_case(self, event: Any) -> None:
+        if event.edited:
+            self.layers.consider(event.layer)
+        if event.layer is self.layers.outlines and still_exists(self):
+            self.figures.enabled = False
+            self._settling.start(_SETTLE_MS)
+
+    def _measure(self) -> None:
+        def prepare() -> Work:
+            case = self.layers.case()
+            self._is_corrected = bool(case and self.shown and not self.shown.has_outlines_of(case))
+            self._found = None
+            self._show_state()
+            if case is None:
+                raise CinetrackError("There are no outlines.")
+            return Work(
+                partial(measure, case, cine_from_layer(self.layers.image), regional=False), show
+            )
+
+        def show(found: Measurements) -> str:
+            self._found = found
+            self._show_state()
+            return ""
+
+        self._measurer.start(prepare)
+
+    def _show_state(self) -> None:
+        if self.review is None or self.shown is None or not self._is_open:
+            return
+        shown, entries = self.shown, self.review.entries
+        words = describe(entries[shown.name], shown, self._found, self._is_corrected)
+        self.heading.say(shown.name)
+        self.state.say(f"{list(entries).index(shown.name) + 1} of {len(entries)}: {words.state}")
+        self.figures.say(words.figures)
+        self.figures.enabled = True
+        self.reasons.say("\n".join(words.reasons), error=True)
+        self._locating.visible, self._correcting.visible = not shown.cine, bool(shown.cine)
+        self.accept_button.enabled = self.reject_button.enabled = not self._glancing.isActive()
+        self.list.mark(shown.name)
+        self.tally.say(tally_of(entries.values()))
+        said = [words.state, words.figures] if self.layers.is_in_view else ["not in view"]
+        self._banner.show(shown.name, *said)
+
+    def _try(self, action: Callable[[], object]) -> None:
+        """A key or a click counts for nothing while a step is under way."""
+        if not self.runner.busy:
+            try:
+                action()
+            except CinetrackError as error:
+                self.runner.message.say(str(error), error=True)
+                self.come_to_front()
+            self._show_state()
+
+    def _on_accept(self) -> None:
+        if self.accept_button.enabled:
+            self.come_to_front()  # A refusal must be seen.
+            self.accept()
+
+    def _on_reject(self) -> None:
+        if self._is_rejecting or self.remark.value.strip():
+            self.reject()
+        else:
+            self._ask_why()
+
+    def _ask_why(self) -> None:
+        name, self._is_rejecting = self._open()[1].name, True
+        self.come_to_front()
+        self.remark.native.setFocus()
+        self.runner.message.say(f"Type why {name} is rejected, and press Enter. Esc goes back.")
+
+    def _on_remark(self, *, is_entered: bool) -> None:
+        is_rejecting, self._is_rejecting = self._is_rejecting, False
+        self.runner.message.say("")
+        self._give_keyboard_back()
+        if is_rejecting and is_entered:
+            self.reject()
+
+    def _on_click(self, name: str) -> None:
+        if name != self._open()[1].name:
+            self.go_to(name)
+
+    def _give_keyboard_back(self) -> None:
+        if (window := self.main_window()) and (middle := window.centralWidget()):
+            middle.findChild(QOpenGLWidget).setFocus()
+
+    def _ask_for_results(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self.native, "Open a batch's results"):
+            self.run(results=folder)
+
+    def _ask_for_folder(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self.native, "Where are the images?"):
+            self.locate(folder)
+
+    def _ask_for_file(self) -> None:
+        if path := ask_to_open(self, "Where are the images?", ""):
+            self.locate(path)
+
+    def _button(self, text: str, action: Callable[[], object], tooltip: str = "") -> PushButton:
+        return button(text, partial(self._try, action), tooltip)
+
+    def _timer(self, action: Callable[[], None]) -> QTimer:
+        timer = QTimer(self.native)
+        timer.setSingleShot(True)
+        timer.timeout.connect(action)
+        return timer
+
+
+class _Banner:
+    """The case's name on the canvas and in the window's title, whichever widget is in front."""
+
+    def __init__(self, viewer: Any) -> None:
+        self._viewer, self._title = viewer, None
+
+    def show(self, name: str, *more: str) -> None:
+        overlays = self._viewer.canvas.overlays
+        if _BANNER not in overlays:
+            overlays[_BANNER] = TextOverlay(position="top_left", font_size=11)
+        overlays[_BANNER].update({"text": "\n".join(filter(None, [name, *more])), "visible": True})
+        self._title = self._viewer.title if self._title is None else self._title
+        self._viewer.title = f"{name} – {self._title}"
+
+    def hide(self) -> None:
+        if self._title is not None:
+            with suppress(RuntimeError):  # The window may be gone already.
+                self._viewer.canvas.overlays[_BANNER].visible = False
+                self._viewer.title, self._title = self._title, None
