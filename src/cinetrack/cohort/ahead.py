@@ -35,7 +35,8 @@ class ReadAhead:
         """Start to read these cases, and forget the others."""
         earlier, self._coming = self._coming, {}
         for name in dict.fromkeys(filter(None, names)):
-            self._coming[name] = earlier.pop(name, None) or self._pool.submit(self._read, name)
+            begun = earlier.pop(name, None)
+            self._coming[name] = begun or self._pool.submit(self._read, name)
         for future in earlier.values():
             future.cancel()
 

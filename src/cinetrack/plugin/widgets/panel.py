@@ -156,6 +156,11 @@ class Panel(Column):
         window = None if dock is None else dock.parent()
         return window if isinstance(window, QMainWindow) else None
 
+    def canvases(self) -> list[QOpenGLWidget]:
+        """napari's own, if there is a window."""
+        middle = (window := self.main_window()) and window.centralWidget()
+        return middle.findChildren(QOpenGLWidget) if middle else []
+
     def come_to_front(self) -> None:
         if (dock := self.native.parent()) is not None:
             dock.raise_()
@@ -219,9 +224,8 @@ class Panel(Column):
 
     def _make_canvas_current(self) -> None:
         """napari frees a deleted layer in whatever OpenGL context is current, and may crash."""
-        if (window := self.main_window()) and (middle := window.centralWidget()):
-            for canvas in middle.findChildren(QOpenGLWidget):
-                canvas.makeCurrent()
+        for canvas in self.canvases():
+            canvas.makeCurrent()
 
     def _copy_python(self) -> str:
         cast(QClipboard, QApplication.clipboard()).setText(self.python())

@@ -11,8 +11,7 @@ from typing import Any
 from magicgui.widgets import LineEdit, PushButton
 from napari.components.overlays import TextOverlay
 from qtpy.QtCore import Qt, QTimer
-from qtpy.QtGui import QKeySequence, QShortcut
-from qtpy.QtOpenGLWidgets import QOpenGLWidget
+from qtpy.QtGui import QAction  # type: ignore[attr-defined]
 from qtpy.QtWidgets import QFileDialog
 
 from cinetrack import Case, CinetrackError, CohortReview, Measurements, measure
@@ -68,7 +67,7 @@ class ReviewWidget(Panel):
         self.runner = Saver()
         self.inputs = {name: SimpleNamespace(value=None) for name in ("results", "cases", "case")}
         self.review: CohortReview | None = None
-        self.shown: OpenCase | None = None
+        self.current: OpenCase | None = None
         self.layers = CaseLayers(self.workspace)
         self._ahead: ReadAhead | None = None
         self._found: Measurements | None = None
@@ -95,9 +94,11 @@ class ReviewWidget(Panel):
         self.remark.native.setPlaceholderText("Remark")
         ended = partial(self._try, partial(self._on_remark, is_entered=True))
         self.remark.native.returnPressed.connect(ended)
-        escape = QShortcut(QKeySequence("Esc"), self.remark.native)
-        escape.setContext(Qt.ShortcutContext.WidgetShortcut)
-        escape.activated.connect(lambda: self._on_remark(is_entered=False))
+        escape = QAction(self.remark.native)
+        self.remark.native.addAction(escape)
+        escape.setShortcut("Esc")
+        escape.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+        escape.triggered.connect(lambda: self._on_remark(is_entered=False))
         self.accept_button = main_button(
             f"Accept ({ACCEPT_KEY})",
             partial(self._try, self._on_accept),
@@ -231,9 +232,9 @@ class ReviewWidget(Panel):
         self._banner.hide()
 
     def _open(self) -> tuple[ReadAhead, OpenCase]:
-        if self._ahead is None or self.shown is None:
+        if self._ahead is None or self.current is None:
             raise CinetrackError("Open the results of a batch first.")
-        return self._ahead, self.shown
+        return self._ahead, self.current
 
     def _check_idle(self) -> None:
         if self.runner.busy:
@@ -274,7 +275,7 @@ class ReviewWidget(Panel):
         self, arrive: Callable[[], _Arrival], verdict: str | None = None, saves: bool = True
     ) -> Work:
         """Save the case on show, and only then `arrive` at another. With no other, it stays."""
-        review, leaving = self.review, self.shown if saves else None
+        review, leaving = self.review, self.current if saves else None
         case, remark = self.layers.case() if saves else None, self.remark.value.strip()
         saved: OpenCase | None = None
         arrival: _Arrival | CinetrackError | None = None
@@ -312,7 +313,7 @@ class ReviewWidget(Panel):
 
     def _note_saved(self, saved: OpenCase, case: Case | None) -> bool:
         """Take note that `case` is saved, and say whether that is still all of the user's work."""
-        self.shown, now = saved, self.layers.case()
+        self.current, now = saved, self.layers.case()
         if case and now:
             self.workspace.backups.mark_saved(self.layers.outlines, case)
         self._is_corrected = not saved.has_outlines_of(now) and now is not None
@@ -333,7 +334,7 @@ class ReviewWidget(Panel):
 
     def _show(self, ahead: ReadAhead, ready: Ready) -> None:
         is_first = ahead is not self._ahead
-        self._ahead, self.review, (self.shown, self._found) = ahead, ahead.review, ready
+        self._ahead, self.review, (self.current, self._found) = ahead, ahead.review, ready
         self._is_corrected = self._is_rejecting = False
         self._measurer.abandon()
         if is_first:
@@ -375,7 +376,7 @@ class ReviewWidget(Panel):
     def _measure(self) -> None:
         def prepare() -> Work:
             case = self.layers.case()
-            self._is_corrected = bool(case and self.shown and not self.shown.has_outlines_of(case))
+            self._is_corrected = bool(case and self.current and not self.current.has_outlines_of(case))
             self._found = None
             self._show_state()
             if case is None:
@@ -392,9 +393,9 @@ class ReviewWidget(Panel):
         self._measurer.start(prepare)
 
     def _show_state(self) -> None:
-        if self.review is None or self.shown is None or not self._is_open:
+        if self.review is None or self.current is None or not self._is_open:
             return
-        shown, entries = self.shown, self.review.entries
+        shown, entries = self.current, self.review.entries
         words = describe(entries[shown.name], shown, self._found, self._is_corrected)
         self.heading.say(shown.name)
         self.state.say(f"{list(entries).index(shown.name) + 1} of {len(entries)}: {words.state}")
@@ -447,8 +448,8 @@ class ReviewWidget(Panel):
             self.go_to(name)
 
     def _give_keyboard_back(self) -> None:
-        if (window := self.main_window()) and (middle := window.centralWidget()):
-            middle.findChild(QOpenGLWidget).setFocus()
+        for canvas in self.canvases():
+            canvas.setFocus()
 
     def _ask_for_results(self) -> None:
         if folder := QFileDialog.getExistingDirectory(self.native, "Open a batch's results"):

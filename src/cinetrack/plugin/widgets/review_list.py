@@ -61,10 +61,10 @@ class _Rows(QAbstractTableModel):
         self.entries: Mapping[str, Entry] = {}
         self.names: list[str] = []
 
-    def rowCount(self, _parent: Any = None) -> int:  # type: ignore[override]
+    def rowCount(self, _parent: Any = None) -> int:
         return len(self.names)
 
-    def columnCount(self, _parent: Any = None) -> int:  # type: ignore[override]
+    def columnCount(self, _parent: Any = None) -> int:
         return len(_COLUMNS)
 
     def headerData(self, section: int, orientation: Any, role: int = 0) -> str | None:
@@ -82,4 +82,4 @@ class _Rows(QAbstractTableModel):
             return None
         fraction = "" if entry.lv_ef_percent is None else f"{entry.lv_ef_percent:.0f}"
         cells = entry.name, STATUS_WORDS[entry.status], fraction, _VERDICT_WORDS[entry.verdict]
-        return cast(str, cells[index.column()])
+        return cells[int(index.column())]

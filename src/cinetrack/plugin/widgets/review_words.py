@@ -22,7 +22,7 @@ class Words(NamedTuple):
 def describe(entry: Entry, shown: OpenCase, found: Measurements | None, corrected: bool) -> Words:
     """`found` is of the outlines as they are now, which may be `corrected` and not yet saved."""
     verdict, status = shown.review.status, status_of(found) if found else entry.status
-    said = "no verdict yet" if verdict == "unreviewed" else verdict
+    said: str = "no verdict yet" if verdict == "unreviewed" else verdict
     if corrected:
         said = "corrected" + f" since it was {verdict}" * (verdict != "unreviewed")
     risks: list[str] = list(risks_among(found.warnings)) if found else []
