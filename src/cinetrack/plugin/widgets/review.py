@@ -12,7 +12,7 @@ from magicgui.widgets import LineEdit, PushButton
 from napari.components.overlays import TextOverlay
 from qtpy.QtCore import Qt, QTimer
 from qtpy.QtGui import QAction  # type: ignore[attr-defined]
-from qtpy.QtWidgets import QFileDialog
+from qtpy.QtWidgets import QFileDialog, QSizePolicy
 
 from cinetrack import Case, CinetrackError, CohortReview, Measurements, measure
 from cinetrack.cohort.ahead import ReadAhead, Ready, place_to_check
@@ -35,6 +35,7 @@ from cinetrack.plugin.widgets.restoring import RestoreOffer
 from cinetrack.plugin.widgets.review_layers import CaseLayers
 from cinetrack.plugin.widgets.review_list import CaseList
 from cinetrack.plugin.widgets.review_words import describe, tally_of
+from cinetrack.plugin.widgets.slices import show_all_slices
 from cinetrack.plugin.workspace.keys import BorrowedKeys
 from cinetrack.plugin.workspace.layers import cine_from_layer
 from cinetrack.progress import ProgressCallback
@@ -44,7 +45,7 @@ ACCEPT_KEY, REJECT_KEY = "K", "N"
 _SETTLE_MS = 300
 # The second press of a double click must not judge a case that nobody has seen.
 _GLANCE_MS = 200
-_FINDINGS_HEIGHT = 118
+_FINDINGS_HEIGHT = 150
 _BANNER = "cinetrack_review"
 
 #: Where a step ends: in which cohort, and at which case if it is another.
@@ -140,14 +141,20 @@ class ReviewWidget(Panel):
             self.list,
             self.tally,
         )
-        self._desk.visible = False
+        # The list chooses the images here. A menu with no parent would show as a window.
+        unused = Column(*self.source.widgets)
+        self._desk.visible = unused.visible = False
+        self.list.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+        self.offer.follow()
         self._welcome = Paragraph("Open the folder of results that `cinetrack batch` wrote.")
         self.lay_out(
             self._welcome,
             self._desk,
+            unused,
             self._button("Open results…", self._ask_for_results),
             messages=[self.table_fault, self.offer],
         )
+        self._desk.native.parent().layout().setStretchFactor(self._desk.native, 1)
 
     def run(self, **settings: Any) -> Job:
         self._check_idle()
@@ -350,6 +357,7 @@ class ReviewWidget(Panel):
         if self.main_window() is not None:
             if is_first:
                 open_widget(self.viewer, "track")  # It tracks each correction as it is made.
+            show_all_slices(self.viewer)
             self.come_to_front()
             self._give_keyboard_back()
             self._glancing.start(_GLANCE_MS)
@@ -406,8 +414,7 @@ class ReviewWidget(Panel):
         self.accept_button.enabled = self.reject_button.enabled = not self._glancing.isActive()
         self.list.mark(shown.name)
         self.tally.say(tally_of(entries.values()))
-        said = [words.state, words.figures] if self.layers.is_in_view else ["not in view"]
-        self._banner.show(shown.name, *said)
+        self._banner.show(shown.name, words.state if self.layers.is_in_view else "not in view")
 
     def _try(self, action: Callable[[], object]) -> None:
         """A key or a click counts for nothing while a step is under way."""
@@ -479,11 +486,11 @@ class _Banner:
     def __init__(self, viewer: Any) -> None:
         self._viewer, self._title = viewer, None
 
-    def show(self, name: str, *more: str) -> None:
+    def show(self, name: str, state: str) -> None:
         overlays = self._viewer.canvas.overlays
         if _BANNER not in overlays:
-            overlays[_BANNER] = TextOverlay(position="top_left", font_size=11)
-        overlays[_BANNER].update({"text": "\n".join(filter(None, [name, *more])), "visible": True})
+            overlays[_BANNER] = TextOverlay(position="top_left", font_size=10)
+        overlays[_BANNER].update({"text": f"{name}\n{state}", "visible": True})
         self._title = self._viewer.title if self._title is None else self._title
         self._viewer.title = f"{name} – {self._title}"
 
