@@ -1,5 +1,6 @@
 """The windows of `cinetrack demo` and `cinetrack review`."""
 
+import gc
 from pathlib import Path
 
 import napari
@@ -17,7 +18,10 @@ def show_demo() -> None:
 
 def show_review(results: Path, cases: Path | None) -> None:
     """Open a window on the results of a batch, and return when the user closes it."""
-    open_widget(napari.Viewer(title="CineTrack"), "review").run(results=results, cases=cases)
+    widget = open_widget(napari.Viewer(title="CineTrack"), "review")
+    # napari collects garbage at every step. It need not look through its own start each time.
+    gc.freeze()
+    widget.run(results=results, cases=cases)
     napari.run()
 
 

@@ -13,6 +13,13 @@ _WIDTH, _HEIGHT = 0.33, 0.75
 _TALL_PX = 900
 
 
+def keep_size(window: QMainWindow, size: QSize) -> None:
+    """Put the window back to `size`, if its docks have pushed it out and now allow that."""
+    if window.size() != size and not window.isMaximized():
+        cast(QLayout, window.layout()).activate()
+        window.resize(size)
+
+
 class LeftColumn:
     """Makes tabs of the left column's docks while `dock` is shown there, and undoes that after."""
 
@@ -42,9 +49,7 @@ class LeftColumn:
             window.tabifyDockWidget(first, each)
         dock.raise_()
         # For a moment the docks stood on each other, which may have pushed the window taller.
-        if window.size() != size and not window.isMaximized():
-            cast(QLayout, window.layout()).activate()
-            window.resize(size)
+        keep_size(window, size)
         window.resizeDocks([dock], [round(_WIDTH * window.width())], Qt.Orientation.Horizontal)
         window.resizeDocks([dock], [round(_HEIGHT * window.height())], Qt.Orientation.Vertical)
 

@@ -28,6 +28,7 @@ from cinetrack.plugin.qt.controls import (
     row,
     still_exists,
 )
+from cinetrack.plugin.qt.docking import keep_size
 from cinetrack.plugin.runner import Job, Runner, Saver, Work
 from cinetrack.plugin.widgets.compiling import start_compiling
 from cinetrack.plugin.widgets.panel import Panel
@@ -349,15 +350,18 @@ class ReviewWidget(Panel):
             self._desk.visible = True
             self.list.show_entries(ahead.review.entries)
         self.remark.value = ready.opened.review.remark
+        size = window.size() if (window := self.main_window()) else None
         self.layers.show(ready.opened)
         if ready.found is None:
             self._settling.start(0)
         else:
             self._settling.stop()
-        if self.main_window() is not None:
+        if window is not None and size is not None:
             if is_first:
                 open_widget(self.viewer, "track")  # It tracks each correction as it is made.
             show_all_slices(self.viewer)
+            # napari's controls for labels push a low window taller, until the slices cover them.
+            QTimer.singleShot(0, lambda: still_exists(self) and keep_size(window, size))
             self.come_to_front()
             self._give_keyboard_back()
             self._glancing.start(_GLANCE_MS)
@@ -384,7 +388,9 @@ class ReviewWidget(Panel):
     def _measure(self) -> None:
         def prepare() -> Work:
             case = self.layers.case()
-            self._is_corrected = bool(case and self.current and not self.current.has_outlines_of(case))
+            self._is_corrected = bool(
+                case and self.current and not self.current.has_outlines_of(case)
+            )
             self._found = None
             self._show_state()
             if case is None:

@@ -28,12 +28,14 @@ class CaseLayers:
         """Put this case in the place of the last."""
         going = [layer for layer in self._layers if self._goes_with_the_case(layer)]
         self.image = self.outlines = None
-        # The new come first, or the widgets would turn to the user's own images in between.
-        if opened.cine is not None:
-            self.image = self._add(opened)
-        for layer in reversed(going):
-            if layer in self._layers:
-                self._layers.remove(layer)
+        # Outside a batch, napari collects all garbage after each removal, which is slow.
+        with self._layers.batched_update():
+            # The new come first, or the widgets would turn to the user's own images in between.
+            if opened.cine is not None:
+                self.image = self._add(opened)
+            for layer in reversed(going):
+                if layer in self._layers:
+                    self._layers.remove(layer)
         if self.image is not None:
             # A case that is opened again has had to share its names.
             self.image.name = opened.name
