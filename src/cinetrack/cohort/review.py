@@ -151,6 +151,7 @@ class CohortReview:
             if not wanted & self._sources.cases_in(path).keys():
                 raise CinetrackError(f"{path} has none of the cases of {self.folder}.")
             self._sources.add(path)
+            self._located.pop(name or "", None)
         except CinetrackError:
             if name is None:
                 raise

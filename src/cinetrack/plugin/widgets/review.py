@@ -9,7 +9,6 @@ from types import SimpleNamespace
 from typing import Any
 
 from magicgui.widgets import LineEdit, PushButton
-from napari.components.overlays import TextOverlay
 from qtpy.QtCore import Qt, QTimer
 from qtpy.QtGui import QAction  # type: ignore[attr-defined]
 from qtpy.QtWidgets import QFileDialog, QSizePolicy
@@ -33,7 +32,7 @@ from cinetrack.plugin.runner import Job, Runner, Saver, Work
 from cinetrack.plugin.widgets.compiling import start_compiling
 from cinetrack.plugin.widgets.panel import Panel
 from cinetrack.plugin.widgets.restoring import RestoreOffer
-from cinetrack.plugin.widgets.review_layers import CaseLayers
+from cinetrack.plugin.widgets.review_layers import Banner, CaseLayers
 from cinetrack.plugin.widgets.review_list import CaseList
 from cinetrack.plugin.widgets.review_words import describe, tally_of
 from cinetrack.plugin.widgets.slices import show_all_slices
@@ -47,7 +46,6 @@ _SETTLE_MS = 300
 # The second press of a double click must not judge a case that nobody has seen.
 _GLANCE_MS = 200
 _FINDINGS_HEIGHT = 150
-_BANNER = "cinetrack_review"
 
 #: Where a step ends: in which cohort, and at which case if it is another.
 _Arrival = tuple[ReadAhead, Ready | None]
@@ -74,7 +72,7 @@ class ReviewWidget(Panel):
         self._ahead: ReadAhead | None = None
         self._found: Measurements | None = None
         self._is_corrected = self._is_rejecting = False
-        self._banner = _Banner(self.viewer)
+        self._banner = Banner(self.viewer)
         # These two work unseen, and hold no step up.
         self._measurer, self.tabler = Runner(), Runner()
         self._table_thread = ThreadPoolExecutor(1, thread_name_prefix="cinetrack-table")
@@ -387,17 +385,13 @@ class ReviewWidget(Panel):
 
     def _measure(self) -> None:
         def prepare() -> Work:
-            case = self.layers.case()
-            self._is_corrected = bool(
-                case and self.current and not self.current.has_outlines_of(case)
-            )
-            self._found = None
+            case, saved, self._found = self.layers.case(), self._open()[1], None
+            self._is_corrected = case is not None and not saved.has_outlines_of(case)
             self._show_state()
             if case is None:
                 raise CinetrackError("There are no outlines.")
-            return Work(
-                partial(measure, case, cine_from_layer(self.layers.image), regional=False), show
-            )
+            cine = cine_from_layer(self.layers.image)
+            return Work(partial(measure, case, cine, regional=False), show)
 
         def show(found: Measurements) -> str:
             self._found = found
@@ -484,24 +478,3 @@ class ReviewWidget(Panel):
         timer.setSingleShot(True)
         timer.timeout.connect(action)
         return timer
-
-
-class _Banner:
-    """The case's name on the canvas and in the window's title, whichever widget is in front."""
-
-    def __init__(self, viewer: Any) -> None:
-        self._viewer, self._title = viewer, None
-
-    def show(self, name: str, state: str) -> None:
-        overlays = self._viewer.canvas.overlays
-        if _BANNER not in overlays:
-            overlays[_BANNER] = TextOverlay(position="top_left", font_size=10)
-        overlays[_BANNER].update({"text": f"{name}\n{state}", "visible": True})
-        self._title = self._viewer.title if self._title is None else self._title
-        self._viewer.title = f"{name} – {self._title}"
-
-    def hide(self) -> None:
-        if self._title is not None:
-            with suppress(RuntimeError):  # The window may be gone already.
-                self._viewer.canvas.overlays[_BANNER].visible = False
-                self._viewer.title, self._title = self._title, None

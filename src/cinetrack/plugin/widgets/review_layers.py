@@ -1,7 +1,9 @@
-"""The layers of the case under review, among any others of the user's."""
+"""What the case under review puts on the canvas: its layers, among the user's, and its name."""
 
+from contextlib import suppress
 from typing import Any
 
+from napari.components.overlays import TextOverlay
 from napari.layers import Labels, Layer
 
 from cinetrack import Case
@@ -9,6 +11,8 @@ from cinetrack.cohort.review import OpenCase
 from cinetrack.plugin.workspace.layers import cine_layer
 from cinetrack.plugin.workspace.tags import tag_of
 from cinetrack.plugin.workspace.workspace import Workspace
+
+_BANNER = "cinetrack_review"
 
 
 class CaseLayers:
@@ -89,3 +93,24 @@ class CaseLayers:
             return True
         is_kept = tag_of(layer).unsaved or layer.source.parent is not None
         return self._was_made_here(layer) and not is_kept
+
+
+class Banner:
+    """The case's name on the canvas and in the window's title, whichever widget is in front."""
+
+    def __init__(self, viewer: Any) -> None:
+        self._viewer, self._title = viewer, None
+
+    def show(self, name: str, state: str) -> None:
+        overlays = self._viewer.canvas.overlays
+        if _BANNER not in overlays:
+            overlays[_BANNER] = TextOverlay(position="top_left", font_size=10)
+        overlays[_BANNER].update({"text": f"{name}\n{state}", "visible": True})
+        self._title = self._viewer.title if self._title is None else self._title
+        self._viewer.title = f"{name} – {self._title}"
+
+    def hide(self) -> None:
+        if self._title is not None:
+            with suppress(RuntimeError):  # The window may be gone already.
+                self._viewer.canvas.overlays[_BANNER].visible = False
+                self._viewer.title, self._title = self._title, None
