@@ -359,7 +359,7 @@ class ReviewWidget(Panel):
                 open_widget(self.viewer, "track")  # It tracks each correction as it is made.
             show_all_slices(self.viewer)
             # napari's controls for labels push a low window taller, until the slices cover them.
-            QTimer.singleShot(0, lambda: still_exists(self) and keep_size(window, size))
+            QTimer.singleShot(0, lambda: keep_size(window, size) if still_exists(self) else None)
             self.come_to_front()
             self._give_keyboard_back()
             self._glancing.start(_GLANCE_MS)
