@@ -17,7 +17,8 @@ ROLE_TITLES: dict[Role, str] = {
     "rv": "Right ventricle",
 }
 #: Vermilion, green and blue from Okabe and Ito's palette, which suits common colour blindness.
-ROLE_COLOURS: dict[Role, str] = {"lv": "#d55e00", "wall": "#009e73", "rv": "#0072b2"}
+#: The blue is lighter than theirs, so that a thin line of it shows on a dark image.
+ROLE_COLOURS: dict[Role, str] = {"lv": "#d55e00", "wall": "#009e73", "rv": "#1f8fe5"}
 LABEL_NAMES = {USUAL_LABELS[role]: title.lower() for role, title in reversed(ROLE_TITLES.items())}
 
 

@@ -25,9 +25,9 @@ def geometry(rightward, downward, frames=1, origin=(9, 8, 7)):
         # An axial slice of a head, tilted toward the plane of four chambers.
         (-R, -0.94 * A + 0.34 * S, "R L A P"),
         # Short axis; two, three and four chambers.
-        ((-0.6, -0.8, 0), (0.4, -0.3, -0.87), "AR PL SL IR"),
-        ((-0.8, 0.6, 0), -S, "RP LA S I"),
-        ((0.7, -0.5, 0.5), (-0.2, -0.8, -0.55), "LA RP AS PI"),
+        ((-0.6, -0.8, 0), (0.4, -0.3, -0.87), "A/R P/L S/L I/R"),
+        ((-0.8, 0.6, 0), -S, "R/P L/A S I"),
+        ((0.7, -0.5, 0.5), (-0.2, -0.8, -0.55), "L/A R/P A/S P/I"),
         ((-0.93, -0.2, -0.3), (0.3, -0.9, 0.3), "R L A P"),
     ],
 )

@@ -29,7 +29,7 @@ _SECOND_LETTER = np.tan(np.pi / 8)
 
 
 class Sides(NamedTuple):
-    """Where each side of a picture lies in the patient: R, L, A, P, S or I, or two of them."""
+    """Where each side of a picture lies in the patient: R, L, A, P, S or I, or two, as "R/A"."""
 
     left: str
     right: str
@@ -114,4 +114,5 @@ def sides_of(downward: Array, rightward: Array) -> Sides:
 def _letters(direction: Array) -> str:
     sizes = abs(direction)
     axes = [axis for axis in np.argsort(-sizes)[:2] if sizes[axis] > _SECOND_LETTER * sizes.max()]
-    return "".join(("RAS" if direction[axis] > 0 else "LPI")[axis] for axis in axes)
+    # Without the stroke, RA and LA would be read as the atria.
+    return "/".join(("RAS" if direction[axis] > 0 else "LPI")[axis] for axis in axes)

@@ -33,3 +33,10 @@ def open_widget(viewer: Any, name: str) -> Any:
     dock.show()
     dock.raise_()
     return getattr(widget, "__wrapped__", widget)
+
+
+def canvas_of(viewer: Any) -> Any:
+    """What plays, zooms and draws the outlines on the viewer's canvas: a `canvas.Canvas`."""
+    from cinetrack.plugin.workspace.workspace import Workspace
+
+    return Workspace.of(viewer).canvas

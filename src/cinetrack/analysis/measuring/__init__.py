@@ -200,9 +200,7 @@ def _geometry(
 
 def _roles(findings: Findings, seen: Roles, names: Mapping[int, str]) -> Roles:
     """The user's choice comes first, then the names saved with the labels, then what is `seen`."""
-    numbers = findings.regions.label_numbers
-    asked = {role: getattr(findings.options, f"{role}_label") for role in ROLE_TITLES}
-    chosen = {role: label for role, label in asked.items() if label is not None}
+    numbers, chosen = findings.regions.label_numbers, findings.options.roles
     for role, label in chosen.items():
         if label and label not in numbers:
             raise CinetrackError(

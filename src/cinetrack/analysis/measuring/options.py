@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, field_validator
 
 from cinetrack.cine import Geometry
 from cinetrack.errors import CinetrackError
+from cinetrack.heart import ROLE_TITLES, Roles
 from cinetrack.validation import validated
 
 View = Literal["short-axis", "long-axis"]
@@ -70,6 +71,12 @@ class MeasureOptions(
     def _as_people_type_it(cls, value: Any) -> Any:
         word = re.sub(r"[\s_-]", "", value.casefold()) if isinstance(value, str) else None
         return value if word is None else _ROTATIONS.get(word, word)
+
+    @property
+    def roles(self) -> Roles:
+        """The labels that are chosen for parts of the heart; 0 says that there is none."""
+        asked = {role: getattr(self, f"{role}_label") for role in ROLE_TITLES}
+        return {role: label for role, label in asked.items() if label is not None}
 
     def turned(self, axes: tuple[int, ...], flipped: tuple[bool, ...], slices: int) -> Self:
         """For the same images with these of their z, y and x as the new ones, some `flipped`."""

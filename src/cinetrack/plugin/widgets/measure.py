@@ -298,9 +298,10 @@ class MeasureWidget(OutlinesPanel):
             return
         title = f"{found.curve_title} ({found.curve_unit})"
         self.plot.start(found.geometry.shape[0], title, self.viewer.theme)
-        entries = []
+        entries, layer = [], self.outlines.value
+        self.workspace.canvas.colour(layer, found.roles)
         for label in list(found.curves)[:_MOST_CURVES]:
-            colour = _colour(self.outlines.value, label)
+            colour = QColor.fromRgbF(*map(float, layer.colormap.map(label)[:3]))
             self.plot.add_curve(found.curves[label], colour, found.doubtful_frames)
             entries.append((colour.name(), found.label_names[label]))
         if found.doubtful_frames:
@@ -337,9 +338,3 @@ def _export(path: Path, case: Case, cine: Cine, overwrite: bool, progress: Progr
     # Not the layer's name, which may be the patient's.
     write_report(path, measurements, case.labels, cine, title=path.stem, overwrite=overwrite)
     return path.name
-
-
-def _colour(layer: Any, label: int) -> QColor:
-    """The label's colour in the layer, at a lightness that shows on either theme."""
-    colour = QColor.fromRgbF(*map(float, layer.colormap.map(label)[:3]))
-    return QColor.fromHslF(max(colour.hslHueF(), 0), colour.hslSaturationF(), 0.58)

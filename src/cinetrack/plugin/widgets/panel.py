@@ -198,10 +198,12 @@ class Panel(Column):
             (emitter.connect if is_open else emitter.disconnect)(callback)
         if is_open:
             self.workspace.views.add(self._watcher)
+            self.workspace.canvas.follow_widgets()
             self._follow()
             self.opened()
         else:
             self.workspace.views.discard(self._watcher)
+            self.workspace.canvas.follow_widgets()
             self.runner.abandon()
             self.closed()
 

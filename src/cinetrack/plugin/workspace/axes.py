@@ -75,9 +75,8 @@ def go_to(viewer: Any, image: Any, axes: Axes, **index: int) -> None:
     """Move sliders to places in `image`, given by axis letter: `go_to(…, T=3, Z=0)`."""
     world = image.data_to_world([index.get(letter, 0) for letter in axes.order])
     first = viewer.dims.ndim - image.ndim
-    for axis, letter in enumerate(axes.order):
-        if letter in index:
-            viewer.dims.set_point(first + axis, world[axis])
+    moved = [axis for axis, letter in enumerate(axes.order) if letter in index]
+    viewer.dims.set_point([first + axis for axis in moved], [world[axis] for axis in moved])
 
 
 def face_the_plane(viewer: Any, image: Any, axes: Axes) -> None:

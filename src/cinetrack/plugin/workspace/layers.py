@@ -34,7 +34,9 @@ def cine_layer(cine: Cine, name: str, **tag: Any) -> LayerData:
     """An image layer, (t, z, y, x)."""
     geometry = cine.geometry
     OPEN_CINES.add(geometry)
-    look = {"rgb": cine.is_colour, "contrast_limits": contrast_limits(cine)}
+    look: dict[str, Any] = {"rgb": cine.is_colour, "contrast_limits": contrast_limits(cine)}
+    # Zoomed to a heart, square pixels would hide the edges that an outline is judged by.
+    look["interpolation2d"] = "linear"
     return cine.data, _attributes(geometry, name, notes=cine.notes, **tag) | look, "image"
 
 

@@ -13,6 +13,7 @@ from cinetrack import Case, CinetrackError
 from cinetrack.anchors import Place
 from cinetrack.axes import Axes
 from cinetrack.io.placing import place_case
+from cinetrack.plugin.canvas.canvas import Canvas
 from cinetrack.plugin.workspace.axes import (
     axes_of,
     face_the_plane,
@@ -67,6 +68,7 @@ class Workspace:
         events.removed.connect(self._on_removed)
         events.reordered.connect(self._on_rearranged)
         events.renamed.connect(self._on_rearranged)
+        self.canvas = Canvas(self)
 
     @property
     def images(self) -> list[Any]:
@@ -152,12 +154,15 @@ class Workspace:
             editor.catch_up()
         return editor
 
-    def add(self, image: Any, case: Case, name: str, *, unsaved: bool = False) -> Any:
-        """Add a case of `image` as a layer, ready for painting."""
+    def add(
+        self, image: Any, case: Case, name: str, *, unsaved: bool = False, seed: Any = None
+    ) -> Any:
+        """Add a case of `image` as a layer, ready for painting, coloured as a `seed` layer is."""
         layer = labels_layer_like(image, case.labels.copy(), name, axes_of(image), opacity=0.4)
         retag(layer, case=case, unsaved=unsaved)
         layer.brush_size, layer.selected_label = 3, max(case.anchors.label_numbers, default=1)
         self.pairing.move_home(layer, image)
+        self.canvas.colour(layer, self.canvas.colours.roles_of(layer, seed))
         return self.viewer.add_layer(layer)
 
     def show_run(self, layer: Any, image: Any, axes: Axes, before: Case | None, run: Case) -> Any:
@@ -177,7 +182,7 @@ class Workspace:
         seed: Case = tag_of(layer).case  # type: ignore[assignment]
         # Shapes have no backup of their own.
         run, unsaved = run.with_choices_of(seed), tag_of(layer).unsaved or isinstance(layer, Shapes)
-        added = self.add(image, run, f"{image.name} tracked", unsaved=unsaved)
+        added = self.add(image, run, f"{image.name} tracked", unsaved=unsaved, seed=layer)
         layer.visible = False
         since = seed.anchors.differences(before.anchors) if editor and before else []
         if late := {at: plane for at, plane in seed.anchors.planes.items() if at in since}:
