@@ -131,12 +131,12 @@ class Canvas:
 
         return release
 
-    def zoom_to_outlines(self, layers: Iterable[Any] | None = None) -> None:
-        """To all frames and slices of these labels layers; unset, of the image's shown outlines."""
+    def zoom_to_outlines(self) -> None:
+        """To all frames and slices of the outlines that are shown, or else to the whole image."""
         if self._has_image:
             axes = axes_of(self._image)
             covered = np.zeros(axes.cine_shape(layer_shape(self._image))[2:], bool)
-            for layer in self._outlines() if layers is None else layers:
+            for layer in self._outlines():
                 covered |= axes.to_cine(layer.data).max(axis=(0, 1)) != 0
             self.camera.zoom_to(self._image, box_round(covered))
 
@@ -176,7 +176,7 @@ class Canvas:
         return [
             layer
             for layer in (reversed(self._viewer.layers) if self._has_image else ())
-            if isinstance(layer, Labels) and layer.visible and isinstance(layer.data, np.ndarray)
+            if _is_labels(layer) and layer.visible
             if pairing.is_at_home(layer, image) and lies_on(layer, image, axes_of(image))
         ]
 
@@ -194,7 +194,7 @@ class Canvas:
             self._switch_to(image)
             self._order = order
         self.sliders.narrow()
-        if added in self._lines and not self.camera.is_moved:
+        if added in self._lines and not (tag_of(added).display or self.camera.is_moved):
             self.zoom_to_outlines()
         self._on_turned()
         self._show_controls()
@@ -213,14 +213,16 @@ class Canvas:
             self.camera.pose = left.pose
 
     def _take_in(self, layer: Any) -> None:
-        if isinstance(layer, Labels) and layer not in self._lines:
-            tag = tag_of(layer)
-            if tag.geometry and not tag.display and isinstance(layer.data, np.ndarray):
-                self.colours.colour(layer, roles := self.colours.roles_of(layer))
-                self._lines[layer] = LabelLines(layer, roles, is_filled=self._filled)
+        """Our outlines become lines, and so do the contours that a widget shows."""
+        if not _is_labels(layer) or layer in self._lines or not (tag := tag_of(layer)).geometry:
+            return
+        if not tag.display or layer.contour:
+            roles = {} if tag.display else self.colours.roles_of(layer)
+            self.colour(layer, roles)
+            self._lines[layer] = LabelLines(layer, roles, is_filled=self._filled)
 
     def _on_case(self, event: Any) -> None:
-        if event.layer in self._lines:
+        if event.layer in self._lines and not tag_of(event.layer).display:
             self.colour(event.layer, self.colours.roles_of(event.layer))
         if self.is_playing and self.pace[0] != self.sliders.rate:
             self.play()
@@ -241,3 +243,8 @@ class Canvas:
             self._controls = Controls(self, self._viewer.window._qt_viewer)
         if self._controls is not None:
             self._controls.follow()
+
+
+def _is_labels(layer: Any) -> bool:
+    """Labels that are not in memory would be read whole, to find their roles and their extent."""
+    return isinstance(layer, Labels) and isinstance(layer.data, np.ndarray)

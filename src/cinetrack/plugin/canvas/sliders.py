@@ -1,7 +1,7 @@
 """The sliders: they span the image in view, and go through it by steps or by the clock."""
 
-import time
 from collections.abc import Callable
+from time import perf_counter
 from typing import Any
 
 from napari.settings import get_settings
@@ -38,7 +38,7 @@ class Sliders:
 
     @property
     def counts(self) -> tuple[int, int]:
-        """Of the image's frames and slices. napari moves sliders before it says that one is gone."""
+        """The image's frames and slices; none once it is gone, which napari tells late."""
         if self.image not in self._viewer.layers or not orders_of(self.image):
             return 0, 0
         return axes_of(self.image).cine_shape(layer_shape(self.image))[:2]
@@ -88,7 +88,7 @@ class Sliders:
             self._timer.setSingleShot(True)
             self._timer.setTimerType(Qt.TimerType.PreciseTimer)
             self._timer.timeout.connect(self._advance)
-        self.rate, self._started, self._played = rate, time.perf_counter(), 0
+        self.rate, self._started, self._played = rate, perf_counter(), 0
         self._advance()
         self._on_play()
 
@@ -100,7 +100,7 @@ class Sliders:
 
     def _advance(self) -> None:
         def passed() -> float:
-            return (time.perf_counter() - self._started) * self.rate
+            return (perf_counter() - self._started) * self.rate
 
         if due := int(passed()) - self._played:
             self._played, self._is_advancing = self._played + due, True

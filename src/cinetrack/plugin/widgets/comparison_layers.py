@@ -9,7 +9,6 @@ from napari.utils.colormaps import DirectLabelColormap
 from cinetrack import Case, Comparison
 from cinetrack.analysis.comparison import METHOD_TITLES
 from cinetrack.cine import Array
-from cinetrack.labels import box_round
 from cinetrack.plugin.widgets.arrows import Arrows
 from cinetrack.plugin.widgets.showcase import Showcase
 from cinetrack.plugin.workspace.axes import axes_of
@@ -32,7 +31,6 @@ COLOURS = {
     "observation": "#f0e442",
 }
 _ARROW_LENGTH = 3
-_FILLED = 0.75
 
 
 class ComparisonLayers(Showcase):
@@ -58,7 +56,6 @@ class ComparisonLayers(Showcase):
         results = [self._result(method) for method in self.comparison.results]
         if side_by_side:
             self.side_by_side(self.image, [[*self._references(), layer] for layer in results])
-            self._zoom_to_outlines()
             return
         self.hide_others(but=self.image)
         for layer in *self._references(), *results:
@@ -78,19 +75,6 @@ class ComparisonLayers(Showcase):
             panels.append([*self._references(under), self._outline(labels, name)])
         panels += [[*self._references(), self._result(method)] for method in METHOD_TITLES]
         self.side_by_side(self.image, panels, rows=2)
-        self._zoom_to_outlines()
-
-    def _zoom_to_outlines(self) -> None:
-        """In half of the canvas, a heart in a whole chest is too small to judge."""
-        covered = self.comparison.results["srs-dp"].labels.any(axis=(0, 1))
-        box = dict(zip("YX", box_round(np.asarray(covered)), strict=True))
-        share = max(side.stop - side.start for side in box.values()) / max(covered.shape)
-        middle = {letter: (side.start + side.stop - 1) / 2 for letter, side in box.items()}
-        world = self.image.data_to_world([middle.get(letter, 0) for letter in self.axes.order])
-        dims, camera = self._viewer.dims, self._viewer.scene.camera
-        if dims.ndisplay == 2 and share < _FILLED:
-            camera.center = tuple(world[axis - dims.ndim] for axis in dims.displayed)
-            camera.zoom *= _FILLED / share
 
     def _references(self, marks: Layer | None = None) -> list[Layer]:
         """What lies under a result: the disagreement, or other `marks`, and any truth."""

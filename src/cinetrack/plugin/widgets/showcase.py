@@ -50,7 +50,7 @@ class Showcase:
         layout = {"stride": -1 - len(panels[0]), "shape": (rows, -1), "spacing": 6, "enabled": True}
         self._grid_before = {name: getattr(grid, name) for name in layout}
         grid.update(layout)
-        self._viewer.fit_to_view()
+        self._workspace.canvas.zoom_to_outlines()
 
     def remove(self, layers: Iterable[Layer]) -> None:
         """Take away those of `layers` that the user has not painted on."""
@@ -77,7 +77,7 @@ class Showcase:
                 layer.visible = True
         if self._grid_before is not None:
             self._viewer.canvas.grid.update(self._grid_before)
-            self._viewer.fit_to_view()
+            self._workspace.canvas.zoom_to_outlines()
         if self._active in self._hidden and self._active in self._viewer.layers:
             self._viewer.layers.selection.active = self._active
         if self._hidden:
