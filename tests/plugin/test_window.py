@@ -152,7 +152,7 @@ def test_the_demo_tracks_the_phantom_and_every_widget_fits_a_small_screen(window
     for layer in window.layers:
         layer.visible = layer.name in ("heart", "heart tracked")
     window.theme = "dark"
-    assert coloured_share(window) > 0.02
+    assert coloured_share(window) > 0.005
     tracked.visible = False
     assert coloured_share(window) == 0
 

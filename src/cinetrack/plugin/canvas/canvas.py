@@ -1,7 +1,7 @@
 """The main canvas as a reader wants it. It follows the workspace, and changes no layer's pixels."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -11,12 +11,11 @@ from napari.layers import Labels
 
 from cinetrack import CinetrackError
 from cinetrack.anchors import Place
-from cinetrack.cine import Array
 from cinetrack.heart import Roles
 from cinetrack.labels import box_round
 from cinetrack.plugin.canvas.camera import Camera, Pose
 from cinetrack.plugin.canvas.colours import Colours
-from cinetrack.plugin.canvas.lines import Guides, LabelLines
+from cinetrack.plugin.canvas.lines import LabelLines
 from cinetrack.plugin.canvas.sliders import Sliders, pace_of
 from cinetrack.plugin.workspace.axes import axes_of, layer_shape, orders_of
 from cinetrack.plugin.workspace.foreground import is_image
@@ -48,7 +47,6 @@ class Canvas:
         self._workspace, self._viewer, self.views = workspace, workspace.viewer, workspace.views
         self.camera, self.colours = Camera(self._viewer), Colours()
         self.sliders = Sliders(self._viewer, self._show_controls)
-        self._guides = Guides(self._viewer)
         #: The image that the camera and the sliders are set for, and the order of its axes.
         self._image: Any = None
         self._order = ""
@@ -140,14 +138,6 @@ class Canvas:
                 covered |= axes.to_cine(layer.data).max(axis=(0, 1)) != 0
             self.camera.zoom_to(self._image, box_round(covered))
 
-    def draw(self, name: str, lines: Iterable[tuple[Array, Any]]) -> None:
-        """Draw over the image in view, in place of the lines that had this `name`.
-
-        Each line is its points (n, 2), as (y, x) in the image's pixels, and a colour as napari
-        takes them. They are on every frame and slice of that image, until no lines are given.
-        """
-        self._guides.draw(name, self._image, list(lines))
-
     def colour(self, layer: Any, roles: Roles) -> None:
         """Give each of the layer's labels the colour of its role, unless the user chose others."""
         self.colours.colour(layer, roles)
@@ -234,7 +224,6 @@ class Canvas:
         is_one = not self._viewer.canvas.grid.enabled or shown <= {self._image}
         has_sides = self._has_image and is_one
         self.camera.show_letters(self.camera.sides(self._image) if has_sides else None)
-        self._guides.redraw()
 
     def _show_controls(self) -> None:
         if self._controls is None and self.views and hasattr(self._viewer, "window"):

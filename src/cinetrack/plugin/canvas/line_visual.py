@@ -48,6 +48,7 @@ void main() {
     gl_FragColor = vec4(ink.rgb, ink.a * clamp(half_width + 0.5 - away, 0.0, 1.0));
 }
 """
+_WIDTH_PX = 1.6
 _CORNERS = np.array([(-1, -1), (1, -1), (1, 1), (-1, -1), (1, 1), (-1, 1)], np.float32)
 
 
@@ -57,7 +58,7 @@ class _LinesVisual(Visual):  # type: ignore[misc]
         self._draw_mode = "triangles"
         self._is_empty = True
 
-    def show(self, lines: list[Line], width_px: float) -> None:
+    def show(self, lines: list[Line]) -> None:
         self._is_empty = not lines
         if lines:
             ends = np.vstack([np.hstack([at[:-1, ::-1], at[1:, ::-1]]) for at, _ in lines])
@@ -66,7 +67,7 @@ class _LinesVisual(Visual):  # type: ignore[misc]
             program["ends"] = ends.astype(np.float32).repeat(len(_CORNERS), axis=0)
             program["colour"] = colours.astype(np.float32).repeat(len(_CORNERS), axis=0)
             program["corner"] = np.tile(_CORNERS, (len(ends), 1))
-            program["half_width"] = width_px / 2
+            program["half_width"] = _WIDTH_PX / 2
         self.update()
 
     def _prepare_transforms(self, view: Any) -> None:
@@ -95,7 +96,7 @@ class _VispyLines(LayerOverlayMixin, VispySceneOverlay):  # type: ignore[misc]
         self._show()
 
     def _show(self, _change: Any = None) -> None:
-        self.node.show(self.overlay.lines.each, self.overlay.width_px)
+        self.node.show(self.overlay.lines.each)
         self._fade_fill()
 
     def _fade_fill(self) -> None:

@@ -1,4 +1,4 @@
-"""Lines over a layer: the outlines of labels, in place of their fill, or a widget's own."""
+"""The outlines of a labels layer as lines, in place of its fill."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -7,14 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from napari.components.overlays import SceneOverlay
 from napari.layers.base._base_constants import Blending
-from napari.utils.color import ColorValue
 from pydantic import InstanceOf
 
 from cinetrack.cine import Array
 from cinetrack.figures.look import smooth_lines
 from cinetrack.heart import Roles
 from cinetrack.labels import rim
-from cinetrack.plugin.workspace.axes import axes_of
 
 _PAINTING = ("paint", "erase", "fill", "polygon")
 #: While painting, the share of the layer's opacity that its fill has.
@@ -42,18 +40,9 @@ class LinesOverlay(SceneOverlay):  # type: ignore[misc]
     """What `line_visual` draws."""
 
     lines: InstanceOf[Lines] = Lines()
-    width_px: float = 1.6
     #: The share of the layer's opacity that its own pixels are shown with.
     fill: float = 1.0
     blending: Blending = Blending.TRANSLUCENT_NO_DEPTH
-
-    @classmethod
-    def on(cls, layer: Any, name: str, **look: Any) -> "LinesOverlay":
-        """The layer's overlay of this name, which is made if need be."""
-        if name not in layer._overlays:
-            layer._overlays[name] = cls(**look)
-        overlay: LinesOverlay = layer._overlays[name]
-        return overlay
 
     def show(self, lines: Iterable[Line], fill: float = 1.0) -> None:
         with self.events.paused(reducer=lambda _, last: last):
@@ -67,7 +56,7 @@ class LabelLines:
 
     def __init__(self, layer: Any, roles: Roles, *, is_filled: bool) -> None:
         self._layer, self.roles, self.is_filled = layer, roles, is_filled
-        self.overlay = LinesOverlay.on(layer, "cinetrack outlines")
+        self.overlay = layer._overlays.setdefault("cinetrack outlines", LinesOverlay())
         events = layer.events
         for change in events.set_data, events.labels_update, events.mode, events.selected_label:
             change.connect(self.redraw)
@@ -98,33 +87,6 @@ class LabelLines:
     def _fill(self) -> None:
         self.is_filled = True
         self.redraw()
-
-
-class Guides:
-    """Lines over images, by name. Each is its points (n, 2), as (y, x), and a colour."""
-
-    def __init__(self, viewer: Any) -> None:
-        self._viewer = viewer
-        self._drawn: dict[str, tuple[Any, list[tuple[Array, Any]]]] = {}
-
-    def draw(self, name: str, image: Any, lines: list[tuple[Array, Any]]) -> None:
-        if before := self._drawn.pop(name, None):
-            LinesOverlay.on(before[0], name).show([])
-        if image is not None and lines:
-            self._drawn[name] = image, lines
-            self.redraw()
-
-    def redraw(self) -> None:
-        """They are seen only while the canvas shows y and x, whichever way round."""
-        dims, layers = self._viewer.dims, self._viewer.layers
-        self._drawn = {name: drawn for name, drawn in self._drawn.items() if drawn[0] in layers}
-        for name, (image, lines) in self._drawn.items():
-            order = axes_of(image).order.rjust(dims.ndim)
-            columns = ["YX".find(order[axis]) for axis in dims.displayed]
-            LinesOverlay.on(image, name, width_px=1.0).show(
-                Line(np.asarray(points, float)[:, columns], ColorValue(colour))
-                for points, colour in (lines if sorted(columns) == [0, 1] else ())
-            )
 
 
 def _is_crowded(plane: Array) -> bool:
