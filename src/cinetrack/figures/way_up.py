@@ -14,16 +14,24 @@ _APEX, _ANTERIOR_WALL, _LATERAL_WALL = np.array(
     [[-0.68, 0.57, -0.46], [-0.35, 0.3, 0.89], [-0.64, -0.77, 0.0]]
 )
 #: What lies toward the right and toward the top of each usual view.
-_VIEWS = {
+_ORDINARY = {
     "axial": (_LEFT, _ANTERIOR),
     "coronal": (_LEFT, _SUPERIOR),
     "sagittal": (-_ANTERIOR, _SUPERIOR),
-    "short axis": (_LATERAL_WALL, _ANTERIOR_WALL),
+}
+_CARDIAC = {
+    # The right ventricle lies about 20° below the middle of the septum's side.
+    "short axis": (
+        0.94 * _LATERAL_WALL + 0.34 * _ANTERIOR_WALL,
+        0.94 * _ANTERIOR_WALL - 0.34 * _LATERAL_WALL,
+    ),
     "two chambers": (_APEX, _ANTERIOR_WALL),
     "three chambers": (-_APEX, 0.64 * _ANTERIOR_WALL - 0.77 * _LATERAL_WALL),
     # The apex leans to the right, so that a tilted axial slice is still shown as axial.
     "four chambers": (0.9 * _LATERAL_WALL + 0.44 * _APEX, 0.9 * _APEX - 0.44 * _LATERAL_WALL),
 }
+#: A cine that is tilted by more than 25° from every ordinary view is taken for a view of the heart.
+_TILTED = np.cos(np.radians(25))
 #: A side gets a second letter once it leans 22.5° that way, as the points of a compass do.
 _SECOND_LETTER = np.tan(np.pi / 8)
 
@@ -75,7 +83,13 @@ def way_up(geometry: Geometry | Cine) -> WayUp:
         return WayUp()
     _, down, across = directions
     normal = np.cross(down, across)
-    right, top = max(_VIEWS.values(), key=lambda view: abs(np.cross(*view) @ normal))
+
+    def nearness(view: tuple[Array, Array]) -> float:
+        return float(abs(np.cross(*view) @ normal))
+
+    ordinary = max(_ORDINARY.values(), key=nearness)
+    is_cardiac = geometry.shape[0] > 1 and nearness(ordinary) < _TILTED
+    right, top = max([*_CARDIAC.values(), *[ordinary] * (not is_cardiac)], key=nearness)
 
     def axes_shown(turn: tuple[bool, ...]) -> tuple[Array, Array]:
         transpose, flip_rows, flip_columns = turn

@@ -8,6 +8,7 @@ from qtpy.QtCore import QPoint, Qt
 from cinetrack import Case, Cine
 from cinetrack.heart import ROLE_COLOURS
 from cinetrack.plugin import canvas_of, open_widget
+from cinetrack.plugin.widgets.measure import MeasureWidget
 from cinetrack.plugin.workspace.layers import case_layer, cine_layer
 from cinetrack.plugin.workspace.workspace import Workspace
 
@@ -40,13 +41,15 @@ def letters(viewer):
 
 
 def test_each_view_has_its_own_sliders_and_comes_back_as_it_was_left(model):
-    stack, _ = add_cine(model, frames=20, slices=6, step=17.7)
+    stack, _ = add_cine(model, frames=20, slices=6, step=17.7, affine=ON_ITS_SIDE)
+    widget = MeasureWidget(model)
     model.dims.set_current_step((0, 1), (17, 4))
     model.scene.camera.center = (0, 30, 40)
-    long_axis, _ = add_cine(model, frames=12, slices=1, step=6)
+    long_axis, _ = add_cine(model, frames=12, slices=1, step=6, affine=ON_ITS_SIDE[[1, 0, 2, 3]])
     assert model.dims.nsteps[:2] == (12, 1)
-    long_axis.visible = False
-    assert Workspace.of(model).image is stack
+    assert lines_of(stack).fill == 0
+    widget.set(image=stack)
+    assert (long_axis.visible, lines_of(stack).fill) == (False, 1)
     assert (model.dims.nsteps[:2], model.dims.current_step[:2]) == ((20, 6), (17, 4))
     assert model.scene.camera.center == (0, 30, 40)
     model.add_labels(np.zeros((30, 1, 9, 9), np.uint8), visible=False)

@@ -15,11 +15,11 @@ from cinetrack.heart import Roles
 from cinetrack.labels import box_round
 from cinetrack.plugin.canvas.camera import Camera, Pose
 from cinetrack.plugin.canvas.colours import Colours
-from cinetrack.plugin.canvas.lines import LabelLines
+from cinetrack.plugin.canvas.lines import LabelLines, fade
 from cinetrack.plugin.canvas.sliders import Sliders, pace_of
 from cinetrack.plugin.workspace.axes import axes_of, layer_shape, orders_of
 from cinetrack.plugin.workspace.foreground import is_image
-from cinetrack.plugin.workspace.grids import lies_on
+from cinetrack.plugin.workspace.grids import lies_on, same_place
 from cinetrack.plugin.workspace.keys import BorrowedKeys
 from cinetrack.plugin.workspace.layers import geometry_from_layer
 from cinetrack.plugin.workspace.tags import tag_of
@@ -46,7 +46,7 @@ class Canvas:
     def __init__(self, workspace: "Workspace") -> None:
         self._workspace, self._viewer, self.views = workspace, workspace.viewer, workspace.views
         self.camera, self.colours = Camera(self._viewer), Colours()
-        self.sliders = Sliders(self._viewer, self._show_controls)
+        self.sliders = Sliders(workspace, self._show_controls)
         #: The image that the camera and the sliders are set for, and the order of its axes.
         self._image: Any = None
         self._order = ""
@@ -184,6 +184,7 @@ class Canvas:
             self._switch_to(image)
             self._order = order
         self.sliders.narrow()
+        self._fade_other_views()
         if added in self._lines and not (tag_of(added).display or self.camera.is_moved):
             self.zoom_to_outlines()
         self._on_turned()
@@ -201,6 +202,15 @@ class Canvas:
             self.zoom_to_outlines()
         if left and left.pose:
             self.camera.pose = left.pose
+
+    def _fade_other_views(self) -> None:
+        """A cine of another size would show round the one in front, as if part of it."""
+        front, layers = self._image, self._viewer.layers
+        in_front = front and front.opacity == 1 and not self._viewer.canvas.grid.enabled
+        ours = tag_of(front).geometry if in_front else None
+        for layer in filter(is_image, layers):
+            is_under = ours and layers.index(layer) < layers.index(front)
+            fade(layer, bool(is_under and not same_place(tag_of(layer).geometry, ours)))
 
     def _take_in(self, layer: Any) -> None:
         """Our outlines become lines, and so do the contours that a widget shows."""

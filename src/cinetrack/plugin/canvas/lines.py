@@ -14,6 +14,7 @@ from cinetrack.figures.look import smooth_lines
 from cinetrack.heart import Roles
 from cinetrack.labels import rim
 
+_NAME = "cinetrack outlines"
 _PAINTING = ("paint", "erase", "fill", "polygon")
 #: While painting, the share of the layer's opacity that its fill has.
 _FAINT = 0.5
@@ -56,7 +57,7 @@ class LabelLines:
 
     def __init__(self, layer: Any, roles: Roles, *, is_filled: bool) -> None:
         self._layer, self.roles, self.is_filled = layer, roles, is_filled
-        self.overlay = layer._overlays.setdefault("cinetrack outlines", LinesOverlay())
+        self.overlay = layer._overlays.setdefault(_NAME, LinesOverlay())
         events = layer.events
         for change in events.set_data, events.labels_update, events.mode, events.selected_label:
             change.connect(self.redraw)
@@ -87,6 +88,12 @@ class LabelLines:
     def _fill(self) -> None:
         self.is_filled = True
         self.redraw()
+
+
+def fade(layer: Any, is_faded: bool) -> None:
+    """Take a layer off the canvas, or put it back, and leave it visible in the list."""
+    if is_faded or _NAME in layer._overlays:
+        layer._overlays.setdefault(_NAME, LinesOverlay()).show([], fill=float(not is_faded))
 
 
 def _is_crowded(plane: Array) -> bool:

@@ -23,8 +23,9 @@ def pace_of(interval_ms: float | None) -> tuple[float, bool]:
 class Sliders:
     """Of one `image` at a time. `on_play` is called when playing starts or stops."""
 
-    def __init__(self, viewer: Any, on_play: Callable[[], None]) -> None:
-        self._viewer, self._on_play = viewer, on_play
+    def __init__(self, workspace: Any, on_play: Callable[[], None]) -> None:
+        viewer = self._viewer = workspace.viewer
+        self._workspace, self._on_play = workspace, on_play
         self.image: Any = None
         #: Where they last stood on the image.
         self.place: Place = (0, 0)
@@ -119,7 +120,8 @@ class Sliders:
         go_to(self._viewer, self.image, axes_of(self.image), T=frame, Z=z)
 
     def _on_point(self) -> None:
-        if all(self.counts):
+        # Once another image is chosen, the sliders move for that one.
+        if self.image is self._workspace.image and all(self.counts):
             before, self.place = self.place, self._in_view()
             if before[0] != self.place[0] and not self._is_advancing:
                 self.pause()
