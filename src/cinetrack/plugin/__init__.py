@@ -36,7 +36,7 @@ def open_widget(viewer: Any, name: str) -> Any:
 
 
 def canvas_of(viewer: Any) -> Any:
-    """What plays, zooms and draws the outlines on the viewer's canvas: a `canvas.Canvas`."""
+    """The viewer's `Canvas`, which plays, zooms and shows outlines as lines."""
     from cinetrack.plugin.workspace.workspace import Workspace
 
     return Workspace.of(viewer).canvas

@@ -47,10 +47,10 @@ class MeasureOptions(
     out from the shapes."""
     rotation: Rotation | None = Field(default=None, title="Sense of rotation")
     """The way from the anterior wall over the septum to the inferior wall, in the image as it is
-    shown; counterclockwise in the usual view. Unset, it comes from the position in the patient."""
+    stored; counterclockwise in the usual view. Unset, it comes from the position in the patient."""
     septum_start_deg: float | None = Field(default=None, ge=0, le=360, title="Septum starts (°)")
     """The insertion point from which the septum runs clockwise, as an angle clockwise from the top
-    of the image. Unset, it is where the right ventricle meets the wall."""
+    of the stored image. Unset, it is where the right ventricle meets the wall."""
     septum_end_deg: float | None = Field(default=None, ge=0, le=360, title="Septum ends (°)")
     """The other insertion point."""
     basal_slice: int | None = Field(default=None, ge=0, title="Basal slice")
