@@ -28,3 +28,8 @@ def first_few(items: Sequence[str], most: int = 6) -> str:
     """The first few items, and how many more there are."""
     rest = f" and {len(items) - most} more" if len(items) > most else ""
     return ", ".join(items[:most]) + rest
+
+
+def shortened(text: str, most: int) -> str:
+    """At most `most` characters. The middle goes, since codes often differ only at their ends."""
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - (most + 1) // 2 :]}"

@@ -59,11 +59,11 @@ def test_the_command_refuses_and_writes_nothing(files, arguments, message, capsy
     assert len(list(files.iterdir())) == 2
 
 
-def test_the_report_does_not_bear_the_label_files_name(heart):
+def test_the_report_bears_the_subject_code_and_not_the_label_files_name(heart):
     cinetrack.write("Surname.nii", heart.truth, like=heart.cine)
-    assert main(["measure", "Surname.nii", "--report", "case7.svg"]) == 0
-    page = Path("case7.svg").read_text(encoding="utf-8")
-    assert "case7" in page
+    assert main(["measure", "Surname.nii", "--report", "r.svg", "--subject-code", "007"]) == 0
+    page = Path("r.svg").read_text(encoding="utf-8")
+    assert "Subject 007" in page
     assert "Surname" not in page
 
 

@@ -65,3 +65,10 @@ def test_a_list_that_cannot_be_read_is_refused(tmp_path, text, message):
 def test_a_name_in_any_script_is_kept(tmp_path):
     (case,) = cases_of_list(tmp_path, "case,cine,seed\n慌担盗船慌担盗船慌,c.nii,s.nii\n")
     assert case.name == folder_name(case.name) == "慌担盗船慌担盗船慌"
+
+
+def test_a_subject_code_is_kept_as_typed(tmp_path):
+    path = tmp_path / "cases.csv"
+    path.write_text("case,cine,Subject code\na,a.nii,S-01.0\nb,b.nii,\n", encoding="utf-8")
+    first, second = find_cases(path, tmp_path / "out")[0]
+    assert (first.options.subject_code, second.options) == ("S-01.0", None)

@@ -164,8 +164,8 @@ def test_a_movie_shows_each_frame_with_its_outline(tmp_path, scanner, result, na
     cine = io.read(scanner.save(scanner.stack()))
     movie = io.read(io.write(tmp_path / name, replace(result, geometry=cine.geometry))[0])
     assert movie.shape[0] == 6 and movie.frame_interval_ms == pytest.approx(120, rel=0.01)
-    coloured = (np.ptp(movie.data, axis=-1) > 60).sum(axis=(1, 2, 3))
-    assert (np.diff(coloured) > 0).all()
+    widths = (np.ptp(movie.data, axis=-1) > 60).any(axis=(1, 2)).sum(axis=1)
+    assert (np.diff(widths) > 0).all()
 
 
 def test_what_a_format_cannot_hold_is_refused(tmp_path, result):

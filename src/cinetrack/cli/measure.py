@@ -36,7 +36,7 @@ def measure(
     out
         A CSV file for the figures. The curves, regions, segments and beats go beside it.
     report
-        A one-page report to write: .pdf, .png or .svg.
+        A report to write: .pdf, .png or .svg.
     spacing_mm
         The slice step, row spacing and column spacing, in place of the file's.
     frame_interval_ms
@@ -64,7 +64,7 @@ def measure(
 
     written = write_measurements(out, found, overwrite) if out else []
     if report is not None:
-        write_report(report, found, case.labels, images, title=report.stem, overwrite=overwrite)
+        write_report(report, found, case, images, overwrite=overwrite)
         written.append(report)
     print_measurements(found)
     for path in written:

@@ -15,6 +15,7 @@ def study(
     cine: Path | None = None,
     out: options.OptionalOut = None,
     report: Path | None = None,
+    subject_code: str | None = None,
     series: options.Series = None,
     overwrite: options.Overwrite = False,
 ) -> None:
@@ -31,6 +32,8 @@ def study(
         A folder for the study: each view's labels, the figures and the curves.
     report
         A report to write, with the stack's pictures and all the figures: .pdf, .png or .svg.
+    subject_code
+        What to call the subject in the report, in place of any code that was saved with the views.
     """
     if report is not None:
         from cinetrack.figures.report import check_report_path, write_report
@@ -57,6 +60,9 @@ def study(
         console.announce_compiling()
         with console.progress_bar("Tracking") as progress:
             whole = Study.of(*seeds, *long_axes).cut(images, progress=progress)
+    saved = (view.options.subject_code for view in whole.views.values())
+    code = {"subject_code": subject_code or next(filter(None, saved), None)}
+    whole = Study({name: view.with_choices(code) for name, view in whole.views.items()})
     found = cinetrack.measure_study(whole)
     first = whole.short_axis or whole.long_axes[0]
     shown = found.laid_over(found.short_axis or cinetrack.measure(first))
@@ -65,5 +71,5 @@ def study(
         cinetrack.write_study(out, whole, overwrite=overwrite)
         print(f"Wrote {out}")
     if report is not None:
-        write_report(report, shown, first.labels, images, title=report.stem, overwrite=overwrite)
+        write_report(report, shown, first, images, overwrite=overwrite)
         print(f"Wrote {report}")

@@ -132,6 +132,8 @@ def _case(name: str, values: dict[str, str], folder: Path) -> CaseInputs:
     if not frame.isdecimal():
         raise CinetrackError(f"The frame must be a whole number from 0, not {given['frame']}.")
     options = {key: _plain(key, given[key]) for key in MeasureOptions.model_fields if key in given}
+    if "subject_code" in given:
+        options["subject_code"] = given["subject_code"]
     return CaseInputs(
         name,
         _path(folder, values["cine"]),

@@ -1,6 +1,7 @@
 """How outlines look wherever they are drawn: the colour of each label, and its smooth lines."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 
 import numpy as np
 
@@ -39,23 +40,32 @@ def smooth_lines(plane: Array, roles: Roles) -> list[tuple[int, Array]]:
     The wall has no line along its cavity, since that is the cavity's own.
     """
     box = box_round(plane)
-    plane, corner = plane[box], np.array([side.start for side in box])
-    edge = np.argwhere(rim(plane))
-    owners = plane[tuple(edge.T)]
+    plane = plane[box]
+    edge = np.flatnonzero(rim(plane))
+    owners, (rows, columns) = plane.ravel()[edge], np.divmod(edge, plane.shape[1])
     ranks = {roles.get(role): rank for rank, role in enumerate(_DRAWN_LAST)}
-    lines: list[tuple[int, Array]] = []
+    labels, outlines = [], []
     for label in sorted(np.unique(owners).tolist(), key=lambda label: ranks.get(label, -1)):
-        parts = [label, roles.get("lv", label)] if label == roles.get("wall") else [label]
-        own = edge[np.isin(owners, parts)]
-        first, end = own.min(axis=0), own.max(axis=0) + 1
-        mask = np.isin(plane[first[0] : end[0], first[1] : end[1]], parts)
-        lines += [(label, _smooth(each.points.T) + first + corner) for each in outlines_of(mask)]
-    return lines
+        also = roles.get("lv", label) if label == roles.get("wall") else label
+        own = (owners == label) | (owners == also)
+        y, x = rows[own], columns[own]
+        part = plane[y[0] : y[-1] + 1, x.min() : x.max() + 1]
+        corner = np.array([[box[0].start + y[0]], [box[1].start + x.min()]], np.float32)
+        for outline in outlines_of((part == label) | (part == also)):
+            labels.append(label)
+            outlines.append(outline.points + corner)
+    return list(zip(labels, _smooth(outlines), strict=True)) if outlines else []
 
 
-def _smooth(points: Array) -> Array:
-    if len(points) >= _FEWEST_SMOOTHED:
-        once = smoothed(points, _SIGMA, closed=True)
-        # Smoothing draws a curve inward. Adding back the smooth part of what it took undoes that.
-        points = once + smoothed(points - once, _SIGMA, closed=True)
-    return np.vstack([points, points[:1]])
+def _smooth(outlines: list[Array]) -> list[Array]:
+    """Closed lines (n, 2) from `outlines` (2, n), all at once, which is quicker."""
+    points, lengths = np.hstack(outlines), np.array([each.shape[1] for each in outlines])
+    starts = np.append(0, lengths.cumsum())
+    once = smoothed(points.T, _SIGMA, starts, closed=True)
+    # Smoothing draws a curve inward. Adding back the smooth part of what it took undoes that.
+    twice = once + smoothed(points.T - once, _SIGMA, starts, closed=True)
+    lines = (
+        (twice if end - start >= _FEWEST_SMOOTHED else points.T)[start:end]
+        for start, end in pairwise(starts.tolist())
+    )
+    return [np.concatenate([line, line[:1]], dtype=float) for line in lines]

@@ -22,6 +22,7 @@ _LONGEST_SIDE_PX = 960
 _MOST_SLICES = 25
 #: Any thinner, and the video's coarser colour planes would wash an outline out.
 _LINE_PX = 2
+_LETTER_PX = 14
 #: Playing speed for a cine without times.
 _UNTIMED_MS = 50.0
 
@@ -54,12 +55,14 @@ def _pictures(cine: Cine, labels: Any) -> Iterator[Image.Image]:
     across = math.ceil(math.sqrt(len(slices)))
     down = math.ceil(len(slices) / across)
     frames, fit = range(cine.shape[0]), (_LONGEST_SIDE_PX / across, _LONGEST_SIDE_PX / down)
-    tiles = Tiles(measurements, labels, cine, frames, slices, fit, _LINE_PX)
+    tiles = Tiles(measurements, labels, cine, frames, slices, fit)
     width, height = tiles.size
     for frame in frames:
         picture = Image.new("RGB", (across * width, down * height))
-        for place, tile in enumerate(tiles.of_frame(frame)):
-            picture.paste(tile, (place % across * width, place // across * height))
+        for place, tile in enumerate(tiles.of_frames([frame], _LINE_PX)):
+            corner = place % across * width, place // across * height
+            picture.paste(Image.fromarray(tile), corner)
+        tiles.write_letters(picture, (0, 0), _LETTER_PX)
         yield picture
 
 

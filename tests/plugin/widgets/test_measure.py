@@ -103,11 +103,14 @@ def test_a_typed_spacing_and_frame_time_give_the_figures_of_a_file_that_has_them
     assert widget.calibration.value == {}
 
 
-def test_the_report_does_not_bear_the_layers_name(widget, model, tmp_path):
+def test_the_report_bears_the_code_as_typed_and_not_the_layers_name(widget, model, tmp_path):
     model.layers["heart"].name = "Surname"
-    widget.export(tmp_path / "case7.svg").wait()
-    page = (tmp_path / "case7.svg").read_text(encoding="utf-8")
-    assert "case7" in page
+    for code in "null", "1,50", "Ab-7":
+        widget.form.fields["subject_code"].value = code
+        assert widget.case().options.subject_code == code
+    widget.export(tmp_path / "r.svg").wait()
+    page = (tmp_path / "r.svg").read_text(encoding="utf-8")
+    assert "Subject Ab-7" in page
     assert "Surname" not in page
 
 

@@ -175,6 +175,7 @@ def measure(
         withheld=tuple(dict.fromkeys(findings.withheld)),
         conventions=tuple(dict.fromkeys(findings.conventions)),
         region_records=findings.regions,
+        subject_code=options.subject_code,
     )
 
 

@@ -45,6 +45,8 @@ class Measurements:
         What is not reported, and why.
     conventions
         How the figures are defined.
+    subject_code
+        What the user calls the subject, if anything.
     """
 
     geometry: Geometry
@@ -69,6 +71,7 @@ class Measurements:
     withheld: tuple[Note, ...]
     conventions: tuple[Note, ...] = field(repr=False)
     region_records: Regions = field(repr=False)
+    subject_code: str | None = None
 
     @property
     def at_risk(self) -> bool:
@@ -113,6 +116,8 @@ class Measurements:
         for role, label in self.roles.items():
             rows.append((f"{role}_label", label, "label", self.label_names[label]))
         rows.append(("at_risk", int(self.at_risk), None, "1 if a warning puts the figures at risk"))
+        if self.subject_code:
+            rows.append(("subject_code", None, None, self.subject_code))
         said = {"warning": self.warnings, "withheld": self.withheld, "convention": self.conventions}
         for kind, remarks in said.items():
             rows.extend((kind, None, None, remark) for remark in remarks)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Literal, Self
+from unicodedata import category
 
 from pydantic import BaseModel, Field, field_validator
 
@@ -24,6 +25,8 @@ class MeasureOptions(
 ):
     """Options of `measure`. Whatever is left unset is worked out, or not reported."""
 
+    subject_code: str | None = Field(default=None, title="Subject code")
+    """What to call the subject in the report. No name is ever taken from the images."""
     lv_label: int | None = Field(default=None, ge=0, title="Left ventricle")
     """Its label number, or 0 if there is none. Unset, it is worked out from the shapes."""
     wall_label: int | None = Field(default=None, ge=0, title="Myocardium")
@@ -77,6 +80,15 @@ class MeasureOptions(
         """The labels that are chosen for parts of the heart; 0 says that there is none."""
         asked = {role: getattr(self, f"{role}_label") for role in ROLE_TITLES}
         return {role: label for role, label in asked.items() if label is not None}
+
+    @field_validator("subject_code", mode="before")
+    @classmethod
+    def _as_one_line(cls, value: Any) -> Any:
+        """Control characters and the undecodable bytes of a file's name cannot be written down."""
+        if not isinstance(value, str | int):
+            return value
+        letters = (" " if category(it) in ("Cc", "Cs") else it for it in str(value))
+        return " ".join("".join(letters).split()) or None
 
     def turned(self, axes: tuple[int, ...], flipped: tuple[bool, ...], slices: int) -> Self:
         """For the same images with these of their z, y and x as the new ones, some `flipped`."""

@@ -78,9 +78,16 @@ class ParamsForm(Column):
     @property
     def value(self) -> dict[str, Any]:
         """The parameters that are set, checked against the model."""
-        entered = {name: _entry(field) for name, field in self.fields.items()}
+        entered = {
+            name: field.value.strip() or None if self._is_text(name) else _entry(field)
+            for name, field in self.fields.items()
+        }
         return self._checked(
-            {name: None if it == _NULL else it for name, it in entered.items() if it is not None}
+            {
+                name: None if it == _NULL and not self._is_text(name) else it
+                for name, it in entered.items()
+                if it is not None
+            }
         )
 
     @value.setter
@@ -119,6 +126,10 @@ class ParamsForm(Column):
         """Take the values of a parameter file, in place of those that were set."""
         self.value = self.loaded = values_set(read_params(path, self.model))
         self.message.say(f"Loaded {Path(path).name}.")
+
+    def _is_text(self, name: str) -> bool:
+        """Free text is taken as it is typed, and not read as a number or a keyword."""
+        return str in get_args(self.model.model_fields[name].annotation)
 
     def _announce(self) -> None:
         for callback in self._callbacks:

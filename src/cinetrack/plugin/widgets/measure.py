@@ -36,6 +36,7 @@ _MOST_CURVES, _MOST_BEATS = 12, 40
 # Long enough for a stroke and the tracking that follows it to be measured once.
 _SETTLE_MS = 300
 _BODY = ("height_cm", "weight_kg")
+_OPTIONAL = ("subject_code", *_BODY)
 _SEGMENTS = ("rotation", "septum_start_deg", "septum_end_deg", "basal_slice", "apical_slice")
 _OF_BEATS = {
     "heart_rate_bpm": "bpm",
@@ -59,10 +60,10 @@ class MeasureWidget(OutlinesPanel):
 
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
-        self.form = ParamsForm(MeasureOptions, elsewhere=(*_BODY, *_SEGMENTS))
+        self.form = ParamsForm(MeasureOptions, elsewhere=(*_OPTIONAL, *_SEGMENTS))
         self.calibration = ParamsForm(Calibration, files=False)
         self.inputs |= {"options": self.form, "calibration": self.calibration}
-        for name in _BODY:
+        for name in _OPTIONAL:
             self.form.fields[name].native.setPlaceholderText("optional")
         self.plot = self.frame_plot(height=150)
         self.legend = Legend()
@@ -114,7 +115,7 @@ class MeasureWidget(OutlinesPanel):
         self.listen(self.viewer.events.theme, self._draw_curves)
         self.listen(self.viewer.events.theme, self.wall.draw)
         self.lay_out(
-            labelled(*self.source.widgets, self.outlines),
+            labelled(*self.source.widgets, self.outlines, self.form.fields["subject_code"]),
             self._buttons,
             self.checked,
             Column(self.headline, self.page, *pages.values()),
@@ -176,7 +177,7 @@ class MeasureWidget(OutlinesPanel):
                 options = self.form.value
                 self.form.show_quietly({k: options[k] for k in options.keys() - _LABEL_FIELDS})
                 self._store_choices(unsaved=False)
-        self.form.show_defaults(dict.fromkeys(self.form.fields.keys() - set(_BODY)))
+        self.form.show_defaults(dict.fromkeys(self.form.fields.keys() - set(_OPTIONAL)))
         self.calibration.show_defaults(dict.fromkeys(self.calibration.fields), unknown="")
 
     def refresh(self) -> None:
@@ -335,6 +336,5 @@ def _export(path: Path, case: Case, cine: Cine, overwrite: bool, progress: Progr
     if path.suffix.lower() == ".csv":
         written = write_measurements(path, measurements, overwrite=overwrite)
         return ", ".join(each.name for each in written)
-    # Not the layer's name, which may be the patient's.
-    write_report(path, measurements, case.labels, cine, title=path.stem, overwrite=overwrite)
+    write_report(path, measurements, case, cine, overwrite=overwrite)
     return path.name

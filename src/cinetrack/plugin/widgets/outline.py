@@ -147,7 +147,9 @@ class OutlineWidget(OutlinesPanel):
                 message = f"Found the heart on frame {case.anchors.frames[0]}, and tracked it."
                 if earlier in self.viewer.layers and (own := tag_of(earlier).case) is not None:
                     # What was typed of the subject holds; which label is which does not.
-                    body = own.options.model_dump(include={"height_cm", "weight_kg"})
+                    body = own.options.model_dump(
+                        include={"subject_code", "height_cm", "weight_kg"}
+                    )
                     case = case.with_choices(body, own.calibration)
                     earlier.visible = False
                     message += f" '{earlier.name}' was not used, and is kept, hidden."
