@@ -11,6 +11,8 @@ from benchmarks.report import print_table
 from cinetrack.phantoms.heart import beating_heart
 
 REPEATS = 7
+#: By then the figures have begun to follow the last correction.
+_SETTLED_MS = 500
 
 
 def run(data_dir: Path) -> None:
@@ -35,7 +37,7 @@ def run(data_dir: Path) -> None:
         ([name, *_time_runs(viewer, *inputs)] for name, inputs in cases.items()),
     )
     print_table(
-        ["a correction, CPU s", "Push", "Push, with Measure in front", "the brush"],
+        ["a correction (with painting), CPU s", "Push", "Push, with Measure in front", "the brush"],
         ([name, *_time_corrections(viewer, *inputs)] for name, inputs in cases.items()),
     )
     viewer.close()
@@ -53,13 +55,13 @@ def _opened(viewer, cine, seed):
     return open_widget(viewer, "track")
 
 
-def _seconds(action, clock=time.perf_counter):
+def _seconds(action):
     from qtpy.QtTest import QTest
 
     QTest.qWait(200)
-    start = clock()
+    start = time.perf_counter()
     action()
-    return clock() - start
+    return time.perf_counter() - start
 
 
 def _time_runs(viewer, cine, seed):
@@ -87,9 +89,10 @@ def _time_runs(viewer, cine, seed):
 
 
 def _time_corrections(viewer, cine, seed):
-    """From the mouse's release until every frame of the layer has followed."""
-    from qtpy.QtCore import QPoint, Qt
+    """From the mouse's release until every frame of the layer has followed (and is painted)."""
+    from qtpy.QtCore import QPoint, Qt, QThreadPool
     from qtpy.QtTest import QTest
+    from qtpy.QtWidgets import QApplication
 
     from cinetrack.plugin import open_widget
 
@@ -108,25 +111,32 @@ def _time_corrections(viewer, cine, seed):
         ]
         return QPoint(round(x), round(y))
 
-    def release():
-        QTest.mouseRelease(canvas, left, pos=on_canvas(3))
-        widget.runner.job.wait()
-
     def correct():
         QTest.mousePress(canvas, left, pos=on_canvas(-2))
         QTest.mouseMove(canvas, on_canvas(3))
-        seconds = _seconds(release, time.process_time)
+        QTest.qWait(_SETTLED_MS)
+        QThreadPool.globalInstance().waitForDone()
+        QTest.qWait(100)
+        changes, start = [], time.process_time()
+        stamp = widget.workspace.case_changed.connect(
+            lambda: changes.append(time.process_time()), position="last"
+        )
+        QTest.mouseRelease(canvas, left, pos=on_canvas(3))
+        widget.runner.job.wait()
+        QApplication.processEvents()
+        seconds = changes[-1] - start, time.process_time() - start
+        widget.workspace.case_changed.disconnect(stamp)
         if place not in widget.case().run_anchors.planes:
             raise RuntimeError("The drag corrected nothing.")
         layer.undo()
         widget.runner.job.wait()
-        QTest.qWait(700)  # Measure has followed.
         return seconds
 
     for tool, in_front in ("push", "track"), ("push", "measure"), ("paint", "track"):
         open_widget(viewer, in_front)
         tools.brush.paint.native.click() if tool == "paint" else tools.take_up(tool)
-        yield np.median([correct() for _ in range(REPEATS + 1)][1:])
+        followed, painted = np.median([correct() for _ in range(REPEATS + 1)][1:], axis=0)
+        yield f"{followed:.3f} ({painted:.3f})"
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Operations on arrays of labels that several parts share."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -77,6 +78,10 @@ def as_label_numbers(pixels: Array) -> Array:
 
 def changed_planes(before: Array, after: Array) -> list[tuple[int, int]]:
     """Each (frame, slice) where two (t, z, y, x) arrays differ."""
+    if before.dtype == after.dtype and before.dtype.kind in "iu":
+        # Comparing eight bytes at once takes half the time.
+        with suppress(ValueError):
+            before, after = before.view(np.uint64), after.view(np.uint64)
     return [
         (frame, int(z))
         for frame in range(len(before))

@@ -19,6 +19,8 @@ from cinetrack.labels import box_round, labels_in, rim
 _CORNERS = np.ones((3, 3), bool)
 #: A wall's convex hull holds this share of its cavity, even if the wall is open at the base.
 _HELD = 0.8
+#: So many of the cavity's pixels are enough to tell.
+_SAMPLES = 200
 
 
 class Region:
@@ -163,7 +165,8 @@ def _holds(outer: Array, inner: Array) -> bool:
     edge = np.argwhere(rim(np.isin(numbered, list(labels_in(numbered[widened(inner)])))))
     corners = edge[:, None] + [(-0.5, -0.5), (-0.5, 0.5), (0.5, -0.5), (0.5, 0.5)]
     sides = ConvexHull(corners.reshape(-1, 2)).equations
-    is_held = (np.argwhere(inner) @ sides[:, :2].T + sides[:, 2] <= 0).all(axis=1)
+    points = np.argwhere(inner)
+    is_held = (points[:: len(points) // _SAMPLES + 1] @ sides[:, :2].T + sides[:, 2] <= 0).all(axis=1)
     return bool(is_held.mean() >= _HELD)
 
 

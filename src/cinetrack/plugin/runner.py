@@ -1,6 +1,7 @@
 """Runs long work in a napari worker, with progress, Cancel and readable errors."""
 
 import logging
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -9,7 +10,7 @@ from typing import Any
 
 from magicgui.widgets import ProgressBar, PushButton
 from napari.qt.threading import FunctionWorker
-from qtpy.QtCore import QEventLoop, QTimer
+from qtpy.QtCore import QEventLoop, Qt, QTimer
 
 from cinetrack import CinetrackError, Progress
 from cinetrack.plugin.qt.controls import Column, Paragraph, button, row, still_exists
@@ -19,6 +20,8 @@ _log = logging.getLogger(__name__)
 
 # Each report repaints the window, which takes time from the work.
 _REPORT_EVERY_MS = 100
+#: How long the window waits for brief work, and when it begins to tell of it.
+_WAITED_S, _BRIEF_MS = 0.08, 300
 
 # One thread keeps writes in order, and Python waits for it even if a script does not.
 _writes = ThreadPoolExecutor(1, thread_name_prefix="cinetrack-write")
@@ -108,8 +111,12 @@ class Runner(Column):
     def busy(self) -> bool:
         return self.job is not None and self.job._work is not None
 
-    def start(self, prepare: Callable[[], Work]) -> Job:
-        """Start the work that `prepare` returns, in place of any that is still going."""
+    def start(self, prepare: Callable[[], Work], *, is_brief: bool = False) -> Job:
+        """Start the work that `prepare` returns, in place of any that is still going.
+
+        The window waits a moment for work that `is_brief` as a rule, so that it is painted once
+        and with the result. Progress is shown only if the work goes on.
+        """
         self.abandon()
         job = Job()
         self.preparing = True
@@ -123,13 +130,16 @@ class Runner(Column):
             self.preparing = False
         self.job, job._work = job, work
         if not self.is_quiet:
-            self._report()
-            self._progress.native.show()
-            self._reporting.start(_REPORT_EVERY_MS)
+            self._reporting.start(_BRIEF_MS if is_brief else _REPORT_EVERY_MS)
+            if not is_brief:
+                self._report()
         # Not `create_worker`: napari's list of tasks would keep the worker and its images for good.
         job._worker = worker = FunctionWorker(job._run, work.run)
         worker.returned.connect(partial(self._deliver, job))
+        returned = threading.Event()
+        worker.returned.connect(lambda _: returned.set(), Qt.ConnectionType.DirectConnection)
         worker.start()
+        returned.wait(_WAITED_S * is_brief)
         return job
 
     def cancel(self, reason: str = "Cancelled. Nothing was changed.") -> None:
@@ -167,6 +177,7 @@ class Runner(Column):
             self.bar.native.setRange(0, max(total, 1))
             self.bar.native.setValue(done)
             self.message.say(message or "Working…")
+            self._progress.native.show()
 
     def _deliver(self, job: Job, outcome: tuple[Any, Exception | None]) -> None:
         if not still_exists(self):
@@ -201,13 +212,13 @@ class Saver(Runner):
         super().__init__()
         self.cancel_button.native.hide()
 
-    def start(self, prepare: Callable[[], Work]) -> Job:
+    def start(self, prepare: Callable[[], Work], *, is_brief: bool = False) -> Job:
         def queued() -> Work:
             work = prepare()
             written = _writes.submit(work.run, progress=silent)
             return replace(work, run=lambda progress: written.result())
 
-        return super().start(queued)
+        return super().start(queued, is_brief=is_brief)
 
     def abandon(self) -> None:
         """A write is never given up."""

@@ -62,6 +62,23 @@ def test_absent_and_unanchor(tracker, scene, settle):
     assert np.array_equal(layer.data, before)
 
 
+def test_a_chamber_is_found_again_and_deleted_each_as_one_step(tracker, scene, settle):
+    layer, tools = tracker.outlines.value, tracker.corrections.tools
+    before = layer.data.copy()
+    scene.dims.current_step = (1, 1, 0, 0)
+    tools.brush.menu.value = 1
+    tools.find_again().wait()
+    settle(tracker)
+    assert tracker.corrections.here.value == "Frame 1, slice 1: label 1 automatic."
+    tools.delete()
+    settle(tracker)
+    assert 1 not in layer.data[:, 1]
+    layer.undo()
+    layer.undo()
+    settle(tracker)
+    assert np.array_equal(layer.data, before)
+
+
 def test_the_doubt_key_goes_through_the_planes_from_the_worst(tracker, scene):
     doubt, visited = tracker.case().doubt, []
     for _ in range(3):
@@ -216,6 +233,7 @@ def test_a_volume_is_tracked_and_corrected_through_its_slices(model, heart, sett
     assert "through the slices" in _summary(case) and "frame need" not in _summary(case)
     assert frame_map.cell(0, 3).left() == 0.75 * frame_map.width()
     assert frame_map._plane_at(frame_map.cell(0, 2).center()) == (0, 2)
+    assert widget.corrections.tools.buttons["again"].native.isHidden()
     layer.paint((2, 5, 5), 3)
     settle(widget)
     assert list(widget.case().run_anchors.planes) == [(0, 0), (0, 2)]

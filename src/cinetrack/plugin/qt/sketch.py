@@ -96,6 +96,8 @@ class Sketch(QWidget):
             self._is_dragging = False
             self.tool.drag(self._follow(event))
             self.tool.release()
+            # The result is shown sooner without the tool, which is back with the next move.
+            self._point = None
         else:
             return False
         self.update()

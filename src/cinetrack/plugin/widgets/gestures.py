@@ -61,8 +61,9 @@ class Pushing(Gesture):
         return Look(self.region.label, outlines, [self._circle(self._push.radius)])
 
     def applied(self, case: Case) -> Case:
-        # A run may have ended during the drag, and moved the neighbours.
-        region = region_of(case, *self.place, self.region.label)
+        region = self.region
+        if not np.array_equal(region.plane, case.labels[self.place]):  # A run has ended since.
+            region = region_of(case, *self.place, region.label)
         return with_plane(case, self.place, region.label, region.with_mask(self._push.mask))
 
 

@@ -259,9 +259,7 @@ class SlicesWidget(Panel):
 
     def _watch(self, layers: list[Any]) -> None:
         """Follow how these layers look, and no others."""
-        for emitter, callback in self._watched:
-            emitter.disconnect(callback)
-        self._watched = [
+        wanted = [
             (getattr(layer.events, name), callback)
             for layer in layers
             for name, callback in [
@@ -271,8 +269,12 @@ class SlicesWidget(Panel):
             ]
             if not tag_of(layer).display and hasattr(layer.events, name)
         ]
-        for emitter, callback in self._watched:
-            emitter.connect(callback)
+        if wanted != self._watched:
+            for emitter, callback in self._watched:
+                emitter.disconnect(callback)
+            for emitter, callback in wanted:
+                emitter.connect(callback)
+            self._watched = wanted
 
     def _follow_look(self, _: Any = None) -> None:
         if self._tiles is not None and still_exists(self):

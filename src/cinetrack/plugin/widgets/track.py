@@ -87,7 +87,7 @@ class TrackWidget(TrackingPanel):
     def outlines_edited(self) -> None:
         case = self.case_on_show()
         if self.live.value and case and case.tracked and not self.runner.preparing:
-            self.runner.start(self.prepare)
+            self.runner.start(self.prepare, is_brief=True)
             self.untracked.say("")
 
     def opened(self) -> None:

@@ -43,7 +43,7 @@ class Editor:
         self._done: deque[_Step] = deque(maxlen=_UNDO_STEPS)
         self._undone: deque[_Step] = deque(maxlen=_UNDO_STEPS)
         self._strokes_in_napari = 0
-        self._is_open = True
+        self._is_open, self._is_stale = True, False
         layer.events.paint.connect(self._on_paint)
         # napari announces no undo, and its history knows pixels but not anchors.
         self.layer.undo, self.layer.redo = self.undo, self.redo
@@ -92,6 +92,8 @@ class Editor:
 
     def apply(self, edit: Callable[[Case], Case]) -> bool:
         """Show what `edit` makes of the case, as one step; False if it changes nothing."""
+        from qtpy.QtCore import QTimer
+
         self.catch_up()
         before = self.case
         if (case := edit(before)) is before:
@@ -100,7 +102,9 @@ class Editor:
         places = changed_planes(before.labels, case.labels)
         for place in places:
             self.pixels[place] = case.labels[place]
-        self.layer.refresh()
+        # If a run follows at once, the layer is refreshed only for that.
+        self._is_stale = True
+        QTimer.singleShot(0, self._refresh_if_stale)
         self._undone.clear()
         self._move_to(case, self._done, places)
         return True
@@ -148,6 +152,7 @@ class Editor:
             pixels[place] = labels[place]
         shown = replace(run.with_choices_of(case), labels=labels, anchors=case.anchors)
         retag(self.layer, case=shown)
+        self._is_stale = False
         self.layer.refresh()
 
     def undo(self) -> None:
@@ -165,6 +170,11 @@ class Editor:
             Labels.redo(self.layer)
         elif self._undone:
             self._go_back(self._undone.pop(), self._done)
+
+    def _refresh_if_stale(self) -> None:
+        if self._is_stale and self._is_open:
+            self._is_stale = False
+            self.layer.refresh()
 
     def _check_holds(self, labels: Iterable[int]) -> None:
         if (most := max(labels, default=0)) > np.iinfo(self.pixels.dtype).max:

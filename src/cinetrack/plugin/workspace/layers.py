@@ -8,6 +8,7 @@ import gc
 import sys
 import weakref
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -174,6 +175,10 @@ def placed_like(image: Any, axes: Axes) -> dict[str, Any]:
 
 
 def _step(layer: Any, axis: int, unit: str) -> float | None:
-    if axis < 0 or not layer.units[axis].is_compatible_with(unit):
-        return None
-    return abs(float((float(layer.scale[axis]) * layer.units[axis]).to(unit).magnitude))
+    return None if axis < 0 else _converted(float(layer.scale[axis]), layer.units[axis], unit)
+
+
+@lru_cache
+def _converted(scale: float, own: Any, unit: str) -> float | None:
+    """pint parses the unit's name on every call, which would delay each correction."""
+    return abs(float((scale * own).to(unit).magnitude)) if own.is_compatible_with(unit) else None
