@@ -4,11 +4,13 @@ Only that label becomes an anchor; `Case.track` then carries the correction to t
 Points are (y, x) in pixels, and distances follow the case's spacing.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
+from scipy import ndimage
 
 from cinetrack.anchors import AnchorPlane, Anchors, Place
 from cinetrack.case import Case
@@ -105,13 +107,22 @@ def find_again(
 ) -> AnchorPlane:
     """The slow half of `redo_outline`: the plane as the automatic outlining has it."""
     from cinetrack.analysis.belonging import other_images
-    from cinetrack.tracking.click import outline_heart
+    from cinetrack.tracking.click import outline_clicked, outline_heart
 
     region_of(case, frame, z, label)
     if cine.shape != case.labels.shape or case.images_digest not in (None, cine.digest()):
         raise other_images("The case")
-    usual = USUAL_LABELS[role_of(case, label)]
+    role = role_of(case, label)
     found = Anchors.from_labels(outline_heart(cine, frame, progress=progress)).plane(frame, z)
+    usual, slices = USUAL_LABELS[role], np.flatnonzero((case.labels[frame] == label).any((1, 2)))
+    if usual not in found.known and slices.size:
+        # Asking for it is as good as a click in it, which settles an unsure base or apex.
+        nearest = filled(case.labels[frame, slices[np.abs(slices - z).argmin()]] == label)
+        middle = np.unravel_index(ndimage.distance_transform_edt(nearest).argmax(), nearest.shape)
+        with suppress(CinetrackError):
+            side = "right" if role == "rv" else "left"
+            clicked = outline_clicked(cine, frame, [z, *map(int, middle)], side, progress=progress)
+            found = clicked.plane(frame, z)
     if usual not in found.known:
         raise CinetrackError(
             f"Nothing like {label_title(case, label)} was found on frame {frame}, slice {z}. "

@@ -166,7 +166,9 @@ def _holds(outer: Array, inner: Array) -> bool:
     corners = edge[:, None] + [(-0.5, -0.5), (-0.5, 0.5), (0.5, -0.5), (0.5, 0.5)]
     sides = ConvexHull(corners.reshape(-1, 2)).equations
     points = np.argwhere(inner)
-    is_held = (points[:: len(points) // _SAMPLES + 1] @ sides[:, :2].T + sides[:, 2] <= 0).all(axis=1)
+    is_held = (points[:: len(points) // _SAMPLES + 1] @ sides[:, :2].T + sides[:, 2] <= 0).all(
+        axis=1
+    )
     return bool(is_held.mean() >= _HELD)
 
 

@@ -65,14 +65,14 @@ def test_absent_and_unanchor(tracker, scene, settle):
 def test_a_chamber_is_found_again_and_deleted_each_as_one_step(tracker, scene, settle):
     layer, tools = tracker.outlines.value, tracker.corrections.tools
     before = layer.data.copy()
-    scene.dims.current_step = (1, 1, 0, 0)
+    scene.dims.current_step = (1, 0, 0, 0)
     tools.brush.menu.value = 1
     tools.find_again().wait()
     settle(tracker)
-    assert tracker.corrections.here.value == "Frame 1, slice 1: label 1 automatic."
+    assert tracker.corrections.here.value == "Frame 1, slice 0: label 1 automatic."
     tools.delete()
     settle(tracker)
-    assert 1 not in layer.data[:, 1]
+    assert 1 not in layer.data[:, 0]
     layer.undo()
     layer.undo()
     settle(tracker)
