@@ -32,7 +32,6 @@ def run(data_dir: Path) -> None:
             "Python call",
             "widget adds",
             "of that, napari adding a layer",
-            "Track again",
         ],
         ([name, *_time_runs(viewer, *inputs)] for name, inputs in cases.items()),
     )
@@ -80,9 +79,8 @@ def _time_runs(viewer, cine, seed):
     times = []
     for _ in range(REPEATS + 1):
         python, clicked = _seconds(lambda: cinetrack.track(cine, seed)), _seconds(click)
-        again = _seconds(click)
         viewer.layers.pop()
-        times.append((python, clicked - python, _seconds(add_any_layer), again))
+        times.append((python, clicked - python, _seconds(add_any_layer)))
         viewer.layers.pop()
     # The first round loads the kernels.
     return np.median(times[1:], axis=0)

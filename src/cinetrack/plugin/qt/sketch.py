@@ -110,7 +110,7 @@ class Sketch(QWidget):
         for points, colour, width in lines:
             polygon = QPolygonF([QPointF(x, y) for y, x in points.tolist()])
             # The dark edge keeps a line visible on bright blood.
-            for pen in QPen(QColor(0, 0, 0, 140), width + 1.5), QPen(colour, width):
+            for pen in QPen(QColor(0, 0, 0, 190), width + 1.5), QPen(colour, width):
                 painter.setPen(pen)
                 painter.drawPolyline(polygon)
         painter.end()

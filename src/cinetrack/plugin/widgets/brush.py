@@ -44,7 +44,9 @@ class Brush(Column):
         self._layer = None
 
     def _show_selected(self) -> None:
-        selected = self.menu.value if self._layer is None else int(self._layer.selected_label)
+        selected = self.menu.value if self.menu.value in self._names else None
+        if self._layer is not None:
+            selected = int(self._layer.selected_label)
         labels = sorted({*self._names, selected or 1})
         self.menu.fill([(label_title(label, self._names), label) for label in labels], selected)
         for position, label in enumerate(labels if self._layer is not None else ()):
