@@ -43,3 +43,10 @@ def test_a_corrected_case_is_told_of_a_change_after_the_upgrade(stored):
     for method, told in (None, False), ("srs", True):
         cinetrack.run_batch(stored / "cases.csv", out, method=method, workers=1)
         assert ("have changed" in table_in(out)["corrected"]["warnings"]) == told
+
+
+def test_it_can_be_reviewed(stored):
+    out = stored / "cohort"
+    cinetrack.CohortReview(out, stored / "cases.csv").accept("plain", "fine")
+    row = table_in(out)["plain"]
+    assert (row["review"], row["review_remark"], row["origin"]) == ("accepted", "fine", "tracked")

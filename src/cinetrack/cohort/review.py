@@ -1,5 +1,6 @@
 """Reviewing a batch's results: verdicts and corrections are saved in place, and into the table."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -30,7 +31,7 @@ from cinetrack.cohort.work import (
     write_outputs,
 )
 from cinetrack.errors import CinetrackError
-from cinetrack.io.atomic import PathLike, atomic_write, check_writable, expanded, writing
+from cinetrack.io.atomic import PathLike, atomic_write, expanded, writing
 from cinetrack.io.placing import place_case
 from cinetrack.io.record import record_path, write_record
 from cinetrack.io.refusals import reading
@@ -288,7 +289,8 @@ class CohortReview:
 
     @contextmanager
     def _sole_use(self) -> Iterator[None]:
-        check_writable(self.folder / LOCK_NAME, overwrite=True)
+        if not os.access(self.folder, os.W_OK):
+            raise CinetrackError(f"{self.folder} is read-only, so nothing can be saved. Copy it.")
         with writing(self.folder):
             try:
                 held = FileLock(self.folder / LOCK_NAME).acquire(_LOCK_WAIT_S)

@@ -14,6 +14,7 @@ from cinetrack import io
 from cinetrack.io.record import record_path
 from cinetrack.plugin.contributions.reader import get_reader
 from cinetrack.plugin.widgets.opening import TITLE, open_paths
+from cinetrack.plugin.widgets.track import TrackWidget
 from cinetrack.plugin.workspace import layers
 from cinetrack.plugin.workspace.tags import tag_of
 
@@ -80,6 +81,17 @@ def test_saved_labels_bring_their_images_once(model, tmp_path, scanner, result, 
     monkeypatch.setattr(layers, "open_viewer", lambda: model)
     open_paths(model, [str(path), str(path), str(folder)])
     assert [type(layer) for layer in model.layers] == [Image, Labels, Labels]
+
+
+def test_images_that_napari_read_come_back_too(model, qapp, tmp_path, heart):
+    tifffile.imwrite(tmp_path / "cells.tif", heart.cine.data[:, 0])
+    [image] = model.open(tmp_path / "cells.tif", plugin="napari")
+    widget = TrackWidget(model)
+    drawn_by_hand(model, image, heart.seed[:, 0])
+    widget.save(tmp_path / "far/away/a.nii").wait()
+    model.layers.clear()
+    image, _ = model.open(tmp_path / "far/away/a.nii", plugin=PLUGIN)
+    assert np.array_equal(image.data.squeeze(), heart.cine.data[:, 0])
 
 
 def test_labels_open_even_if_their_record_does_not(model, tmp_path, result):

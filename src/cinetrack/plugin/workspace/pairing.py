@@ -9,12 +9,14 @@ import math
 import re
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from cinetrack import Case, CinetrackError
 from cinetrack.analysis.belonging import is_misfit
 from cinetrack.axes import Axes
 from cinetrack.io.placing import place_case
+from cinetrack.io.whereabouts import remember
 from cinetrack.plugin.workspace.axes import axes_of, layer_shape
 from cinetrack.plugin.workspace.grids import could_lie_on, labels_on, same_place
 from cinetrack.plugin.workspace.layers import cine_from_layer
@@ -54,6 +56,10 @@ class Pairing:
         digests = self._digests.setdefault(image.unique_id, {})
         if axes not in digests:
             digests[axes] = known or cine_from_layer(image, axes).digest()
+            # A saved case knows its file only if our reader opened it and its axes were left alone.
+            source = getattr(tag_of(image).geometry, "source", None) or image.source
+            if source.path and Path(source.path).exists():
+                remember(digests[axes], Path(source.path).absolute())
         return digests[axes]
 
     def digests(self, image: Any, order: str) -> set[str]:
