@@ -45,7 +45,7 @@ ACCEPT_KEY, REJECT_KEY = "K", "N"
 _SETTLE_MS = 300
 # The second press of a double click must not judge a case that nobody has seen.
 _GLANCE_MS = 200
-_FINDINGS_HEIGHT = 150
+_FINDINGS_HEIGHT = 175
 
 #: Where a step ends: in which cohort, and at which case if it is another.
 _Arrival = tuple[ReadAhead, Ready | None]
@@ -87,7 +87,7 @@ class ReviewWidget(Panel):
 
     def _build(self) -> None:
         self.heading, self.state = Paragraph(bold=True), Paragraph()
-        self.figures, self.reasons = Paragraph(bold=True), Paragraph()
+        self.figures, self.reasons = Paragraph(), Paragraph()
         self.tally, self.table_fault = Paragraph(), Paragraph()
         self.offer = RestoreOffer(self.workspace, self.runner)
         self.remark = LineEdit(tooltip="Saved with the case, and shown in the cohort's table")
@@ -111,7 +111,9 @@ class ReviewWidget(Panel):
         )
         self.list = CaseList(lambda name: self._try(partial(self._on_click, name)))
         findings = Scroller(Column(self.heading, self.state, self.figures, self.reasons))
-        findings.setFixedHeight(_FINDINGS_HEIGHT)
+        # Its height follows the window's and never its text, so that no button moves.
+        findings.setMinimumHeight(_FINDINGS_HEIGHT)
+        findings.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
         findings.column.native.layout().setSpacing(2)
         self._locating = row(
             self._button(
@@ -143,7 +145,8 @@ class ReviewWidget(Panel):
         # The list chooses the images here. A menu with no parent would show as a window.
         unused = Column(*self.source.widgets)
         self._desk.visible = unused.visible = False
-        self.list.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+        for part, share in (findings, 1), (self.list, 2):
+            self._desk.native.layout().setStretchFactor(part, share)
         self.offer.follow()
         self._welcome = Paragraph("Open the folder of results that `cinetrack batch` wrote.")
         self.lay_out(

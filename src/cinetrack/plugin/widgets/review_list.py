@@ -13,7 +13,7 @@ from cinetrack.plugin.widgets.review_words import STATUS_WORDS
 _VERDICT_WORDS = {"accepted": "✓ accepted", "rejected": "✗ rejected", "unreviewed": ""}
 #: Each column's heading, and its widest text.
 _COLUMNS = {"Case": "", "Check": "needs a look", "EF %": "EF %", "Verdict": "✓ accepted"}
-_ROWS_IN_VIEW = 7
+_ROWS_IN_VIEW = 5
 
 
 class CaseList(QTableView):
