@@ -14,7 +14,7 @@ from cinetrack.cine import Array
 from cinetrack.compiled import kernel
 from cinetrack.ridges.points import COLUMNS, LEVEL, SCALE, STRENGTH, UPRIGHT, X, Y
 
-# Even in a drawing with no noise, the clearest lines stand only this far above it.
+# The noise is taken to be so large that even in a clean drawing no line is stronger than this.
 _MOST_STRENGTH = 40.0
 # Rounding to float32, in a frame whose range is 1.
 _LEAST_NOISE = 1e-5
@@ -60,7 +60,7 @@ class Filtered:
         best, most = np.zeros(len(points), int), np.full(len(points), -np.inf, np.float32)
         for scale, (image, sigma, noise) in enumerate(scales):
             # A finer ravine counts too: it shows that a thick ridge is two thin ones.
-            answers = noise * np.abs(clarity(image, sigma, points))
+            answers = noise * np.abs(scale_response(image, sigma, points))
             best, most = np.where(answers > most, scale, best), np.maximum(answers, most)
         return best
 
@@ -90,7 +90,7 @@ def filter_frame(pixels: Array, sigmas: tuple[float, ...]) -> Filtered:
 
 
 @kernel
-def clarity(blurred: Array, sigma: float, points: Array) -> Array:
+def scale_response(blurred: Array, sigma: float, points: Array) -> Array:
     """σ^1.5 times the filters' sum at `points`. A ridge of Gaussian profile σ gives most at σ."""
     answers = np.empty(len(points), np.float32)
     # A second difference blurs a little too.

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from cinetrack.cine import Array
-from cinetrack.ridges.filters import blur, clarity, find_crests, noise_level, null_covariance
+from cinetrack.ridges.filters import blur, find_crests, noise_level, null_covariance, scale_response
 from cinetrack.ridges.points import STRENGTH
 
 WIDTH_PER_SIGMA = 2 * math.sqrt(2 * math.log(2))
@@ -50,7 +50,7 @@ def ridge_widths(samples: Sequence[tuple[Array, Array | None]]) -> tuple[float, 
 
 
 def _measure(pixels: Array, given: Array | None) -> tuple[Array, Array]:
-    """`clarity` (scales, points) on the usual ridges, and on all that are clear one by one."""
+    """`scale_response` (scales, points) on the usual ridges, and on all that are clear alone."""
     ladder = [(blur(pixels, sigma), sigma) for sigma in _TRIAL_SIGMAS]
     noise = np.array([noise_level(pixels, *rung) for rung in ladder], np.float32)
     usual = every = given
@@ -65,16 +65,16 @@ def _measure(pixels: Array, given: Array | None) -> tuple[Array, Array]:
         found = [each[np.argsort(each[:, STRENGTH])[-max(pixels.shape) :]] for each in found]
         excess = [(each[:, STRENGTH] - _NOISE_CEILING).sum() for each in found]
         usual = found[np.argmax(excess / _TRIAL_SIGMAS[2::2] ** 1.5)]
-    answers = np.array([clarity(*rung, every) for rung in ladder])
+    answers = np.array([scale_response(*rung, every) for rung in ladder])
     spread = noise * [math.sqrt(null_covariance(each)[0, 0]) * each**1.5 for each in _TRIAL_SIGMAS]
     is_clear = answers.max(axis=0) > _CLEAR * spread[answers.argmax(axis=0)]
     if given is None:
-        return np.array([clarity(*rung, usual) for rung in ladder]), answers[:, is_clear]
+        return np.array([scale_response(*rung, usual) for rung in ladder]), answers[:, is_clear]
     return answers, answers[:, is_clear]
 
 
 def _width(answers: Array) -> float:
-    """From `clarity` (scales, points). It is summed with its signs, so noise cancels."""
+    """From `scale_response` (scales, points). It is summed with its signs, so noise cancels."""
     total = answers.sum(axis=1)
     if total.max() <= 0:
         return USUAL_WIDTH_PX

@@ -9,7 +9,7 @@ from cinetrack.compiled import kernel
 from cinetrack.curves.sampling import HALF, ZERO, sample
 from cinetrack.motion.flow import flows_between
 from cinetrack.ridges.filters import Filtered, blur, blurred_noise, null_covariance
-from cinetrack.ridges.following.chains import Chains, dot
+from cinetrack.ridges.following.chains import COURSE_SCALE, Chains, dot
 from cinetrack.ridges.following.pooling import crest_merit, pooled_shifts, profiles_across
 from cinetrack.ridges.points import DX, DY, MOTION, POSITION, SCALE, STRENGTH, X, Y
 from cinetrack.ridges.relaxation.evidence import Search
@@ -78,12 +78,12 @@ def predicted(chains: Chains) -> Chains:
     points = chains.points.copy()
     position = points[:, POSITION] + points[:, MOTION]
     # Blurring what the first blur left out puts back the shrinkage of a curved line.
-    fair = chains.smooth(position, _SHAPE_SCALE, keep_slope=True)
-    fair += chains.smooth(position - fair, _SHAPE_SCALE, keep_slope=True)
-    change = fair - position
+    smooth = chains.smooth(position, _SHAPE_SCALE, keep_slope=True)
+    smooth += chains.smooth(position - smooth, _SHAPE_SCALE, keep_slope=True)
+    change = smooth - position
     allowed_px = 3 / np.maximum(points[:, STRENGTH, None], _LEAST_TRUST)
     change *= allowed_px / np.maximum(np.sqrt(dot(change, change))[:, None], allowed_px)
-    points[:, POSITION] = chains.smooth(position + change, 1.0, keep_slope=True)
+    points[:, POSITION] = position + change
     return chains.with_points(points)
 
 
@@ -96,20 +96,20 @@ def lengthened(chains: Chains, growth: int) -> Chains:
     within = place.clip(0, chains.sizes[owner] - 1)
     source = chains.starts[owner] + within
     points = chains.points[source]
-    points[:, POSITION] += (place - within)[:, None] * chains.tangents(3.0)[source]
+    points[:, POSITION] += (place - within)[:, None] * chains.tangents(COURSE_SCALE)[source]
     return longer.with_points(points)
 
 
 def onto_crests(chains: Chains, frame: Filtered, search: Search) -> tuple[Chains, Array, Array]:
     """`chains` moved along their normals; each point's response, and what was expected of it.
 
-    A point of strength 0 is drawn: it takes its strength from this frame, and gains no speed.
+    A point of strength 0 is drawn: it takes its strength from this frame.
     """
     points, normal = chains.points.copy(), chains.normals()
     is_drawn = points[:, STRENGTH] == 0
-    shift = chains.smooth(_find_shifts(chains, normal, frame, search)[:, None], 2.0)
+    shift = _find_shifts(chains, normal, frame, search)[:, None]
     points[:, POSITION] += shift * normal
-    speed = dot(points[:, MOTION], normal)[:, None] + _GAIN * shift * ~is_drawn[:, None]
+    speed = dot(points[:, MOTION], normal)[:, None] + _GAIN * shift
     points[:, MOTION] = chains.smooth(speed, _SPEED_SCALE) * normal
 
     response = line_response(points, normal, frame)

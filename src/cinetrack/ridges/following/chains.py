@@ -14,6 +14,9 @@ from cinetrack.cine import Array
 from cinetrack.curves.smoothing import smoothed
 from cinetrack.ridges.points import COLUMNS, POSITION
 
+#: Smoothed over this many points, a chain has lost the steps of its pixels.
+COURSE_SCALE = 3.0
+
 
 @dataclass(frozen=True, eq=False)
 class Chains:
@@ -79,9 +82,13 @@ class Chains:
         return np.asarray(step / np.sqrt(dot(step, step) + 1e-12)[:, None])
 
     def normals(self) -> Array:
-        """Unit vectors across the chains, (points, 2), past the steps of the pixels."""
-        tangent = self.tangents(3.0)
+        """Unit vectors across the chains, (points, 2)."""
+        tangent = self.tangents(COURSE_SCALE)
         return np.column_stack([tangent[:, 1], -tangent[:, 0]])
+
+    def uprightness(self) -> Array:
+        """The value of the column `UPRIGHT` for each point."""
+        return np.asarray(self.tangents(1.0)[:, 0] ** 2)
 
     def with_points(self, points: Array) -> "Chains":
         return Chains(points, self.starts, self.closed)

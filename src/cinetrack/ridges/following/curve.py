@@ -26,7 +26,7 @@ from cinetrack.ridges.relaxation.fitted import Fitted
 
 #: A chain with fewer points is no curve.
 SHORTEST_CURVE = 8
-# A line on its crest seems no further off than this, whatever the noise.
+# Noise alone does not put a line that was drawn on its crest further off than this.
 _OFFSET_PX = 0.9
 # Ends this near were meant to meet, and a drawing this near to a curve takes its place.
 _GAP_PX = 10.0
@@ -70,8 +70,8 @@ class _OnProfile(_OnCrest):
     """A curve that keeps the grey levels across it and, where it cannot see, its drawn shape."""
 
     def __init__(self, drawn: Chains, offset: float, frame: Filtered) -> None:
-        fair = drawn.at(drawn.smooth(drawn.points[:, POSITION], 2.0, keep_slope=True))
-        super().__init__(fair.evenly_spaced())
+        smooth = drawn.at(drawn.smooth(drawn.points[:, POSITION], 2.0, keep_slope=True))
+        super().__init__(smooth.evenly_spaced())
         self._drawn, self._offset = self.chain.points[:, POSITION], offset
         self._flank = round(3 * frame.sigmas[0])
         pattern = self.chain.smooth(self._profiles(self.chain, frame, 0), _LONG_SCALE)
@@ -224,7 +224,7 @@ class CurveFollower:
         is_loop = type(curve) is _OnCrest
         constant, weight = self.fit.crest_chance if is_loop else self.fit.profile_chance
         points[:, CHANCE] = expit(constant + weight * points[:, EVIDENCE])
-        points[:, UPRIGHT] = chain.tangents(1.0)[:, 0] ** 2
+        points[:, UPRIGHT] = chain.uprightness()
         return chain.with_points(points)
 
 

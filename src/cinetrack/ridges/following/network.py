@@ -9,7 +9,7 @@ from scipy.special import expit
 from cinetrack.cine import Array
 from cinetrack.ridges.filters import Filtered
 from cinetrack.ridges.following import carrying, grid
-from cinetrack.ridges.following.chains import NO_CHAINS, Chains, dot, join
+from cinetrack.ridges.following.chains import COURSE_SCALE, NO_CHAINS, Chains, dot, join
 from cinetrack.ridges.following.labelling import MOST_MISSED_FRAMES, Labelling
 from cinetrack.ridges.following.pooling import pooled_odds
 from cinetrack.ridges.following.seeds import Drawing
@@ -25,8 +25,6 @@ from cinetrack.ridges.points import (
     RELAXED,
     STRENGTH,
     UPRIGHT,
-    X,
-    Y,
 )
 from cinetrack.ridges.relaxation.dictionary import LEVEL_BEFORE, NOTHING_BEFORE
 from cinetrack.ridges.relaxation.evidence import (
@@ -38,15 +36,15 @@ from cinetrack.ridges.relaxation.evidence import (
 from cinetrack.ridges.relaxation.fitted import Fitted
 from cinetrack.ridges.relaxation.update import relax
 
-# Crests down to this share of the threshold are candidates, if their log odds are over the second.
-_FAINTEST_CREST, _HOPELESS = 0.35, -6.0
+# Crests down to this share of the threshold are candidates.
+_FAINTEST_CREST = 0.35
+# A candidate with lower log odds is not relaxed.
+_LEAST_LOG_ODDS = -6.0
 # In units of the finest scale: the longest link, and the longest piece that is a spot and no line.
 _LONGEST_LINK, _SPOT = 3.0, 10.0
 _SHORTEST_CHAIN = 3
 # A contour is looked for this many points beyond its ends.
 _GROWTH = 12
-# A line that leaves the image does not end, so its last pixel gains what an end would cost.
-_AT_BORDER = 5.0
 # A point that has under this share of its old strength counts against its contour.
 _FADED = 0.45
 # A chain lasts if this share of it comes from the frame before, or goes on to the next.
@@ -56,6 +54,8 @@ _LASTING = 0.4
 _AFTER_FLOW = Search.for_motion((3.0, 3.0))
 _USUAL_STRENGTH = 5.0
 _MANY_CHAINS = 12
+# A contour is straight where it is within 14° of its course. Small loops need their corners free.
+_STRAIGHT = 0.97
 # The result holds no probability under this.
 _LEAST_CHANCE = 0.05
 
@@ -75,8 +75,12 @@ class NetworkFollower:
     _before: Filtered | None = None
     #: Which of the seeds are new, and will be shown only if they last.
     _on_trial: Array = field(default_factory=lambda: np.zeros(0, bool))
-    #: A factor on the threshold: beside strong ridges, faint ones are not meant.
-    _standard: float = 1.0
+    #: Beside strong ridges, faint ones are not meant.
+    _threshold_factor: float = 1.0
+
+    @property
+    def _threshold(self) -> float:
+        return self.params.threshold * self._threshold_factor
 
     def step(self, frame: Filtered, drawing: Drawing | None) -> None:
         if drawing and drawing.is_exact:
@@ -91,7 +95,7 @@ class NetworkFollower:
             carried, seeds = join([drawn, carried]), join([seeds, drawn])
             if len(drawn):
                 usual = np.median(drawn.points[:, STRENGTH]) / _USUAL_STRENGTH
-                self._standard = float(np.clip(usual, 0.7, 2))
+                self._threshold_factor = float(np.clip(usual, 0.7, 2))
         field = persistence_field(seeds.points, size, _AFTER_FLOW) if is_far else None
 
         points = self._candidates(frame, carried, field)
@@ -108,7 +112,7 @@ class NetworkFollower:
             self._before = frame
         if not self.seeded and len(chains):
             usual = np.median(chains.points[:, STRENGTH]) / _USUAL_STRENGTH
-            self._standard = float(np.clip(usual, 1, 2))
+            self._threshold_factor = float(np.clip(usual, 1, 2))
 
     def start_from(self, chains: Chains, frame: Filtered) -> None:
         """Take `chains` as all that there is on `frame`."""
@@ -136,17 +140,17 @@ class NetworkFollower:
             return seeds
         seeds = carrying.lengthened(_as_parents(carrying.at_own_scale(seeds, frame)), _GROWTH)
         chains, response, expected = carrying.onto_crests(seeds, frame, search)
-        bar = np.maximum(self.fit.bar * self.params.threshold * self._standard, _FADED * expected)
+        bar = np.maximum(self.fit.bar * self._threshold, _FADED * expected)
         if not self.seeded:  # Pooled, the faint response to an edge would pass for a line's.
             response = response * carrying.two_sidedness(chains, frame)
         votes = self.fit.vote * np.clip(response - bar, -bar, bar)
         chains.points[:, EVIDENCE] = self.fit.pooled * pooled_odds(chains, votes)
-        chains.points[:, UPRIGHT] = chains.tangents(1.0)[:, 0] ** 2
+        chains.points[:, UPRIGHT] = chains.uprightness()
         return chains
 
     def _candidates(self, frame: Filtered, carried: Chains, field: Array | None) -> Array:
         """The crests, the pixels of pooled contours and the links between them, with log odds."""
-        size, fit, threshold = frame.size, self.fit, self.params.threshold * self._standard
+        size, fit, threshold = frame.size, self.fit, self._threshold
 
         def persistence(points: Array) -> Array | float:
             if field is None:
@@ -167,20 +171,14 @@ class NetworkFollower:
         parents = likely.take(source[heirs], axis=0)
         for column in DY, DX, BEFORE, PARENT:
             crests[heirs, column] = parents[:, column]
-        # One seed has one heir, so its contour explains a crest that runs beside it.
-        alike = 1 - np.abs(crests[heirs, UPRIGHT] - parents[:, UPRIGHT])
-        crests[heirs, EVIDENCE] -= fit.claimed * alike * parents[:, EVIDENCE]
+        # A contour moves to one place only, so a crest that runs beside it is less likely.
+        crests[heirs, EVIDENCE] -= fit.claimed * parents[:, EVIDENCE]
 
         # The filters fail where lines meet, so the relaxation is offered ways across.
         points = np.concatenate([lines, crests]) if field is None else crests
-        points = points.compress(points[:, EVIDENCE] > _HOPELESS, axis=0)
+        points = points.compress(points[:, EVIDENCE] > _LEAST_LOG_ODDS, axis=0)
         points, first = grid.with_links(points, frame.blurred[0], _LONGEST_LINK * frame.sigmas[0])
         points[first:, EVIDENCE] = fit.link + persistence(points[first:])
-        # Contours that are pooled from frame to frame would reach out and cling to the border.
-        if self.seeded and (field is not None or self._before is None):
-            along = np.where(points[:, UPRIGHT] > 0.5, points[:, Y], points[:, X])
-            last = np.where(points[:, UPRIGHT] > 0.5, size[0] - 1, size[1] - 1)
-            points[np.minimum(along, last - along) < 1.5, EVIDENCE] += _AT_BORDER
         return points
 
     def _relax(self, points: Array, size: grid.Size) -> None:
@@ -225,7 +223,7 @@ class NetworkFollower:
         """Show the contours that last, and keep all for the next step."""
         seeds, parent = self._seeds, chains.points[:, PARENT].astype(int)
         heirs = np.bincount(parent, minlength=len(seeds) + 1)[1 : len(seeds) + 1]
-        lasted = self._on_trial & (heirs > _LASTING * seeds.sizes) & (seeds.sizes > _GROWTH)
+        lasted = self._on_trial & (heirs > _LASTING * seeds.sizes)
         if lasted.any():
             last = self.found[-1]
             self.found[-1] = replace(last, chains=join([last.chains, seeds.select(lasted)]))
@@ -258,11 +256,11 @@ def chance_terms(chains: Chains, rejected: Array, is_far: bool) -> Array:
 
 
 def _as_parents(seeds: Chains) -> Chains:
-    """`seeds` as parents, which say how they ran and no more."""
+    """`seeds` with their chain's number and direction to pass on, and no evidence."""
     points = seeds.points.copy()
     points[:, PARENT], points[:, EVIDENCE] = seeds.owner + 1, 0
-    course, heading = seeds.tangents(3.0), seeds.tangents(1.0)
+    course = seeds.tangents(COURSE_SCALE)
     eighths = np.rint(np.arctan2(course[:, 0], course[:, 1]) * (4 / np.pi)) % 4
-    is_straight = dot(heading, course) > 0.97  # Within 14°.
+    is_straight = dot(seeds.tangents(1.0), course) > _STRAIGHT
     points[:, BEFORE] = np.where(is_straight, LEVEL_BEFORE + eighths, NOTHING_BEFORE)
     return seeds.with_points(points)

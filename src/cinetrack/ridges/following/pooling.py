@@ -20,8 +20,6 @@ _PERSISTENCE_WEIGHT = 0.13
 _SLIP = 0.07
 # Subtracting a little of the sides keeps a contour off bright plateaus.
 _SIDE_WEIGHT = 0.15
-# No one point rules an offset out.
-_LEAST_MERIT = -12.0
 
 
 @kernel
@@ -46,7 +44,7 @@ def pooled_shifts(chains: Chains, merit: Array, motion: Array) -> Array:
     reach = merit.shape[1] // 2
     spread = np.outer(motion**-2, np.arange(-reach, reach + 1, dtype=np.float32) ** 2)
     persistence = np.float32(_PERSISTENCE_WEIGHT) * np.log(1 + spread, dtype=np.float32)
-    likelihood = np.exp(np.maximum(merit, np.float32(_LEAST_MERIT)) - persistence)
+    likelihood = np.exp(merit - persistence)
     place = np.empty(len(merit), np.float32)
     _pool_along(likelihood, chains.starts, chains.closed, _SLIP, place)
     return np.asarray(place - reach)

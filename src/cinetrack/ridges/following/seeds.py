@@ -93,7 +93,7 @@ def _read_correction(mask: Array) -> Drawing:
     is_thick = ndimage.binary_dilation(ndimage.binary_opening(mask, np.ones((2, 2))))
     lines = np.where(is_thick, skeletonize(mask), mask)  # type: ignore[no-untyped-call]
     chains = grid.trace(points_at(np.argwhere(lines)), (mask.shape[0], mask.shape[1]))
-    chains.points[:, UPRIGHT] = chains.tangents(1.0)[:, 0] ** 2
+    chains.points[:, UPRIGHT] = chains.uprightness()
     return Drawing(
         chains, points_at([]), Search.for_motion((_LEAST_SLACK_PX,) * 2), True, is_exact=True
     )

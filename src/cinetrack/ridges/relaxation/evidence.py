@@ -11,7 +11,7 @@ from cinetrack.compiled import kernel
 from cinetrack.ridges.points import EVIDENCE, LEVEL, STRENGTH, UPRIGHT, X, Y
 from cinetrack.ridges.relaxation.fitted import Fitted
 
-# Evidence is bounded, so that context can overrule any one pixel.
+# This bound on the log odds keeps the odds well within float32.
 _MOST_EVIDENCE = 8.0
 
 

@@ -19,8 +19,6 @@ from cinetrack.analysis.measuring.regional.rings import (
 )
 from cinetrack.cine import Array
 
-#: How far the carried lines may be off: across the wall in pixels, and along it as a strain.
-_ACROSS_PX, _ALONG = 1.0, 0.3
 #: How unevenly the wall may change its area, over the images' mismatch. Tissue that comes through
 #: the plane changes both the look and the area.
 _UNEVEN = 2.0
@@ -28,7 +26,7 @@ _UNEVEN = 2.0
 _OFFSETS_PX = np.linspace(-1.2, 1.2, 5)
 #: The images' mismatch is averaged over this many rays either way.
 _SPREAD_RAYS = 3
-#: No images are taken to match better than this share of the contrast.
+#: A perfect match would have infinite weight, so none is closer than this share of the contrast.
 _BEST_MATCH = 0.01
 _STEPS = 3
 
@@ -46,9 +44,8 @@ def fit_wall(images: Array, lines: Array) -> tuple[Array, Array]:
     The likeness is the correlation of the edges round a ray with those of the first frame.
     """
     lines, moves = lines.copy(), np.zeros((len(lines), _MOVES * _TERMS, 1))
-    prior = np.kron(np.diag([_ACROSS_PX**-2] * 3 + [1]), _BASIS.T @ _BASIS)
-    strains = round_slope(_BASIS, axis=0) / _ALONG
-    prior[-_TERMS:, -_TERMS:] += strains.T @ strains
+    # The carried lines are trusted to a pixel across the wall, and to a ray along it.
+    prior = np.kron(np.eye(_MOVES), _BASIS.T @ _BASIS)
     for _ in range(_STEPS):
         edges = _edges(images, lines)
         edge_matrix, edge_force, mismatch = _edge_system(edges)

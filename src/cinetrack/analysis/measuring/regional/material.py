@@ -19,7 +19,7 @@ MARGIN_PX = 12
 _WIDEST_PX = 110
 
 
-class Followed(NamedTuple):
+class FollowedWall(NamedTuple):
     """`lines` (t, 3, rays, 2) as `Ring.lines`, and the `likeness` (t, rays) of `fit_wall`."""
 
     lines: Array
@@ -43,7 +43,9 @@ def reduction_of(ring: Ring) -> int:
     return math.ceil(float(np.ptp(ring.lines()[-1], axis=0).max()) / _WIDEST_PX)
 
 
-def follow_wall(ring: Ring, corner: Array, images: Array, labels: Array, closed: bool) -> Followed:
+def follow_wall(
+    ring: Ring, corner: Array, images: Array, labels: Array, closed: bool
+) -> FollowedWall:
     """Carry the `ring` of the first of `images` (t, y, x) through them, as `register` does.
 
     Parameters
@@ -73,7 +75,7 @@ def follow_wall(ring: Ring, corner: Array, images: Array, labels: Array, closed:
         drift = lines[-1] - lines[0]
         # A breath may well have moved the whole heart.
         lines -= np.multiply.outer(np.linspace(0, 1, len(lines)), drift - drift.mean(axis=(0, 1)))
-    return Followed((lines[:, :, rays] - shift) @ turn, likeness[:, rays])
+    return FollowedWall((lines[:, :, rays] - shift) @ turn, likeness[:, rays])
 
 
 def _usual_turn(image: Array) -> Array:
@@ -84,7 +86,7 @@ def _usual_turn(image: Array) -> Array:
     return np.diag(np.where(leaning < 0, -1, 1))[np.argsort(-abs(leaning))]
 
 
-def _carry(start: Array, images: Array, labels: Array, step: int) -> Followed:
+def _carry(start: Array, images: Array, labels: Array, step: int) -> FollowedWall:
     """The lines `start` of the first image on all, registered on every `step`th pixel."""
     if step > 1:
         from skimage.measure import block_reduce
@@ -100,4 +102,4 @@ def _carry(start: Array, images: Array, labels: Array, step: int) -> Followed:
     levels = Levels(images[0])
     grey = np.array([levels.of(image) for image in images])
     lines, likeness = fit_wall(grey, smoothed_round(np.array([start, *carried]), axis=-2))
-    return Followed(lines * step + corner, likeness)
+    return FollowedWall(lines * step + corner, likeness)
