@@ -50,6 +50,11 @@ class Geometry:
     affine: Array | None = None
     source: Any = field(default=None, repr=False)
 
+    @property
+    def pixel(self) -> tuple[float, float]:
+        """A pixel's size (y, x) in mm; square, in no unit, where there is no spacing."""
+        return (1.0, 1.0) if self.spacing_mm is None else self.spacing_mm[1:]
+
     def or_from(self, other: "Geometry") -> "Geometry":
         """This, with the `other`'s spacing and frame interval where it has none."""
         return replace(

@@ -32,7 +32,7 @@ def thread_count(threads: int | None) -> int:
 
 
 def silent(_: Progress) -> None:
-    """The callback of one who does not watch."""
+    """A callback that does nothing."""
 
 
 def stage(progress: ProgressCallback | None, done: int, total: int, title: str) -> ProgressCallback:

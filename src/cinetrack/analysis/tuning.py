@@ -69,7 +69,7 @@ class Tuning:
     fitted: Change
     held_out: Change
     #: The preset that gave `start`.
-    preset: Preset = "cardiac"
+    preset: Preset
 
     @property
     def params(self) -> TrackParams:

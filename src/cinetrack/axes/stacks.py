@@ -17,14 +17,14 @@ Verdict = Literal["time", "slices", "unclear"]
 
 #: The planes that are looked at, and the most and the fewest pixels along their sides.
 _PLANES, _SIDE, _LEAST_SIDE = 8, 64, 12
-#: Stillness. Under the first lie nearly all volumes. Over the second lie only thin slabs of them,
-#: and over the third none.
+#: Limits on `Looks.stillness`. Nearly all volumes are under the first, only thin slabs are over
+#: the second, and no volume is over the third.
 _SOMEWHAT_STILL, _STILL, _VERY_STILL = 0.2, 0.5, 0.7
 #: The two ends of a volume have less detail in common than this.
 _ENDS_ALIKE = 0.3
 #: A stack that is thinner than this may be still, as a slab of a head is.
 _SLAB_MM = 60.0
-#: A trunk is shorter. Such a stack may be every frame of every slice, one after another.
+#: A stack longer than a trunk may be every frame of every slice, one after another.
 _TOO_LONG_MM = 800.0
 #: One difference is plainly larger than another from this many times it.
 _PLAINLY = 1.5

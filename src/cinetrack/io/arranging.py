@@ -1,4 +1,4 @@
-"""Which of a file's axes are time, slices, rows and columns: as the user says, or as is plain."""
+"""Which of a file's axes are time, slices, rows and columns: by the user's word or the images."""
 
 import math
 from dataclasses import replace
@@ -53,7 +53,7 @@ def with_axes(cine: Cine, axes: str) -> Cine:
     return arranged
 
 
-def as_is_plain(cine: Cine) -> Cine:
+def as_images_show(cine: Cine) -> Cine:
     """`cine` with its axes as its images show, where its header is silent or plainly wrong."""
     header = _header_of(cine)
     if cine.is_colour or max(cine.shape[:2]) == 1:

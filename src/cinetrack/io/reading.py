@@ -84,10 +84,10 @@ def list_cines(path: Paths) -> list[CineEntry]:
         else:
             entries = _find(root)
         if not entries:
-            way_on = "; unpack any other kind of file first" * (root.suffix.lower() == ".zip")
+            advice = "; unpack any other kind of file first" * (root.suffix.lower() == ".zip")
             if names:
-                way_on = ", nor numbered frames; open the files one at a time"
-            raise Unreadable(f"it holds no DICOM images{way_on}")
+                advice = ", nor numbered frames; open the files one at a time"
+            raise Unreadable(f"it holds no DICOM images{advice}")
     return [replace(entry, number=number) for number, entry in enumerate(entries, 1)]
 
 
@@ -164,7 +164,7 @@ def _find(path: Path) -> list[CineEntry]:
     for suffixes, find in _FINDERS.items():
         if name.endswith(suffixes):
             entries = find(path)
-            return [_with_plain_axes(entry, now=len(entries) == 1) for entry in entries]
+            return [_with_axes_judged(entry, now=len(entries) == 1) for entry in entries]
     if name.endswith((".zip", *dicom_files.SUFFIXES)) or dicom_files.is_dicom_file(path):
         return _find_dicom(path)
     raise Unreadable(
@@ -174,11 +174,11 @@ def _find(path: Path) -> list[CineEntry]:
     )
 
 
-def _with_plain_axes(entry: CineEntry, now: bool) -> CineEntry:
+def _with_axes_judged(entry: CineEntry, now: bool) -> CineEntry:
     """Only the pixels can tell, so an entry that is not read `now` is listed as it is stored."""
     if now and not entry.fault:
-        return CineEntry.of(arranging.as_is_plain(entry.load()), entry.description)
-    return replace(entry, load=lambda: arranging.as_is_plain(entry.load()))
+        return CineEntry.of(arranging.as_images_show(entry.load()), entry.description)
+    return replace(entry, load=lambda: arranging.as_images_show(entry.load()))
 
 
 def _find_dicom(root: Path, names: list[str] | None = None) -> list[CineEntry]:

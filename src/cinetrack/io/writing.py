@@ -162,7 +162,7 @@ def check_motion_output(path: Path, overwrite: bool) -> None:
 
 
 def _on_images(case: Case, like: Cine | Geometry, name: str) -> Case:
-    """The same scan may be stored flipped. On any other grid, `like` has the last word."""
+    """`case`, turned if `like` is its scan stored flipped. Other images are refused."""
     if has_position(like) and has_position(case.geometry):
         with suppress(CinetrackError):
             return place_case(case, like, name=name)

@@ -38,13 +38,9 @@ class ViewCurves:
         cyclic: bool,
         end_diastole: int | None = None,
     ) -> None:
-        self.labels, self.landmarks, self.geometry, self.cyclic = (
-            labels,
-            landmarks,
-            geometry,
-            cyclic,
-        )
-        self.pixel = np.array((geometry.spacing_mm or (1, 1, 1))[1:])
+        self.labels, self.landmarks = labels, landmarks
+        self.geometry, self.cyclic = geometry, cyclic
+        self.pixel = np.array(geometry.pixel)
         drawn = [label for label in chambers_of(landmarks) if (labels == label).any()]
         self.chambers = {label: self._chamber(label) for label in {LEFT_VENTRICLE, *drawn}}
         largest = int(np.nan_to_num(self.chambers[LEFT_VENTRICLE].areas).argmax())

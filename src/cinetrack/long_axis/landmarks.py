@@ -86,7 +86,7 @@ class Landmarks(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
 
     def scale(self, geometry: Geometry) -> Array:
         """A pixel's height and width, in the mm of a heart of the usual length."""
-        pixel = np.array(geometry.spacing_mm[1:] if geometry.spacing_mm else (1, 1))
+        pixel = np.array(geometry.pixel)
         frame = next(iter(self.marks["apex"]))
         length = np.linalg.norm((self.path("apex") - self.hinges.mean(axis=1))[frame] * pixel)
         return np.asarray(pixel * _USUAL_LENGTH_MM / length)

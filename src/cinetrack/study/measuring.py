@@ -6,19 +6,18 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from cinetrack.analysis.measuring import measure
-from cinetrack.analysis.measuring.checks import headed_by_verdict, risks_among
 from cinetrack.analysis.measuring.findings import Figure
 from cinetrack.analysis.measuring.long_axes import CONVENTIONS, LongAxisFindings
-from cinetrack.analysis.measuring.measurements import Measurements
-from cinetrack.analysis.table import Cell, Table
+from cinetrack.analysis.measuring.measurements import Measurements, Reported
+from cinetrack.analysis.table import Table
 from cinetrack.case import Case
 from cinetrack.cine import Array
 from cinetrack.errors import CinetrackError
 from cinetrack.heart import LEFT_VENTRICLE
 from cinetrack.long_axis.curves import ViewCurves
 from cinetrack.notes import Note
-from cinetrack.study.planes import footprints, landmarks_of
-from cinetrack.study.study import SHORT_AXIS, Study
+from cinetrack.study.planes import SHORT_AXIS, footprints, landmarks_of
+from cinetrack.study.study import Study
 from cinetrack.tracking.result import DOUBTFUL
 from cinetrack.wording import listed
 
@@ -28,7 +27,7 @@ VOLUME_TOLERANCE, EF_TOLERANCE_POINTS = 0.2, 10.0
 
 
 @dataclass(frozen=True, eq=False)
-class StudyMeasurements:
+class StudyMeasurements(Reported):
     """The function of a heart, from all its views.
 
     Attributes
@@ -50,30 +49,10 @@ class StudyMeasurements:
     withheld: tuple[Note, ...]
     conventions: tuple[Note, ...] = field(repr=False)
 
-    @property
-    def at_risk(self) -> bool:
-        """As in `Measurements`."""
-        return bool(risks_among(self.warnings))
-
-    @property
-    def cautions(self) -> tuple[str, ...]:
-        """As in `Measurements`."""
-        return headed_by_verdict(self.warnings)
-
     def laid_over(self, view: Measurements) -> Measurements:
         """One view's measurements with the study's figures and remarks, as for its report."""
         said = {name: getattr(self, name) for name in ("warnings", "withheld", "conventions")}
         return replace(view, figures=self.figures, **said)
-
-    def figure_table(self) -> Table:
-        """The figures, then the remarks that belong with them."""
-        rows: list[tuple[Cell, ...]] = [
-            (key, figure.value, figure.unit, figure.title) for key, figure in self.figures.items()
-        ]
-        rows.append(("at_risk", int(self.at_risk), None, "1 if a warning puts the figures at risk"))
-        said = {"warning": self.warnings, "withheld": self.withheld, "convention": self.conventions}
-        rows += [(kind, None, None, remark) for kind, own in said.items() for remark in own]
-        return Table(("name", "value", "unit", "description"), rows)
 
     def curve_table(self) -> Table:
         """A row a frame, with its phase of the beat from 0 to 1."""

@@ -10,9 +10,10 @@ from cinetrack.errors import CinetrackError
 from cinetrack.long_axis.curves import at_phases
 from cinetrack.long_axis.landmarks import Landmarks
 
-#: The pull of "square to each view", as a lever in hinge spans. It decides only what the hinges
-#: leave open: all of the tilt across a lone view, and next to none where two views cross.
-_SQUARE_LEVER = 0.05
+SHORT_AXIS = "short-axis"
+#: The weight of a valve's being square to each view, where a pair of hinges has 1. It decides only
+#: what the hinges leave open: the tilt across a lone view, and next to none where two views cross.
+_SQUARE_WEIGHT = 0.05
 
 
 def landmarks_of(view: Case) -> Landmarks:
@@ -21,14 +22,27 @@ def landmarks_of(view: Case) -> Landmarks:
     return view.landmarks
 
 
+def view_name(case: Case) -> str:
+    return case.landmarks.view if case.landmarks else SHORT_AXIS
+
+
+def is_placed(case: Case) -> bool:
+    return case.geometry.affine is not None and case.geometry.spacing_mm is not None
+
+
 def affine_of(case: Case) -> Array:
-    if case.geometry.affine is None or case.geometry.spacing_mm is None:
-        name = case.landmarks.view if case.landmarks else "short-axis"
+    if not is_placed(case):
+        name = view_name(case)
         raise CinetrackError(
             f"The {name} view has no position in the patient, so the valve cannot be carried from "
             "one view to another. Use the scanner's DICOM files, or NIfTI made from them."
         )
-    return case.geometry.affine
+    return np.asarray(case.geometry.affine)
+
+
+def normal_of(case: Case) -> Array:
+    """The unit normal of its slices, in the world."""
+    return _unit(np.cross(*affine_of(case)[:3, :2].T))
 
 
 def in_patient(view: Case, points: Array) -> Array:
@@ -54,9 +68,8 @@ def valve_planes(views: Sequence[Case], label: int, frames: int) -> tuple[Array,
     ]
     # Each view is another breath, so its own middle is taken out before the tilt is fitted.
     spans = np.stack([valve[:, 1] - valve[:, 0] for valve in valves], axis=1)
-    across = np.array([np.cross(*affine_of(view)[:3, :2].T) for view in views])
-    across = np.broadcast_to(_unit(across), spans.shape)
-    normals = np.linalg.svd(np.hstack([_unit(spans), _SQUARE_LEVER * across])).Vh[:, -1]
+    across = np.broadcast_to([normal_of(view) for view in views], spans.shape)
+    normals = np.linalg.svd(np.hstack([_unit(spans), _SQUARE_WEIGHT * across])).Vh[:, -1]
     middle, apex = axis_of(views[0])
     return np.mean(valves, axis=(0, 2)), normals * np.sign(normals @ (apex - middle))[:, None]
 

@@ -13,9 +13,9 @@ from cinetrack.errors import CinetrackError
 from cinetrack.heart import LEFT_VENTRICLE, RIGHT_VENTRICLE
 from cinetrack.progress import ProgressCallback
 from cinetrack.study import planes
+from cinetrack.study.planes import SHORT_AXIS, is_placed, view_name
 from cinetrack.tracking.result import TrackResult
 
-SHORT_AXIS = "short-axis"
 #: Views of one heart agree to within this share of the ventricle's length, whatever the breath.
 _FURTHEST_APART = 0.3
 #: A stack that is turned further than this from the long axis is not its short axis.
@@ -48,8 +48,7 @@ class Study:
         placed = [view for view in study.long_axes if is_placed(view)]
         for one, other in combinations(placed, 2):
             if not is_same_heart(one, other):
-                names = (planes.landmarks_of(view).view for view in (one, other))
-                raise _apart(*names)
+                raise _apart(view_name(one), view_name(other))
             if {view_name(one), view_name(other)} == {"two-chamber", "four-chamber"}:
                 _check_two_planes(one, other)
         return study
@@ -80,7 +79,7 @@ class Study:
         if "lv" not in roles:
             raise CinetrackError("The short-axis stack has no left ventricle outlined.")
         for view in self.long_axes:
-            name = planes.landmarks_of(view).view
+            name = view_name(view)
             if not view.cyclic:
                 raise _no_beat(name)
             if not _crosses(view, stack, roles["lv"]):
@@ -104,14 +103,6 @@ class Study:
         return self.short_axis
 
 
-def view_name(case: Case) -> str:
-    return case.landmarks.view if case.landmarks else SHORT_AXIS
-
-
-def is_placed(case: Case) -> bool:
-    return case.geometry.affine is not None and case.geometry.spacing_mm is not None
-
-
 def is_same_heart(one: Case, other: Case) -> bool:
     """Whether two placed views, of which one at most is a stack, have one ventricle."""
     view, other = (other, one) if one.landmarks is None else (one, other)
@@ -124,7 +115,7 @@ def is_same_heart(one: Case, other: Case) -> bool:
 
 def _check_two_planes(*views: Case) -> None:
     """A repeat of one view under the other's name would pass for a biplane volume."""
-    one, other = (np.cross(*planes.affine_of(view)[:3, :2].T) for view in views)
+    one, other = map(planes.normal_of, views)
     degrees = np.degrees(np.arctan2(np.linalg.norm(np.cross(one, other)), abs(one @ other)))
     if degrees < _NEAREST_DEGREES:
         raise CinetrackError(
@@ -136,7 +127,7 @@ def _check_two_planes(*views: Case) -> None:
 def _crosses(view: Case, stack: Case, label: int) -> bool:
     """Whether a long axis runs through the stack's ventricle, and about square to its slices."""
     affine, (middle, apex) = planes.affine_of(stack), planes.axis_of(view)
-    length, normal = np.linalg.norm(apex - middle), np.cross(*affine[:3, :2].T)
+    length, normal = np.linalg.norm(apex - middle), planes.normal_of(stack)
     voxels = (
         np.argwhere(planes.footprints(stack, label))[:, ::-1] @ affine[:3, :3].T + affine[:3, 3]
     )
@@ -144,7 +135,7 @@ def _crosses(view: Case, stack: Case, label: int) -> bool:
         return False
     aside = np.linalg.norm(np.cross(voxels.mean(axis=0) - middle, apex - middle)) / length
     along = (voxels.mean(axis=0) - middle) @ (apex - middle) / length**2
-    squareness = abs(normal @ (apex - middle)) / length / np.linalg.norm(normal)
+    squareness = abs(normal @ (apex - middle)) / length
     is_square = squareness > np.cos(np.radians(_STEEPEST_DEGREES))
     return bool(aside < _FURTHEST_APART * length and 0 < along < 1 and is_square)
 

@@ -146,7 +146,7 @@ def _named_hinges(
 
 def _check_layout(landmarks: Landmarks, frame: int, cine: Cine) -> None:
     """Refuse points that no heart has, which is what clicks in the wrong order give."""
-    pixel = np.array(cine.spacing_mm[1:] if cine.spacing_mm else (1, 1))
+    pixel = np.array(cine.geometry.pixel)
     valve, apex = landmarks.hinges[frame] * pixel, landmarks.path("apex")[frame] * pixel
     width = np.linalg.norm(valve[1] - valve[0])
     aside, height = valve_axes(valve, apex) @ (apex - valve.mean(axis=0))

@@ -11,6 +11,7 @@ from cinetrack.analysis.measuring.lags import beat_together
 from cinetrack.analysis.measuring.phases import leader_of, without_gaps
 from cinetrack.cine import Array
 from cinetrack.errors import CinetrackError
+from cinetrack.wording import counted
 
 #: A beat empties the chamber by this share of its usual range, so a weak early one counts too,
 _LEAST_DEPTH = 0.3
@@ -49,11 +50,9 @@ def split_beats(findings: Findings, count: float) -> list[Findings]:
         )
         findings.withhold("slices-out-of-step", text)
         return []
-    beats = []
+    beats, measured = [], findings.curves[findings.roles[leader]]
     for cycle in _with_chosen(findings, _cycles(sizes, len(sizes) / count)):
-        if np.isnan(
-            findings.curves[findings.roles[leader]][[cycle.frames[0], cycle.systole or 0]]
-        ).any():
+        if np.isnan(measured[[cycle.frames[0], cycle.systole or 0]]).any():
             continue
         within = np.isin(np.arange(len(sizes)), cycle.with_closing())
         curves = {label: np.where(within, own, np.nan) for label, own in findings.curves.items()}
@@ -134,7 +133,7 @@ def add_medians(findings: Findings, beats: Sequence[Findings]) -> tuple[Beat, ..
     findings.warnings += [note for beat in beats for note in beat.warnings]
     findings.withheld += middling.withheld
     text = (
-        f"The series has {len(beats)} whole beat{'s' * (len(beats) > 1)}, and each figure is their "
+        f"The series has {counted(len(beats), 'whole beat')}, and each figure is their "
         f"median. Frames {middling.phases[0]} and {middling.phases[1]} are end diastole and end "
         "systole of the one that ejects the middling share."
     )

@@ -18,8 +18,41 @@ from cinetrack.notes import Note
 from cinetrack.wording import counted
 
 
+class Reported:
+    """Figures with their remarks and their verdict, as one view and a whole study both have."""
+
+    figures: Mapping[str, Figure]
+    warnings: tuple[Note, ...]
+    withheld: tuple[Note, ...]
+    conventions: tuple[Note, ...]
+
+    @property
+    def at_risk(self) -> bool:
+        """Whether a warning is of a kind that can put the main figures far off."""
+        return bool(risks_among(self.warnings))
+
+    @property
+    def cautions(self) -> tuple[str, ...]:
+        """The warnings, headed by the verdict and its reasons if the figures are at risk."""
+        return headed_by_verdict(self.warnings)
+
+    def figure_table(self) -> Table:
+        """The figures, then the choices and the remarks that belong with them."""
+        rows: list[tuple[Cell, ...]] = [
+            (key, figure.value, figure.unit, figure.title) for key, figure in self.figures.items()
+        ]
+        rows += self._choice_rows()
+        rows.append(("at_risk", int(self.at_risk), None, "1 if a warning puts the figures at risk"))
+        said = {"warning": self.warnings, "withheld": self.withheld, "convention": self.conventions}
+        rows += [(kind, None, None, remark) for kind, own in said.items() for remark in own]
+        return Table(("name", "value", "unit", "description"), rows)
+
+    def _choice_rows(self) -> list[tuple[Cell, ...]]:
+        return []
+
+
 @dataclass(frozen=True, eq=False)
-class Measurements:
+class Measurements(Reported):
     """The function of a heart, and the size and place of any label over time.
 
     Attributes
@@ -74,11 +107,6 @@ class Measurements:
     subject_code: str | None = None
 
     @property
-    def at_risk(self) -> bool:
-        """Whether a warning is of a kind that can put the main figures far off."""
-        return bool(risks_among(self.warnings))
-
-    @property
     def headline(self) -> str:
         """The ejection fractions in a line; empty if there are none."""
         fractions = [
@@ -90,11 +118,6 @@ class Measurements:
         return f"Ejection fraction{of_beats}: {', '.join(fractions)}" if fractions else ""
 
     @property
-    def cautions(self) -> tuple[str, ...]:
-        """The warnings, headed by the verdict and its reasons if the figures are at risk."""
-        return headed_by_verdict(self.warnings)
-
-    @property
     def curve_title(self) -> str:
         return "Volume" if self.curve_unit in ("mL", "voxels") else "Area"
 
@@ -103,11 +126,8 @@ class Measurements:
         """Area, centroid and mean intensity per label, slice and frame."""
         return self.region_records.table()
 
-    def figure_table(self) -> Table:
-        """The figures, then the choices and the remarks that belong with them."""
-        rows: list[tuple[Cell, ...]] = [
-            (key, figure.value, figure.unit, figure.title) for key, figure in self.figures.items()
-        ]
+    def _choice_rows(self) -> list[tuple[Cell, ...]]:
+        rows: list[tuple[Cell, ...]] = []
         for key in "end_diastole", "end_systole", "rv_end_diastole", "rv_end_systole":
             if (frame := getattr(self, key)) is not None:
                 rows.append((key, frame, "frame", "Counted from 0"))
@@ -115,13 +135,9 @@ class Measurements:
             rows.append(("weakest_segment", weakest.number, "segment", weakest.name))
         for role, label in self.roles.items():
             rows.append((f"{role}_label", label, "label", self.label_names[label]))
-        rows.append(("at_risk", int(self.at_risk), None, "1 if a warning puts the figures at risk"))
         if self.subject_code:
             rows.append(("subject_code", None, None, self.subject_code))
-        said = {"warning": self.warnings, "withheld": self.withheld, "convention": self.conventions}
-        for kind, remarks in said.items():
-            rows.extend((kind, None, None, remark) for remark in remarks)
-        return Table(("name", "value", "unit", "description"), rows)
+        return rows
 
     def beat_table(self) -> Table:
         """A row for each of several beats, with its figures."""

@@ -11,6 +11,7 @@ from cinetrack.cine import Array
 FRAMES_FOR_RATES = 10
 #: Early filling peaks within this share of diastole, and the atrium contracts after it.
 EARLY_SHARE = 0.6
+#: An early peak under this share of the rate at which the atrium takes over is only a ripple.
 _RIPPLE = 0.5
 
 

@@ -42,9 +42,7 @@ class Regions:
 
     @property
     def pixel(self) -> tuple[float, float]:
-        """A pixel's size (y, x) in mm; square, in no unit, where there is no spacing."""
-        spacing = self.geometry.spacing_mm
-        return (1.0, 1.0) if spacing is None else spacing[1:]
+        return self.geometry.pixel
 
     def of(self, label: int) -> Array:
         """The records of one label."""

@@ -1,4 +1,4 @@
-"""Formats that are not read: what each is called, and a way on."""
+"""Formats that are not read: what each is called, and what to do with it."""
 
 from pathlib import Path
 
@@ -54,11 +54,11 @@ _DEPTHS = ("", "*/", "pdata/*/")
 
 
 def described(path: Path) -> str | None:
-    """A clause that names the format of a file or folder and a way on, if its name tells them."""
+    """A clause that names the format of a file or folder and what to do, if its name tells."""
     if path.is_dir():
         marks = (found for at in _DEPTHS for mark in _MARKS for found in path.glob(at + mark))
         path = next(marks, path)
-    for endings, (name, way_on) in _FORMATS.items():
+    for endings, (name, advice) in _FORMATS.items():
         if path.name.lower().endswith(endings) and not path.is_dir():
-            return f"it is {name}; {way_on}"
+            return f"it is {name}; {advice}"
     return None

@@ -28,7 +28,7 @@ _APART = {
     _DYNAMIC: "dynamic",
 }
 _TYPES = {"type 0": "magnitude", "type 1": "real", "type 2": "imaginary", "type 3": "phase"}
-_WAY_ON = "export the scan again, or as DICOM"
+_ADVICE = "export the scan again, or as DICOM"
 
 
 def find(path: Path) -> list[CineEntry]:
@@ -42,7 +42,7 @@ def find(path: Path) -> list[CineEntry]:
     check_size(shape, 4, shape[1:])
     stored = np.fromfile(pixels_of(path, "a Philips PAR/REC", ".rec"), dtype, np.prod(shape))
     if stored.size < np.prod(shape):
-        raise Unreadable(f"its Philips REC file is cut off before its last image; {_WAY_ON}")
+        raise Unreadable(f"its Philips REC file is cut off before its last image; {_ADVICE}")
     planes = stored.reshape(shape)
 
     time = _PHASE if np.ptp(images[_PHASE]) else _DYNAMIC
@@ -70,7 +70,7 @@ def _read_header(path: Path) -> Any:
             return kind.from_fileobj(file, permit_truncated=True)
         except Exception as error:
             fault = "it is a Philips PAR/REC header that is damaged, or older than version 4"
-            raise Unreadable(f"{fault}; {_WAY_ON}") from error
+            raise Unreadable(f"{fault}; {_ADVICE}") from error
 
 
 def _entry(title: str, header: Any, images: Any, time: str, planes: Array, path: Path) -> CineEntry:

@@ -32,7 +32,8 @@ from cinetrack.plugin.workspace.axes import axes_of
 from cinetrack.plugin.workspace.layers import cine_from_layer
 from cinetrack.plugin.workspace.pairing import named_like_truth
 from cinetrack.plugin.workspace.tags import tag_of
-from cinetrack.study.study import SHORT_AXIS, is_placed, is_same_heart, view_name
+from cinetrack.study.planes import SHORT_AXIS, is_placed, view_name
+from cinetrack.study.study import is_same_heart
 
 _SETTLE_MS = 300
 

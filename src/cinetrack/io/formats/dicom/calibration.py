@@ -34,7 +34,6 @@ def square_matrix(top: Attributes, matrix: tuple[int, int]) -> tuple[int, int]:
     for keyword in "PixelAspectRatio", "ImagerPixelSpacing", "NominalScannedPixelSpacing":
         sides = top.numbers(keyword, 2)
         if sides and 0 < max(sides) <= _MOST_OBLONG * min(sides):
-            return round(matrix[0] * sides[0] / min(sides)), round(
-                matrix[1] * sides[1] / min(sides)
-            )
+            down, across = (side / min(sides) for side in sides)
+            return round(matrix[0] * down), round(matrix[1] * across)
     return matrix

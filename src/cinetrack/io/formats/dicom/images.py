@@ -36,7 +36,7 @@ _COMPONENTS = {
 }
 _GE_COMPONENTS = {1: "phase", 2: "real", 3: "imaginary"}
 #: Operators add these to a series' name without meaning another protocol.
-_AGAIN = {"repeat", "repeated", "rpt", "rep", "redo", "again", "wdh"}
+_REPEAT_WORDS = {"repeat", "repeated", "rpt", "rep", "redo", "again", "wdh"}
 #: A percentage in a series' name that is a setting, and no phase of the beat.
 _SETTING = re.compile(r"(asir\W*v?|dose|blend|fov)\W*\d+ *%|\d+ *%\W*(asir|dose|blend|fov)", re.I)
 #: JPEG baseline and extended, and near-lossless JPEG-LS, whether or not the header owns up.
@@ -182,7 +182,9 @@ def _patient(id_: str, name: str, born: str, sex: str) -> Patient:
 
 @lru_cache
 def _protocol(description: str) -> tuple[str, str]:
-    words = [it for it in re.findall(r"\d+|[^\W\d_]+", description.casefold()) if it not in _AGAIN]
+    words = [
+        it for it in re.findall(r"\d+|[^\W\d_]+", description.casefold()) if it not in _REPEAT_WORDS
+    ]
     return " ".join(words), " ".join(word for word in words if not word.isdecimal())
 
 

@@ -138,9 +138,8 @@ def _warn_of_unreached(labels: Array, regrids: list[Regrid | None]) -> None:
 
 
 def _segment(number: int, label: int, names: Mapping[int, str], is_automatic: bool) -> Any:
-    name = re.sub(r"[\\\x00-\x1f]", " ", names.get(label, "")).strip() or seg_private.default_name(
-        label
-    )
+    name = re.sub(r"[\\\x00-\x1f]", " ", names.get(label, "")).strip()
+    name = name or seg_private.default_name(label)
     return highdicom.seg.SegmentDescription(
         segment_number=number,
         segment_label=name.encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore"),
