@@ -85,7 +85,7 @@ contributions:
     - {command: napari-cinetrack.outline, display_name: Outline, tabify: true}
     - {command: napari-cinetrack.track, display_name: Track (SRS+DP), tabify: true}
     - {command: napari-cinetrack.measure, display_name: Measure, tabify: true}
-    - {command: napari-cinetrack.slices, display_name: All slices, default_dock_area: left}
+    - {command: napari-cinetrack.slices, display_name: All slices, default_dock_area: left, tabify: true}
     - {command: napari-cinetrack.long_axes, display_name: Long axes, tabify: true}
     - {command: napari-cinetrack.compare, display_name: Compare SRS with SRS+DP, tabify: true}
     - {command: napari-cinetrack.motion, display_name: Motion, tabify: true}

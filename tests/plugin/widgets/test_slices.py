@@ -155,13 +155,16 @@ def test_it_comes_by_itself_brings_the_folders_long_axis_and_stays_closed(window
     long_axis = [scanner.image(t, 0, series=2, **place) for t in range(6)]
     window.open(scanner.save(scanner.stack() + long_axis), plugin="napari-cinetrack")
     main = window.window._qt_window
+    window.add_labels(np.zeros(scanner.data.shape, np.uint8))  # It has the tallest controls.
+    qtbot.wait(20)
+    size = main.size()
     show_all_slices(window)
     desk = open_widget(window, "slices")
     qtbot.waitUntil(lambda: bool(desk.long_axes.tiles))
-    assert len(window.layers) == 1
-    assert desk.canvas_cuts.cuts == []  # The long axis is too short to reach the slice in view.
+    assert (len(window.layers), main.size()) == (2, size)
+    assert not desk.canvas_cuts  # The long axis is too short to reach the slice in view.
     desk.workspace.go_to(0, 0)
-    assert desk.canvas_cuts.cuts[0].ends[:, 0] == pytest.approx([4, 4], abs=0.01)
+    assert desk.canvas_cuts[0].ends[:, 0] == pytest.approx([4, 4], abs=0.01)
     [controls] = [d for d in main.findChildren(QDockWidget) if d.windowTitle() == "layer controls"]
     assert len(main.tabifiedDockWidgets(controls)) == 2
 

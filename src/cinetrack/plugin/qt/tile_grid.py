@@ -14,7 +14,7 @@ from cinetrack.cine import Array
 from cinetrack.plugin.qt.pictures import Pictures
 from cinetrack.plugin.qt.plots import DOUBT_COLOUR
 
-HERE_COLOUR, CUT_COLOUR = "#3fd0ff", "#ffffff"
+HERE_COLOUR = "#3fd0ff"
 #: Smaller tiles show nothing, so more than fit at this size are scrolled.
 _SMALLEST_PX = 64
 _GAP_PX, _BADGE_PX, _TEXT_PX = 4, 15, 11
@@ -29,7 +29,6 @@ class Cut(NamedTuple):
     colour: str
     opacity: float = 1.0
     is_whole: bool = True
-    name: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +48,8 @@ class Tile:
     is_in_view: bool = False
     cuts: Sequence[Cut] = ()
     tooltip: str = ""
+    #: The colour of its text.
+    ink: str = "white"
 
 
 class Hit(NamedTuple):
@@ -158,8 +159,8 @@ class TileGrid(QWidget):
         self.setMinimumHeight(round(rows * (_SMALLEST_PX / self._aspect + _GAP_PX)))
 
 
-def paint_text(painter: QPainter, text: str, corner: QPointF, widest: int) -> None:
-    """Small white text that can be read on any image."""
+def _paint_text(painter: QPainter, text: str, colour: str, corner: QPointF, widest: int) -> None:
+    """Small text that can be read on any image."""
     font = painter.font()
     font.setPixelSize(_TEXT_PX)
     painter.setFont(font)
@@ -167,7 +168,7 @@ def paint_text(painter: QPainter, text: str, corner: QPointF, widest: int) -> No
         width = painter.fontMetrics().horizontalAdvance(text) + 4
         box = QRectF(corner.x(), corner.y(), width, _TEXT_PX + 3)
         painter.fillRect(box, QColor(0, 0, 0, 140))
-        painter.setPen(QColor("white"))
+        painter.setPen(QColor(colour))
         painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
 
 
@@ -189,7 +190,7 @@ def _paint_cuts(painter: QPainter, tile: Tile, rect: QRect) -> None:
 def _paint_marks(painter: QPainter, tile: Tile, rect: QRect) -> None:
     """Each mark differs from the others in its shape or its word, and not only in colour."""
     for text, top in (tile.caption, rect.top() + 2), (tile.origin, rect.bottom() - _TEXT_PX - 4):
-        paint_text(painter, text, QPointF(rect.left() + 2, top), rect.width() - 8)
+        _paint_text(painter, text, tile.ink, QPointF(rect.left() + 2, top), rect.width() - 8)
     if tile.doubtful_frame is not None:
         is_here = tile.doubtful_frame == tile.frame
         painter.setPen(QPen(QColor(DOUBT_COLOUR), 1))

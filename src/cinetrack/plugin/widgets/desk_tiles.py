@@ -3,6 +3,7 @@
 import html
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import cycle
 
 import numpy as np
 
@@ -10,14 +11,15 @@ from cinetrack import Measurements
 from cinetrack.analysis.measuring.regional.laying_out import runs_to_apex
 from cinetrack.anchors import Place
 from cinetrack.cine import Array
-from cinetrack.heart import named_roles
 from cinetrack.labels import spread
-from cinetrack.plugin.qt.tile_grid import CUT_COLOUR, HERE_COLOUR, Cut, Tile
+from cinetrack.plugin.qt.tile_grid import HERE_COLOUR, Cut, Tile
 from cinetrack.plugin.widgets.desk_views import View
 from cinetrack.study.crossing import carried, cutting_line, distance_mm, frame_in_phase
 from cinetrack.tracking.result import DOUBTFUL
 
-_FAINT, _CLEAR = 0.25, 0.5
+#: A long axis has its name and its line in one colour, which is paler than any outline's.
+_INKS = ("#ffffff", "#fff08a", "#ffb3e6", "#b8c4ff")
+_FAINT, _CLEAR = 0.25, 0.55
 #: Every so many rows and columns tell where the heart is.
 _STEP = 3
 #: The three long axes of the left ventricle, and one more.
@@ -47,19 +49,18 @@ class DeskTiles:
         long_axes = _worth_showing(long_axes, stack, voxels)
         self.stack, self.long_axes = stack, long_axes
         stack.crop_to(covered.max(axis=0))
-        self.is_heart = case is not None and bool(
-            named_roles(case.label_names) or (case.rhythm and case.rhythm.is_heart)
-        )
+        self.is_heart = stack.is_heart
         areas = covered.sum(axis=(1, 2))
         self.slices = list(range(len(areas)))
-        if case is not None and self.is_heart and areas.any():
+        if self.is_heart and areas.any():
             first, last = np.flatnonzero(areas)[[0, -1]]
-            if case.tracked:
+            if case and case.tracked:
                 self.slices = [z for z in self.slices if first - 1 <= z <= last + 1 or z in kept]
             if not _starts_at_base(stack, areas[first : last + 1], kept):
                 self.slices.reverse()
         for view in long_axes:
             view.crop_to(view.covered()[view.middle] | _heart_on(view, stack, voxels))
+        self._inks = dict(zip(long_axes, cycle(_INKS)))
         self._cuts: dict[tuple[View, int, int], list[Cut]] = {}
 
     def of_frame(self, frame: int, here: Place) -> list[list[Tile]]:
@@ -96,6 +97,7 @@ class DeskTiles:
                 is_in_view=view is on_canvas,
                 cuts=self.cuts(view, view.middle, z),
                 tooltip=f"<p>{html.escape(view.name)}</p>{tip}",
+                ink=self._inks[view],
             )
             cells.append([tile])
         return cells
@@ -110,15 +112,10 @@ class DeskTiles:
         line = partial(cutting_line, view.geometry, z, within=view.box)
         for other in self.long_axes if view is self.stack else ():
             if (ends := line(other.geometry, other.middle)) is not None:
-                yield Cut(ends, CUT_COLOUR, _CLEAR, z == in_view, other.title)
+                yield Cut(ends, self._inks[other], _CLEAR, z == in_view)
         for at in {*spread(self.slices, _MOST_LINES), in_view} if view is not self.stack else ():
-            if (ends := line(self.stack.geometry, at)) is None:
-                continue
-            yield (
-                Cut(ends, HERE_COLOUR, name=f"slice {at}")
-                if at == in_view
-                else Cut(ends, CUT_COLOUR, _FAINT)
-            )
+            if (ends := line(self.stack.geometry, at)) is not None:
+                yield Cut(ends, HERE_COLOUR) if at == in_view else Cut(ends, _INKS[0], _FAINT)
 
     def _of_stack(self, frame: int, z: int, here: Place, phase: str = "") -> Tile:
         case = self.stack.case

@@ -12,7 +12,7 @@ from napari.layers import Labels
 from cinetrack import Case, Cine, CinetrackError, Geometry
 from cinetrack.cine import Array
 from cinetrack.figures.tiles import crop_round
-from cinetrack.heart import named_roles
+from cinetrack.heart import Roles, named_roles
 from cinetrack.labels import Box, spread
 from cinetrack.plugin.qt.pictures import Look, Pictures
 from cinetrack.plugin.workspace.axes import axes_of, full_resolution
@@ -36,6 +36,7 @@ class View:
     name: str
     image: Any = None
     outlines: Any = None
+    roles: Roles = field(default_factory=dict)
     #: The crop, and the pictures of it.
     box: Box | None = None
     pictures: Pictures | None = field(default=None, repr=False)
@@ -58,6 +59,14 @@ class View:
     def case(self) -> Case | None:
         case = self.outlines and tag_of(self.outlines).case
         return case if case and case.labels.shape == self.cine.shape else None
+
+    @property
+    def is_heart(self) -> bool:
+        """A round cell has the shape of a ventricle too, so that alone does not count."""
+        case = self.case
+        if case and case.rhythm:
+            return case.rhythm.is_heart or bool(case.options.one_heartbeat)
+        return "wall" in self.roles or bool(case and named_roles(case.label_names))
 
     @property
     def labels(self) -> Any:
@@ -94,8 +103,7 @@ class View:
             look = Look(tuple(self.image.contrast_limits), self.image.gamma, self.image.colormap)
         if self.pictures is None or (self.pictures.box, self.pictures.look) != (self.box, look):
             self.pictures = Pictures(self.cine, self.box, look)
-        roles = named_roles(self.case.label_names) if self.case else {}
-        self.pictures.outline(self.labels, roles, self.outlines and self.outlines.colormap)
+        self.pictures.outline(self.labels, self.roles, self.outlines and self.outlines.colormap)
 
 
 class DeskViews:
@@ -119,6 +127,9 @@ class DeskViews:
                 key = image.unique_id, id(image.data), axes_of(image), cine.spacing_mm
                 view = self._of_layers[key] = known.get(key) or View(cine, "", image)
                 view.name, view.outlines = image.name, self._outlines_of(image)
+                # The canvas knows the roles of our own layers; finding another's may take long.
+                is_ours = view.outlines is not None and tag_of(view.outlines).geometry
+                view.roles = workspace.canvas.colours.roles_of(view.outlines) if is_ours else {}
         views = list(self._of_layers.values())
         self._cut = {pair: cuts for pair, cuts in self._cut.items() if pair <= set(views)}
         chosen = next((view for view in views if view.image is workspace.image), None)

@@ -1,5 +1,6 @@
 """The "All slices" widget: the whole heart beside the canvas, with its long axes."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -8,26 +9,20 @@ from weakref import WeakSet
 import numpy as np
 from magicgui.widgets import CheckBox
 from napari.layers import Labels, Layer
-from napari.settings import get_settings
-from qtpy.compat import isalive
 from qtpy.QtCore import QElapsedTimer, Qt, QTimer
-from qtpy.QtOpenGLWidgets import QOpenGLWidget
 from qtpy.QtWidgets import QFrame, QLabel, QScrollArea, QSizePolicy
 
 from cinetrack import Case, Cine, CinetrackError, Measurements, measure
 from cinetrack.anchors import Place
-from cinetrack.cine import Array
 from cinetrack.plugin import open_widget
-from cinetrack.plugin.qt.canvas_cuts import CanvasCuts
 from cinetrack.plugin.qt.controls import Column, Footer, Switch, still_exists
 from cinetrack.plugin.qt.docking import LeftColumn
-from cinetrack.plugin.qt.tile_grid import Hit, TileGrid
+from cinetrack.plugin.qt.tile_grid import Cut, Hit, TileGrid
 from cinetrack.plugin.runner import Runner, Work
 from cinetrack.plugin.widgets.choosers import LayerChoice
 from cinetrack.plugin.widgets.desk_tiles import DeskTiles
 from cinetrack.plugin.widgets.desk_views import DeskViews, View
 from cinetrack.plugin.widgets.panel import Panel
-from cinetrack.plugin.workspace.axes import axes_of, canvas_in_pixels
 from cinetrack.plugin.workspace.layers import cine_from_layer, cine_layer
 from cinetrack.plugin.workspace.other_views import long_axes_beside
 from cinetrack.plugin.workspace.tags import tag_of
@@ -41,7 +36,7 @@ _SETTLE_MS = 200
 _PATIENCE_MS = 600
 _NARROWEST_PX = 280
 #: The long axes take at most this share of the height.
-_LONG_AXES_SHARE = 0.25
+_LONG_AXES_SHARE = 0.22
 _VIEWS = {
     "phases": ("ED | ES", "End diastole beside end systole"),
     "frame": ("This frame", "The frame that the canvas shows, also while that plays"),
@@ -94,8 +89,10 @@ class SlicesWidget(Panel):
         #: The stack's plane in view, which is kept while a long axis is on the canvas.
         self._here: Place = (0, 0)
         self._watched: list[Any] = []
-        self._column: LeftColumn | None = None
-        self.canvas_cuts: CanvasCuts | None = None
+        window = getattr(self.viewer, "window", None)
+        self._column, self._dock = window and LeftColumn(window._qt_window), None
+        #: The cutting lines that are on the canvas.
+        self.canvas_cuts: Sequence[Cut] = ()
         self._following = self._timer(self._follow_views)
         self._settling = self._timer(self._measure_again)
         self._playing, self._clock = self._timer(self._play), QElapsedTimer()
@@ -105,8 +102,6 @@ class SlicesWidget(Panel):
         self.listen(self.workspace.case_changed, self._on_case_changed)
         self.listen(self.viewer.layers.selection.events.active, self._follow_soon)
         self.listen(self.viewer.layers.events.removed, self._on_removed)
-        for emitter in self.viewer.scene.camera.events, self.viewer.dims.events.order:
-            self.listen(emitter, self._move_cuts)
         self.runner.is_quiet = True
         self._lay_out()
         self._show()
@@ -117,7 +112,7 @@ class SlicesWidget(Panel):
         self._settling.stop()
         stack, subject = self._views.stack, self._subject
         if stack is None:
-            self.source.chosen()
+            self.source.chosen()  # It says what is missing.
         case = None
         if stack is not None and stack.outlines is not None:
             with suppress(CinetrackError):
@@ -144,21 +139,16 @@ class SlicesWidget(Panel):
             self._scroll_to_slice()
 
     def raised(self) -> None:
-        _DECLINED.discard(self.workspace)
-        window, dock = self.main_window(), self.native.parent()
-        if window is not None and self._column is None:
-            self._column = LeftColumn(window, dock)
+        if (dock := self.native.parent()) is not self._dock:
+            self._dock = dock
             dock.toggleViewAction().toggled.connect(self._dock_toggled)
-            self._column.follow(True)
-            self.canvas_cuts = CanvasCuts(window.findChildren(QOpenGLWidget)[0], self._on_canvas)
+            self._dock_toggled(True)
         super().raised()
         self._settling.start(0)
 
     def closed(self) -> None:
         self._dock_toggled(False)
-        if self.canvas_cuts is not None and isalive(self.canvas_cuts):  # type: ignore[no-untyped-call]
-            self.canvas_cuts.deleteLater()
-        self._column = self.canvas_cuts = None
+        self._draw_on_canvas(())
         self._forget()
 
     def covered(self) -> None:
@@ -183,8 +173,7 @@ class SlicesWidget(Panel):
         layout.addWidget(self.headline)
         layout.addWidget(self._scroller, round(100 * (1 - _LONG_AXES_SHARE)))
         layout.addWidget(self.long_axes, round(100 * _LONG_AXES_SHARE))
-        layout.addWidget(self.legend)
-        layout.addWidget(Footer(Column(self.runner)))
+        layout.addWidget(Footer(Column(self.runner, self.legend)))
         # The other widgets show these menus. With no parent they would be windows of their own.
         self._menus = Column(*self.source.widgets, self._outlines)
 
@@ -196,8 +185,8 @@ class SlicesWidget(Panel):
 
     def _dock_toggled(self, is_shown: bool) -> None:
         (_DECLINED.discard if is_shown else _DECLINED.add)(self.workspace)
-        if self._column is not None:
-            self._column.follow(is_shown)
+        if self._column is not None and self._dock is not None:
+            self._column.follow(self._dock)
 
     def _bring_up(self, layer: Any) -> None:
         """The tiles show what the canvas does, so outlines that a script names go there."""
@@ -331,20 +320,13 @@ class SlicesWidget(Panel):
                 cuts = tiles.cuts(on_canvas, self.workspace.in_view()[1], self._here[1])
         self.stack.show_cells(cells)
         self.long_axes.show_cells(long_axes)
-        if self.canvas_cuts is not None:
-            self.canvas_cuts.show_cuts(cuts)
+        self._draw_on_canvas(cuts)
 
-    def _on_canvas(self, points: Array) -> Array | None:
-        viewer, image = self.viewer, self.workspace.image
-        if image is not None and image.visible and not viewer.canvas.grid.enabled:
-            with suppress(CinetrackError):
-                corner, steps = canvas_in_pixels(viewer, image, axes_of(image))
-                return np.asarray((points - corner) @ np.linalg.inv(steps))
-        return None
-
-    def _move_cuts(self) -> None:
-        if self.canvas_cuts is not None and still_exists(self):
-            self.canvas_cuts.update()
+    def _draw_on_canvas(self, cuts: Sequence[Cut]) -> None:
+        if cuts is not self.canvas_cuts and (cuts or self.canvas_cuts):
+            self.canvas_cuts = cuts
+            lines = [(cut.ends, f"{cut.colour}{round(255 * cut.opacity):02x}") for cut in cuts]
+            self.workspace.canvas.draw("cutting lines", lines)
 
     def _place_in(self, stack: View, on_canvas: View | None) -> Place:
         frames, slices = stack.cine.shape[:2]
@@ -371,7 +353,7 @@ class SlicesWidget(Panel):
     def _play(self) -> None:
         """The clock chooses the frame, so a slow machine drops frames and keeps the rate."""
         if self._tiles is not None and self.view.value == "playing":
-            interval = _interval_ms(self._tiles.stack)
+            interval = 1000 / self.workspace.canvas.pace[0]
             self._played, late = map(int, divmod(self._clock.elapsed(), interval))
             self._playing.start(int(interval - late) + 1)
         self._show_tiles()
@@ -417,10 +399,6 @@ def _measured(
     ):
         return None
     return measure(case, cine, regional=False, progress=progress)
-
-
-def _interval_ms(view: View) -> float:
-    return view.cine.frame_interval_ms or 1000 / get_settings().application.playback_fps
 
 
 def _headline(found: Measurements | None) -> str:

@@ -6,7 +6,6 @@ import numpy as np
 
 from cinetrack import CinetrackError
 from cinetrack.axes import Axes, likely_orders
-from cinetrack.cine import Array
 from cinetrack.plugin.workspace.tags import tag_of
 
 
@@ -51,17 +50,6 @@ def index_at(image: Any, axes: Axes, position: Any) -> tuple[int, ...]:
     """The (t, z, y, x) of a position in the viewer's world. It may be outside the image."""
     index = np.round(image.world_to_data(position))
     return tuple(int(axes.pick(index, letter)) for letter in "TZYX")
-
-
-def canvas_in_pixels(viewer: Any, layer: Any, axes: Axes) -> tuple[Array, Array]:
-    """The canvas's corner as (y, x) in a layer's pixels, and a step down and across the canvas."""
-    worlds = (viewer.canvas_to_world(at, viewer.cursor.viewbox) for at in [(0, 0), (1, 0), (0, 1)])
-    indices = [layer.world_to_data(world) for world in worlds]
-    corner, *ends = np.array([[axes.pick(at, axis) for axis in "YX"] for at in indices])
-    steps = np.subtract(ends, corner)
-    if viewer.dims.ndisplay != 2 or np.linalg.matrix_rank(steps) < 2:
-        raise CinetrackError("Switch to the 2D view of the image's plane first.")
-    return corner, steps
 
 
 def plane_in_view(viewer: Any, image: Any, axes: Axes) -> tuple[int, int]:
