@@ -162,9 +162,9 @@ def test_it_comes_by_itself_brings_the_folders_long_axis_and_stays_closed(window
     desk = open_widget(window, "slices")
     qtbot.waitUntil(lambda: bool(desk.long_axes.tiles))
     assert (len(window.layers), main.size()) == (2, size)
-    assert not desk.canvas_cuts  # The long axis is too short to reach the slice in view.
+    assert not desk.canvas_cuts.cuts  # The long axis is too short to reach the slice in view.
     desk.workspace.go_to(0, 0)
-    assert desk.canvas_cuts[0].ends[:, 0] == pytest.approx([4, 4], abs=0.01)
+    assert desk.canvas_cuts.cuts[0].ends[:, 0] == pytest.approx([4, 4], abs=0.01)
     [controls] = [d for d in main.findChildren(QDockWidget) if d.windowTitle() == "layer controls"]
     assert len(main.tabifiedDockWidgets(controls)) == 2
 

@@ -96,6 +96,12 @@ def fade(layer: Any, is_faded: bool) -> None:
         layer._overlays.setdefault(_NAME, LinesOverlay()).show([], fill=float(not is_faded))
 
 
+def draw_over(image: Any, lines: Iterable[Line]) -> None:
+    """Show these on an image layer, whatever its plane, in place of any that it had."""
+    overlay = image._overlays.setdefault(_NAME, LinesOverlay())
+    overlay.show(lines, overlay.fill)
+
+
 def _is_crowded(plane: Array) -> bool:
     owners = plane[rim(plane)]
     return len(owners) > _MOST_RIM_PX or len(np.unique(owners)) > _MOST_LABELS

@@ -1,6 +1,5 @@
 """The "All slices" widget: the whole heart beside the canvas, with its long axes."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -17,8 +16,9 @@ from cinetrack.anchors import Place
 from cinetrack.plugin import open_widget
 from cinetrack.plugin.qt.controls import Column, Footer, Switch, still_exists
 from cinetrack.plugin.qt.docking import LeftColumn
-from cinetrack.plugin.qt.tile_grid import Cut, Hit, TileGrid
+from cinetrack.plugin.qt.tile_grid import Hit, TileGrid
 from cinetrack.plugin.runner import Runner, Work
+from cinetrack.plugin.widgets.canvas_cuts import CanvasCuts
 from cinetrack.plugin.widgets.choosers import LayerChoice
 from cinetrack.plugin.widgets.desk_tiles import DeskTiles
 from cinetrack.plugin.widgets.desk_views import DeskViews, View
@@ -91,8 +91,7 @@ class SlicesWidget(Panel):
         self._watched: list[Any] = []
         window = getattr(self.viewer, "window", None)
         self._column, self._dock = window and LeftColumn(window._qt_window), None
-        #: The cutting lines that are on the canvas.
-        self.canvas_cuts: Sequence[Cut] = ()
+        self.canvas_cuts = CanvasCuts(self.viewer)
         self._following = self._timer(self._follow_views)
         self._settling = self._timer(self._measure_again)
         self._playing, self._clock = self._timer(self._play), QElapsedTimer()
@@ -102,6 +101,8 @@ class SlicesWidget(Panel):
         self.listen(self.workspace.case_changed, self._on_case_changed)
         self.listen(self.viewer.layers.selection.events.active, self._follow_soon)
         self.listen(self.viewer.layers.events.removed, self._on_removed)
+        for turned in self.viewer.dims.events.order, self.viewer.dims.events.ndisplay:
+            self.listen(turned, self._follow_soon)
         self.runner.is_quiet = True
         self._lay_out()
         self._show()
@@ -148,7 +149,7 @@ class SlicesWidget(Panel):
 
     def closed(self) -> None:
         self._dock_toggled(False)
-        self._draw_on_canvas(())
+        self.canvas_cuts.show(None, ())
         self._forget()
 
     def covered(self) -> None:
@@ -320,13 +321,7 @@ class SlicesWidget(Panel):
                 cuts = tiles.cuts(on_canvas, self.workspace.in_view()[1], self._here[1])
         self.stack.show_cells(cells)
         self.long_axes.show_cells(long_axes)
-        self._draw_on_canvas(cuts)
-
-    def _draw_on_canvas(self, cuts: Sequence[Cut]) -> None:
-        if cuts is not self.canvas_cuts and (cuts or self.canvas_cuts):
-            self.canvas_cuts = cuts
-            lines = [(cut.ends, f"{cut.colour}{round(255 * cut.opacity):02x}") for cut in cuts]
-            self.workspace.canvas.draw("cutting lines", lines)
+        self.canvas_cuts.show(self.workspace.image, cuts)
 
     def _place_in(self, stack: View, on_canvas: View | None) -> Place:
         frames, slices = stack.cine.shape[:2]
