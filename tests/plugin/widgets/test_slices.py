@@ -46,8 +46,8 @@ def desk_of(viewer, **settings):
     desk = SlicesWidget(viewer)
     desk.in_front = True
     desk.native.resize(440, 600)
-    desk.native.layout().activate()
     desk.run(**settings).wait()
+    desk.native.grab()  # It lays the tiles out.
     return desk
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from qtpy.QtCore import QEvent, QLineF, QPointF, QRect, QRectF, QSize, Qt
 from qtpy.QtGui import QColor, QPainter, QPen
-from qtpy.QtWidgets import QSizePolicy, QToolTip, QWidget
+from qtpy.QtWidgets import QFrame, QScrollArea, QSizePolicy, QToolTip, QWidget
 
 from cinetrack.cine import Array
 from cinetrack.plugin.qt.pictures import Pictures
@@ -17,6 +17,7 @@ from cinetrack.plugin.qt.plots import DOUBT_COLOUR
 HERE_COLOUR = "#3fd0ff"
 #: Smaller tiles show nothing, so more than fit at this size are scrolled.
 _SMALLEST_PX = 64
+_NARROWEST_PX, _LOWER_SHARE = 280, 0.2
 _GAP_PX, _BADGE_PX, _TEXT_PX = 4, 15, 11
 #: A line that is not drawn whole keeps this share of its length at each end.
 _STUB = 0.12
@@ -81,14 +82,15 @@ class TileGrid(QWidget):
         self._make_room()
         self.update()
 
-    def rects(self) -> list[QRect]:
-        """Where each of `tiles` is."""
+    def rects(self, room: QSize | None = None) -> list[QRect]:
+        """Where each of `tiles` is, or would be in so much `room`."""
         if not self.tiles:
             return []
-        columns = max(range(1, self._cells + 1), key=lambda n: (self._tile_size(n).width(), n))
-        size = self._tile_size(columns)
+        room = self.size() if room is None else room
+        sizes = {columns: self._tile_size(columns, room) for columns in range(self._cells, 0, -1)}
+        columns, size = max(sizes.items(), key=lambda each: each[1].width())
         across, down = self._per_cell * (size.width() + 1) + self._gap, size.height() + _GAP_PX
-        left = (self.width() - columns * across + self._gap) // 2
+        left = (room.width() - columns * across + self._gap) // 2
         rects = []
         for index, tile in enumerate(self.tiles):
             cell, part = divmod(index, self._per_cell)
@@ -145,11 +147,11 @@ class TileGrid(QWidget):
         """Between cells. It is wider between pairs, so that they are seen as pairs."""
         return _GAP_PX * self._per_cell
 
-    def _tile_size(self, columns: int) -> QSize:
+    def _tile_size(self, columns: int, room: QSize) -> QSize:
         """The largest tile that fits in so many `columns` of cells."""
         aspect, rows = self._aspect, math.ceil(self._cells / columns)
-        by_width = ((self.width() + self._gap) / columns - self._gap) / self._per_cell - 1
-        by_height = ((self.height() + _GAP_PX) / rows - _GAP_PX) * aspect
+        by_width = ((room.width() + self._gap) / columns - self._gap) / self._per_cell - 1
+        by_height = ((room.height() + _GAP_PX) / rows - _GAP_PX) * aspect
         width = min(by_width, by_height)
         return QSize(max(int(width), 1), max(int(width / aspect), 1))
 
@@ -159,14 +161,47 @@ class TileGrid(QWidget):
         self.setMinimumHeight(round(rows * (_SMALLEST_PX / self._aspect + _GAP_PX)))
 
 
+class TwoGrids(QWidget):
+    """One grid that scrolls, over another that gets a share of the height and all that is spare."""
+
+    def __init__(self, upper: TileGrid, lower: TileGrid) -> None:
+        super().__init__()
+        self._upper, self._lower, self._scroller = upper, lower, QScrollArea(self)
+        self._scroller.setWidget(upper)
+        self._scroller.setWidgetResizable(True)
+        self._scroller.setFrameShape(QFrame.Shape.NoFrame)
+        self._scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        lower.setParent(self)
+        self.setMinimumWidth(_NARROWEST_PX)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+
+    def arrange(self) -> None:
+        width, top = self.width(), self.height()
+        if self._lower.tiles:
+            most = round(top * (1 - _LOWER_SHARE))
+            rects = self._upper.rects(QSize(width, most))
+            is_scrolled = not rects or self._upper.minimumHeight() > most
+            top = most if is_scrolled else rects[-1].bottom() + _GAP_PX
+        self._scroller.setGeometry(0, 0, width, top)
+        self._lower.setGeometry(0, top + _GAP_PX, width, max(self.height() - top - _GAP_PX, 0))
+
+    def scroll_to_slice(self) -> None:
+        for tile, rect in zip(self._upper.tiles, self._upper.rects(), strict=True):
+            if tile.is_slice_in_view:
+                self._scroller.ensureVisible(0, rect.center().y(), 0, rect.height() // 2)
+
+    def resizeEvent(self, _event: Any) -> None:
+        self.arrange()
+
+
 def _paint_text(painter: QPainter, text: str, colour: str, corner: QPointF, widest: int) -> None:
     """Small text that can be read on any image."""
     font = painter.font()
-    font.setPixelSize(_TEXT_PX)
+    font.setPixelSize(_TEXT_PX if widest > _SMALLEST_PX + 10 else _TEXT_PX - 2)
     painter.setFont(font)
     if text := painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, widest):
         width = painter.fontMetrics().horizontalAdvance(text) + 4
-        box = QRectF(corner.x(), corner.y(), width, _TEXT_PX + 3)
+        box = QRectF(corner.x(), corner.y(), width, font.pixelSize() + 3)
         painter.fillRect(box, QColor(0, 0, 0, 140))
         painter.setPen(QColor(colour))
         painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)

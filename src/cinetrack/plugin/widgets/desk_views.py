@@ -140,8 +140,9 @@ class DeskViews:
             self.unopened = None
         layers = workspace.viewer.layers
         opened = sorted(self._crossing(self.stack, views), key=lambda v: layers.index(v.image))
-        others = [view for view in self.unopened or () if not _is_among(view, opened)]
-        self.long_axes = [*opened, *others]
+        # A view that is opened keeps the place, and so the colour, that it had before.
+        in_folder = [_twin(view, opened) or view for view in self.unopened or ()]
+        self.long_axes = list(dict.fromkeys([*in_folder, *opened]))
 
     def _crossing(self, view: View | None, views: Sequence[View]) -> list[View]:
         if view is None:
@@ -164,5 +165,5 @@ class DeskViews:
         return layers[max(ranked)[-1]] if ranked else None
 
 
-def _is_among(view: View, others: Sequence[View]) -> bool:
-    return any(same_place(view.geometry, other.geometry) for other in others)
+def _twin(view: View, others: Sequence[View]) -> View | None:
+    return next((other for other in others if same_place(view.geometry, other.geometry)), None)

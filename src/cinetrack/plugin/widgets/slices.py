@@ -9,14 +9,14 @@ import numpy as np
 from magicgui.widgets import CheckBox
 from napari.layers import Labels, Layer
 from qtpy.QtCore import QElapsedTimer, Qt, QTimer
-from qtpy.QtWidgets import QFrame, QLabel, QScrollArea, QSizePolicy
+from qtpy.QtWidgets import QLabel, QSizePolicy
 
 from cinetrack import Case, Cine, CinetrackError, Measurements, measure
 from cinetrack.anchors import Place
 from cinetrack.plugin import open_widget
 from cinetrack.plugin.qt.controls import Column, Footer, Switch, still_exists
 from cinetrack.plugin.qt.docking import LeftColumn
-from cinetrack.plugin.qt.tile_grid import Hit, TileGrid
+from cinetrack.plugin.qt.tile_grid import Hit, TileGrid, TwoGrids
 from cinetrack.plugin.runner import Runner, Work
 from cinetrack.plugin.widgets.canvas_cuts import CanvasCuts
 from cinetrack.plugin.widgets.choosers import LayerChoice
@@ -34,9 +34,6 @@ from cinetrack.study.crossing import carried, frame_in_phase
 _SETTLE_MS = 200
 # So long the tiles wait for a new case's phases, which spares a flash of other frames.
 _PATIENCE_MS = 600
-_NARROWEST_PX = 280
-#: The long axes take at most this share of the height.
-_LONG_AXES_SHARE = 0.22
 _VIEWS = {
     "phases": ("ED | ES", "End diastole beside end systole"),
     "frame": ("This frame", "The frame that the canvas shows, also while that plays"),
@@ -79,6 +76,7 @@ class SlicesWidget(Panel):
         self.headline, self.legend = QLabel(), QLabel()
         self.stack = TileGrid(self._go_to_tile)
         self.long_axes = TileGrid(self._go_to_cut, self._open_long_axis)
+        self._grids = TwoGrids(self.stack, self.long_axes)
         #: Reads the long axes in the stack's folder.
         self.reader = Runner()
         self._views = DeskViews(self.workspace)
@@ -137,7 +135,7 @@ class SlicesWidget(Panel):
         before = self._here
         self._show_tiles()
         if self._here[1] != before[1]:
-            self._scroll_to_slice()
+            self._grids.scroll_to_slice()
 
     def raised(self) -> None:
         if (dock := self.native.parent()) is not self._dock:
@@ -157,12 +155,6 @@ class SlicesWidget(Panel):
         self._show_tiles()
 
     def _lay_out(self) -> None:
-        self._scroller = QScrollArea()
-        self._scroller.setWidget(self.stack)
-        self._scroller.setWidgetResizable(True)
-        self._scroller.setFrameShape(QFrame.Shape.NoFrame)
-        self._scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self._scroller.setMinimumWidth(_NARROWEST_PX)
         self.headline.setStyleSheet("font-weight: bold;")
         for line in self.headline, self.legend:
             line.setTextFormat(Qt.TextFormat.PlainText)
@@ -172,8 +164,7 @@ class SlicesWidget(Panel):
         self.view.row.addWidget(self.lines.native)
         layout.addWidget(self.view)
         layout.addWidget(self.headline)
-        layout.addWidget(self._scroller, round(100 * (1 - _LONG_AXES_SHARE)))
-        layout.addWidget(self.long_axes, round(100 * _LONG_AXES_SHARE))
+        layout.addWidget(self._grids, 1)
         layout.addWidget(Footer(Column(self.runner, self.legend)))
         # The other widgets show these menus. With no parent they would be windows of their own.
         self._menus = Column(*self.source.widgets, self._outlines)
@@ -296,8 +287,7 @@ class SlicesWidget(Panel):
         self.headline.setText(_headline(found) if tiles else "Open a cine to see all its slices.")
         self.headline.setToolTip("\n".join(found.cautions) if found else "")
         self.headline.setVisible(tiles is None or is_heart)
-        self.long_axes.setVisible(bool(tiles and tiles.long_axes))
-        self.lines.native.setHidden(self.long_axes.isHidden())
+        self.lines.native.setVisible(bool(tiles and tiles.long_axes))
         self.legend.setText(_legend(tiles) if tiles else "")
         self._show_tiles()
         if self.view.value == "playing" and not self._playing.isActive():
@@ -321,6 +311,7 @@ class SlicesWidget(Panel):
                 cuts = tiles.cuts(on_canvas, self.workspace.in_view()[1], self._here[1])
         self.stack.show_cells(cells)
         self.long_axes.show_cells(long_axes)
+        self._grids.arrange()
         self.canvas_cuts.show(self.workspace.image, cuts)
 
     def _place_in(self, stack: View, on_canvas: View | None) -> Place:
@@ -333,13 +324,6 @@ class SlicesWidget(Panel):
         return frame_in_phase(
             self.workspace.in_view()[0], on_canvas.geometry, stack.geometry
         ) or 0, z
-
-    def _scroll_to_slice(self) -> None:
-        for tile, rect in zip(self.stack.tiles, self.stack.rects(), strict=True):
-            if tile.is_slice_in_view:
-                self._scroller.ensureVisible(
-                    rect.center().x(), rect.center().y(), 0, rect.height() // 2
-                )
 
     def _view_chosen(self) -> None:
         self._clock.start()
@@ -354,6 +338,7 @@ class SlicesWidget(Panel):
         self._show_tiles()
 
     def _go_to(self, view: View, frame: int, z: int) -> None:
+        self.workspace.canvas.pause()
         if self.workspace.image is not view.image:
             self.workspace.choose(view.image)
             if view.outlines is not None:
