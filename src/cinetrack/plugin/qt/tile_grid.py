@@ -87,7 +87,7 @@ class TileGrid(QWidget):
         if not self.tiles:
             return []
         room = self.size() if room is None else room
-        sizes = {columns: self._tile_size(columns, room) for columns in range(self._cells, 0, -1)}
+        sizes = {columns: self._tile_size(columns, room) for columns in range(1, self._cells + 1)}
         columns, size = max(sizes.items(), key=lambda each: each[1].width())
         across, down = self._per_cell * (size.width() + 1) + self._gap, size.height() + _GAP_PX
         left = (room.width() - columns * across + self._gap) // 2
