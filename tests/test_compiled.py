@@ -2,7 +2,10 @@ import os
 import subprocess
 import sys
 
+import numba
 import pytest
+
+from cinetrack.compiled import kernel, subroutine
 
 CALLER = """
 from cinetrack.compiled import kernel
@@ -68,3 +71,13 @@ def test_kernels_run_where_nothing_can_be_written(run, tmp_path):
     # A file where the folder would go stops even root.
     (blocked := tmp_path / "toy/__pycache__").touch()
     assert run(HOME=str(blocked), XDG_CACHE_HOME=str(blocked)) == ["False", "10"]
+
+
+def test_other_numba_code_does_not_get_a_kernels_own_copy_of_a_function():
+    @subroutine
+    def times(value, factor=3):
+        return value * factor
+
+    # In the kernel, the optimiser builds the 2 into its copy.
+    assert kernel(lambda value: times(value, 2))(5) == 10
+    assert numba.njit(lambda value: times(value))(5) == 15

@@ -36,3 +36,10 @@ def test_cancelling_stops_works_that_would_never_end_and_starts_no_more(threads)
 def test_a_fault_in_a_work_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
         run_all([lambda spare, report: report(1 / 0)] * 2, 2, print)
+
+
+@pytest.mark.parametrize(("count", "parts"), [(1, [(0, 1)]), (7, [(0, 2), (2, 4), (4, 7)])])
+def test_a_lone_work_has_all_the_threads_for_its_parts(count, parts):
+    found = []
+    run_all([lambda spare, _: found.extend(spare.in_parts(lambda *span: span, count))], 3, print)
+    assert found == parts

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TypeVar
 
 from cinetrack.progress import Progress, ProgressCallback, silent
@@ -33,6 +34,12 @@ class SpareThreads:
             results.append(function(item) if future.cancel() else future.result())
         return results
 
+    def in_parts(self, function: Callable[[int, int], Result], count: int) -> list[Result]:
+        """Call `function` with the start and end of each thread's part of `range(count)`."""
+        parts = min(self.count + 1, count)
+        ends = [part * count // parts for part in range(parts + 1)]
+        return self.map(lambda span: function(*span), list(pairwise(ends)))
+
 
 NO_SPARE = SpareThreads()
 
@@ -53,6 +60,10 @@ def run_all(
     if threads == 1 or not works:
         for work in works:
             work(NO_SPARE, report)
+        return
+    if len(works) == 1:
+        with ThreadPoolExecutor(threads - 1) as pool:
+            works[0](SpareThreads(pool, threads - 1), report)
         return
     shares: queue.SimpleQueue[float | None] = queue.SimpleQueue()
     stopped = threading.Event()

@@ -43,9 +43,9 @@ def test_a_fading_outline_is_doubted_the_most_half_way():
 
 
 def test_the_passes_disagreement_counts_by_their_variances():
-    variances = np.array([[1, 1, 1, np.inf], [1, 3, np.inf, np.inf]])
-    error = expected_error(np.zeros(4), np.full(4, 4.0), variances, 0)
-    np.testing.assert_allclose(error, [2.5, 1.5, 0.5, 0.5])
+    ratios = np.array([1, 1 / 3, 0])
+    error = expected_error(np.zeros(3), np.full(3, 4.0), ratios, 0)
+    np.testing.assert_allclose(error, [2.5, 1.5, 0.5])
 
 
 def test_a_dispute_between_flow_and_regions_lingers_and_fades():

@@ -10,8 +10,8 @@ from numpy.polynomial import chebyshev
 
 from cinetrack.cine import Array
 from cinetrack.compiled import inlined, kernel
-from cinetrack.curves.polygons import X, Y, columns_of, roundness
-from cinetrack.curves.sampling import HALF, f32
+from cinetrack.curves.polygons import X, Y, columns_of, measure, roundness
+from cinetrack.curves.sampling import HALF, f32, zeros
 from cinetrack.labels import box_round
 
 #: The roundness that parts left ventricles from right ones on the slices of ACDC and York.
@@ -27,15 +27,23 @@ class Outline:
     points: Array
 
     @cached_property
+    def _measures(self) -> tuple[float, float, float, float]:
+        return measure(np.ascontiguousarray(self.points, f32), 0, self.points.shape[1])
+
+    @property
     def area(self) -> float:
         """Negative round a hole."""
-        y, x = self.points - self.points[:, :1].astype(float)
-        return float(x[:-1] @ y[1:] - x[1:] @ y[:-1]) / 2
+        return self._measures[0]
 
-    @cached_property
+    @property
     def length(self) -> float:
         """Through every point; round a mask that is about 5% more than a smooth curve's."""
-        return float(np.hypot(*np.diff(self.points, append=self.points[:, :1])).sum(dtype=float))
+        return self._measures[1]
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        """(y, x), of the line."""
+        return self._measures[2:]
 
     @property
     def roundness(self) -> float:
@@ -100,9 +108,8 @@ def zero_line(level_set: Array) -> tuple[Array, Array]:
     """The points where `level_set` crosses zero between two pixels, in loops, and their starts."""
     rows, columns = level_set.shape
     points = np.empty((2, 2 * (rows + 1) * (columns + 1)), f32)
-    starts = np.zeros(rows * columns + 2, np.int64)
-    seen = np.zeros((rows, columns), np.uint8)
-    count = loops = 0
+    starts, seen = np.empty(rows * columns + 2, np.int64), zeros((rows, columns))
+    starts[0] = count = loops = 0
     for top in range(rows):
         for left in range(columns):
             if level_set[top, left] <= 0 or seen[top, left] or _inside(level_set, top, left - 1):
@@ -110,7 +117,7 @@ def zero_line(level_set: Array) -> tuple[Array, Array]:
             # Walk the cracks between pixels; (dy, dx) points from the inside pixel outward.
             y, x, dy, dx = top, left, 0, -1
             while not (dx == -1 and seen[y, x]):
-                seen[y, x] |= dx == -1
+                seen[y, x] += dx == -1
                 share = HALF
                 if 0 <= y + dy < rows and 0 <= x + dx < columns:
                     share = level_set[y, x] / (level_set[y, x] - level_set[y + dy, x + dx])
@@ -125,4 +132,4 @@ def zero_line(level_set: Array) -> tuple[Array, Array]:
                     dy, dx = ty, tx
             loops += 1
             starts[loops] = count
-    return columns_of(points, starts[0], starts[loops]), starts[: loops + 1].copy()
+    return columns_of(points, 0, count), starts[: loops + 1].copy()

@@ -10,8 +10,8 @@ import math
 import numpy as np
 
 from cinetrack.cine import Array
-from cinetrack.compiled import also_compiled, inlined, kernel, subroutine
-from cinetrack.curves.sampling import HALF, ONE, ZERO, f32
+from cinetrack.compiled import inlined, kernel, subroutine
+from cinetrack.curves.sampling import HALF, ONE, ZERO, f32, f64, u64, zeros
 
 Y, X = 0, 1
 #: The distance between points when a front is laid out.
@@ -27,7 +27,7 @@ def columns_of(front: Array, first: int, end: int) -> Array:
     result = np.empty((len(front), end - first), f32)
     for row in range(len(front)):
         for i in range(end - first):
-            result[row, i] = front[row, first + i]
+            result[row, i] = front[row, u64(first + i)]
     return result
 
 
@@ -42,23 +42,24 @@ def gap(front: Array, i: int, j: int) -> np.float32:
     return f32(math.sqrt(dy * dy + dx * dx))
 
 
-@subroutine
+@kernel
 def measure(front: Array, first: int, end: int) -> tuple[float, float, float, float]:
     """One loop's signed area, length, and the centre (y, x) of its line."""
     area = length = centre_y = centre_x = 0.0
-    for i in range(first, end):
-        j = following(i, first, end)
-        step = float(gap(front, i, j))
-        area += 0.5 * (float(front[X, i]) * front[Y, j] - float(front[X, j]) * front[Y, i])
+    last_y, last_x = front[Y, end - 1], front[X, end - 1]
+    for i in range(u64(first), u64(end)):
+        y, x = front[Y, i], front[X, i]
+        step = math.sqrt((y - last_y) * (y - last_y) + (x - last_x) * (x - last_x))
+        area += f64(last_x) * y - f64(x) * last_y
         length += step
-        centre_y += 0.5 * step * (front[Y, i] + front[Y, j])
-        centre_x += 0.5 * step * (front[X, i] + front[X, j])
+        centre_y, centre_x = centre_y + step * (last_y + y), centre_x + step * (last_x + x)
+        last_y, last_x = y, x
     if length == 0:
-        return 0.0, 0.0, float(front[Y, first]), float(front[X, first])
-    return area, length, centre_y / length, centre_x / length
+        return 0.0, 0.0, f64(last_y), f64(last_x)
+    return area / 2, length, centre_y / (2 * length), centre_x / (2 * length)
 
 
-@also_compiled
+@subroutine
 def roundness(area: float, length: float) -> float:
     """4πA/L²: 1 for a circle, about 0.9 for a short-axis left ventricle, 0.55 for a right one."""
     return 4 * math.pi * area / (length * length + 1e-9)
@@ -67,7 +68,8 @@ def roundness(area: float, length: float) -> float:
 @kernel
 def evenly_spaced(front: Array, starts: Array) -> tuple[Array, Array]:
     """The same loops with their points `POINT_SPACING_PX` apart, every row interpolated."""
-    new_starts = np.zeros(len(starts), np.int64)
+    new_starts = np.empty(len(starts), np.int64)
+    new_starts[0] = 0
     for loop in range(len(starts) - 1):
         length = measure(front, starts[loop], starts[loop + 1])[1]
         count = max(int(length / POINT_SPACING_PX + 0.5), FEWEST_POINTS)
@@ -79,7 +81,8 @@ def evenly_spaced(front: Array, starts: Array) -> tuple[Array, Array]:
         # Starting from the farthest point gives a flipped outline the same points.
         origin, farthest = first, -1.0
         for i in range(first, end):
-            distance = (front[Y, i] - centre_y) ** 2 + (front[X, i] - centre_x) ** 2
+            dy, dx = front[Y, i] - centre_y, front[X, i] - centre_x
+            distance = dy * dy + dx * dx
             if distance > farthest:
                 origin, farthest = i, distance
         lay_out(front, first, end, origin, result, new_starts[loop], new_starts[loop + 1])
@@ -120,27 +123,17 @@ def normals(front: Array, starts: Array) -> Array:
 
 
 @subroutine
-def push(front: Array, normal: Array, distance: Array, gain: np.float32) -> None:
-    """Move each point outward by `gain` times its `distance`."""
-    for axis in range(2):
-        position, direction = front[axis], normal[axis]
-        for i in range(len(position)):
-            position[i] += gain * distance[i] * direction[i]
-
-
-@subroutine
 def nearest(front: Array, normal: Array, other: Array, other_normal: Array) -> Array:
     """For each point, the nearest one of `other` that faces much the same way."""
     result = np.empty(front.shape[1], np.int64)
-    oy, ox, ony, onx = other[Y], other[X], other_normal[Y], other_normal[X]
     for i in range(len(result)):
-        y, x, ny, nx = front[Y, i], front[X, i], normal[Y, i], normal[X, i]
         # With the index in the low bits of the cost, one vectorised minimum finds both.
-        best = np.int64(1) << 62
-        for j in range(len(oy)):
-            turn = ONE - ny * ony[j] - nx * onx[j]
-            cost = (oy[j] - y) * (oy[j] - y) + (ox[j] - x) * (ox[j] - x) + TURN_COST * turn
-            best = min(best, (np.int64(max(cost, ZERO) * f32(1024)) << 24) + j)
+        best = 1 << 62
+        for j in range(other.shape[1]):
+            dy, dx = other[Y, j] - front[Y, i], other[X, j] - front[X, i]
+            turn = ONE - normal[Y, i] * other_normal[Y, j] - normal[X, i] * other_normal[X, j]
+            cost = max(dy * dy + dx * dx + TURN_COST * turn, ZERO)
+            best = min(best, (int(cost * f32(1024)) << 24) + j)
         result[i] = best & 0xFFFFFF
     return result
 
@@ -170,25 +163,32 @@ def fill(front: Array, starts: Array, value: np.uint64, plane: Array) -> None:
     for i in range(front.shape[1]):
         low_y, high_y = min(low_y, front[Y, i]), max(high_y, front[Y, i])
         low_x, high_x = min(low_x, front[X, i]), max(high_x, front[X, i])
-    top, bottom = max(math.ceil(low_y), 0), min(math.ceil(high_y), plane.shape[0])
-    left, right = max(math.ceil(low_x), 0), min(math.ceil(high_x), plane.shape[1])
+    top, bottom = max(_ceiling(low_y), 0), min(_ceiling(high_y), plane.shape[0])
+    left, right = max(_ceiling(low_x), 0), min(_ceiling(high_x), plane.shape[1])
     if top >= bottom or left >= right:
         return
-    turns = np.zeros((bottom - top, right - left + 1), np.int16)
+    # Crossings are counted down the columns, so that a whole row is summed at once.
+    turns = zeros((bottom - top + 1, right - left))
     for loop in range(len(starts) - 1):
+        y0, x0 = front[Y, starts[loop + 1] - 1], front[X, starts[loop + 1] - 1]
         for i in range(starts[loop], starts[loop + 1]):
-            j = following(i, starts[loop], starts[loop + 1])
-            a, b = (i, j) if front[Y, i] < front[Y, j] else (j, i)
-            for y in range(max(math.ceil(front[Y, a]), top), min(math.ceil(front[Y, b]), bottom)):
-                share = (f32(y) - front[Y, a]) / (front[Y, b] - front[Y, a])
-                x = math.ceil(front[X, a] + share * (front[X, b] - front[X, a]))
-                turns[y - top, min(max(x, left), right) - left] += 1 if a == j else -1
+            y1, x1 = front[Y, i], front[X, i]
+            for x in range(max(_ceiling(min(x0, x1)), left), min(_ceiling(max(x0, x1)), right)):
+                y = _ceiling(y0 + (f32(x) - x0) / (x1 - x0) * (y1 - y0))
+                turns[min(max(y, top), bottom) - top, x - left] += ONE if x1 > x0 else -ONE
+            y0, x0 = y1, x1
     for y in range(bottom - top):
-        winding, row, out = 0, turns[y], plane[top + y, left:right]
-        for x in range(len(out)):
-            winding += row[x]
-            if winding > 0:
-                out[x] = value
+        for x in range(right - left):
+            turns[y + 1, x] += turns[y, x]
+            if turns[y, x] > ZERO:
+                plane[u64(top + y), u64(left + x)] = value
+
+
+@inlined
+def _ceiling(value: np.float32) -> int:
+    """`math.ceil` is a call into C."""
+    whole = int(value)
+    return whole + 1 if whole < value else whole
 
 
 @subroutine
@@ -196,12 +196,11 @@ def loop_means(values: Array, starts: Array) -> Array:
     """For each point, the mean of `values` over its loop."""
     result = np.empty(len(values), f32)
     for loop in range(len(starts) - 1):
-        source, out = values[starts[loop] : starts[loop + 1]], result[starts[loop] :]
-        total = ZERO
-        for i in range(len(source)):
-            total += source[i]
-        for i in range(len(source)):
-            out[i] = total / f32(len(source))
+        first, end, total = u64(starts[loop]), u64(starts[loop + 1]), ZERO
+        for i in range(first, end):
+            total += values[i]
+        for i in range(first, end):
+            result[i] = total / f32(end - first)
     return result
 
 
@@ -218,6 +217,6 @@ def is_within(front: Array, bounds: Array) -> bool:
 def mean_of(values: Array) -> np.float32:
     """Quicker to compile than numba's own mean."""
     total = ZERO
-    for value in values:
-        total += value
+    for i in range(len(values)):
+        total += values[i]
     return total / f32(len(values))

@@ -3,12 +3,26 @@
 import numpy as np
 
 from cinetrack.cine import Array
-from cinetrack.compiled import inlined, kernel
+from cinetrack.compiled import inlined, kernel, subroutine
+from cinetrack.compiled.pipeline import on_stack
 
-f32 = np.float32
+f32, f64 = np.float32, np.float64
 # Unsigned indices spare numba the test for a negative one.
 u64 = np.uint64
 ZERO, HALF, ONE, TWO = f32(0), f32(0.5), f32(1), f32(2)
+#: Places are sampled this many at a time, which stay in the nearest cache.
+_BLOCK = 640
+_PAIRS = 2 * _BLOCK
+
+
+@subroutine
+def zeros(shape: int | tuple[int, ...]) -> Array:
+    """Of float32. numba's own takes five times as long to compile."""
+    result = np.empty(shape, f32)
+    values = result.reshape(-1)
+    for i in range(len(values)):
+        values[i] = ZERO
+    return result
 
 
 @inlined
@@ -29,38 +43,68 @@ def sample(image: Array, y: np.float32, x: np.float32) -> np.float32:
     return f32(upper + down * (lower - upper))
 
 
-@kernel
-def warped(planes: Array, flow: Array, share: np.float32) -> Array:
-    """What `sample` gives for each of `planes` (k, y, x), at p + share·flow(p) for every pixel.
+@subroutine
+def sampled(planes: Array, places: Array) -> Array:
+    """(k, n): what `sample` gives for one image (y, x) or several (k, y, x), at `places` (2, n)."""
+    rows, columns = planes.shape[-2], planes.shape[-1]
+    return _sampled(planes.reshape(-1), rows, columns, places)
 
-    The places are found first, since that part vectorises and all the planes share it.
-    """
-    count, rows, columns = planes.shape
-    size, row, one = flow[0].size, u64(columns), u64(1)
-    corners, downs, acrosses = np.empty(size, np.uint32), np.empty(size, f32), np.empty(size, f32)
-    last_y, last_x, width = f32(rows - 1), f32(columns - 1), u64(flow.shape[2])
-    flow_y, flow_x = flow[0].reshape(-1), flow[1].reshape(-1)
-    for line in range(flow.shape[1]):
-        for column in range(width):
-            at = u64(line) * width + column
-            y = clip(f32(line) + share * flow_y[at], ZERO, last_y)
-            x = clip(f32(np.int32(column)) + share * flow_x[at], ZERO, last_x)
+
+@subroutine
+def _sampled(pixels: Array, rows: int, columns: int, places: Array) -> Array:
+    """Three times as quick as `sample`, since all but the fetching vectorises."""
+    count, last_y, last_x = places.shape[1], f32(rows - 1), f32(columns - 1)
+    result = np.empty((len(pixels) // (rows * columns), count), f32)
+    corners, downs, acrosses = on_stack(_BLOCK, u64), on_stack(_BLOCK, f32), on_stack(_BLOCK, f32)
+    upper, lower = on_stack(_PAIRS, f32), on_stack(_PAIRS, f32)
+    for first in range(u64(0), u64(count), u64(_BLOCK)):
+        size = min(count - int(first), _BLOCK)
+        for i in range(size):
+            y = clip(places[0, first + u64(i)], ZERO, last_y)
+            x = clip(places[1, first + u64(i)], ZERO, last_x)
             top, left = np.int32(min(y, last_y - ONE)), np.int32(min(x, last_x - ONE))
-            corners[at] = np.uint32(top) * np.uint32(columns) + np.uint32(left)
-            downs[at], acrosses[at] = y - f32(top), x - f32(left)
-    result = np.empty((count, flow.shape[1], flow.shape[2]), f32)
-    for k in range(count):
-        image, out = planes[k].reshape(-1), result[k].reshape(-1)
-        for i in range(u64(size)):
-            j = u64(corners[i])
-            near = image[j] + downs[i] * (image[j + row] - image[j])
-            far = image[j + one] + downs[i] * (image[j + row + one] - image[j + one])
-            out[i] = near + acrosses[i] * (far - near)
+            corners[i] = np.uint32(top * columns + left)
+            downs[i], acrosses[i] = y - f32(top), x - f32(left)
+        for k in range(len(result)):
+            _fetch(pixels, u64(k * rows * columns), u64(columns), corners, size, upper, lower)
+            for i in range(size):
+                near = upper[2 * i] + downs[i] * (lower[2 * i] - upper[2 * i])
+                far = upper[2 * i + 1] + downs[i] * (lower[2 * i + 1] - upper[2 * i + 1])
+                result[k, first + u64(i)] = near + acrosses[i] * (far - near)
     return result
 
 
+@subroutine
+def _fetch(
+    pixels: Array,
+    start: np.uint64,
+    row: np.uint64,
+    corners: Array,
+    size: int,
+    upper: Array,
+    lower: Array,
+) -> None:
+    """Copy the pairs of pixels round each place. In its caller it would become slower gathers."""
+    for i in range(size):
+        at, one = start + corners[i], u64(1)
+        upper[2 * i], upper[2 * i + 1] = pixels[at], pixels[at + one]
+        lower[2 * i], lower[2 * i + 1] = pixels[at + row], pixels[at + row + one]
+
+
+@subroutine
+def displaced(flow: Array, share: np.float32) -> Array:
+    """The places (2, pixels) p + share·flow(p)."""
+    _, rows, columns = flow.shape
+    places = np.empty((2, rows * columns), f32)
+    for y in range(rows):
+        for x in range(columns):
+            at = u64(y * columns + x)
+            places[0, at] = f32(y) + share * flow[0, y, x]
+            places[1, at] = f32(np.int32(x)) + share * flow[1, y, x]
+    return places
+
+
 @kernel
-def pulled_back(image: Array, flow: Array, share: np.float32) -> Array:
-    """One `image` (y, x), `warped`."""
-    plane: Array = warped(image.reshape((1, *image.shape)), flow, share)[0]
-    return plane
+def warped(planes: Array, flow: Array, share: np.float32) -> Array:
+    """One image (y, x) or several (k, y, x), read at p + share·flow(p) for every pixel p."""
+    return sampled(planes, displaced(flow, share)).reshape(planes.shape[:-2] + flow.shape[1:])

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from cinetrack.cine import Array
-from cinetrack.compiled import inlined, kernel, subroutine
-from cinetrack.curves.sampling import ONE, f32
+from cinetrack.compiled import kernel, subroutine
+from cinetrack.curves.sampling import ONE, f32, f64, zeros
 
 #: How the values go on past a curve's ends: round again, mirrored, or with their slope kept.
 CLOSED, MIRRORED, SLOPED = range(3)
@@ -53,9 +53,9 @@ def _smooth_rows(rows: Array, starts: Array, sigma: np.float32, ends: Array) -> 
 @subroutine
 def smooth(values: Array, starts: Array, sigma: np.float32, ends: Array | None = None) -> Array:
     """`smoothed` for kernels. `ends` says how each curve ends; without it, all are closed."""
-    result = np.zeros(len(values), f32)
+    result = zeros(len(values))
     reach = int(REACH * sigma + ONE)
-    ratio = f32(math.exp(-0.5 / max(float(sigma) ** 2, 0.01)))
+    ratio = f32(math.exp(-0.5 / max(f64(sigma) * sigma, 0.01)))
     padded = np.empty(len(values) + 2 * reach, f32)
     for curve in range(len(starts) - 1):
         source, out = values[starts[curve] : starts[curve + 1]], result[starts[curve] :]
@@ -80,7 +80,7 @@ def smooth(values: Array, starts: Array, sigma: np.float32, ends: Array | None =
     return result
 
 
-@inlined
+@subroutine
 def _pad_open(source: Array, keep_slope: bool, reach: int, padded: Array) -> None:
     last = len(source) - 1
     for i in range(1, reach + 1):

@@ -8,7 +8,7 @@ import numpy as np
 from cinetrack.cine import Array
 from cinetrack.compiled import kernel, subroutine
 from cinetrack.curves.sampling import HALF, ONE, ZERO, f32, u64, warped
-from cinetrack.motion.diffusion import BX, BY, JXX, JYX, JYY, copy, solve
+from cinetrack.motion.diffusion import BX, BY, JXX, JYX, JYY, solve
 
 
 def arriving(flow: Array) -> Array:
@@ -61,8 +61,9 @@ def _with_slopes(image: Array) -> Array:
     """(3, y, x): `image`, and its slopes down and across, which are 0 on its border."""
     size, row, one = u64(image.size), u64(image.shape[1]), u64(1)
     planes = np.zeros((3, image.shape[0], image.shape[1]), f32)
-    copy(image, planes[0])
-    grey, down, across = image.reshape(-1), planes[1].reshape(-1), planes[2].reshape(-1)
+    grey, (level, down, across) = image.reshape(-1), planes.reshape(3, -1)
+    for i in range(size):
+        level[i] = grey[i]
     for i in range(row, size - row):
         down[i] = HALF * (grey[i + row] - grey[i - row])
         across[i] = HALF * (grey[i + one] - grey[i - one])

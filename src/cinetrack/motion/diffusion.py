@@ -4,7 +4,7 @@ import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.compiled import subroutine
-from cinetrack.curves.sampling import HALF, ONE, f32, u64
+from cinetrack.curves.sampling import HALF, ONE, f32, u64, zeros
 
 #: Rows of a linear system (J + smoothness) u = b, one 2×2 block a pixel.
 JYY, JYX, JXX, BY, BX = range(5)
@@ -18,53 +18,44 @@ def solve(system: Array, smoothness: np.float32, sweeps: int, flow: Array) -> No
 
     Jacobi sweeps with Chebyshev acceleration: unlike SOR they vectorise and favour no direction.
     """
-    size, row, one = u64(flow[0].size), u64(flow.shape[2]), u64(1)
-    s = system.reshape(5, -1)
-    jyy, jyx, jxx, by, bx = s[JYY], s[JYX], s[JXX], s[BY], s[BX]
-    for i in range(size):
-        yy, yx, xx = jyy[i] + f32(4) * smoothness, jyx[i], jxx[i] + f32(4) * smoothness
+    s, newer = system.reshape(5, -1), flow.reshape(2, -1)
+    row, one = u64(flow.shape[2]), u64(1)
+    end = u64(newer.shape[1]) - row
+    for i in range(row, end):
+        yy, yx, xx = s[JYY, i] + f32(4) * smoothness, s[JYX, i], s[JXX, i] + f32(4) * smoothness
         scale = ONE / max(yy * xx - yx * yx, f32(16) * smoothness * smoothness)
-        by[i], bx[i] = scale * (xx * by[i] - yx * bx[i]), scale * (yy * bx[i] - yx * by[i])
+        by, bx = s[BY, i], s[BX, i]
+        s[BY, i], s[BX, i] = scale * (xx * by - yx * bx), scale * (yy * bx - yx * by)
         scale *= smoothness
-        jyy[i], jyx[i], jxx[i] = scale * xx, -scale * yx, scale * yy
-    newer, older = flow, np.empty(flow.shape, f32)
-    for axis in range(2):
-        # By planes, as its other callers do, so that it is compiled once.
-        copy(flow[axis], older[axis])
+        s[JYY, i], s[JYX, i], s[JXX, i] = scale * xx, -scale * yx, scale * yy
+    older, many = zeros(newer.shape), max(sweeps, 4)
     # The square of the slowest rate of decay that this many sweeps can do much about.
-    decay, momentum = f32(1 - 6 / max(sweeps, 4) ** 2), ONE
+    decay, momentum = f32(1 - 6 / (many * many)), ONE
     sweeps += sweeps % 2
     for sweep in range(sweeps):
         if sweep >= sweeps - PLAIN_SWEEPS:
             momentum = ONE
-        uy, ux = newer[0].reshape(-1), newer[1].reshape(-1)
-        vy, vx = older[0].reshape(-1), older[1].reshape(-1)
-        for i in range(row, size - row):
-            sy = uy[i - row] + uy[i + row] + uy[i - one] + uy[i + one]
-            sx = ux[i - row] + ux[i + row] + ux[i - one] + ux[i + one]
-            vy[i] += momentum * (jyy[i] * sy + jyx[i] * sx + by[i] - vy[i])
-            vx[i] += momentum * (jyx[i] * sy + jxx[i] * sx + bx[i] - vx[i])
-        _copy_to_border(older)
+        for i in range(row, end):
+            y = newer[0, i - row] + newer[0, i + row] + newer[0, i - one] + newer[0, i + one]
+            x = newer[1, i - row] + newer[1, i + row] + newer[1, i - one] + newer[1, i + one]
+            y, x = (
+                s[JYY, i] * y + s[JYX, i] * x + s[BY, i],
+                s[JYX, i] * y + s[JXX, i] * x + s[BX, i],
+            )
+            older[0, i] += momentum * (y - older[0, i])
+            older[1, i] += momentum * (x - older[1, i])
+        _copy_to_border(older, row)
         newer, older = older, newer
         momentum = ONE / (ONE - decay * (HALF if sweep == 0 else f32(0.25) * momentum))
 
 
 @subroutine
-def copy(source: Array, target: Array) -> None:
-    """Far quicker, to compile and to run, than numba's assignment to a slice."""
-    values, out = source.reshape(-1), target.reshape(-1)
-    for i in range(len(out)):
-        out[i] = values[i]
-
-
-@subroutine
-def _copy_to_border(flow: Array) -> None:
+def _copy_to_border(flow: Array, row: np.uint64) -> None:
     """The outermost pixels repeat their neighbours, so that nothing diffuses through the edge."""
-    _, rows, columns = flow.shape
+    one, last = u64(1), u64(flow.shape[1]) - row
     for axis in range(2):
-        for y in range(1, rows - 1):
-            flow[axis, y, 0] = flow[axis, y, 1]
-            flow[axis, y, columns - 1] = flow[axis, y, columns - 2]
-        for x in range(columns):
-            flow[axis, 0, x] = flow[axis, 1, x]
-            flow[axis, rows - 1, x] = flow[axis, rows - 2, x]
+        for i in range(row, last, row):
+            flow[axis, i] = flow[axis, i + one]
+            flow[axis, i + row - one] = flow[axis, i + row - one - one]
+        for i in range(row):
+            flow[axis, i], flow[axis, last + i] = flow[axis, row + i], flow[axis, last - row + i]

@@ -12,13 +12,14 @@ from cinetrack.curves.sampling import f32
 from cinetrack.motion.alignment import align
 from cinetrack.motion.borders import borders_of, share_kept
 from cinetrack.motion.jumps import aligned_across_jump
+from cinetrack.motion.levels import LEVEL_LIMITS, strongest_mix
 from cinetrack.motion.mesh import at_rest, padded
 
 #: A frame is matched to a blend of the reference, the last blend and the last frame stilled. The
 #: reference stops drift, and the others follow a look that changes.
 REFERENCE_SHARE, RECENT_SHARE = f32(0.3), f32(0.35)
-#: Grey levels run from 0 to 1 between these quantiles of the reference, and spikes are cut off.
-QUANTILES, LEVEL_LIMITS = (0.005, 0.995), (-1.0, 3.0)
+#: Grey levels run from 0 to 1 between these quantiles of the reference.
+QUANTILES = (0.005, 0.995)
 #: Below this share of the labels carried into labels, the images have lost the object. Of 0.8 and
 #: 0.9, the better on DAVIS.
 LEAST_KEPT = 0.9
@@ -77,11 +78,7 @@ class Levels:
         samples = np.atleast_3d(reference)[::stride, ::stride]
         samples = samples[np.isfinite(samples).all(axis=2)].astype(float)
         self._type = np.result_type(reference.dtype, f32)
-        self._mixture = np.ones(samples.shape[1], self._type)
-        if reference.ndim == 3 and len(samples) > 1:
-            # The mixture of colours that varies most also shows an object that differs only in hue.
-            spread = samples - samples.mean(axis=0)
-            self._mixture[:] = np.linalg.svd(spread, full_matrices=False).Vh[0]
+        self._mixture = strongest_mix(samples) if reference.ndim == 3 else np.ones(1)
         grey = samples @ self._mixture if len(samples) else np.zeros(1)
         low, high = np.quantile(grey, QUANTILES).tolist()
         self._low, self._span = low, (high - low) or float(np.ptp(grey)) or 1.0

@@ -8,7 +8,7 @@ import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.compiled import inlined, kernel, subroutine
-from cinetrack.curves.sampling import HALF, ONE, TWO, f32, pulled_back, u64
+from cinetrack.curves.sampling import HALF, ONE, TWO, f32, u64, warped
 
 QUARTER = f32(0.25)
 #: No corner of a cell is squeezed below this share of its area.
@@ -84,7 +84,7 @@ def at_pixels(nodes: Array, rows: int, columns: int) -> Array:
 @kernel
 def stilled_by(image: Array, mesh: Array) -> Array:
     """`image` (y, x) with the motion of its `mesh` taken out."""
-    return pulled_back(image, at_pixels(mesh, image.shape[0], image.shape[1]), ONE)
+    return warped(image, at_pixels(mesh, image.shape[0], image.shape[1]), ONE)
 
 
 @inlined

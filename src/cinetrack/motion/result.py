@@ -12,7 +12,7 @@ from typing import IO, Any
 import numpy as np
 
 from cinetrack.cine import Array, Cine, Shape
-from cinetrack.curves.sampling import ONE, f32, pulled_back, warped
+from cinetrack.curves.sampling import ONE, f32, warped
 from cinetrack.errors import CinetrackError
 from cinetrack.motion.mesh import at_pixels, at_rest, moved, padded
 from cinetrack.notes import Note
@@ -176,6 +176,6 @@ def _read_at(image: Array, displacement: Array) -> Array:
     image = padded(image)
     known = np.isfinite(image)
     if known.all():
-        return pulled_back(image, displacement, ONE)
+        return warped(image, displacement, ONE)
     share, values = warped(np.array([known, np.where(known, image, 0)], f32), displacement, ONE)
     return np.asarray(values / np.where(share > 0.5, share, f32(np.nan)))

@@ -1,6 +1,7 @@
 """From the passes of one label to one outline a frame, by their variances."""
 
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -17,6 +18,7 @@ FADE = (0.3, 0.8)
 #: An outline with this share not trusted is moved so far toward where the frames round it put it.
 #: Both were fitted on spoiled York.
 UNCLEAR, BRIDGED = 0.8, 0.6
+_NO_REPORT = np.zeros((1, state.COLUMNS), np.float32)
 
 
 @dataclass(frozen=True)
@@ -47,50 +49,50 @@ def combine(
 
     `cavities` are those inside a wall, which counts as found wherever one of them is.
     """
-    count, frames = setup.frame_count, np.arange(setup.frame_count)
-    # Each of these has a row for the forward passes, and one for the backward.
-    outline, variance = np.full((2, count), -1), np.full((2, count), np.inf)
-    reports = np.zeros((2, count, state.COLUMNS), np.float32)
-    errors = np.zeros((2, count))
+    count, legs = setup.frame_count, [leg for one in passes for leg in one.legs]
+    # The steps of all passes, in the order of the pack. One more, at -1, stands for no step.
+    reports = np.concatenate([*(leg.reports for leg in legs), _NO_REPORT])
+    variances = np.array([*chain.from_iterable(one.variances for one in passes), np.inf])
+    errors, unseen = np.zeros(len(reports)), reports[:, state.SUPPORT] < setup.params.least_support
+    # The step that reaches each frame going forward, and the one going backward.
+    steps = np.full((2, count), -1)
     presence, wanted, packed = np.ones(count, np.float32), np.zeros(count, bool), 0
     presence[[frame for frame, loops in structure.loops.items() if not loops]] = 0
     for one in passes:
-        side, route = int(one.direction < 0), one.route
+        reaching, route = steps[int(one.direction < 0)], one.route
         taken = route[: len(one.variances)]
-        report = np.concatenate([leg.reports for leg in one.legs])[: len(taken)]
-        spread = np.array(one.variances[: len(taken)])
-        unseen = report[:, state.SUPPORT] < setup.params.least_support
-        found = ~_lost(unseen, one, setup.params.patience_frames)
-        if cavities:
-            found |= ~np.all([cavity.lost[taken] for cavity in cavities], axis=0)
-        if one.ending == "absent":
-            presence[taken] = _fade(unseen, spread)
-            route, found[len(route) - 1 :] = route[:-1], False
-        wanted[route] = True
+        own = slice(packed, packed + len(taken))
+        errors[own] = doubt.pass_error(reports[own])
         # Beside a leap, several passes reach a frame from one side.
-        steps = np.flatnonzero(found & (spread < variance[side, taken]))
-        outline[side, route[steps]], variance[side, route[steps]] = packed + steps, spread[steps]
-        reports[side, route[steps]] = report[steps]
-        errors[side, route[steps]] = doubt.pass_error(report)[steps]
+        better = variances[own] < variances[reaching[taken]]
+        if np.count_nonzero(unseen[own]):
+            gone = _lost(unseen[own], one, setup.params.patience_frames)
+            better &= ~np.all([gone, *(cavity.lost[taken] for cavity in cavities)], axis=0)
+        if one.ending == "absent":
+            presence[taken] = _fade(unseen[own], variances[own])
+            route, better[len(route) - 1 :] = route[:-1], False
+        wanted[route] = True
+        reaching[taken[better]] = packed + better.nonzero()[0]
         packed += len(one.variances)
-    best = variance.argmin(axis=0)
-    chosen, partner = outline[best, frames], outline[1 - best, frames]
-    least = np.where(chosen < 0, 0, variance[best, frames])
-    odds = (least / variance[1 - best, frames]) ** setup.params.blend_power
-    report, legs = reports[best, frames], [leg for one in passes for leg in one.legs]
+    chosen, partner = np.where(variances[steps[0]] <= variances[steps[1]], steps, steps[::-1])
+    missing, report = chosen < 0, reports[chosen]
+    ratio = np.where(missing, 0, variances[chosen]) / variances[partner]
+    odds = ratio**setup.params.blend_power
     # Like the Kalman update, bridging needs observations that may be wrong; plain SRS has none.
     unclear = report[:, state.MISMATCH] > UNCLEAR
-    unclear &= setup.params.observation_variance > 0 and setup.recorded == state.ESTIMATE
-    anchors = [frame for frame, loops in structure.loops.items() if loops] if unclear.any() else []
+    bridged = setup.params.observation_variance > 0 and setup.recorded == state.ESTIMATE
+    bridged = bridged and bool(np.count_nonzero(unclear))
+    anchors = [frame for frame, loops in structure.loops.items() if loops and bridged]
     pack = _pack(legs + [_anchor_leg(structure, frame, scale) for frame in anchors])
     apart = blend(pack, chosen, partner, (odds / (1 + odds)).astype(np.float32))
-    outlines = chosen.copy()
-    outlines[anchors] = packed + np.arange(len(anchors))
-    _bridge(pack, outlines, unclear)
-    area, length = (np.maximum(report[:, k], 0) * (chosen >= 0) for k in (state.AREA, state.LENGTH))
+    if bridged:
+        outlines = chosen.copy()
+        outlines[anchors] = packed + np.arange(len(anchors))
+        _bridge(pack, outlines, unclear)
+    area, length = (np.maximum(report[:, k], 0) for k in (state.AREA, state.LENGTH))
     trabeculae = max((float(one.place.front[state.FLOW_GAIN].max()) for one in passes), default=0)
-    error = doubt.expected_error(errors[best, frames], apart, variance, trabeculae)
-    lost = wanted & (chosen < 0)
+    error = doubt.expected_error(errors[chosen], apart, ratio, trabeculae)
+    lost = wanted & missing
     return LabelTrack(structure, pack, chosen, presence, area, length, error, lost, scale)
 
 
@@ -146,12 +148,11 @@ def _anchor_leg(structure: Structure, frame: int, scale: Array) -> Leg:
 
 
 def _pack(legs: list[Leg]) -> Pack:
-    points, starts, loops, total = [np.empty((2, 0), np.float32)], [np.zeros(1, np.int64)], [0], 0
+    points, starts, loops = [np.empty((2, 0), np.float32)], [0], [0]
     for leg in legs:
         steps, _, size = leg.outlines.shape
         points.append(leg.outlines.transpose(1, 0, 2).reshape(2, -1))
-        firsts = total + size * np.arange(steps)
-        starts.append((firsts[:, None] + leg.starts[1:]).ravel())
-        loops += [len(leg.starts) - 1] * steps
-        total += steps * size
-    return np.concatenate(points, axis=1), np.concatenate(starts), np.cumsum(loops)
+        ends, total = leg.starts.tolist()[1:], starts[-1]
+        starts += [total + step * size + end for step in range(steps) for end in ends]
+        loops += [loops[-1] + len(ends) * step for step in range(1, steps + 1)]
+    return np.concatenate(points, axis=1), np.array(starts), np.array(loops)

@@ -3,11 +3,13 @@
 It is measured from the passes' disagreement and from what the images said of each step.
 """
 
-from itertools import accumulate
+import math
 
 import numpy as np
 
 from cinetrack.cine import Array
+from cinetrack.compiled import kernel
+from cinetrack.curves.sampling import ZERO
 from cinetrack.tracking import state
 
 #: The doubt is a half where the expected Dice is this far below 1.
@@ -18,7 +20,7 @@ LEAST_ERROR_PX = 0.5
 DRIFT_VARIANCE = 0.05
 #: An outline that is wholly hidden is expected to lose this much Dice, however large it is. The
 #: power keeps that from a quick systole, in which most of an outline loses trust.
-HIDDEN_LOSS, HIDDEN_POWER = 0.25, 16
+HIDDEN_LOSS, HIDDEN_POWER = 0.25, 16.0
 #: Each pixel on which the flow and the region term disagree stands for this many wrong ones, and
 #: this share of that is left a step later. Set on tumours, the liver and three videos.
 WRONG_PER_DISPUTED, LINGERING = 3.0, 0.6
@@ -26,27 +28,31 @@ WRONG_PER_DISPUTED, LINGERING = 3.0, 0.6
 HALF_FADED = 2
 
 
+@kernel
 def pass_error(reports: Array) -> Array:
     """The error in px that each step of a pass has reason to expect, from its `reports`."""
-    distrust, area, length = reports[:, [state.MISMATCH, state.AREA, state.LENGTH]].T
-    disputed = (1 - LINGERING) * reports[:, state.DISPUTED] * np.maximum(area, 0)
-    recent = np.fromiter(accumulate(disputed, lambda old, new: LINGERING * old + new), float)
-    # 1 - Dice is half the differing pixels over the area. Those are spread along the outline.
-    hidden = HIDDEN_LOSS * distrust**HIDDEN_POWER * np.maximum(area, 0)
-    wrong = np.hypot(WRONG_PER_DISPUTED * recent, hidden) / np.maximum(length / 2, 1)
-    # A frame with little trust is itself taken to be up to a pixel off.
-    return np.asarray(np.sqrt(DRIFT_VARIANCE * np.cumsum(distrust) + distrust**2 + wrong**2))
+    errors, drift, disputed = np.empty(len(reports), np.float32), 0.0, 0.0
+    for step in range(len(reports)):
+        distrust, area = reports[step, state.MISMATCH], max(reports[step, state.AREA], ZERO)
+        drift += DRIFT_VARIANCE * distrust
+        disputed += (1 - LINGERING) * (reports[step, state.DISPUTED] * area - disputed)
+        # 1 - Dice is half the differing pixels over the area. Those are spread along the outline.
+        hidden = HIDDEN_LOSS * distrust**HIDDEN_POWER * area
+        wrong, along = WRONG_PER_DISPUTED * disputed, max(reports[step, state.LENGTH] / 2, 1.0)
+        squared = (wrong * wrong + hidden * hidden) / (along * along)
+        # A frame with little trust is itself taken to be up to a pixel off.
+        errors[step] = math.sqrt(drift + distrust * distrust + squared)
+    return errors
 
 
-def expected_error(own: Array, apart: Array, variances: Array, flow_gain: float) -> Array:
+def expected_error(own: Array, apart: Array, ratio: Array, flow_gain: float) -> Array:
     """The error in px of a pass with its `own` error, which lies `apart` from the opposite one.
 
-    `variances` (2, t) are the two passes'. The truth is expected at their weighted mean.
+    `ratio` is its variance over that one's. The truth is expected at their weighted mean.
     """
-    total = variances.sum(axis=0)
-    share = np.divide(variances.min(axis=0), total, np.zeros(len(total)), where=total < np.inf)
+    off = LEAST_ERROR_PX + apart * ratio / (1 + ratio)
     # Trabeculae blur the outline as much as they hold back the flow.
-    return np.asarray(np.hypot((LEAST_ERROR_PX + share * apart) * (1 + flow_gain), own))
+    return np.asarray(np.hypot(off * (1 + flow_gain), own))
 
 
 def doubt_of(error: Array, area: Array, length: Array, presence: Array) -> Array:

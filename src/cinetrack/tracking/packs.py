@@ -10,8 +10,8 @@ import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.compiled import kernel, subroutine
-from cinetrack.curves.polygons import X, Y, columns_of, fill, measure, normals, offsets, push
-from cinetrack.curves.sampling import HALF, ONE, ZERO, f32
+from cinetrack.curves.polygons import columns_of, fill, measure, normals, offsets
+from cinetrack.curves.sampling import HALF, ZERO, f32, u64, zeros
 from cinetrack.curves.smoothing import smooth
 
 Pack = tuple[Array, Array, Array]
@@ -25,11 +25,11 @@ UNMATCHED_PX = 4.0
 @subroutine
 def _unpacked(pack: Pack, outline: int) -> tuple[Array, Array]:
     points, starts, loops = pack
-    own = starts[loops[outline] : loops[outline + 1] + 1].copy()
-    front = columns_of(points, own[0], own[-1])
-    for loop in range(len(own) - 1, -1, -1):
-        own[loop] -= own[0]
-    return front, own
+    first, end = loops[outline], loops[outline + 1]
+    own = np.empty(end - first + 1, np.int64)
+    for loop in range(len(own)):
+        own[loop] = starts[first + loop] - starts[first]
+    return columns_of(points, starts[first], starts[end]), own
 
 
 @kernel
@@ -39,7 +39,7 @@ def blend(pack: Pack, bases: Array, others: Array, shares: Array) -> Array:
     Returns how far apart each pair was, as a root mean square. A negative index means no outline.
     """
     points, starts, loops = pack
-    apart = np.zeros(len(bases), f32)
+    apart = zeros(len(bases))
     for pair in range(len(bases)):
         if bases[pair] < 0 or others[pair] < 0:
             continue
@@ -52,17 +52,18 @@ def blend(pack: Pack, bases: Array, others: Array, shares: Array) -> Array:
         for loop in range(len(own) - 1):
             # A loop that the other pass does not have is left as it is.
             _, length, _, _ = measure(front, own[loop], own[loop + 1])
-            part, total = distance[own[loop] : own[loop + 1]], ZERO
-            for offset in part:
-                total += abs(offset)
-            for i in range(len(part)):
-                apart[pair] += part[i] * part[i] / f32(len(distance))
-                part[i] *= total / len(part) < length / 4 + UNMATCHED_PX
+            first, end, total, squares = u64(own[loop]), u64(own[loop + 1]), ZERO, ZERO
+            for i in range(first, end):
+                total, squares = total + abs(distance[i]), squares + distance[i] * distance[i]
+            apart[pair] += squares / f32(len(distance))
+            if total / (end - first) >= length / 4 + UNMATCHED_PX:
+                for i in range(first, end):
+                    distance[i] = ZERO
         apart[pair] = math.sqrt(apart[pair])
-        push(front, normal, smooth(distance, own, BLEND_SMOOTHING), shares[pair])
-        first = starts[loops[bases[pair]]]
-        for i in range(len(distance)):
-            points[Y, first + i], points[X, first + i] = front[Y, i], front[X, i]
+        distance, first = smooth(distance, own, BLEND_SMOOTHING), u64(starts[loops[bases[pair]]])
+        for axis in range(2):
+            for i in range(len(distance)):
+                points[axis, first + u64(i)] += shares[pair] * distance[i] * normal[axis, i]
     return apart
 
 
@@ -88,5 +89,8 @@ def draw(
             for i in range(front.shape[1]):
                 front[axis, i] = (front[axis, i] + HALF) * scale[axis] - HALF
         if rim:
-            push(front, normals(front, own), np.full(front.shape[1], rim), ONE)
+            normal = normals(front, own)
+            for axis in range(2):
+                for i in range(front.shape[1]):
+                    front[axis, i] += rim * normal[axis, i]
         fill(front, own, value, labels[frame, z])

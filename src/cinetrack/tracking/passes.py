@@ -261,4 +261,4 @@ def _window_for(last: Pass, active: list[Pass], view: WorkingView) -> Window:
     end = setup.frame_count - (not setup.cyclic)
     if last.direction < 0:
         end = max(min(one.position - one.steps_left for one in near), 0)
-    return view.window(frame, end - frame, box, zoom)
+    return view.window(frame, end - frame, box, zoom, setup.spare)

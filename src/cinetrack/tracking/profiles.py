@@ -5,7 +5,7 @@ import numpy as np
 from cinetrack.cine import Array
 from cinetrack.compiled import inlined, kernel, subroutine
 from cinetrack.curves.polygons import X, Y, mean_of, measure, normals, roundness
-from cinetrack.curves.sampling import HALF, ONE, ZERO, f32, sample
+from cinetrack.curves.sampling import HALF, ONE, ZERO, f32, sampled, u64
 from cinetrack.tracking import state
 from cinetrack.tracking.state import PROFILE, PROFILE_SAMPLES, TRUST, VARIANCE
 
@@ -21,13 +21,14 @@ GAIN_ROUNDNESS, GAIN_RAMP = 0.6, 0.2
 @subroutine
 def profiles(image: Array, front: Array, normal: Array) -> Array:
     """`image` across the outline at each point, from inside to outside: (samples, points)."""
-    result = np.empty((PROFILE_SAMPLES, front.shape[1]), f32)
+    count = front.shape[1]
+    places = np.empty((2, PROFILE_SAMPLES * count), f32)
     for k in range(PROFILE_SAMPLES):
         distance = f32(k - PROFILE_SAMPLES // 2) * PROFILE_STEP_PX
-        for i in range(front.shape[1]):
-            y, x = front[Y, i] + distance * normal[Y, i], front[X, i] + distance * normal[X, i]
-            result[k, i] = sample(image, y, x)
-    return result
+        for i in range(count):
+            for axis in range(2):
+                places[axis, u64(k * count + i)] = front[axis, i] + distance * normal[axis, i]
+    return sampled(image, places).reshape(PROFILE_SAMPLES, count)
 
 
 @subroutine
@@ -36,7 +37,7 @@ def profile_fit(front: Array, starts: Array) -> Array:
     fit = np.empty(front.shape[1], f32)
     for loop in range(len(starts) - 1):
         share = min(measure(front, starts[loop], starts[loop + 1])[1] / SHORT_LOOP_PX, 1.0)
-        for i in range(starts[loop], starts[loop + 1]):
+        for i in range(u64(starts[loop]), u64(starts[loop + 1])):
             fit[i] = share * share * share * share
     return fit
 
@@ -82,19 +83,17 @@ def calibrate(front: Array, starts: Array, image: Array, is_wall: bool, settings
 def _trabeculation(image: Array, front: Array, first: int, end: int, seen: Array) -> float:
     """From 0 to 1, how much the rim of a cavity looks like its wall."""
     _, _, centre_y, centre_x = measure(front, first, end)
-    core, rim, wall = np.empty(end - first, f32), 0.0, 0.0
+    places, rim, wall = np.empty((2, end - first), f32), 0.0, 0.0
     for i in range(first, end):
-        core[i - first] = sample(
-            image,
-            f32(0.55 * centre_y + 0.45 * front[Y, i]),
-            f32(0.55 * centre_x + 0.45 * front[X, i]),
-        )
-        rim += float(contrast(seen, i) + outside(seen, i)) / len(core)
-        wall += float(outside(seen, i)) / len(core)
+        places[Y, i - first] = 0.55 * centre_y + 0.45 * front[Y, i]
+        places[X, i - first] = 0.55 * centre_x + 0.45 * front[X, i]
+        rim += float(contrast(seen, i) + outside(seen, i)) / (end - first)
+        wall += float(outside(seen, i)) / (end - first)
+    core = sampled(image, places)[0]
     # Blood is the half of the core that is least like the wall, bright or dark.
     mean, blood, count = mean_of(core), 0.0, 1e-9
-    for level in core:
-        if (level - mean) * (mean - wall) >= 0:
-            blood, count = blood + float(level), count + 1
+    for i in range(len(core)):
+        if (core[i] - mean) * (mean - wall) >= 0:
+            blood, count = blood + core[i], count + 1
     span = blood / count - wall
     return min(max((blood / count - rim) * span / (span * span + 0.0025) / TRABECULATED, 0.0), 1.0)

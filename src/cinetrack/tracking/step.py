@@ -5,7 +5,7 @@ import numpy as np
 from cinetrack.cine import Array
 from cinetrack.compiled import kernel
 from cinetrack.curves.polygons import X, Y, loop_means, measure, normals
-from cinetrack.curves.sampling import HALF, ONE, ZERO, f32, sample
+from cinetrack.curves.sampling import HALF, ONE, ZERO, f32, sampled
 from cinetrack.tracking import state
 from cinetrack.tracking.prior import kalman_update, predict
 from cinetrack.tracking.profiles import contrast, in_sight, profile_fit, profiles
@@ -19,31 +19,33 @@ LASTING = f32(4.5)
 @kernel
 def advect(front: Array, starts: Array, flow: Array, direction: np.float32, report: Array) -> None:
     """Predict the front from its last motion (eq. 13), and carry it along `flow` (eq. 3)."""
-    normal = normals(front, starts)
-    flow_y, flow_x = flow[0], flow[1]
-    for i in range(front.shape[1]):
-        # The flow is read a little inside, where the background's own motion matters less.
-        inset = front[state.INSET, i]
-        y, x = front[Y, i] - inset * normal[Y, i], front[X, i] - inset * normal[X, i]
-        # A flow belongs to the moment midway between its frames.
-        dy, dx = sample(flow_y, y, x), sample(flow_x, y, x)
-        y, x = y + HALF * direction * dy, x + HALF * direction * dx
-        front[MOTION, i] = direction * sample(flow_y, y, x)
-        front[MOTION + 1, i] = direction * sample(flow_x, y, x)
-    shift_y, shift_x = loop_means(front[MOTION], starts), loop_means(front[MOTION + 1], starts)
+    normal, count = normals(front, starts), front.shape[1]
+    places = np.empty((2, count), f32)
+    for axis in range(2):
+        for i in range(count):
+            # The flow is read a little inside, where the background's own motion matters less.
+            places[axis, i] = front[axis, i] - front[state.INSET, i] * normal[axis, i]
+    # A flow belongs to the moment midway between its frames.
+    motion = sampled(flow, places)
+    for axis in range(2):
+        for i in range(count):
+            places[axis, i] += HALF * direction * motion[axis, i]
+    motion = sampled(flow, places)
+    shift_y, shift_x = loop_means(motion[Y], starts), loop_means(motion[X], starts)
     deformation = ZERO
-    for i in range(front.shape[1]):
-        outward = (front[MOTION, i] - shift_y[i]) * normal[Y, i]
-        outward += (front[MOTION + 1, i] - shift_x[i]) * normal[X, i]
+    for i in range(count):
+        outward = (motion[Y, i] - shift_y[i]) * normal[Y, i]
+        outward += (motion[X, i] - shift_x[i]) * normal[X, i]
         deformation += abs(outward)
         for axis in range(2):
-            front[MOTION + axis, i] += front[state.FLOW_GAIN, i] * outward * normal[axis, i]
+            gained = motion[axis, i] + front[state.FLOW_GAIN, i] * outward * normal[axis, i]
+            front[MOTION + axis, i] = direction * gained
             if front[VARIANCE, i] < 0:
-                front[VELOCITY + axis, i] = front[MOTION + axis, i]
+                front[VELOCITY + axis, i] = direction * gained
         predict(front, i)
         for axis in range(2):
             front[axis, i] += front[MOTION + axis, i]
-    report[state.DEFORMATION] = deformation / f32(front.shape[1])
+    report[state.DEFORMATION] = deformation / f32(count)
 
 
 @kernel
@@ -56,7 +58,7 @@ def update(
     trust = judge_trust(front, starts, normal, image, seen, tolerance, s.surprise_px)
     count = front.shape[1]
     overall = loop_means(front[state.DISTRUSTED], starts)
-    fit = profile_fit(front, starts)
+    learning = profile_fit(front, starts)
     mismatch = support = expected_support = ZERO
     for i in range(count):
         # A flow is only as good as the worse of its two frames.
@@ -72,13 +74,14 @@ def update(
         front[TRUST, i] = trust[i]
         front[state.DISTRUSTED, i] = (front[state.DISTRUSTED, i] + ONE) * (ONE - trust[i])
         lasting = front[state.DISTRUSTED, i] > LASTING and overall[i] > HALF * LASTING
-        learning = ONE if lasting else s.adaptation * trust[i]
-        for k in range(state.PROFILE_SAMPLES):
-            front[PROFILE + k, i] += fit[i] * learning * (seen[k, i] - front[PROFILE + k, i])
+        learning[i] *= ONE if lasting else s.adaptation * trust[i]
         mismatch += ONE - trust[i]
         if in_sight(image, front[Y, i], front[X, i]):
             support += contrast(seen, i) * front[state.CONTRAST, i]
             expected_support += front[state.CONTRAST, i] * front[state.CONTRAST, i]
+    for k in range(state.PROFILE_SAMPLES):
+        for i in range(count):
+            front[PROFILE + k, i] += learning[i] * (seen[k, i] - front[PROFILE + k, i])
     report[state.MISMATCH] = mismatch / f32(count)
     report[state.SUPPORT] = (max(support, ZERO) + f32(1e-6)) / (expected_support + f32(1e-6))
     report[state.AREA] = report[state.LENGTH] = ZERO

@@ -6,10 +6,11 @@ little way under it. So no gap can open between labels, and none overlap.
 """
 
 import math
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import chain, pairwise
+from functools import cached_property, reduce
+from itertools import accumulate, chain, pairwise
 
 import numpy as np
 
@@ -41,6 +42,11 @@ class Loop(Outline):
     """The outline of a label or of a hole in it, and the label beyond each of its points."""
 
     beyond: Array
+
+    @cached_property
+    def neighbours(self) -> Counter[int]:
+        """How many of its points each label lies beyond."""
+        return Counter(self.beyond.tolist())
 
 
 @dataclass(eq=False)
@@ -84,18 +90,20 @@ class Structure:
     def front(self, frame: int, scale: Array) -> tuple[Array, Array]:
         """Its front on an anchor frame, in pixels that are `scale` (y, x) times the source's."""
         loops = [loop for loop in self.loops[frame] if not self._is_filled(loop)]
-        starts = np.cumsum([0, *(len(loop.beyond) for loop in loops)])
+        starts = [0, *accumulate(len(loop.beyond) for loop in loops)]
         front = np.zeros((state.ROWS, starts[-1]), np.float32)
         for loop, (first, end) in zip(loops, pairwise(starts), strict=True):
             front[:2, first:end] = (loop.points + 0.5) / scale[:, None] - 0.5
             front[state.TUCK, first:end] = self._tuck(loop)
-        return evenly_spaced(front, starts)
+        return evenly_spaced(front, np.array(starts))
 
     def _is_filled(self, loop: Loop) -> bool:
-        return loop.area < 0 and any(label in loop.beyond for label in self.cavities)
+        return loop.area < 0 and not self.cavities.isdisjoint(loop.neighbours)
 
-    def _tuck(self, loop: Loop) -> Array:
-        hidden = np.asarray(np.equal.outer([BEYOND_IMAGE, *self.above], loop.beyond).any(axis=0))
+    def _tuck(self, loop: Loop) -> Array | float:
+        if not (covering := loop.neighbours.keys() & {BEYOND_IMAGE, *self.above}):
+            return 0.0
+        hidden = reduce(np.logical_or, (loop.beyond == label for label in covering))
         # It tapers at the ends of a contact, so as not to show beside the neighbour.
         ring = hidden.take(np.arange(-4, len(hidden) + 4), mode="wrap")
         return TUCK_PX * np.maximum(np.convolve(ring, np.ones(9) / 3, "valid") - 2, 0)
@@ -127,31 +135,33 @@ def find_groups(planes: Planes) -> tuple[list[list[Structure]], Planes]:
 def _structures(planes: Planes) -> dict[int, Structure]:
     known: dict[int, Structure] = {}
     for frame, plane in planes.items():
-        for label in sorted(plane.known):
-            known.setdefault(label, Structure(label)).loops[frame] = _loops(plane.pixels, label)
+        for label, loops in _loops(plane).items():
+            known.setdefault(label, Structure(label)).loops[frame] = loops
     structures = {label: structure for label, structure in known.items() if structure.drawn}
     for inner in structures.values():
         for loops in filter(None, inner.loops.values()):
-            beyond = np.concatenate([loop.beyond for loop in loops if loop.area > 0])
-            # A label that lies beyond most of the points is their median.
-            commonest = int(np.sort(beyond)[len(beyond) // 2])
-            outer = structures.get(commonest)
-            enclosed = np.count_nonzero(beyond == commonest) >= ENCLOSED * len(beyond)
+            beyond = sum((loop.neighbours for loop in loops if loop.area > 0), Counter[int]())
+            ((commonest, points),) = beyond.most_common(1)
+            outer, enclosed = structures.get(commonest), points >= ENCLOSED * beyond.total()
             if enclosed and outer is not None and outer.area > inner.area:
                 outer.cavities.add(inner.label)
     return structures
 
 
-def _loops(pixels: Array, label: int) -> list[Loop]:
-    loops, last = [], np.array(pixels.shape)[:, None] - 1
-    for outline in outlines_of(pixels == label):
+def _loops(plane: AnchorPlane) -> dict[int, list[Loop]]:
+    """Those of each label that is known on `plane`."""
+    framed = np.full([side + 2 for side in plane.pixels.shape], BEYOND_IMAGE)
+    framed[1:-1, 1:-1] = plane.pixels
+
+    def loop(points: Array, label: int) -> Loop:
         # Each point lies between a pixel of the label and the pixel beyond.
-        low, high = np.floor(outline.points).astype(int), np.ceil(outline.points).astype(int)
-        one, other = pixels[*np.maximum(low, 0)], pixels[*np.minimum(high, last)]
-        beyond = np.where(one == label, other, one).astype(np.int64)
-        beyond[beyond == label] = BEYOND_IMAGE
-        loops.append(Loop(outline.points, beyond))
-    return loops
+        low, high = (points + 1).astype(int), (points + 1.5).astype(int)
+        return Loop(points, framed[low[0], low[1]] + framed[high[0], high[1]] - label)
+
+    return {
+        label: [loop(outline.points, label) for outline in outlines_of(plane.pixels == label)]
+        for label in sorted(plane.known)
+    }
 
 
 def _with_cavities(plane: AnchorPlane, structures: Mapping[int, Structure]) -> AnchorPlane:
@@ -172,8 +182,8 @@ def _with_cavities(plane: AnchorPlane, structures: Mapping[int, Structure]) -> A
 def _drawing_order(structure: Structure, others: Mapping[int, Structure]) -> tuple[float, ...]:
     """Sort key: a cavity over its wall; then the label that best fills the circle round it."""
     outline = structure.outline
-    offsets = outline.points - outline.points.mean(axis=1, keepdims=True)
-    filled = outline.area / float((offsets**2).sum(axis=0).max())
+    y, x = outline.points[0] - outline.centre[0], outline.points[1] - outline.centre[1]
+    filled = outline.area / float((y * y + x * x).max())
     return _depth(structure, others), filled, structure.area
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from cinetrack.cine import Array
 from cinetrack.compiled import subroutine
 from cinetrack.curves.polygons import X, Y, loop_means
-from cinetrack.curves.sampling import ONE, ZERO, f32
+from cinetrack.curves.sampling import ONE, ZERO, f32, zeros
 from cinetrack.curves.smoothing import smooth
 from cinetrack.tracking import state
 from cinetrack.tracking.profiles import in_sight, profile_fit
@@ -57,12 +57,12 @@ def judge_trust(
     `surprise_px` from its prediction.
     """
     count = front.shape[1]
-    excess, offset = np.zeros(count, f32), np.zeros(count, f32)
+    excess, offset = zeros(count), zeros(count)
     for k in range(PROFILE_SAMPLES):
-        now, expected = seen[k], front[PROFILE + k]
         for i in range(count):
-            excess[i] += (now[i] - expected[i]) * (now[i] - expected[i]) / f32(PROFILE_SAMPLES)
-            offset[i] += (now[i] - expected[i]) / f32(PROFILE_SAMPLES)
+            error = seen[k, i] - front[PROFILE + k, i]
+            excess[i] += error * error / f32(PROFILE_SAMPLES)
+            offset[i] += error / f32(PROFILE_SAMPLES)
     last = np.empty((2, count), f32)
     for axis in range(2):
         for i in range(count):
@@ -75,8 +75,9 @@ def judge_trust(
         jump[i] += (front[X, i] - front[PREDICTED + 1, i]) * normal[X, i]
     growth = loop_means(jump, starts)
     for i in range(count):
-        local = (jump[i] - growth[i]) ** 2 + GROWTH_WEIGHT * growth[i] ** 2
-        allowed = tolerance + (PIXEL_STEPS * front[state.CONTRAST, i]) ** 2
+        own, steps = jump[i] - growth[i], PIXEL_STEPS * front[state.CONTRAST, i]
+        local = own * own + GROWTH_WEIGHT * growth[i] * growth[i]
+        allowed = tolerance + steps * steps
         excess[i] = (excess[i] + BRIGHTNESS_WEIGHT * offset[i] * offset[i]) / allowed
         excess[i] *= fit[i] * in_sight(image, last[Y, i], last[X, i])
         excess[i] += local * per_square_px

@@ -12,12 +12,15 @@ import numpy as np
 
 from cinetrack.cine import Array, Cine
 from cinetrack.motion.flow import flows_between
+from cinetrack.motion.levels import LEVEL_LIMITS, strongest_mix
 from cinetrack.threads import NO_SPARE, SpareThreads
 from cinetrack.tracking.params import TrackParams
 from cinetrack.tracking.structures import Extent
 
 #: A window holds at most this many pixels, over all its frames: about 16 MB with its flows.
 WINDOW_PIXELS = 1_000_000
+#: Fewer source pixels than this are read sooner than another thread wakes.
+SHARED_PIXELS = 250_000
 #: A front within this share of the margin of a window's edge gets a new window.
 GUARD = 5 / 12
 SMALLEST_SIDE_PX = 8
@@ -26,8 +29,6 @@ MOST_ENLARGEMENT = 3
 SQUARE_ENOUGH = 0.05
 #: Nor are they resized by less than this share.
 SAME_SIZE = 0.15
-#: Grey levels are scaled to run from 0 to 1 over the anchor, and spikes are cut off here.
-LEVEL_LIMITS = (-1.0, 3.0)
 #: A frame's brightness is read from at most this many pixels, and this many frames at a time.
 BRIGHTNESS_SAMPLES, BRIGHTNESS_FRAMES = 10_000, 8
 #: The shares of a frame's levels that lie beyond its extremes, and beyond its bulk, at either end.
@@ -105,7 +106,9 @@ class WorkingView:
         bottom, right = box[2:] + margin
         pixels = np.asarray(cine.data[frame, z, top:bottom, left:right])
         self._range = _range(_sorted_levels(pixels), 0.01)
-        self._mix = _strongest_mix(pixels) if cine.is_colour else np.ones(1, np.float32)
+        self._mix = np.ones(1, np.float32)
+        if cine.is_colour:
+            self._mix = strongest_mix(pixels[::2, ::2].reshape(-1, 3))
 
     def zoom_for(self, area: float) -> float:
         """View pixels to a window's pixel, for an object that has grown or shrunk to `area`."""
@@ -115,7 +118,9 @@ class WorkingView:
         zoom = max(zoom, min(1 / self.scale.max(), 1))
         return 1.0 if abs(zoom - 1) < SAME_SIZE else float(zoom)
 
-    def window(self, frame: int, steps: int, box: Extent, zoom: float) -> Window:
+    def window(
+        self, frame: int, steps: int, box: Extent, zoom: float, spare: SpareThreads = NO_SPARE
+    ) -> Window:
         """As many as fit of `steps` frames after `frame`, or before it if `steps` is negative."""
         # The part of `box` in the image, or the nearest patch if the object has left it.
         start = np.maximum(np.minimum(box[:2], self.shape - SMALLEST_SIDE_PX), 0)
@@ -135,10 +140,12 @@ class WorkingView:
         low = np.where(start > 0, guard, -1e9)
         high = np.where(end < self.shape, shape - 1 - guard, 1e9)
         bounds = np.concatenate([low, high], dtype=np.float32)
-        images = self._images(first, count + 1, np.concatenate([start, end]), shape)
+        images = self._images(first, count + 1, np.concatenate([start, end]), shape, spare)
         return Window(first, images, origin, zooms, bounds, self.settings, self._mix)
 
-    def _images(self, first: int, count: int, box: Array, shape: Array) -> Array:
+    def _images(
+        self, first: int, count: int, box: Array, shape: Array, spare: SpareThreads
+    ) -> Array:
         """(frames, channels, y, x), with at least `SMALLEST_SIDE_PX` a side."""
         edges = box * np.tile(self.scale.astype(float), 2)
         reduction = (edges[2:] - edges[:2]) / shape
@@ -146,11 +153,17 @@ class WorkingView:
         reach = math.ceil(reduction.max()) if resampled else 0
         top, left = np.maximum(edges[:2].astype(int) - reach, 0)
         bottom, right = np.ceil(edges[2:]).astype(int) + reach
-        pixels = self._read(first, count, slice(top, bottom), slice(left, right))
-        pixels = np.moveaxis(pixels, 3, 1) if self._cine.is_colour else pixels[:, None]
-        images = self._levelled(pixels, self._frame_ranges(first, count))
-        if resampled:
-            images = _resized(images, edges - [top, left, top, left], *shape.tolist())
+        region = edges - [top, left, top, left]
+
+        def part(start: int, end: int) -> Array:
+            frames = first + start, end - start
+            pixels = self._read(*frames, slice(top, bottom), slice(left, right))
+            pixels = np.moveaxis(pixels, 3, 1) if self._cine.is_colour else pixels[:, None]
+            images = self._levelled(pixels, self._frame_ranges(*frames))
+            return _resized(images, region, *shape.tolist()) if resampled else images
+
+        is_large = (bottom - top) * (right - left) * count > SHARED_PIXELS
+        images = _joined((spare if is_large else NO_SPARE).in_parts(part, count))
         missing = [max(SMALLEST_SIDE_PX - side, 0) for side in images.shape[2:]]
         if any(missing):
             images = np.pad(images, [(0, 0), (0, 0), (0, missing[0]), (0, missing[1])], "edge")
@@ -160,9 +173,7 @@ class WorkingView:
         data, total = self._cine.data, self._cine.shape[0]
         # A heartbeat's frames may run past the last, and on from the first.
         runs = [(first, min(first + count, total)), (0, first + count - total)]
-        return np.concatenate(
-            [np.asarray(data[a:b, self._z, rows, columns]) for a, b in runs if b > a]
-        )
+        return _joined([np.asarray(data[a:b, self._z, rows, columns]) for a, b in runs if b > a])
 
     def _levelled(self, pixels: Array, ranges: Array) -> Array:
         low, span = self._range
@@ -170,7 +181,8 @@ class WorkingView:
         fade = np.clip(ranges[:, 1] / self._reference[1], 0.05, 20)
         lows = (ranges[:, 0] + (low - self._reference[0]) * fade).astype(exact)
         with np.errstate(all="ignore"):
-            images = np.subtract(pixels, lows[:, None, None, None], dtype=exact, order="C")
+            images = pixels.astype(exact, order="C")
+            images -= lows[:, None, None, None]
             images *= (1 / (span * fade)).astype(exact)[:, None, None, None]
         if pixels.dtype.kind == "f":
             images[np.isnan(images)] = 0
@@ -194,6 +206,11 @@ class WorkingView:
         return np.array(list(_relit(frames)))
 
 
+def _joined(runs: list[Array]) -> Array:
+    """Runs of frames as one, which is no copy if there is only one."""
+    return runs[0] if len(runs) == 1 else np.concatenate(runs)
+
+
 def _pixel_size(cine: Cine, area: float, params: TrackParams) -> Array:
     """Source pixels to a working pixel, (y, x)."""
     size = np.ones(2)
@@ -207,15 +224,6 @@ def _pixel_size(cine: Cine, area: float, params: TrackParams) -> Array:
     wanted = min(max(radius, params.smallest_radius_px), params.largest_radius_px)
     zoom = max(radius / wanted, 1 / MOST_ENLARGEMENT)
     return size if abs(zoom - 1) < SAME_SIZE else size * zoom
-
-
-def _strongest_mix(pixels: Array) -> Array:
-    """The mix of colours that varies most in `pixels` (y, x, 3), usually the brightness."""
-    colours = pixels[::2, ::2].reshape(-1, 3).astype(float)
-    colours[~np.isfinite(colours)] = 0
-    colours /= np.abs(colours).max() or 1
-    mix = np.linalg.eigh(np.cov(colours.T, bias=True))[1][:, -1]
-    return np.asarray(mix / math.copysign(np.abs(mix).sum(), mix.sum()), np.float32)
 
 
 def _relit(frames: Iterable[Array]) -> Iterator[tuple[float, float]]:

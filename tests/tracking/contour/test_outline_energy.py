@@ -29,7 +29,10 @@ def measured(front, starts, before, after, settings):
 def solved(rows, starts, unknowns, settings):
     """The energy, the unknowns after one step, and where they settle."""
     arguments = rows, starts, unknowns, settings
-    return energy.energy(*arguments), energy.descend(*arguments), energy.minimise(*arguments)
+    step = energy.descend(
+        rows, starts, energy.systems_of(rows, starts, settings), unknowns, settings
+    )
+    return energy.energy(*arguments), step, energy.minimise(*arguments)
 
 
 def scaled(factor, *names):

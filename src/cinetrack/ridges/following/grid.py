@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from cinetrack.cine import Array
-from cinetrack.compiled import also_compiled, kernel, subroutine
+from cinetrack.compiled import kernel, subroutine
 from cinetrack.ridges.following.chains import Chains
 from cinetrack.ridges.points import COLUMNS, EVIDENCE, PARENT, POSITION, UPRIGHT, X, Y
 from cinetrack.ridges.relaxation.dictionary import RIM, redundant_centres
@@ -85,7 +85,7 @@ def trace(points: Array, size: Size) -> Chains:
     return Chains(points.take(order, axis=0), starts[: count + 1], closed[:count])
 
 
-@also_compiled
+@subroutine
 def _blank(size: tuple[int, ...]) -> Array:
     return np.full((size[0] + 2 * _MARGIN, size[1] + 2 * _MARGIN), -1, np.int32)
 

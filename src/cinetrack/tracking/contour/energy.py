@@ -10,7 +10,9 @@ import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.compiled import inlined, subroutine
-from cinetrack.curves.sampling import HALF, ONE, TWO, ZERO, clip, f32
+from cinetrack.curves.sampling import HALF, ONE, ZERO, clip, f32, u64
+from cinetrack.tracking.contour import cyclic
+from cinetrack.tracking.contour.cyclic import HOLD
 from cinetrack.tracking.profiles import PROFILE_STEP_PX
 from cinetrack.tracking.state import PROFILE_SAMPLES
 
@@ -55,6 +57,15 @@ def _region(terms: Array, i: int, offset: np.float32) -> tuple[np.float32, np.fl
     return PROFILE_STEP_PX * total, slope
 
 
+@inlined
+def _steepest(terms: Array, i: int) -> np.float32:
+    """The most that the slope of `_region` rises by in a pixel."""
+    rise = ZERO
+    for k in range(REGION + 1, TERM_ROWS):
+        rise = max(rise, terms[k, i] - terms[k - 1, i])
+    return rise / PROFILE_STEP_PX
+
+
 @subroutine
 def energy(terms: Array, starts: Array, unknowns: Array, settings: Array) -> np.float32:
     """Eq. 16 on the outline, less what neither unknown changes."""
@@ -80,39 +91,49 @@ def _roughness(values: Array, starts: Array) -> np.float32:
     """Half the sum of the squared differences between neighbours."""
     total = ZERO
     for loop in range(len(starts) - 1):
-        own = values[starts[loop] : starts[loop + 1]]
-        total += (own[0] - own[-1]) * (own[0] - own[-1])
-        for i in range(len(own) - 1):
-            total += (own[i + 1] - own[i]) * (own[i + 1] - own[i])
+        last = values[starts[loop + 1] - 1]
+        for i in range(u64(starts[loop]), u64(starts[loop + 1])):
+            total, last = total + (values[i] - last) * (values[i] - last), values[i]
     return HALF * total
 
 
 @subroutine
-def descend(terms: Array, starts: Array, unknowns: Array, settings: Array) -> Array:
+def systems_of(terms: Array, starts: Array, settings: Array) -> Array:
+    """What a step solves for each unknown, factorised, since no step changes it."""
+    s, (match, across, along), count = settings[0], _flow_weights(settings), terms.shape[1]
+    systems = np.empty((2, cyclic.ROWS, count), f32)
+    for i in range(count):
+        systems[CHANGE, HOLD, i] = match * terms[STIFFNESS, i] + across + s.coupling_weight
+    for i in range(count):
+        region = s.region_weight * _steepest(terms, i)
+        systems[OFFSET, HOLD, i] = region + s.prior_weight + s.coupling_weight
+    cyclic.factorise(systems[CHANGE], along, starts)
+    cyclic.factorise(systems[OFFSET], s.length_weight, starts)
+    return systems
+
+
+@subroutine
+def descend(terms: Array, starts: Array, systems: Array, unknowns: Array, settings: Array) -> Array:
     """The unknowns after a step of the flow and then one of the outline.
 
     These are ours, in place of the gradient descent of eq. 17 and 18. Neither can raise the energy:
     the first goes to its minimum over the flow, and the second to the minimum of a quadratic that
     touches it and lies nowhere below it.
     """
-    s, (match, across, along), count = settings[0], _flow_weights(settings), terms.shape[1]
-    result, hold = np.empty((2, count), f32), np.empty(count, f32)
+    s, match, count = settings[0], _flow_weights(settings)[0], terms.shape[1]
+    result = np.empty((2, count), f32)
     for i in range(count):
-        hold[i] = match * terms[STIFFNESS, i] + across + s.coupling_weight
         result[CHANGE, i] = match * terms[PULL, i] + s.coupling_weight * unknowns[OFFSET, i]
-    _solve_loops(hold, along, starts, result[CHANGE])
+    cyclic.solve(systems[CHANGE], starts, result[CHANGE])
     for i in range(count):
-        steepest, offset = ZERO, unknowns[OFFSET, i]
-        for k in range(REGION + 1, TERM_ROWS):
-            steepest = max(steepest, (terms[k, i] - terms[k - 1, i]) / PROFILE_STEP_PX)
-        hold[i] = s.region_weight * steepest + s.prior_weight + s.coupling_weight
+        offset = unknowns[OFFSET, i]
         result[OFFSET, i] = (
-            s.region_weight * (steepest * offset - _region(terms, i, offset)[1])
+            s.region_weight * (_steepest(terms, i) * offset - _region(terms, i, offset)[1])
             - s.length_weight * terms[BEND, i]
             + s.prior_weight * terms[PREDICTION, i]
             + s.coupling_weight * result[CHANGE, i]
         )
-    _solve_loops(hold, s.length_weight, starts, result[OFFSET])
+    cyclic.solve(systems[OFFSET], starts, result[OFFSET])
     return result
 
 
@@ -120,36 +141,11 @@ def descend(terms: Array, starts: Array, unknowns: Array, settings: Array) -> Ar
 def minimise(terms: Array, starts: Array, unknowns: Array, settings: Array) -> Array:
     """Descend from `unknowns` until a step gains too little, and return where they settle."""
     least_gain = SETTLED * settings[0].coupling_weight * f32(terms.shape[1])
-    level = energy(terms, starts, unknowns, settings)
+    level, systems = energy(terms, starts, unknowns, settings), systems_of(terms, starts, settings)
     for _ in range(MOST_STEPS):
-        trial = descend(terms, starts, unknowns, settings)
+        trial = descend(terms, starts, systems, unknowns, settings)
         lower = energy(terms, starts, trial, settings)
         if level - lower < least_gain:
             break
         unknowns, level = trial, lower
     return unknowns
-
-
-@subroutine
-def _solve_loops(hold: Array, tension: np.float32, starts: Array, x: Array) -> None:
-    """Solve hold·x - tension·x″ = load round each loop. `x` comes as the load; `hold` is spent.
-
-    The Thomas algorithm gives each point in terms of the loop's last, which is then solved for.
-    """
-    by_last = np.empty(len(x), f32)
-    for loop in range(len(starts) - 1):
-        first, last = starts[loop], starts[loop + 1] - 1
-        ratio, value, share = ZERO, ZERO, ONE
-        for i in range(first, last):
-            inverse = ONE / (hold[i] + tension * (TWO - ratio))
-            ratio, value = tension * inverse, (x[i] + tension * value) * inverse
-            share *= ratio
-            hold[i], x[i], by_last[i] = ratio, value, share
-        value, share = ZERO, ONE
-        for i in range(last - 1, first - 1, -1):
-            value, share = x[i] + hold[i] * value, by_last[i] + hold[i] * share
-            x[i], by_last[i] = value, share
-        x[last] += tension * (x[first] + x[last - 1])
-        x[last] /= hold[last] + tension * (TWO - by_last[first] - by_last[last - 1])
-        for i in range(first, last):
-            x[i] += by_last[i] * x[last]

@@ -8,7 +8,7 @@ from cinetrack.cine import Array
 from cinetrack.compiled import kernel, subroutine
 from cinetrack.curves import polygons
 from cinetrack.curves.polygons import POINT_SPACING_PX, X, Y, following, gap, measure
-from cinetrack.curves.sampling import HALF, ONE, ZERO, f32
+from cinetrack.curves.sampling import HALF, ONE, ZERO, f32, zeros
 from cinetrack.tracking import state
 from cinetrack.tracking.contour.energy import CHANGE, OFFSET, minimise
 from cinetrack.tracking.contour.terms import calibrate_terms, measure_terms
@@ -77,7 +77,7 @@ def _run_leg(
     """
     if front[VARIANCE, 0] < 0:
         calibrate_terms(front, starts, images[frame], is_wall, settings)
-    surprises, shares = np.empty(outlines.shape, f32), np.empty(outlines[:, 0].shape, f32)
+    surprises, shares = np.empty(outlines.shape, f32), np.empty(outlines.shape[::2], f32)
     taken, sparse = 0, False
     while taken < len(outlines):
         advect(front, starts, flows[min(frame, frame + direction)], f32(direction), reports[taken])
@@ -116,7 +116,7 @@ def _observe(front: Array, starts: Array, image: Array, settings: Array) -> None
             front[MOTION + axis, i] += move
     normal = polygons.normals(front, starts)
     terms = measure_terms(front, starts, normal, image, settings)
-    found = minimise(terms, starts, np.zeros((2, count), f32), settings)
+    found = minimise(terms, starts, zeros((2, count)), settings)
     for axis in range(2):
         for i in range(count):
             front[axis, i] += found[OFFSET, i] * normal[axis, i]
@@ -150,8 +150,7 @@ def _even_out(front: Array, starts: Array) -> bool:
             widest, mean = max(widest, step), mean + step / f32(end - first)
         if widest > UNEVEN * mean and widest > POINT_SPACING_PX:
             old = polygons.columns_of(front, first, end)
-            # starts[0] is 0, but a literal would make numba compile a second copy.
-            polygons.lay_out(old, starts[0], end - first, starts[0], front, first, end)
+            polygons.lay_out(old, 0, end - first, 0, front, first, end)
         sparse |= bool(mean > SPARSE_PX)
     return sparse
 

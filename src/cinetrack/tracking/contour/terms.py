@@ -17,7 +17,7 @@ import numpy as np
 from cinetrack.cine import Array
 from cinetrack.compiled import inlined, subroutine
 from cinetrack.curves.polygons import X, Y, measure, normals
-from cinetrack.curves.sampling import TWO, ZERO, clip, f32
+from cinetrack.curves.sampling import TWO, ZERO, clip, f32, zeros
 from cinetrack.curves.smoothing import smooth
 from cinetrack.tracking import state
 from cinetrack.tracking.contour.energy import BEND, PREDICTION, PULL, REGION, STIFFNESS, TERM_ROWS
@@ -60,7 +60,7 @@ def measure_terms(
     front: Array, starts: Array, normal: Array, image: Array, settings: Array
 ) -> Array:
     """The terms (rows, points) of the energy on `image`. Beyond its edge it has no say."""
-    s, terms = settings[0], np.zeros((TERM_ROWS, front.shape[1]), f32)
+    s, terms = settings[0], zeros((TERM_ROWS, front.shape[1]))
     seen, rest = profiles(image, front, normal), _rest_share(front, starts, s.shape_release)
     around, fit = _surroundings(seen, starts, s.threshold_smoothing), profile_fit(front, starts)
     bends = _bends(front, starts, normal, s.shape_smoothing)
@@ -118,7 +118,7 @@ def _surroundings(seen: Array, starts: Array, sigma: np.float32) -> Array:
 @subroutine
 def _bends(front: Array, starts: Array, normal: Array, sigma: np.float32) -> Array:
     """The outline's curvature at each point, less its local mean."""
-    bends = np.zeros(front.shape[1], f32)
+    bends = zeros(front.shape[1])
     for loop in range(len(starts) - 1):
         before, i = starts[loop + 1] - 2, starts[loop + 1] - 1
         for after in range(starts[loop], starts[loop + 1]):

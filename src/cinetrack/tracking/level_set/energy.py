@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cinetrack.cine import Array
-from cinetrack.curves.sampling import ONE, f32, pulled_back
+from cinetrack.curves.sampling import ONE, f32, warped
 from cinetrack.motion.coupled import flow_step
 from cinetrack.tracking.level_set.descent import FLAT, heaviside, level_set_steps
 from cinetrack.tracking.params import TrackParams
@@ -41,7 +41,7 @@ class Energy:
 
     def __call__(self, flow: Array, level_set: Array) -> float:
         params, phi = self.params, level_set.astype(float)
-        unmatched = (self.after - pulled_back(self.before, flow, -ONE)).astype(float)
+        unmatched = (self.after - warped(self.before, flow, -ONE)).astype(float)
         # The flow's outermost pixels only repeat their neighbours.
         roughness = sum(np.sum(np.diff(flow[:, 1:-1, 1:-1], axis=axis) ** 2) for axis in (1, 2))
         inside = heaviside(phi, params.heaviside_px)
@@ -81,4 +81,4 @@ class Energy:
 
     def last(self, flow: Array) -> Array:
         """The last level set, warped by `flow`."""
-        return pulled_back(self.carried, self.first_guess - flow, ONE)
+        return warped(self.carried, self.first_guess - flow, ONE)

@@ -149,8 +149,8 @@ class LevelSetSolver:
             if not self._is_crossing:
                 return flow, None, mismatch
         greys = window.greys[pair]
-        ((own,), mismatch), ((other,), _) = self._setup.spare.map(
-            lambda mask: flows_between(greys, self._settings, mask, rough=True), [inside, ~inside]
+        ((own,), mismatch), ((other,), _) = (
+            flows_between(greys, self._settings, mask, rough=True) for mask in (inside, ~inside)
         )
         return own, crossing.background_flow(other, ~inside), mismatch
 
