@@ -114,11 +114,12 @@ def test_a_table_from_a_spreadsheet_or_none_at_all_will_do(review, out, table):
     with (out / "cohort.csv").open("w", encoding="cp1252", errors="replace", newline="") as file:
         writer = csv.DictWriter(file, rows[0], delimiter=";")
         writer.writeheader()
-        writer.writerows(rows)
+        writer.writerows([*rows, {"case": "Total"}])
+    assert set(CohortReview(out).entries) == set(review.entries)
     CohortReview(out).accept("001")
     with (out / "cohort.csv").open(encoding="utf-8-sig", newline="") as file:
         rows = {row["case"]: row for row in csv.DictReader(file, delimiter=";")}
-    assert len(rows) == 3 and (rows["001"]["review"], rows["001"]["mine"]) == ("accepted", "é")
+    assert len(rows) == 4 and (rows["001"]["review"], rows["001"]["mine"]) == ("accepted", "é")
     (out / "cohort.csv").unlink()
     CohortReview(out).accept("b")
     assert {name: row["review"] for name, row in table().items()} == dict.fromkeys(

@@ -215,7 +215,8 @@ class CohortReview:
     def _listed(self) -> list[Entry]:
         """The table's cases, with whatever a batch or a review has done since it was written."""
         entries: dict[str, Entry] = {}
-        for row in self._table.rows():
+        # A line of the user's own, such as a total, has no status.
+        for row in (row for row in self._table.rows() if row.get("status", "").strip()):
             # A second case of one name has failed for that, and has no folder of its own.
             entries.setdefault(folder_name(row["case"]).casefold(), Entry.of(row["case"], row))
         written = _changed_at(self._table.path) if entries else 0
