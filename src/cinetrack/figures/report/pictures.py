@@ -99,14 +99,15 @@ def _draw_tile(
         style = {"va": "center", "ha": "center", **style}
         paper.text(left, top, words, size, **style)
 
+    backing = {"fc": "black", "alpha": 0.55, "pad": 0.8, "lw": 0}
     draw([line.points for line in lines], [line.colour for line in lines], 0.7)
     (frame, z), wall = plane, found.regional
     if wall and z in wall.lines and not np.isnan(wall.lines[z][frame]).any():
         draw(list(tiles.place_of(wall.borders_on(z)[frame])), "white", 0.4)
         for segment, places in wall.middles_on(z).items():
             x, y = np.clip(tiles.place_of(places[frame]), 6, (width - 6, height - 6))
-            write(x, y, segment.mark, 4.5, color="yellow")
-    on_dark = {"color": "white", "bbox": {"fc": "black", "alpha": 0.55, "pad": 0.8, "lw": 0}}
+            write(x, y, segment.mark, 4.5, color="yellow", bbox=backing)
+    on_dark = {"color": "white", "bbox": backing}
     for letters, (x, y) in tiles.letters(inset=11):
         write(x, y, letters, 5, **on_dark)
     if isinstance(labels, TrackResult):

@@ -141,9 +141,8 @@ class CompareWidget(ShowingPanel[ComparisonLayers], TrackingPanel):
                 self._show_layers()
                 step = STEP[run.along]
                 return (
-                    f"{name} {index} only. SRS+DP weighs its prediction from the {step}s before "
-                    f"against its observation of this {step}, whose flow the arrows show. SRS has "
-                    "no prediction."
+                    f"{name} {index} only. SRS+DP weighs its prediction from earlier {step}s "
+                    "against what it observes. Arrows show the flow."
                 )
 
             settings = run.method, run.preset, run.params
