@@ -1,5 +1,6 @@
 """What a layer's axes mean, and where the viewer's sliders stand on them."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -19,12 +20,18 @@ def layer_shape(layer: Any) -> tuple[int, ...]:
     return tuple(int(length) for length in full_resolution(layer).shape[: layer.ndim])
 
 
+@cache
+def unit_factor(own: Any, unit: str) -> float | None:
+    """From a layer's `own` unit to `unit`. pint is slow, and this is asked at every change."""
+    return float((1.0 * own).to(unit).magnitude) if own.is_compatible_with(unit) else None
+
+
 def orders_of(layer: Any, volume: bool = False) -> list[str]:
     """The axis orders that a layer may have, the most likely first.
 
     Three axes are a `volume` if the first has a unit of length.
     """
-    volume = volume or layer.units[0].is_compatible_with("mm")
+    volume = volume or unit_factor(layer.units[0], "mm") is not None
     return likely_orders(layer_shape(layer), layer.axis_labels, volume)
 
 

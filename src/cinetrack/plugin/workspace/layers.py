@@ -8,7 +8,6 @@ import gc
 import sys
 import weakref
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,7 @@ from cinetrack import Case, Cine, Geometry, RidgeResult
 from cinetrack.axes import Axes, sliceable
 from cinetrack.cine import Array, Spacing
 from cinetrack.io.grid import steps_of
-from cinetrack.plugin.workspace.axes import axes_of, full_resolution, layer_shape
+from cinetrack.plugin.workspace.axes import axes_of, full_resolution, layer_shape, unit_factor
 from cinetrack.plugin.workspace.tags import KEY, Tag, tag_of
 
 LayerData = tuple[Any, dict[str, Any], str]
@@ -152,7 +151,16 @@ def labels_layer_like(image: Any, labels: Array, name: str, axes: Axes, **look: 
     """A labels layer of (t, z, y, x) `labels`, not copied, that lies on any image layer."""
     metadata = {KEY: Tag(geometry_from_layer(image, axes), Axes(axes.order))}
     attributes = {"name": name, "metadata": metadata, **placed_like(image, axes), **look}
-    return Labels(axes.from_cine(labels), **attributes)
+    layer = Labels(axes.from_cine(labels), **attributes)
+    # The guides of napari's drawing tools take half the time of adding a layer, so they wait.
+    _show_tool_guides(layer, False)
+    layer.events.mode.connect(lambda event: _show_tool_guides(event.source, True))
+    return layer
+
+
+def _show_tool_guides(layer: Labels, shown: bool) -> None:
+    for name in {"polygon", "brush_stroke"} & layer._overlays.keys():
+        layer._overlays[name].visible = shown
 
 
 def placed_like(image: Any, axes: Axes) -> dict[str, Any]:
@@ -175,10 +183,5 @@ def placed_like(image: Any, axes: Axes) -> dict[str, Any]:
 
 
 def _step(layer: Any, axis: int, unit: str) -> float | None:
-    return None if axis < 0 else _converted(float(layer.scale[axis]), layer.units[axis], unit)
-
-
-@lru_cache
-def _converted(scale: float, own: Any, unit: str) -> float | None:
-    """pint parses the unit's name on every call, which would delay each correction."""
-    return abs(float((scale * own).to(unit).magnitude)) if own.is_compatible_with(unit) else None
+    factor = unit_factor(layer.units[axis], unit) if axis >= 0 else None
+    return factor and abs(float(layer.scale[axis]) * factor)
