@@ -42,6 +42,12 @@ def test_a_usual_view_comes_back_however_it_is_stored(rightward, downward, sides
         assert " ".join(found.sides) == sides
 
 
+def test_steep_four_chambers_have_their_apex_up_and_a_tilted_head_its_crown():
+    plane = (-1, 0, 0.1), (-0.08, 0.57, -0.82)
+    assert way_up(geometry(*plane, frames=25)).sides.top == "I/A"
+    assert way_up(geometry(*plane, frames=1)).sides.top == "S/P"
+
+
 @pytest.mark.parametrize(
     "unknown",
     [Geometry((1, 3, 4, 5)), geometry(R, A, origin=(0, 0, 0)), geometry(R, A, frames=30)],

@@ -9,6 +9,7 @@ from cinetrack import Case, Cine
 from cinetrack.heart import ROLE_COLOURS
 from cinetrack.plugin import canvas_of, open_widget
 from cinetrack.plugin.widgets.measure import MeasureWidget
+from cinetrack.plugin.widgets.track import TrackWidget
 from cinetrack.plugin.workspace.layers import case_layer, cine_layer
 from cinetrack.plugin.workspace.workspace import Workspace
 
@@ -48,12 +49,20 @@ def test_each_view_has_its_own_sliders_and_comes_back_as_it_was_left(model):
     long_axis, _ = add_cine(model, frames=12, slices=1, step=6, affine=ON_ITS_SIDE[[1, 0, 2, 3]])
     assert model.dims.nsteps[:2] == (12, 1)
     assert lines_of(stack).fill == 0
+    long_axis.opacity = 0.5
+    assert lines_of(stack).fill == 1
+    long_axis.opacity = 1
     widget.set(image=stack)
     assert (long_axis.visible, lines_of(stack).fill) == (False, 1)
     assert (model.dims.nsteps[:2], model.dims.current_step[:2]) == ((20, 6), (17, 4))
     assert model.scene.camera.center == (0, 30, 40)
     model.add_labels(np.zeros((30, 1, 9, 9), np.uint8), visible=False)
     assert (model.dims.nsteps[:2], model.dims.current_step[:2]) == ((20, 6), (17, 4))
+
+
+def test_the_slider_reaches_the_last_slice_whatever_the_spacing(model):
+    add_cine(model, slices=4, step=5.6)
+    assert model.dims.nsteps[1] == 4
 
 
 def test_only_a_placed_image_is_turned_and_its_letters_stay_true(model):
@@ -115,6 +124,14 @@ def test_a_chamber_has_its_colour_whatever_its_number(model, add_heart, heart):
     model.layers[1].colormap = {None: "red", 0: "transparent"}
     canvas_of(model).colour(model.layers[1], {"lv": 7})
     assert model.layers[1].get_color(7) == pytest.approx((1, 0, 0, 1))
+
+
+def test_a_round_thing_is_no_ventricle_until_it_is_seen_to_beat(model, add_heart, heart):
+    add_heart(model, round=(heart.seed == 3).astype(np.uint8))
+    widget, ventricle = TrackWidget(model), pytest.approx(ColorValue(ROLE_COLOURS["lv"]))
+    assert model.layers[-1].get_color(1) != ventricle
+    widget.run().wait()
+    assert model.layers[-1].get_color(1) == ventricle
 
 
 def test_playing_keeps_the_true_time_however_slow_the_drawing(model, monkeypatch):

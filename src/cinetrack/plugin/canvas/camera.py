@@ -14,8 +14,6 @@ from cinetrack.plugin.workspace.layers import geometry_from_layer
 
 #: Of `Sides`, in its order.
 _PLACES = ("middle_left", "middle_right", "top_center", "bottom_center")
-#: The share of the canvas that outlines fill, which leaves what lies round them in view.
-_FILLED = 0.7
 #: A dab or a small cell is shown among at least this many pixels.
 _LEAST_PX = 40
 #: The canvas has taken its new size by then.
@@ -98,12 +96,12 @@ class Camera:
             if name in overlays:
                 overlays[name].update({"text": letters, "visible": bool(letters)})
 
-    def zoom_to(self, image: Any, box: Box) -> None:
-        """Show these rows and columns of `image` and a margin, or all of it if that is less."""
+    def zoom_to(self, image: Any, box: Box, filled: float) -> None:
+        """Have this `box` of `image` take a `filled` share of the view, as far as it reaches."""
         axes = axes_of(image)
         shape, ends = geometry_from_layer(image).shape[2:], []
         for side, length in zip(box, shape, strict=True):
-            size = min(max((side.stop - side.start) / _FILLED, _LEAST_PX), length)
+            size = min(max((side.stop - side.start) / filled, _LEAST_PX), length)
             first = np.clip((side.start + side.stop - size) / 2, 0, length - size) - 0.5
             ends.append((first, first + size))
         corners = [dict(zip("YX", corner, strict=True)) for corner in product(*ends)]

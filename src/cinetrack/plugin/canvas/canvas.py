@@ -18,7 +18,7 @@ from cinetrack.plugin.canvas.colours import Colours
 from cinetrack.plugin.canvas.lines import LabelLines, fade
 from cinetrack.plugin.canvas.sliders import Sliders, pace_of
 from cinetrack.plugin.workspace.axes import axes_of, layer_shape, orders_of
-from cinetrack.plugin.workspace.foreground import is_image
+from cinetrack.plugin.workspace.foreground import is_image, is_opaque
 from cinetrack.plugin.workspace.grids import lies_on, same_place
 from cinetrack.plugin.workspace.keys import BorrowedKeys
 from cinetrack.plugin.workspace.layers import geometry_from_layer
@@ -28,6 +28,9 @@ if TYPE_CHECKING:
     from cinetrack.plugin.canvas.controls import Controls
     from cinetrack.plugin.workspace.workspace import Workspace
 
+#: The share of the canvas that outlines fill, which leaves what lies round them in view. A long
+#: axis's first chamber leaves room to click the others.
+_FILLED, _FILLED_BY_ONE = 0.7, 0.4
 #: Space only pans if it is held for longer.
 _TAP_S = 0.35
 _STEPS = {"Left": (-1, 0), "Right": (1, 0), "Up": (0, -1), "Down": (0, 1)}
@@ -134,9 +137,11 @@ class Canvas:
         if self._has_image:
             axes = axes_of(self._image)
             covered = np.zeros(axes.cine_shape(layer_shape(self._image))[2:], bool)
-            for layer in self._outlines():
+            outlines = self._outlines()
+            for layer in outlines:
                 covered |= axes.to_cine(layer.data).max(axis=(0, 1)) != 0
-            self.camera.zoom_to(self._image, box_round(covered))
+            filled = _FILLED_BY_ONE if any(map(_lacks_atria, outlines)) else _FILLED
+            self.camera.zoom_to(self._image, box_round(covered), filled)
 
     def colour(self, layer: Any, roles: Roles) -> None:
         """Give each of the layer's labels the colour of its role, unless the user chose others."""
@@ -198,6 +203,8 @@ class Canvas:
             self._left[before] = _Left(self.sliders.place, pose)
         self.sliders.switch_to(image, left and left.place)
         self.camera.turn(image)
+        for see_through in (image.events.opacity, image.events.blending) if image else ():
+            see_through.connect(self._fade_other_views)
         if before is not None or (self._outlines() and not self.camera.is_moved):
             self.zoom_to_outlines()
         if left and left.pose:
@@ -206,8 +213,8 @@ class Canvas:
     def _fade_other_views(self) -> None:
         """A cine of another size would show round the one in front, as if part of it."""
         front, layers = self._image, self._viewer.layers
-        in_front = front and front.opacity == 1 and not self._viewer.canvas.grid.enabled
-        ours = tag_of(front).geometry if in_front else None
+        in_front = front and is_opaque(front) and not self._viewer.canvas.grid.enabled
+        ours = tag_of(front).geometry if in_front and front in layers else None
         for layer in filter(is_image, layers):
             is_under = ours and layers.index(layer) < layers.index(front)
             fade(layer, bool(is_under and not same_place(tag_of(layer).geometry, ours)))
@@ -229,10 +236,8 @@ class Canvas:
         self._show_controls()
 
     def _on_turned(self) -> None:
-        # In a grid of several cines, the letters would be true of only one.
-        shown = {layer for layer in self._viewer.layers if is_image(layer) and layer.visible}
-        is_one = not self._viewer.canvas.grid.enabled or shown <= {self._image}
-        has_sides = self._has_image and is_one
+        # A grid's panels may be of several cines, and have their names where the letters go.
+        has_sides = self._has_image and not self._viewer.canvas.grid.enabled
         self.camera.show_letters(self.camera.sides(self._image) if has_sides else None)
 
     def _show_controls(self) -> None:
@@ -242,6 +247,11 @@ class Canvas:
             self._controls = Controls(self, self._viewer.window._qt_viewer)
         if self._controls is not None:
             self._controls.follow()
+
+
+def _lacks_atria(layer: Any) -> bool:
+    case = tag_of(layer).case
+    return bool(case and case.landmarks and len(case.anchors.label_numbers) == 1)
 
 
 def _is_labels(layer: Any) -> bool:

@@ -32,7 +32,7 @@ class Colours:
         """Shapes are slow to judge, so a layer has the roles of the `seed` that it came from."""
         for known in (each for each in (layer, seed) if each is not None and each in self._known):
             told, roles = self._known[known]
-            if told == _told(layer):
+            if told == _told(layer) and (known is layer or _is_plain(roles) or not _beats(layer)):
                 return roles
         return _find_roles(layer)
 
@@ -71,4 +71,14 @@ def _find_roles(layer: Any) -> Roles:
             fullest = int(np.argmax([np.count_nonzero(volume) for volume in labels]))
             spacing = geometry_from_layer(layer).spacing_mm or (1, 1, 1)
             seen = find_roles(label_frame(labels, fullest), spacing[1:])
-    return overruled(seen, told)
+    return overruled(seen if _is_plain(seen) or _beats(layer) else {}, told)
+
+
+def _is_plain(roles: Roles) -> bool:
+    """Anything can be round or a crescent, but a cavity in its wall is plainly a heart."""
+    return {"lv", "wall"} <= roles.keys()
+
+
+def _beats(layer: Any) -> bool:
+    case = tag_of(layer).case
+    return bool(case and case.rhythm and case.rhythm.beats)

@@ -48,7 +48,7 @@ void main() {
     gl_FragColor = vec4(ink.rgb, ink.a * clamp(half_width + 0.5 - away, 0.0, 1.0));
 }
 """
-_WIDTH_PX = 1.6
+_WIDTH_PX = 1.8
 _CORNERS = np.array([(-1, -1), (1, -1), (1, 1), (-1, -1), (1, 1), (-1, 1)], np.float32)
 
 

@@ -11,6 +11,8 @@ from cinetrack.plugin.workspace.axes import axes_of, go_to, layer_shape, orders_
 
 #: A series whose frames lie further apart is a time lapse, which nobody would sit through.
 _SLOWEST_MS = 1000
+#: A share of a step that is more than any error of rounding.
+_SLACK = 1e-6
 
 
 def pace_of(interval_ms: float | None) -> tuple[float, bool]:
@@ -18,6 +20,12 @@ def pace_of(interval_ms: float | None) -> tuple[float, bool]:
     if interval_ms and interval_ms <= _SLOWEST_MS:
         return 1000 / interval_ms, True
     return abs(get_settings().application.playback_fps) or 1, False
+
+
+def _whole_range(first: float, last: float, step: float) -> tuple[float, float, float]:
+    """napari rounds the count of steps down, which for some spacings loses the last slice."""
+    is_short = int((last - first) / step) < int((last - first) / step + _SLACK)
+    return first, last + _SLACK * step * is_short, step
 
 
 class Sliders:
@@ -61,7 +69,7 @@ class Sliders:
         over = list(layers)[0 if self._viewer.canvas.grid.enabled else layers.index(image) :]
         seen = [layer for layer in over if layer.visible or layer is image]
         extent = layers.extent if len(seen) == len(layers) else layers.get_extent(seen)
-        own = tuple(zip(*extent.world, extent.step, strict=True))
+        own = tuple(map(_whole_range, *extent.world, extent.step))
         ranges = dims.range[: -len(own)] + own
         if len(ranges) == dims.ndim and ranges != dims.range:
             place, self._is_narrowing = self._in_view(), True

@@ -16,6 +16,11 @@ def is_image(layer: Any) -> bool:
     return isinstance(layer, Image) and not tag_of(layer).display
 
 
+def is_opaque(image: Any) -> bool:
+    """Channels that are added to an image, or seen through, hide nothing."""
+    return bool(image.opacity == 1 and image.blending not in ("additive", "minimum"))
+
+
 class Foreground:
     """Follows the eye when the user shows, hides or moves layers, and clears the view otherwise.
 
@@ -64,13 +69,8 @@ class Foreground:
         return [] if self._viewer.canvas.grid.enabled else layers[layers.index(image) + 1 :]
 
     def _covers(self, image: Any) -> list[Any]:
-        """Channels that are added to the image, or seen through, hide nothing."""
-        return [
-            layer
-            for layer in self._over(image)
-            if is_image(layer) and layer.visible and layer.opacity == 1
-            if layer.blending not in ("additive", "minimum")
-        ]
+        over = filter(is_image, self._over(image))
+        return [layer for layer in over if layer.visible and is_opaque(layer)]
 
 
 def _as_a_series(layer: Any) -> tuple[bool, ...]:
