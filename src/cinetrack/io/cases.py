@@ -7,7 +7,7 @@ from cinetrack.case import Case
 from cinetrack.cine import Cine, Geometry, geometry_of
 from cinetrack.errors import CinetrackError
 from cinetrack.io.atomic import PathLike
-from cinetrack.io.masks import read_labels, read_mask, read_named_labels
+from cinetrack.io.masks import read_label_file, read_labels
 from cinetrack.io.placing import place_case
 from cinetrack.io.record import has_record, read_record, record_path, restore
 from cinetrack.notes import as_notes, warn
@@ -34,12 +34,9 @@ def read_case(
     """
     cine = geometry_of(like)
     if not has_record(path):
-        labels, names = read_named_labels(path, like, frame, axes)
-        if cine is not None:
-            return Case.drawn(labels, cine, label_names=names)
-        mask = read_mask(path, axes)
-        notes = tuple(note for note in as_notes(mask.notes) if note.kind != "series-chosen")
-        return Case.drawn(labels, mask.geometry, notes=notes)
+        file = read_label_file(path, like, frame, axes)
+        notes = tuple(note for note in as_notes(file.notes) if note.kind != "series-chosen")
+        return Case.drawn(file.labels, file.geometry, label_names=file.names, notes=notes)
     if axes is not None:
         warn(f"{path} has a record, which gives its axes, so {axes} is not used for it.")
     record = read_record(record_path(path))

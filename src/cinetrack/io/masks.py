@@ -83,7 +83,7 @@ def read_label_file(
 
             if segmentation := seg_reading.read(path, cine):
                 return LabelFile(segmentation[0], cine, segmentation[1])
-        mask = read_mask(path, axes)
+        mask = _read_mask(path, axes)
         _check_labels(mask)
     labels = whole_labels(mask.data, str(path))
     if like is None or cine is None:
@@ -92,15 +92,7 @@ def read_label_file(
     return LabelFile(placed, cine, {})
 
 
-def read_named_labels(
-    path: PathLike, like: Cine | Geometry | None, frame: int | None, axes: str | None
-) -> tuple[Array, dict[int, str]]:
-    """`read_labels`, and the names that a DICOM SEG gives them."""
-    labels, _, names, _ = read_label_file(path, like, frame, axes)
-    return labels, names
-
-
-def read_mask(path: PathLike, axes: str | None = None) -> Cine:
+def _read_mask(path: PathLike, axes: str | None = None) -> Cine:
     """`read`, with the values as stored. Of several cines, one that is named like a mask opens."""
     entries = list_cines(path)
     named = (
