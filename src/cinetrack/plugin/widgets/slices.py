@@ -9,7 +9,7 @@ import numpy as np
 from magicgui.widgets import CheckBox
 from napari.layers import Labels, Layer
 from qtpy.QtCore import QElapsedTimer, Qt, QTimer
-from qtpy.QtWidgets import QLabel, QSizePolicy
+from qtpy.QtWidgets import QApplication, QLabel, QSizePolicy
 
 from cinetrack import Case, Cine, CinetrackError, Measurements, measure
 from cinetrack.anchors import Place
@@ -268,7 +268,8 @@ class SlicesWidget(Panel):
             self.stack.update()
 
     def _measure_again(self) -> None:
-        if self.runner.busy:  # A script may be waiting for that run.
+        # A script may be waiting for that run, and measuring would take in half of a stroke.
+        if self.runner.busy or QApplication.mouseButtons() != Qt.MouseButton.NoButton:
             self._settling.start(_SETTLE_MS)
         elif self._views.stack is not None:
             self.runner.start(self.prepare)
