@@ -22,7 +22,11 @@ WHOLE = 0.6
 def run(data_dir):
     pairs, sunnybrook = cases.whole_stacks(data_dir)
     sets = {"acdc": cases.acdc(data_dir), "acdc-whole": pairs, "sunnybrook": sunnybrook}
-    _weights([case for some in sets.values() for case in some])
+    every = [case for some in sets.values() for case in some]
+    print_table(
+        ["ventricle", "weights", "slices", "left by end systole", "found, held out", "false"],
+        [["left", *_weights(every, LEFT_VENTRICLE)], ["right", *_weights(every, RIGHT_VENTRICLE)]],
+    )
     print("Those set aside were kept from the tracker's fit, but not from that of the base.\n")
     print_table(
         ["data", "anchor", "LV EF error", "set aside", "RV EF error", "set aside"],
@@ -61,48 +65,39 @@ def _verdicts(some, seed_of):
     return np.mean(errors), str(far.sum()), str(at_risk[far].sum()), others
 
 
-def _examples(case):
-    """Each chamber's top three slices: the label, the evidence, the share gone, and a weight."""
+def _examples(case, label):
+    """A chamber's top three slices: the terms of the evidence, the share gone, and a weight."""
     result = cinetrack.track(case.cine, case.seed, params={"end_at_base": False})
     stack = Stack(case.cine, result.slice_tracks, result.labels, 1)
-    if not stack.has_a_moving_base:
-        return
-    weight = 1 if len(case.truth) > 2 else PAIR_WEIGHT
-    for label, tracks in stack.chambers.items():
-        theirs, ours = (
-            np.sum(one[case.end_systole] == label, axis=(1, 2))
-            for one in (case.truth, result.labels)
-        )
-        for depth, z in enumerate(list(tracks)[:3]):
-            if (found := evidence(stack, label, z, depth)) is not None:
-                yield label, found, max(1 - theirs[z] / (WHOLE * ours[z]), 0), weight
+    theirs, ours = (
+        np.sum(one[case.end_systole] == label, axis=(1, 2)) for one in (case.truth, result.labels)
+    )
+    for depth, z in enumerate(list(stack.chambers.get(label, ()))[:3]):
+        if terms := evidence(stack, label, z, depth).terms:
+            gone = max(1 - theirs[z] / (WHOLE * ours[z]), 0)
+            yield terms, gone, 1 if len(case.truth) > 2 else PAIR_WEIGHT
 
 
-def _fit(found, gone, counts):
-    """Logistic regression. One fit serves both ventricles, since the left so seldom leaves."""
-    penalty = RIDGE * found.var(axis=0) * (np.arange(found.shape[1]) < found.shape[1] - 2)
+def _fit(terms, gone, counts):
+    """Logistic regression."""
 
     def loss(weights):
-        odds = found @ weights
-        return counts @ (np.logaddexp(0, odds) - gone * odds) + penalty @ weights**2
+        odds = terms @ weights
+        return counts @ (np.logaddexp(0, odds) - gone * odds) + RIDGE * terms.var(0) @ weights**2
 
-    return minimize(loss, np.zeros(found.shape[1])).x
+    return minimize(loss, np.zeros(terms.shape[1])).x
 
 
-def _weights(some):
-    examples = [(*one, index) for index, case in enumerate(some) for one in _examples(case)]
-    labels, found, gone, counts, owners = map(np.array, zip(*examples, strict=True))
-    held_out = np.array([case.held_out for case in some])[owners]
-    wrong = (found @ _fit(found[~held_out], gone[~held_out], counts[~held_out]) > 0) != (gone == 1)
-    print(f"Weights, fitted on all: {_fit(found, gone, counts).round(1).tolist()}\n")
-    parts = {"left": labels == LEFT_VENTRICLE, "right": labels == RIGHT_VENTRICLE}
-    print_table(
-        ["ventricle", "held-out slices", "left by end systole", "misjudged by a fit on the rest"],
-        (
-            [name, *(str(np.sum(one & own & held_out)) for one in (True, gone == 1, wrong))]
-            for name, own in parts.items()
-        ),
-    )
+def _weights(some, label):
+    """Those of all, and how slices are judged by a fit that lacks their own patient."""
+    examples = [(*one, case.subject) for case in some for one in _examples(case, label)]
+    terms, gone, counts, subjects = map(np.array, zip(*examples, strict=True))
+    odds = np.zeros(len(gone))
+    for own in subjects == np.unique(subjects)[:, None]:
+        odds[own] = terms[own] @ _fit(terms[~own], gone[~own], counts[~own])
+    left, judged = gone == 1, odds > 0
+    sums = len(left), left.sum(), np.sum(left & judged), np.sum(judged & ~left)
+    return str(_fit(terms, gone, counts).round(1).tolist()), *map(str, sums)
 
 
 def ef_errors(case, result):

@@ -25,6 +25,7 @@ class Case:
     start: int = 0
     labelled: np.ndarray | None = None
     group: str = ""
+    subject: str = ""
 
     @property
     def seed(self):
@@ -87,6 +88,7 @@ def acdc(data_dir):
             int(row["es"]),
             row["rv_inside"] == "1",
             group=row["group"],
+            subject=row["patient"],
         )
         for index, row in enumerate(rows)
     ]
@@ -97,13 +99,13 @@ def whole_stacks(data_dir):
     """ACDC's uncropped pairs of frames, and Sunnybrook. The patients of `acdc` keep their part."""
     held = {path.name: i % 3 == 1 for i, path in enumerate(sorted(data_dir.glob("acdc/patient*")))}
     pairs = [
-        Case(*_read(path), held.get(path.name, index % 3 == 1), 1, True)
+        Case(*_read(path), held.get(path.name, index % 3 == 1), 1, True, subject=path.name)
         for index, path in enumerate(sorted(data_dir.glob("acdc-whole/patient*")))
     ]
     with (data_dir / "sunnybrook" / "index.csv").open() as file:
         rows = [(row["patient"], int(row["ed"]), int(row["es"])) for row in csv.DictReader(file)]
     cines = [
-        Case(*_read(data_dir / "sunnybrook" / name), index == 1, systole, start=diastole)
+        Case(*_read(data_dir / "sunnybrook" / name), index == 1, systole, start=diastole, subject=name)
         for index, (name, diastole, systole) in enumerate(rows)
     ]
     return pairs, cines

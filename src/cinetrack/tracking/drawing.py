@@ -87,7 +87,8 @@ def draw_slice(
         if label in at_base:
             notes += _of_base(at_base[label], label, z)
             if not at_base[label].is_given:
-                np.maximum(doubt, BASE_DOUBT * (at_base[label].share < 1), out=doubt)
+                at_stake = np.interp(at_base[label].share, (0.5, 1), (BASE_DOUBT, 0))
+                np.maximum(doubt, at_stake, out=doubt)
         if (lost := track.lost & there).any():
             doubt[lost] = LOST_DOUBT
             notes.append(_note("lost", label, np.flatnonzero(lost), z, along))

@@ -8,8 +8,8 @@ import numpy as np
 from cinetrack.anchors import AnchorPlane
 from cinetrack.cine import Array
 from cinetrack.labels import labels_in
-from cinetrack.tracking.basal.leaving import SIGN_WEIGHTS, log_odds_of_leaving
-from cinetrack.tracking.basal.stack import DIASTOLE, Stack
+from cinetrack.tracking.basal.leaving import CRESCENT_WEIGHTS, evidence
+from cinetrack.tracking.basal.stack import DIASTOLE, SYSTOLE, Stack
 from cinetrack.tracking.drawing import draw_slice
 from cinetrack.tracking.slices import SliceTrack
 from cinetrack.tracking.structures import Planes
@@ -18,11 +18,13 @@ from cinetrack.tracking.structures import Planes
 SEEN_IN_DIASTOLE = 0.5
 #: No base descends farther.
 MOST_DESCENT_MM, MOST_SLICES = 20.0, 4
-#: Below these log odds of having left by systole, a slice is a ventricle's that was not drawn.
+#: Below these log odds of having left by systole, a slice is a crescent's that was not drawn.
 STILL_THERE = -1.5
-#: Where the `Signs` of a slice weigh this much in diastole, it is no ventricle's. Both limits were
-#: set on ACDC and Sunnybrook.
+#: Where its signs weigh this much in diastole, it is no crescent's.
 OUTSIDE = 4.5
+#: A ring that is entered opens in systole by this much, and by this share of how unlike the ring
+#: below it is. All four were set on ACDC, Sunnybrook and the phantom.
+LEAST_OPENED, PER_UNLIKENESS = 0.04, 0.5
 
 #: Tracks one slice from these anchors.
 TrackSlice = Callable[[int, Planes], SliceTrack]
@@ -95,9 +97,17 @@ def _is_entered(stack: Stack, label: int, z: int, count: int) -> bool:
     below = z + stack.down
     if below + stack.down not in stack.chambers[label]:
         return False
-    # The right ventricle nearly always enters one slice, whatever that looks like.
-    if count or stack.is_round(label):
-        signs = stack.signs(label, (DIASTOLE, below), (DIASTOLE, z))
-        if signs is None or np.dot(signs, SIGN_WEIGHTS) > OUTSIDE:
+    if stack.is_round(label):
+        over_beat = stack.ring_signs(label, (DIASTOLE, z), (SYSTOLE, z))
+        # A ventricle is one tube, so an outline that was carried onto it also fits the slice below.
+        lower = stack.ring_signs(label, (DIASTOLE, z), (DIASTOLE, below))
+        if over_beat is None or lower is None:
             return False
-    return log_odds_of_leaving(stack, label, z, 0) > STILL_THERE
+        unlikeness = max(lower.opened, abs(lower.faded))
+        return bool(over_beat.opened > LEAST_OPENED + PER_UNLIKENESS * unlikeness)
+    # The right ventricle nearly always enters one slice, whatever that looks like.
+    if count:
+        signs = stack.crescent_signs(label, (DIASTOLE, below), (DIASTOLE, z))
+        if signs is None or np.dot(signs, CRESCENT_WEIGHTS[: len(signs)]) > OUTSIDE:
+            return False
+    return evidence(stack, label, z, 0).log_odds > STILL_THERE

@@ -1,7 +1,7 @@
 """The signs that a plane shows an atrium or an outflow tract, where another shows the ventricle.
 
 Nothing looks lost when a ventricle leaves a slice, since other blood takes its place. So the plane
-is compared with one that does show the ventricle, and with the slice below each.
+is compared with one that does show the ventricle. Each sign is higher where the ventricle has gone.
 """
 
 from typing import NamedTuple
@@ -12,6 +12,19 @@ from cinetrack.cine import Array, standardised
 from cinetrack.labels import widened
 
 RAYS, WAIST_BINS = 48, 24
+#: A thick wall is sought this far from the cavity's edge, in its radii, as a band of so many steps.
+_THICK_WALL, _BAND = np.linspace(-0.48, 0.48, 25), 5
+#: A thin one is the darkest point this far outside.
+_THIN_WALL = np.linspace(0.05, 0.35, 8)
+
+
+class RingSigns(NamedTuple):
+    """How much farther a round chamber's wall has gone toward blood, from 0 to 1."""
+
+    #: Its weakest quarter, where the outflow tract breaks the ring.
+    opened: float
+    #: Its middle quarter, which pales as the muscle leaves the slice's thickness.
+    faded: float
 
 
 class Sight(NamedTuple):
@@ -22,23 +35,43 @@ class Sight(NamedTuple):
     mask: Array
 
 
-class Signs(NamedTuple):
-    """Each is higher where the ventricle has gone."""
+class CrescentSigns(NamedTuple):
+    """Those of a chamber whose wall is too thin to say much alone."""
 
     #: How much farther the weakest fifth of the wall has gone toward blood.
     opened: float
     #: How much less the plane is like the slice below it.
     detached: float
-    #: How deeply the blood has parted into two pools, which only a crescent does.
+    #: How deeply the blood has parted into two pools.
     parted: float
 
 
-def signs_of(ventricle: Sight, other: Sight, is_round: bool) -> Signs | None:
+def ring_signs(ventricle: Array, other: Array, cavity: Array) -> RingSigns | None:
+    """Those of the `other` image, or None if blood cannot be told from wall.
+
+    Only the `ventricle`'s `cavity` is used: a tracked outline goes astray just where it has gone.
+    """
+    rays = _across_edge(np.array([ventricle, other], float), cavity, _THICK_WALL)
+    rays = (rays + np.roll(rays, 1, axis=1) + np.roll(rays, -1, axis=1)) / 3
+    within, beyond = rays[0][:, _THICK_WALL < -0.1], rays[0][:, abs(_THICK_WALL - 0.16) < 0.13]
+    sign = 1 if within.mean() >= beyond.mean() else -1
+    muscle = np.sort((sign * beyond).min(axis=1))[RAYS // 2]
+    blood = np.sort(sign * within, axis=None)[within.size * 3 // 4]
+    if blood <= muscle:
+        return None
+    sums = ((sign * rays - muscle) / (blood - muscle)).clip(0, 1).cumsum(axis=2)
+    # An atrium has a wall too, but one too thin to fill the band.
+    before, after = np.sort((sums[..., _BAND:] - sums[..., :-_BAND]).min(axis=2) / _BAND)
+    change, eighth = after - before, RAYS // 8
+    return RingSigns(change[6 * eighth :].mean(), change[3 * eighth : 5 * eighth].mean())
+
+
+def crescent_signs(ventricle: Sight, other: Sight) -> CrescentSigns | None:
     """Those of the `other` plane, or None if blood cannot be told from wall."""
     sights = [
         Sight(_smoothed(one), _smoothed(below), mask) for one, below, mask in (ventricle, other)
     ]
-    rings = [_ring(sight.image, sight.mask) for sight in sights]
+    rings = [_across_edge(sight.image, sight.mask, _THIN_WALL) for sight in sights]
     # Grey levels from 0 for the wall to 1 for blood, whichever is the brighter.
     sign = 1 if sights[0].image[ventricle.mask].mean() >= rings[0].mean() else -1
     walls = [np.sort((sign * ring).min(axis=1)) for ring in rings]
@@ -52,8 +85,8 @@ def signs_of(ventricle: Sight, other: Sight, is_round: bool) -> Signs | None:
     near = widened(ventricle.mask, round(np.sqrt(ventricle.mask.sum() / np.pi) / 4))
     alike = [standardised(image[near]) @ standardised(below[near]) for image, below, _ in sights]
     blood = (sign * sights[1].image - wall) / (bloods[1] - wall)
-    parted = 0 if is_round else (_waist(blood, ventricle.mask) + _waist(blood, other.mask)) / 2
-    return Signs(after - before, alike[0] - alike[1], parted)
+    parted = (_waist(blood, ventricle.mask) + _waist(blood, other.mask)) / 2
+    return CrescentSigns(after - before, alike[0] - alike[1], parted)
 
 
 def _smoothed(pixels: Array) -> Array:
@@ -63,8 +96,8 @@ def _smoothed(pixels: Array) -> Array:
     return image
 
 
-def _ring(image: Array, mask: Array) -> Array:
-    """Grey levels (rays, steps) just outside `mask`, along rays from its centre."""
+def _across_edge(images: Array, mask: Array, radii: Array) -> Array:
+    """Grey levels (..., rays, steps) along rays from the centre, `radii` outside the `mask`."""
     pixels = np.array(np.nonzero(mask))
     centre, radius = pixels.mean(axis=1), np.sqrt(pixels.shape[1] / np.pi)
     angles = np.linspace(0, 2 * np.pi, RAYS, endpoint=False)
@@ -72,12 +105,13 @@ def _ring(image: Array, mask: Array) -> Array:
 
     def along(values: Array, distances: Array) -> Array:
         places = (directions * distances + (centre[:, None, None] + 0.5)).astype(int)
-        found: Array = values.take(np.ravel_multi_index(tuple(places), values.shape, mode="clip"))
+        flat = np.ravel_multi_index(tuple(places), mask.shape, mode="clip")
+        found: Array = values.reshape(*values.shape[:-2], -1).take(flat, axis=-1)
         return found
 
     distances = np.linspace(0, 2.5 * radius, 60)
     edge = (along(mask, distances) * distances).max(axis=1, keepdims=True)
-    return along(image, edge + np.linspace(0.05, 0.35, 8) * max(radius, 10))
+    return along(images, edge + radii * max(radius, 10))
 
 
 def _waist(blood: Array, mask: Array) -> float:

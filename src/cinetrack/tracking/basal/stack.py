@@ -1,6 +1,6 @@
 """A tracked heart, as the base is judged on it: its chambers' areas, and its two phases."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,7 +8,14 @@ import numpy as np
 
 from cinetrack.cine import Array, Cine
 from cinetrack.labels import box_round
-from cinetrack.tracking.basal.signs import RAYS, Sight, Signs, signs_of
+from cinetrack.tracking.basal.signs import (
+    RAYS,
+    CrescentSigns,
+    RingSigns,
+    Sight,
+    crescent_signs,
+    ring_signs,
+)
 from cinetrack.tracking.combining import LabelTrack
 from cinetrack.tracking.slices import SliceTrack
 
@@ -19,7 +26,7 @@ BASAL_HALF = 0.9
 #: A slice with less than this share of a chamber's largest area is not its top.
 SLIVER = 0.1
 #: The base moves between these shares of the heart's contraction, and rests at either phase.
-MOVING = (0.15, 0.85)
+MOVING = (0.05, 0.85)
 #: A phase is seen on the mean of all frames, each weighted by its nearness to this power.
 NEARNESS_POWER = 8
 DIASTOLE, SYSTOLE = 0, 1
@@ -103,26 +110,70 @@ class Stack:
         own = self.chambers[label].values()
         return 2 * sum(one.structure.outline.is_round for one in own) > len(own)
 
+    @property
+    def continuity(self) -> float:
+        """Near 1 where the beat has many frames, and 0 where it goes to systole in one step."""
+        return float(1 - np.abs(np.diff(self.contraction)).max())
+
     def kept(self, label: int, slices: list[int]) -> float:
         """A chamber's area on `slices` in systole, as a share of that in diastole."""
         diastole, systole = self._weights @ self.areas[label][:, slices].sum(axis=1)
         return float(systole / max(diastole, 1))
 
-    def signs(self, label: int, ventricle: PhaseAndSlice, other: PhaseAndSlice) -> Signs | None:
-        """Compare a chamber on two planes, each of which has a slice below it."""
-        masks = [self.labels[self.frames[phase], z] == label for phase, z in (ventricle, other)]
-        if (area := np.count_nonzero(masks[0])) < RAYS:
+    def ring_signs(
+        self, label: int, ventricle: PhaseAndSlice, other: PhaseAndSlice
+    ) -> RingSigns | None:
+        """Compare a round chamber on two planes."""
+        if np.count_nonzero(mask := self._mask(label, *ventricle)) < RAYS:
+            return None
+        box = _box_with_wall(mask)
+        return ring_signs(self._image(*ventricle, box), self._image(*other, box), mask[box])
+
+    def crescent_signs(
+        self, label: int, ventricle: PhaseAndSlice, other: PhaseAndSlice
+    ) -> CrescentSigns | None:
+        """Compare any other on two planes, each of which has a slice below it."""
+        masks = [self._mask(label, *place) for place in (ventricle, other)]
+        if np.count_nonzero(masks[0]) < RAYS:
             return None
         masks[1] = masks[1] if np.count_nonzero(masks[1]) >= RAYS else masks[0]
-        box = box_round(masks[0] | masks[1], margin=int(np.sqrt(area) / 3) + 4)
+        box = _box_with_wall(masks[0] | masks[1])
         sights = (
             Sight(self._image(phase, z, box), self._image(phase, z + self.down, box), mask[box])
             for (phase, z), mask in zip((ventricle, other), masks, strict=True)
         )
-        return signs_of(next(sights), next(sights), self.is_round(label))
+        return crescent_signs(next(sights), next(sights))
+
+    def seen_way(self, label: int, parts: Mapping[int, float]) -> Array:
+        """(t,) like `way`, but read from each frame of the slices of which these `parts` are left.
+
+        A slice that the valve is in shows both chambers, each by its share of the thickness. So a
+        frame's pixels lie on the line from those of diastole to those of systole, and as far along.
+        """
+        seen = {}
+        for z in parts:
+            if (mask := self._mask(label, DIASTOLE, z)).any():
+                frames = self._frames(z, _box_with_wall(mask)).reshape(len(self.labels), -1)
+                along = frames @ ((self._weights[SYSTOLE] - self._weights[DIASTOLE]) @ frames)
+                first, last = along[list(self.frames)]
+                if last > first:
+                    seen[z] = (along - first) / (last - first)
+        if not seen:
+            return self.way
+        mean = np.average(list(seen.values()), axis=0, weights=[parts[z] for z in seen])
+        return np.asarray(np.interp(mean, MOVING, (0, 1)))
+
+    def _mask(self, label: int, phase: int, z: int) -> Array:
+        return np.asarray(self.labels[self.frames[phase], z] == label)
 
     def _image(self, phase: int, z: int, box: tuple[slice, ...]) -> Array:
+        return np.tensordot(self._weights[phase], self._frames(z, box), 1)
+
+    def _frames(self, z: int, box: tuple[slice, ...]) -> Array:
         pixels = np.asarray(self.cine.data[:, z, *box])
         pixels = np.where(np.isfinite(pixels), pixels, 0) if pixels.dtype.kind == "f" else pixels
-        image = np.tensordot(self._weights[phase], pixels, 1)
-        return np.asarray(image.mean(axis=2) if self.cine.is_colour else image)
+        return np.asarray(pixels.mean(axis=3) if self.cine.is_colour else pixels, float)
+
+
+def _box_with_wall(mask: Array) -> tuple[slice, ...]:
+    return box_round(mask, margin=int(np.sqrt(np.count_nonzero(mask)) / 3) + 4)

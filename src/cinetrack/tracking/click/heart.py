@@ -107,7 +107,7 @@ def find_heart(
         if location := locate(each, slices, None if click is None else click[1:]):
             phases = fullest_and_emptiest(location)
             # Whichever frame is wanted, a heart is told best when it is full.
-            heart = _heart_at(location, *phases, progress)
+            heart = heart_at(location, *phases, progress)
             tried.append((heart, location, phases))
             if heart.likeness > _CLEAR:
                 break
@@ -120,7 +120,7 @@ def find_heart(
     if frame is None or frame == heart.frame:
         return heart
     other = location.crop.most_unlike(int(frame), phases, location.slices[0])
-    heart = _heart_at(location, int(frame), other, progress)
+    heart = heart_at(location, int(frame), other, progress)
     if heart.likeness < _VISIBLE:
         raise CinetrackError(
             f"The heart was found on frame {phases[0]}, but cannot be made out on frame {frame}. "
@@ -129,7 +129,7 @@ def find_heart(
     return heart
 
 
-def _heart_at(location: Location, frame: int, other: int, progress: ProgressCallback) -> Heart:
+def heart_at(location: Location, frame: int, other: int, progress: ProgressCallback) -> Heart:
     """`other` is a frame at the other end of the beat."""
     crop, count = location.crop, location.crop.stack.cine.shape[1]
     start = location.slices[0]

@@ -57,11 +57,25 @@ def locate(stack: ScaledCine, slices: list[int], near: Array | None) -> Location
     offsets = np.indices(crop.shape) - centre[:, None, None]
     right = chances[:, RIGHT_VENTRICLE].sum(axis=0) * (np.hypot(*offsets) < 2.5 * radius)
     heading = float(np.arctan2(*(offsets * right).sum(axis=(1, 2))))
+    return _upright(stack, crop.to_stack(centre), radius * PIXEL_MM, heading, clearest)
 
-    centre, radius_mm = crop.to_stack(centre), radius * PIXEL_MM
+
+def location_of(stack: ScaledCine, left: Array, right: Array) -> Location:
+    """That of ventricles whose masks (z, y, x) are known. The `left` one's includes its wall."""
+    areas = left.sum(axis=(1, 2))
+    z = int(np.searchsorted(areas.cumsum(), areas.sum() / 2))
+    centre = np.argwhere(left[z]).mean(axis=0)
+    heading = np.arctan2(*((np.argwhere(right)[:, 1:] - centre).sum(axis=0) * stack.pixel_mm))
+    radius_mm = np.sqrt(areas.max() * stack.pixel_mm.prod() / np.pi)
+    return _upright(stack, centre, radius_mm, heading, [z])
+
+
+def _upright(
+    stack: ScaledCine, centre: Array, radius_mm: float, heading: float, slices: list[int]
+) -> Location:
     stack = stack.scaled(np.clip(radius_mm, *_KNOWN_RADII_MM) / radius_mm)
     shift = _TOWARD_RIGHT_MM * np.array([np.sin(heading), np.cos(heading)]) / stack.pixel_mm
-    return Location(Crop(stack, centre + shift, _BOTH, heading), centre, clearest)
+    return Location(Crop(stack, centre + shift, _BOTH, heading), centre, slices)
 
 
 def fullest_and_emptiest(location: Location) -> tuple[int, int]:
