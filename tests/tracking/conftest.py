@@ -52,8 +52,7 @@ def with_atrium(heart, label):
         if label == 1:
             changed, level = (truth[frame, 0] == 1) & (abs(rows - centre[0]) < 5), wall
         else:
-            # It is at its fullest then, so it is no smaller than the ventricle was.
-            changed, level = (truth[0, 0] > 1) & (columns > centre[1]), blood
+            changed, level = (truth[frame, 0] == 2) & (columns > centre[1]), blood
         images[frame, 0] += (
             share * ndimage.gaussian_filter(changed * 1.0, 1) * (level - images[frame, 0])
         )

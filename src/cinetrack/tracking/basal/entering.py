@@ -19,9 +19,9 @@ SEEN_IN_DIASTOLE = 0.5
 #: No base descends farther.
 MOST_DESCENT_MM, MOST_SLICES = 20.0, 4
 #: Below these log odds of having left by systole, a slice is a crescent's that was not drawn.
-STILL_THERE = -1.5
+STILL_THERE = -1.9
 #: Where its signs weigh this much in diastole, it is no crescent's.
-OUTSIDE = 4.5
+OUTSIDE = 5.6
 #: A ring that is entered opens in systole by this much, and by this share of how unlike the ring
 #: below it is. All four were set on ACDC, Sunnybrook and the phantom.
 LEAST_OPENED, PER_UNLIKENESS = 0.04, 0.5

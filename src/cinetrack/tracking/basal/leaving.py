@@ -12,7 +12,7 @@ from cinetrack.tracking.structures import Structure
 #: The log odds that a chamber has left a slice are the terms of its `Evidence` times these weights.
 #: `python -m benchmarks base` fits them, on all of ACDC and Sunnybrook. York's readers outline
 #: every slice on every frame, so they cannot say when one is left.
-RING_WEIGHTS = 14.9, 21.6, -1.4, -3.9
+RING_WEIGHTS = 15.4, 19.8, -1.6, -4.0
 CRESCENT_WEIGHTS = 13.5, 11.2, 7.6, 10.8, -3.9, -6.0
 #: Added for a crescent, which then leaves about as often as in ACDC's 100 patients: 71 times.
 CRESCENT_LOG_ODDS = 1.0
@@ -69,7 +69,7 @@ def evidence(stack: Stack, label: int, z: int, depth: int) -> Evidence:
         if crescent := stack.crescent_signs(label, *planes):
             terms = [*crescent, outgrown, depth_cm, 1]
             return Evidence(terms, np.dot(terms, CRESCENT_WEIGHTS) + CRESCENT_LOG_ODDS)
-    elif ring := stack.ring_signs(label, *planes):
+    elif ring := stack.ring_signs(label, *planes, stack.continuity):
         # Across one leap, an outline grows for many reasons.
         terms = [ring.opened, outgrown * stack.continuity, depth_cm, 1]
         return Evidence(terms, np.dot(terms, RING_WEIGHTS), np.interp(ring.faded, FADING, (0, 1)))

@@ -28,10 +28,9 @@ class RingSigns(NamedTuple):
 
 
 class Sight(NamedTuple):
-    """A chamber on one plane: the grey levels (y, x) there and on the slice below, and its mask."""
+    """A chamber on one plane: the grey levels (y, x), and its mask."""
 
     image: Array
-    below: Array
     mask: Array
 
 
@@ -46,13 +45,13 @@ class CrescentSigns(NamedTuple):
     parted: float
 
 
-def ring_signs(ventricle: Array, other: Array, cavity: Array) -> RingSigns | None:
-    """Those of the `other` image, or None if blood cannot be told from wall.
+def ring_signs(ventricle: Sight, other: Sight, trust: float) -> RingSigns | None:
+    """Those of the `other` plane, or None if blood cannot be told from wall.
 
-    Only the `ventricle`'s `cavity` is used: a tracked outline goes astray just where it has gone.
+    A tracked outline goes astray just where the ventricle has gone, so the wall is sought round the
+    `ventricle`'s mask on both. What lies round the other's own mask counts by its `trust`, 0 to 1.
     """
-    rays = _across_edge(np.array([ventricle, other], float), cavity, _THICK_WALL)
-    rays = (rays + np.roll(rays, 1, axis=1) + np.roll(rays, -1, axis=1)) / 3
+    rays = _across_edge(np.array([ventricle.image, other.image]), ventricle.mask, _THICK_WALL)
     within, beyond = rays[0][:, _THICK_WALL < -0.1], rays[0][:, abs(_THICK_WALL - 0.16) < 0.13]
     sign = 1 if within.mean() >= beyond.mean() else -1
     muscle = np.sort((sign * beyond).min(axis=1))[RAYS // 2]
@@ -63,37 +62,48 @@ def ring_signs(ventricle: Array, other: Array, cavity: Array) -> RingSigns | Non
     # An atrium has a wall too, but one too thin to fill the band.
     before, after = np.sort((sums[..., _BAND:] - sums[..., :-_BAND]).min(axis=2) / _BAND)
     change, eighth = after - before, RAYS // 8
-    return RingSigns(change[6 * eighth :].mean(), change[3 * eighth : 5 * eighth].mean())
+    opened = change[6 * eighth :].mean()
+    if trust and (rim := _rim_of(ventricle, other)):
+        opened = max(opened, trust * rim.opened)
+    return RingSigns(opened, change[3 * eighth : 5 * eighth].mean())
 
 
-def crescent_signs(ventricle: Sight, other: Sight) -> CrescentSigns | None:
-    """Those of the `other` plane, or None if blood cannot be told from wall."""
-    sights = [
-        Sight(_smoothed(one), _smoothed(below), mask) for one, below, mask in (ventricle, other)
+def crescent_signs(
+    ventricle: Sight, other: Sight, below: tuple[Array, Array]
+) -> CrescentSigns | None:
+    """Those of the `other` plane, or None as above. `below` has the slice under each plane."""
+    if (rim := _rim_of(ventricle, other)) is None:
+        return None
+    near = widened(ventricle.mask, round(np.sqrt(ventricle.mask.sum() / np.pi) / 4))
+    alike = [
+        standardised(sight.image[near]) @ standardised(lower[near])
+        for sight, lower in zip((ventricle, other), below, strict=True)
     ]
-    rings = [_across_edge(sight.image, sight.mask, _THIN_WALL) for sight in sights]
-    # Grey levels from 0 for the wall to 1 for blood, whichever is the brighter.
-    sign = 1 if sights[0].image[ventricle.mask].mean() >= rings[0].mean() else -1
+    parted = (_waist(rim.blood, ventricle.mask) + _waist(rim.blood, other.mask)) / 2
+    return CrescentSigns(rim.opened, alike[0] - alike[1], parted)
+
+
+class _Rim(NamedTuple):
+    """How much the wall just outside the outline has opened, and the other plane as blood."""
+
+    opened: float
+    #: (y, x), from 0 for the wall's grey level to 1 for the blood's.
+    blood: Array
+
+
+def _rim_of(ventricle: Sight, other: Sight) -> _Rim | None:
+    rings = [_across_edge(*sight, _THIN_WALL) for sight in (ventricle, other)]
+    # Blood may be the brighter or the darker.
+    sign = 1 if ventricle.image[ventricle.mask].mean() >= rings[0].mean() else -1
     walls = [np.sort((sign * ring).min(axis=1)) for ring in rings]
     wall = walls[0][RAYS // 3]
-    bloods = [np.sort(sign * image[mask])[mask.sum() * 3 // 4] for image, _, mask in sights]
+    bloods = [np.sort(sign * one[mask])[mask.sum() * 3 // 4] for one, mask in (ventricle, other)]
     if min(bloods) <= wall:
         return None
     before, after = (
         ((one[-RAYS // 5 :] - wall) / (bloods[0] - wall)).clip(0, 1).mean() for one in walls
     )
-    near = widened(ventricle.mask, round(np.sqrt(ventricle.mask.sum() / np.pi) / 4))
-    alike = [standardised(image[near]) @ standardised(below[near]) for image, below, _ in sights]
-    blood = (sign * sights[1].image - wall) / (bloods[1] - wall)
-    parted = (_waist(blood, ventricle.mask) + _waist(blood, other.mask)) / 2
-    return CrescentSigns(after - before, alike[0] - alike[1], parted)
-
-
-def _smoothed(pixels: Array) -> Array:
-    image = np.array(pixels, float)
-    image[1:-1] = 0.6 * image[1:-1] + 0.2 * (image[:-2] + image[2:])
-    image[:, 1:-1] = 0.6 * image[:, 1:-1] + 0.2 * (image[:, :-2] + image[:, 2:])
-    return image
+    return _Rim(after - before, (sign * other.image - wall) / (bloods[1] - wall))
 
 
 def _across_edge(images: Array, mask: Array, radii: Array) -> Array:

@@ -121,28 +121,20 @@ class Stack:
         return float(systole / max(diastole, 1))
 
     def ring_signs(
-        self, label: int, ventricle: PhaseAndSlice, other: PhaseAndSlice
+        self, label: int, ventricle: PhaseAndSlice, other: PhaseAndSlice, trust: float = 0
     ) -> RingSigns | None:
-        """Compare a round chamber on two planes."""
-        if np.count_nonzero(mask := self._mask(label, *ventricle)) < RAYS:
-            return None
-        box = _box_with_wall(mask)
-        return ring_signs(self._image(*ventricle, box), self._image(*other, box), mask[box])
+        """Compare a round chamber on two planes, with this `trust` in its outline on the other."""
+        seen = self._sights(label, ventricle, other)
+        return seen and ring_signs(*seen[:2], trust)
 
     def crescent_signs(
         self, label: int, ventricle: PhaseAndSlice, other: PhaseAndSlice
     ) -> CrescentSigns | None:
-        """Compare any other on two planes, each of which has a slice below it."""
-        masks = [self._mask(label, *place) for place in (ventricle, other)]
-        if np.count_nonzero(masks[0]) < RAYS:
+        """Compare any other chamber on two planes, each of which has a slice below it."""
+        if (seen := self._sights(label, ventricle, other)) is None:
             return None
-        masks[1] = masks[1] if np.count_nonzero(masks[1]) >= RAYS else masks[0]
-        box = _box_with_wall(masks[0] | masks[1])
-        sights = (
-            Sight(self._image(phase, z, box), self._image(phase, z + self.down, box), mask[box])
-            for (phase, z), mask in zip((ventricle, other), masks, strict=True)
-        )
-        return crescent_signs(next(sights), next(sights))
+        first, second = (self._image(phase, z + self.down, seen[2]) for phase, z in (ventricle, other))
+        return crescent_signs(*seen[:2], (first, second))
 
     def seen_way(self, label: int, parts: Mapping[int, float]) -> Array:
         """(t,) like `way`, but read from each frame of the slices of which these `parts` are left.
@@ -163,11 +155,27 @@ class Stack:
         mean = np.average(list(seen.values()), axis=0, weights=[parts[z] for z in seen])
         return np.asarray(np.interp(mean, MOVING, (0, 1)))
 
+    def _sights(
+        self, label: int, ventricle: PhaseAndSlice, other: PhaseAndSlice
+    ) -> tuple[Sight, Sight, tuple[slice, ...]] | None:
+        """The chamber on two planes, and the box that they are cut to; None if it is too small."""
+        first, second = (self._mask(label, *place) for place in (ventricle, other))
+        if np.count_nonzero(first) < RAYS:
+            return None
+        second = second if np.count_nonzero(second) >= RAYS else first
+        box = _box_with_wall(first | second)
+        images = self._image(*ventricle, box), self._image(*other, box)
+        return Sight(images[0], first[box]), Sight(images[1], second[box]), box
+
     def _mask(self, label: int, phase: int, z: int) -> Array:
         return np.asarray(self.labels[self.frames[phase], z] == label)
 
     def _image(self, phase: int, z: int, box: tuple[slice, ...]) -> Array:
-        return np.tensordot(self._weights[phase], self._frames(z, box), 1)
+        """The slice's mean image at that phase, a little smoothed."""
+        image = np.tensordot(self._weights[phase], self._frames(z, box), 1)
+        image[1:-1] = 0.6 * image[1:-1] + 0.2 * (image[:-2] + image[2:])
+        image[:, 1:-1] = 0.6 * image[:, 1:-1] + 0.2 * (image[:, :-2] + image[:, 2:])
+        return image
 
     def _frames(self, z: int, box: tuple[slice, ...]) -> Array:
         pixels = np.asarray(self.cine.data[:, z, *box])
