@@ -5,6 +5,7 @@ import pytest
 
 import cinetrack
 from cinetrack.analysis.belonging import is_misfit
+from cinetrack.labels import widened
 
 
 @pytest.mark.parametrize("dark_blood", [False, True])
@@ -12,6 +13,14 @@ def test_outlines_fit_their_own_images_and_not_shifted_ones(dark_blood):
     heart = cinetrack.beating_heart(size=96, frames=6, slices=2, dark_blood=dark_blood)
     shifted = replace(heart.cine, data=np.roll(heart.cine.data, (6, -9), axis=(2, 3)))
     assert is_misfit(heart.truth, shifted) and not is_misfit(heart.truth, heart.cine)
+
+
+def test_outlines_that_are_generous_all_round_still_fit():
+    heart = cinetrack.beating_heart(size=96, frames=2, slices=2)
+    outer, cavity = (widened(heart.truth[0, 0] >= label, 2) for label in (2, 3))
+    labels = np.zeros_like(heart.truth)
+    labels[0, 0] = 2 * outer + cavity
+    assert not is_misfit(labels, heart.cine)
 
 
 def test_blank_images_are_not_called_a_misfit(small_heart):

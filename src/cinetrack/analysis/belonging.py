@@ -12,17 +12,19 @@ from cinetrack.notes import Note
 from cinetrack.tracking.heartbeat import judge_rhythm
 from cinetrack.tracking.result import TrackResult
 
-#: Outlines that fit lie on edges this many times as strong as those beside them. Set on ACDC and
-#: York, where three labels give 1.53 or more on their own images and 1.39 or less on another's.
+#: Outlines that fit lie on edges this many times as strong as those beside them. Set on ACDC, York
+#: and Sunnybrook, whose outlines give 1.52 or more on their own images, and 1.40 at most on others.
 #: A lone label may have few edges to lie on, as an epicardium has, so little is asked of it.
-LEAST_FIT, LEAST_FIT_OF_ONE_LABEL = 1.45, 1.1
+LEAST_FIT, LEAST_FIT_OF_ONE_LABEL = 1.45, 1.05
 #: A label has a say in its frame if it fits some frame this well. It leaves the first frame if that
 #: fits by under this share of the best. Set on ACDC, York and Sunnybrook, at both phases.
 CLEAR_FIT, WORSE_FIT = 0.4, 0.86
 #: Frames within this share of the beat of the first are much like it.
 SAME_PHASE = 0.15
-_BESIDE_PX, _STRETCH_PX = 3, 12
-_SHIFTS = np.array(list(product((0, -_BESIDE_PX, _BESIDE_PX), repeat=2)))
+_BESIDE_PX, _SHIFT_PX, _STRETCH_PX = 3, 5, 12
+_SHIFTS = np.array(list(product((0, -_SHIFT_PX, _SHIFT_PX), repeat=2)))
+#: A reader may keep to one side of an edge all the way round. One of Sunnybrook's is 2 px outside.
+_INSETS_PX = np.arange(-1, 3)
 _MOST_FRAMES, _MOST_SLICES, _MOST_LABELS = 4, 6, 8
 
 MISFIT = Note(
@@ -53,16 +55,19 @@ def is_misfit(labels: Any, cine: Cine) -> bool:
 
     Without outlines or without edges there is no evidence, and so no misfit.
     """
-    strengths, seen = np.zeros(len(_SHIFTS)), set[int]()
+    by_label: dict[int, list[Array]] = {}
     for frame in spread(np.flatnonzero([np.any(volume) for volume in labels]), _MOST_FRAMES):
         volume = label_frame(labels, frame)
         for z in spread(np.flatnonzero(volume.any(axis=(1, 2))), _MOST_SLICES):
-            box = box_round(volume[z], margin=2 * _BESIDE_PX)
+            box = box_round(volume[z], margin=2 * _SHIFT_PX)
             image = np.asarray(cine.data[frame, z, *box], float)
             grey = image.mean(axis=-1) if cine.is_colour else image
-            strengths += _edge_strengths(volume[z][box], np.where(np.isfinite(grey), grey, 0))
-            seen |= labels_in(volume[z][box])
-    least = LEAST_FIT if len(seen) > 1 else LEAST_FIT_OF_ONE_LABEL
+            slopes, plane = _slopes(np.where(np.isfinite(grey), grey, 0)), volume[z][box]
+            for label in sorted(labels_in(plane))[:_MOST_LABELS]:
+                by_label.setdefault(label, []).append(_edge_strengths(plane == label, slopes))
+    best = (np.sum(own, axis=0).max(axis=0) for own in by_label.values())
+    strengths = sum(best, np.zeros(len(_SHIFTS)))
+    least = LEAST_FIT if len(by_label) > 1 else LEAST_FIT_OF_ONE_LABEL
     return bool(strengths[0] < least * strengths[1:].mean())
 
 
@@ -91,19 +96,18 @@ def frame_that_fits(volume: Array, cine: Cine) -> int:
     return best if is_clear and judge_rhythm(cine, best, volume).is_heart else 0
 
 
-def _edge_strengths(plane: Array, image: Array) -> Array:
-    """The image's slope across the outlines, summed, with the outlines moved by each shift."""
-    slopes, strengths = _slopes(image), np.zeros(len(_SHIFTS))
-    for label in sorted(labels_in(plane))[:_MOST_LABELS]:
-        normals = _slopes((plane == label) * 1.0)
-        on_outline = np.argwhere(normals.any(axis=0))
-        y, x = np.clip(on_outline + _SHIFTS[:, None], 0, np.subtract(plane.shape, 1)).T
-        across = (slopes[:, y, x] * normals[:, *on_outline.T, None]).sum(axis=0)
-        # Within a stretch the slopes keep their signs, so that speckle and noise cancel.
-        stretches = np.zeros((*np.add(plane.shape, _STRETCH_PX) // _STRETCH_PX, len(_SHIFTS)))
-        np.add.at(stretches, tuple(on_outline.T // _STRETCH_PX), across)
-        strengths += np.abs(stretches).sum(axis=(0, 1))
-    return strengths
+def _edge_strengths(mask: Array, slopes: Array) -> Array:
+    """The image's `slopes` across the outline, summed: (each of the insets, each of the shifts)."""
+    normals = _slopes(mask * 1.0)
+    on_outline = np.argwhere(normals.any(axis=0))
+    inward = normals[:, *on_outline.T].T
+    insets = np.rint(_INSETS_PX[:, None, None] * inward / np.hypot(*inward.T)[:, None]).astype(int)
+    places = on_outline + insets[:, None] + _SHIFTS[:, None]
+    y, x = np.moveaxis(np.clip(places, 0, np.subtract(mask.shape, 1)), -1, 0)
+    across = slopes[0, y, x] * inward[:, 0] + slopes[1, y, x] * inward[:, 1]
+    # Within a stretch the slopes keep their signs, so that speckle and noise cancel.
+    stretches = (on_outline // _STRETCH_PX) @ [mask.shape[1], 1]
+    return np.asarray(np.abs(across @ (stretches[:, None] == np.unique(stretches))).sum(axis=-1))
 
 
 def _slopes(image: Array) -> Array:

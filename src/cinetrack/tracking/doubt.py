@@ -26,6 +26,8 @@ HIDDEN_LOSS, HIDDEN_POWER = 0.25, 16.0
 WRONG_PER_DISPUTED, LINGERING = 3.0, 0.6
 #: An outline that is half faded is expected to lose this many times `DOUBTFUL_LOSS`.
 HALF_FADED = 2
+#: A chamber's tip is judged as if it had this share of the area of its largest slice.
+TIP = 0.3
 
 
 @kernel
@@ -60,3 +62,12 @@ def doubt_of(error: Array, area: Array, length: Array, presence: Array) -> Array
     loss = error * length / (2 * np.maximum(area, 1e-9)) * (presence > 0)
     fading = 4 * presence * (1 - presence)
     return np.asarray(1 - 0.5 ** (loss / DOUBTFUL_LOSS + HALF_FADED * fading))
+
+
+def in_stack(doubt: Array, areas: Array) -> Array:
+    """The `doubt` (t, z) of a chamber that was drawn with these `areas` (z,).
+
+    A pixel's error is much of a tip's area, and nothing to the chamber.
+    """
+    weights = np.where(areas > 0, np.minimum(areas / (TIP * areas.max()), 1), 1)
+    return np.asarray(1 - (1 - doubt) ** weights, doubt.dtype)

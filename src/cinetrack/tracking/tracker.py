@@ -17,6 +17,7 @@ from cinetrack.threads import SMALL_CALLS, ShareCallback, SpareThreads, as_progr
 from cinetrack.tracking.along import STEP, as_sequences, turned
 from cinetrack.tracking.basal.settling import settle_base
 from cinetrack.tracking.choosing import choose
+from cinetrack.tracking.doubt import in_stack
 from cinetrack.tracking.drawing import Drawn, draw_slice
 from cinetrack.tracking.params import (
     Along,
@@ -113,6 +114,10 @@ def track(
     if has_base or (given and along == "time"):
         drawn |= settle_base(sequences, ordered, setup, given, labels)
     doubts = _by_label([each.doubts for each in drawn.values()], np.zeros(len(labels)))
+    if has_base:
+        sizes = [{one.structure.label: one.structure.area for one in z.tracks} for z in ordered]
+        for label in doubts.keys() & set().union(*sizes):
+            doubts[label] = in_stack(doubts[label], np.array([z.get(label, 0) for z in sizes]))
     doubts = {label: turned(doubt, along).copy() for label, doubt in doubts.items()}
     for place, plane in anchors.planes.items():
         for label in plane.automatic.keys() & doubts.keys():
