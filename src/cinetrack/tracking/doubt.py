@@ -64,6 +64,17 @@ def doubt_of(error: Array, area: Array, length: Array, presence: Array) -> Array
     return np.asarray(1 - 0.5 ** (loss / DOUBTFUL_LOSS + HALF_FADED * fading))
 
 
+def loss_of(doubt: Array) -> Array:
+    """The loss of Dice that this `doubt` expects."""
+    return np.asarray(-DOUBTFUL_LOSS * np.log2(np.maximum(1 - doubt, 0.5 ** (1 / DOUBTFUL_LOSS))))
+
+
+def with_loss(doubt: Array, loss: Array) -> Array:
+    """The `doubt` with a `loss` of Dice that has another cause."""
+    total = 1 - 0.5 ** (np.hypot(loss_of(doubt), loss) / DOUBTFUL_LOSS)
+    return np.where(loss > 0, np.maximum(doubt, total), doubt).astype(doubt.dtype)
+
+
 def in_stack(doubt: Array, areas: Array) -> Array:
     """The `doubt` (t, z) of a chamber that was drawn with these `areas` (z,).
 

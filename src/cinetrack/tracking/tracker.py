@@ -11,13 +11,14 @@ import numpy as np
 from cinetrack.anchors import Anchors
 from cinetrack.cine import Array, Cine, frames_of, is_blank
 from cinetrack.errors import CinetrackError
+from cinetrack.heart import LEFT_VENTRICLE
 from cinetrack.notes import Note
 from cinetrack.progress import ProgressCallback, thread_count
 from cinetrack.threads import SMALL_CALLS, ShareCallback, SpareThreads, as_progress, run_all
 from cinetrack.tracking.along import STEP, as_sequences, turned
 from cinetrack.tracking.basal.settling import settle_base
 from cinetrack.tracking.choosing import choose
-from cinetrack.tracking.doubt import in_stack
+from cinetrack.tracking.doubt import in_stack, with_loss
 from cinetrack.tracking.drawing import Drawn, draw_slice
 from cinetrack.tracking.params import (
     Along,
@@ -124,6 +125,13 @@ def track(
             doubts[label][place] = plane.automatic[label]
     found = _by_label([each.shares for each in drawn.values()], np.ones(len(labels)))
     found = {label: one for label, one in found.items() if one.min() < 1 and (has_base or given)}
+    if has_base and anchors.automatic and LEFT_VENTRICLE in doubts:
+        # Outlines that were drawn neither use the network nor wait for it to load.
+        from cinetrack.tracking.click.second_opinion import disputed_loss
+
+        own_shares = found.get(LEFT_VENTRICLE, np.ones(labels.shape[:2]))
+        loss = disputed_loss(cine, anchors, labels, own_shares)
+        doubts[LEFT_VENTRICLE] = with_loss(doubts[LEFT_VENTRICLE], loss)
     notes = [
         *retired,
         *ignored(chosen, choice.preset, method),

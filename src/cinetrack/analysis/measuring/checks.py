@@ -5,9 +5,11 @@ from collections.abc import Iterable
 import numpy as np
 
 from cinetrack.analysis.measuring.findings import Findings, Phases
+from cinetrack.cine import Array
 from cinetrack.heart import ROLE_TITLES, Role
 from cinetrack.notes import Note, as_notes
-from cinetrack.tracking.result import DOUBTFUL, TrackResult
+from cinetrack.tracking.doubt import loss_of
+from cinetrack.tracking.result import TrackResult
 from cinetrack.wording import listed
 
 #: The kinds of warning that put the figures at risk. Doubt in a middle frame is none of them.
@@ -20,8 +22,12 @@ RISKS = (
     "doubtful-long-axis",
     "base-not-outlined",
 )
-#: The most of a ventricle's end-diastolic size that may rest on doubtful planes. Set on ACDC.
-MOST_AT_STAKE = 0.1
+#: An ejection fraction that may be off by more points than this is at risk. A right ventricle's is
+#: off by twice as much as a rule.
+MOST_POINTS, MOST_POINTS_OF_RIGHT = 8.0, 16.0
+#: The share of the wrong pixels that does not cancel in a volume, and what a pixel of unevenness
+#: counts beside a wrong one. Set on ACDC, York and Sunnybrook, as they are and with frames left out.
+NOT_CANCELLED, UNEVEN_WEIGHT = 0.57, 0.6
 #: The wall's volume at end systole over that at end diastole. ACDC's clinicians have 1.14 ± 0.11,
 #: and tracked walls of ACDC and York up to 1.57.
 WALL_RATIOS = (0.75, 1.65)
@@ -49,30 +55,53 @@ def add_checks(findings: Findings, result: TrackResult | None) -> None:
         _check_strokes(findings)
 
 
-def _check_doubt(findings: Findings, result: TrackResult, role: Role, phases: Phases) -> None:
-    label, frames = findings.roles.get(role), [frame for frame in phases if frame is not None]
-    if label is None or not frames:
-        return
-    pixels = findings.regions.pixels(label)
-    in_doubt = result.label_doubt.get(label, result.doubt) > DOUBTFUL
-    for z, lag in findings.regions.lags.items():
-        in_doubt[:, z] = np.roll(in_doubt[:, z], -lag)
-    at_stake = (in_doubt * pixels)[frames]
-    # An outline that may be missing counts as the least that it is on other frames.
+def ef_uncertainty(
+    findings: Findings, result: TrackResult, label: int, frames: list[int]
+) -> tuple[float, Array]:
+    """By how many points a ventricle's ejection fraction may be off, and each of its planes' part.
+
+    `frames` are its phases. Three sources are taken as independent: the outlines' doubt, slices
+    that may be wrongly kept or dropped, and slices that eject unlike those beside them.
+    """
+    regions = findings.regions
+    pixels, counted = regions.pixels(label), regions.counted(label)[frames]
+    doubt = result.label_doubt.get(label, result.doubt).copy()
+    for z, lag in regions.lags.items():
+        doubt[:, z] = np.roll(doubt[:, z], -lag)
+    volumes, is_whole = counted.sum(axis=1), counted == pixels[frames]
+    # 1 - Dice is half the wrong pixels over the area. At the base, the doubt is of the share.
+    blurred = 2 * loss_of(doubt[frames]) * counted * is_whole
+    missing, uneven = np.zeros((2, *counted.shape))
     for note in as_notes(result.notes):
         if note.label == label and note.kind in ("lost", "unsure-base"):
             own = pixels[:, note.slices[0]]
-            missing = np.isin(frames, note.frames) & (own[frames] == 0)
-            at_stake[missing, note.slices[0]] = min(own[own > 0], default=0)
-    if at_stake.sum() > MOST_AT_STAKE * pixels[frames].sum(axis=1).max():
-        rows, slices = np.nonzero(at_stake)
+            at_stake = np.isin(frames, note.frames) & (volumes == volumes.min())
+            missing[at_stake, note.slices[0]] = min(own[own > 0], default=0)
+    is_drawn = ((doubt[frames] == 0) & (counted > 0)).all(axis=0)
+    tracked = np.flatnonzero(is_whole.all(axis=0) & counted.any(axis=0) & ~is_drawn)
+    ejected = (counted[0] - counted[-1])[tracked]
+    uneven[-1, tracked[1:-1]] = UNEVEN_WEIGHT * np.abs(np.diff(ejected, 2))
+    # An error in the full volume moves the fraction only by the share that is not ejected.
+    weights = np.where(volumes < volumes.max(), 1, volumes.min() / volumes.max())[:, None]
+    sources = 100 * NOT_CANCELLED * np.array([blurred, missing, uneven]) * weights / volumes.max()
+    return float(np.linalg.norm(sources.sum(axis=2))), sources.sum(axis=0)
+
+
+def _check_doubt(findings: Findings, result: TrackResult, role: Role, phases: Phases) -> None:
+    label, frames = findings.roles.get(role), [frame for frame in phases if frame is not None]
+    if label is None or not frames or not findings.regions.counted(label)[frames].any():
+        return
+    points, parts = ef_uncertainty(findings, result, label, frames)
+    # The right ventricle is seldom sure, and must not hide whether the left one is.
+    is_remark = role == "rv" and "lv" in findings.roles
+    if points > (MOST_POINTS_OF_RIGHT if role == "rv" else MOST_POINTS):
+        rows, slices = np.nonzero(parts >= parts.max() / 2)
         where = np.unique(np.take(frames, rows)), np.unique(slices)
         text = (
             f"The figures of the {ROLE_TITLES[role].lower()} rest on {listed('frame', where[0])}, "
             f"where the tracking is doubtful. Look at the outlines on {listed('slice', where[1])}."
         )
-        # The right ventricle is seldom sure, and must not hide whether the left one is.
-        kind = "doubtful-right" if role == "rv" and "lv" in findings.roles else "doubtful-phase"
+        kind = "doubtful-right" if is_remark else "doubtful-phase"
         findings.warn(kind, text, label=label, frames=where[0], slices=where[1])
 
 

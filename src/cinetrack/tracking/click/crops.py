@@ -102,12 +102,16 @@ class Crop:
     def chances(self, frame: int, other: int, z: int, *, mirrored: bool = False) -> Array:
         """`label_chances` on a plane; `other` is a frame at the other end of the beat.
 
-        `mirrored` is a second opinion, from the mirror image with the slices in reverse order.
+        `mirrored` shows the network the mirror image, with the slices in reverse order.
         """
         way, slices = -1 if mirrored else 1, range(self.stack.cine.shape[1])
         beside = (z - way * self.stack.reach, z + way * self.stack.reach)
         places = (frame, z), (other, z), *((frame, k if k in slices else z) for k in beside)
         return label_chances(*(self.cut(*place)[::way] for place in places))[:, ::way]
+
+    def both_ways(self, frame: int, other: int, z: int) -> Array:
+        """The mean of the `chances` as they are and mirrored."""
+        return (self.chances(frame, other, z) + self.chances(frame, other, z, mirrored=True)) / 2
 
     def mask(self, level: Array) -> Array:
         """The stack's pixels where the crop's `level` is over a half."""

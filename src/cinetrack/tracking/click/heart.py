@@ -107,7 +107,7 @@ def find_heart(
         if location := locate(each, slices, None if click is None else click[1:]):
             phases = fullest_and_emptiest(location)
             # Whichever frame is wanted, a heart is told best when it is full.
-            heart = heart_at(location, *phases, progress)
+            heart = _heart_at(location, *phases, progress)
             tried.append((heart, location, phases))
             if heart.likeness > _CLEAR:
                 break
@@ -120,7 +120,7 @@ def find_heart(
     if frame is None or frame == heart.frame:
         return heart
     other = location.crop.most_unlike(int(frame), phases, location.slices[0])
-    heart = heart_at(location, int(frame), other, progress)
+    heart = _heart_at(location, int(frame), other, progress)
     if heart.likeness < _VISIBLE:
         raise CinetrackError(
             f"The heart was found on frame {phases[0]}, but cannot be made out on frame {frame}. "
@@ -129,7 +129,7 @@ def find_heart(
     return heart
 
 
-def heart_at(location: Location, frame: int, other: int, progress: ProgressCallback) -> Heart:
+def _heart_at(location: Location, frame: int, other: int, progress: ProgressCallback) -> Heart:
     """`other` is a frame at the other end of the beat."""
     crop, count = location.crop, location.crop.stack.cine.shape[1]
     start = location.slices[0]
@@ -137,7 +137,7 @@ def heart_at(location: Location, frame: int, other: int, progress: ProgressCallb
     right: dict[int, Section] = {}
     for z in sorted(range(count), key=lambda z: abs(z - start)):
         progress(Progress(len(left), count, "Outlining"))
-        chances = (crop.chances(frame, other, z) + crop.chances(frame, other, z, mirrored=True)) / 2
+        chances = crop.both_ways(frame, other, z)
         # Each slice is sought where the last one lay, since the heart's axis may be slanted.
         between = [left[k] for k in range(start, z, 1 if z > start else -1) if left[k].is_present]
         near = between[-1].centre if between else crop.from_stack(location.centre)
