@@ -1,11 +1,14 @@
 """The base of the heart: the fit of its weights, and the ejection fractions that it gives."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.optimize import minimize
 
 import cinetrack
 from benchmarks import cases
 from benchmarks.cases import LEFT_VENTRICLE, RIGHT_VENTRICLE
+from benchmarks.long_axes import HEARTS
 from benchmarks.report import print_table
 from cinetrack.analysis.measuring.regions import counted_pixels
 from cinetrack.tracking.basal.leaving import evidence
@@ -43,19 +46,64 @@ def run(data_dir):
     )
     cines = sets["acdc"] + sunnybrook
     print_table(
-        ["seed", "EF error of `measure`", "over 8 off", "of those at risk", "others at risk"],
         [
-            ["drawn", *_verdicts(cines, lambda case: case.seed)],
-            ["automatic", *_verdicts(cines, lambda case: cinetrack.outline_heart(case.cine))],
+            "data",
+            "seed",
+            "EF error of `measure`",
+            "over 8 off",
+            "of those at risk",
+            "others at risk",
+        ],
+        [
+            ["cines", "drawn", *_verdicts(cines, _drawn)],
+            ["cines", "automatic", *_verdicts(cines, _automatic)],
+            ["cines cut to 8 frames", "drawn", *_verdicts(map(_few_frames, cines), _drawn)],
+            ["acdc-whole", "drawn", *_verdicts(pairs, _drawn)],
         ],
     )
+    print_table(
+        ["phantom", "LV EF error, drawn", "RV", "LV, automatic", "RV"],
+        ([name, *_phantom_errors(settings)] for name, settings in HEARTS.items()),
+    )
+
+
+def _drawn(case):
+    return case.seed
+
+
+def _automatic(case):
+    return cinetrack.outline_heart(case.cine)
+
+
+def _few_frames(case):
+    """Three steps to end systole and five back, which is too few for many a heart."""
+    count = len(case.truth)
+    systole = (case.end_systole - case.start) % count
+    steps = np.r_[np.linspace(0, systole, 4), np.linspace(systole, count, 6)[1:-1]]
+    frames = (case.start + steps.round().astype(int)) % count
+    cine = cinetrack.Cine(np.asarray(case.cine.data)[frames], case.cine.spacing_mm)
+    return replace(case, cine=cine, truth=case.truth[frames], start=0, end_systole=3)
+
+
+def _phantom_errors(settings):
+    heart = cinetrack.whole_heart(views=(), **settings)
+    for seed in heart.seed, _automatic(heart):
+        figures = cinetrack.measure(cinetrack.track(heart.cine, seed), regional=False).figures
+        for role, label in ("lv", LEFT_VENTRICLE), ("rv", RIGHT_VENTRICLE):
+            error = figures[f"{role}_ef_percent"].value - heart.ejection_fractions_percent[label]
+            yield f"{error:+.1f}"
 
 
 def _verdicts(some, seed_of):
     errors, at_risk = [], []
     for case in some:
         result = cinetrack.track(case.cine, seed_of(case))
-        found = cinetrack.measure(result, case.cine, regional=False)
+        told = (
+            {"one_heartbeat": True, "end_diastole": 0, "end_systole": 1}
+            if len(case.truth) == 2
+            else None
+        )
+        found = cinetrack.measure(result, case.cine, told, regional=False)
         volumes = np.sum(case.truth == LEFT_VENTRICLE, axis=(1, 2, 3))
         truth = 100 * (1 - volumes[case.end_systole] / volumes[case.start])
         errors.append(abs(found.figures["lv_ef_percent"].value - truth))

@@ -105,7 +105,13 @@ def whole_stacks(data_dir):
     with (data_dir / "sunnybrook" / "index.csv").open() as file:
         rows = [(row["patient"], int(row["ed"]), int(row["es"])) for row in csv.DictReader(file)]
     cines = [
-        Case(*_read(data_dir / "sunnybrook" / name), index == 1, systole, start=diastole, subject=name)
+        Case(
+            *_read(data_dir / "sunnybrook" / name),
+            index == 1,
+            systole,
+            start=diastole,
+            subject=name,
+        )
         for index, (name, diastole, systole) in enumerate(rows)
     ]
     return pairs, cines

@@ -4,6 +4,7 @@ import pytest
 from benchmarks import cases
 from benchmarks.base import ef_errors
 from cinetrack import Anchors, Case, Cine, CinetrackError, measure, read_case, track, write
+from cinetrack.phantoms.whole_heart import whole_heart
 from cinetrack.tracking.result import DOUBTFUL
 
 
@@ -57,6 +58,25 @@ def test_outlines_are_whole_or_absent_and_the_volume_has_no_step(heart, left):
     shared, plain = (measure(one, cine).curves[3] for one in (result, result.labels))
     assert np.abs(np.diff(shared, 2)).max() < 0.6 * np.abs(np.diff(plain, 2)).max()
     assert shared.min() == pytest.approx(plain.min())
+
+
+def test_it_leaves_when_the_slice_itself_shows_that(heart, left):
+    cine, result = left
+    late = cine.data.copy()
+    late[:, 0] = np.roll(late[:, 0], 2, axis=0)
+    gone, gone_late = (
+        np.flatnonzero(run.shares[3][:, 0] < 0.5) for run in (result, track(Cine(late), heart.seed))
+    )
+    assert gone_late.mean() - gone.mean() == pytest.approx(2, abs=1)
+
+
+def test_a_valve_that_stops_within_a_slice_leaves_its_share():
+    heart = whole_heart(size=128, frames=12, mapse_mm=12, tapse_mm=17, squeeze=0.2, views=())
+    result = track(heart.cine, heart.seed)
+    for label in (1, 3):
+        found, true = (one.shares[label][heart.end_systole, 1:] for one in (result, heart))
+        # A quarter of a slice is two points of the ejection fraction.
+        assert found.sum() == pytest.approx(true.sum(), abs=0.25)
 
 
 def test_touching_up_any_frame_where_it_is_drawn_leaves_systole_alone(left):

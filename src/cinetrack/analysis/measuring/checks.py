@@ -26,7 +26,7 @@ RISKS = (
 #: off by twice as much as a rule.
 MOST_POINTS, MOST_POINTS_OF_RIGHT = 8.0, 16.0
 #: The share of the wrong pixels that does not cancel in a volume, and what a pixel of unevenness
-#: counts beside a wrong one. Set on ACDC, York and Sunnybrook, as they are and with frames left out.
+#: counts beside a wrong one. Set on ACDC, York and Sunnybrook, also with frames left out.
 NOT_CANCELLED, UNEVEN_WEIGHT = 0.57, 0.6
 #: The wall's volume at end systole over that at end diastole. ACDC's clinicians have 1.14 ± 0.11,
 #: and tracked walls of ACDC and York up to 1.57.
@@ -55,7 +55,7 @@ def add_checks(findings: Findings, result: TrackResult | None) -> None:
         _check_strokes(findings)
 
 
-def ef_uncertainty(
+def _uncertainty(
     findings: Findings, result: TrackResult, label: int, frames: list[int]
 ) -> tuple[float, Array]:
     """By how many points a ventricle's ejection fraction may be off, and each of its planes' part.
@@ -91,7 +91,7 @@ def _check_doubt(findings: Findings, result: TrackResult, role: Role, phases: Ph
     label, frames = findings.roles.get(role), [frame for frame in phases if frame is not None]
     if label is None or not frames or not findings.regions.counted(label)[frames].any():
         return
-    points, parts = ef_uncertainty(findings, result, label, frames)
+    points, parts = _uncertainty(findings, result, label, frames)
     # The right ventricle is seldom sure, and must not hide whether the left one is.
     is_remark = role == "rv" and "lv" in findings.roles
     if points > (MOST_POINTS_OF_RIGHT if role == "rv" else MOST_POINTS):

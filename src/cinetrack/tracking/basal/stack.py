@@ -133,11 +133,13 @@ class Stack:
         """Compare any other chamber on two planes, each of which has a slice below it."""
         if (seen := self._sights(label, ventricle, other)) is None:
             return None
-        first, second = (self._image(phase, z + self.down, seen[2]) for phase, z in (ventricle, other))
+        first, second = (
+            self._image(phase, z + self.down, seen[2]) for phase, z in (ventricle, other)
+        )
         return crescent_signs(*seen[:2], (first, second))
 
     def seen_way(self, label: int, parts: Mapping[int, float]) -> Array:
-        """(t,) like `way`, but read from each frame of the slices of which these `parts` are left.
+        """(t,) like `way`, but read from each frame of the slices that lose these `parts`.
 
         A slice that the valve is in shows both chambers, each by its share of the thickness. So a
         frame's pixels lie on the line from those of diastole to those of systole, and as far along.

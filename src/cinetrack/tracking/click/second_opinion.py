@@ -12,7 +12,7 @@ from cinetrack.tracking.click.locating import location_of
 from cinetrack.tracking.click.network import PIXEL_MM
 from cinetrack.tracking.click.sections import left_section
 
-#: The doubt counts all wrong pixels, and most of those cancel in a volume. So one pixel by which the
+#: The doubt counts all wrong pixels, and most of those cancel in a volume. So a pixel by which the
 #: volumes differ stands for this many. Set on ACDC, with weights that had not seen the patients.
 WRONG_PER_DIFFERING = 2.5
 

@@ -1,0 +1,31 @@
+import numpy as np
+import pytest
+
+import cinetrack
+from cinetrack.anchors import Anchors
+from cinetrack.labels import widened
+from cinetrack.tracking.click.second_opinion import WRONG_PER_DIFFERING, disputed_loss
+
+
+@pytest.fixture(scope="module")
+def run():
+    heart = cinetrack.beating_heart(frames=12)
+    return heart, cinetrack.track(heart.cine, cinetrack.outline_heart(heart.cine))
+
+
+def test_a_sound_automatic_run_has_no_frame_in_doubt(run):
+    found = cinetrack.measure(run[1], regional=False)
+    assert not found.doubtful_frames and not found.at_risk
+
+
+def test_a_cavity_that_is_too_large_in_systole_is_disputed_unless_it_was_drawn(run):
+    heart, result = run
+    labels, whole = result.labels.copy(), np.ones(result.doubt.shape)
+    for plane in labels[1:].reshape(-1, *labels.shape[2:]):
+        plane[widened(plane == 3, 2)] = 3
+    systole = heart.end_systole
+    excess = 1 - np.sum(heart.truth[systole] == 3) / np.sum(labels[systole] == 3)
+    loss = disputed_loss(heart.cine, result.anchors, labels, whole)
+    assert 2 * loss[systole, 2] / WRONG_PER_DIFFERING == pytest.approx(excess, abs=0.08)
+    assert not loss[0].any()
+    assert not disputed_loss(heart.cine, Anchors.from_labels(heart.seed), labels, whole).any()
