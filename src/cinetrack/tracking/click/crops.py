@@ -111,7 +111,8 @@ class Crop:
 
     def both_ways(self, frame: int, other: int, z: int) -> Array:
         """The mean of the `chances` as they are and mirrored."""
-        return (self.chances(frame, other, z) + self.chances(frame, other, z, mirrored=True)) / 2
+        both = self.chances(frame, other, z), self.chances(frame, other, z, mirrored=True)
+        return np.asarray((both[0] + both[1]) / 2)
 
     def mask(self, level: Array) -> Array:
         """The stack's pixels where the crop's `level` is over a half."""
