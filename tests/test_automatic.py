@@ -9,6 +9,8 @@ import pytest
 import cinetrack
 from cinetrack import Anchors, Case
 from cinetrack.cli import main
+from cinetrack.cohort.inputs import CaseInputs
+from cinetrack.cohort.work import Settings, run_case
 
 FOUND = [(0, 0), (0, 1), (0, 2)]
 
@@ -112,3 +114,14 @@ def test_a_cohort_needs_no_seeds(small_heart, cine, tmp_path, source):
     sizes = (small_heart.truth == 3).sum(axis=(1, 2, 3))
     assert float(heart["lv_ef_percent"]) == pytest.approx(100 * (1 - sizes.min() / sizes[0]), abs=4)
     assert "No heart was found" in noise["reason"]
+
+
+def test_resuming_finds_the_heart_again_only_for_a_new_frame(cine, tmp_path, monkeypatch):
+    cinetrack.write(tmp_path / "cine.nii.gz", cine)
+    given = CaseInputs("heart", tmp_path / "cine.nii.gz", None)
+    settings = Settings(None, None, {}, None, True)
+    assert run_case(given, settings, tmp_path).action == "tracked"
+    with monkeypatch.context() as patch:
+        patch.delattr(cinetrack.Case, "automatic")
+        assert run_case(given, settings, tmp_path).action == "kept"
+    assert run_case(given._replace(frame=1), settings, tmp_path).row["automatic_frames"] == [1]

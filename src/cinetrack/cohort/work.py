@@ -150,7 +150,7 @@ def _update(given: CaseInputs, settings: Settings, folder: Path) -> Outcome:
         # The user has outlined a case that could not be started.
         case = io.read_case(path, cine).with_choices(given.options)
         return Outcome("measured", write_outputs(folder, given.name, case, cine, "corrected"))
-    inputs = _digest_of_inputs(cine, seed, how)
+    inputs = _digest_of_inputs(cine, seed, how, None if given.seed else given.frame)
     # With the label files, this is all that the outputs are made from.
     basis = __version__, inputs, seed.options, given.options
     if ledger.measured == _digest(basis, files) and all(output.exists() for output in outputs):
@@ -160,7 +160,11 @@ def _update(given: CaseInputs, settings: Settings, folder: Path) -> Outcome:
     if corrected:
         case = io.read_case(path, cine).with_choices(given.options)
     else:
-        case = io.read_case(path, cine) if up_to_date else seed.track(cine, **how, threads=1)
+        if up_to_date:
+            case = io.read_case(path, cine)
+        else:
+            start = seed if given.seed else Case.automatic(cine, given.frame)
+            case = start.track(cine, **how, threads=1)
         case = replace(case, options=seed.options)
         ledger = _save(path, case, inputs, replaced=files)
         files = ledger.written
@@ -203,7 +207,8 @@ def own_ledger(folder: Path) -> Ledger:
 def _seed(given: CaseInputs, cine: Cine, settings: Settings) -> tuple[Case, dict[str, Any]]:
     """The case and how to track it, with the batch's settings and the list's options laid over."""
     if given.seed is None:
-        seed = Case.automatic(cine, given.frame).with_choices(given.options)
+        # The heart is found only if it has to be tracked, so that resuming is quick.
+        seed = Case.drawn(np.zeros(cine.shape, np.uint8), cine.geometry).with_choices(given.options)
     else:
         seed = read_seed(given.seed, cine, given.frame).with_choices(given.options)
     seed = _named(seed, given.name)
@@ -237,7 +242,9 @@ def _digest(*values: object) -> str:
     return hashlib.sha256(repr(values).encode()).hexdigest()
 
 
-def _digest_of_inputs(cine: Cine, seed: Case, how: dict[str, Any]) -> str:
+def _digest_of_inputs(
+    cine: Cine, seed: Case, how: dict[str, Any], frame_to_outline: int | None
+) -> str:
     """Of what was read and not of the files, so that moving or copying a cohort redoes nothing.
 
     It leaves out the release and the preset's values, so that it changes only by the user's doing.
@@ -251,7 +258,13 @@ def _digest_of_inputs(cine: Cine, seed: Case, how: dict[str, Any]) -> str:
     ]
     return _digest(
         (cine.digest(), grid.spacing_mm, grid.frame_interval_ms, np.asarray(grid.affine).tolist()),
-        (anchors, sorted(seed.label_names.items()), seed.review.status, seed.review.remark),
+        (
+            anchors,
+            frame_to_outline,
+            sorted(seed.label_names.items()),
+            seed.review.status,
+            seed.review.remark,
+        ),
         how | {"params": sorted(how["params"].items())},
     )
 
