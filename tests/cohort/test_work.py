@@ -31,7 +31,7 @@ def test_drawn_frames_come_back_voxel_for_voxel_and_are_marked(case, out, heart)
     assert np.array_equal(labels[drawn], heart.seed[drawn])
     assert (labels == 3).any(axis=(2, 3)).all()
     assert row["drawn_frames"] == drawn
-    assert cinetrack.read_case(out / "a/labels.nii.gz").options.subject_code == "a"
+    assert cinetrack.read_case(out / "a/labels.nii.gz").options.subject_code is None
     exact = heart.volumes_ml[3]
     assert row["lv_ef_percent"] == pytest.approx(100 * (1 - exact.min() / exact.max()), abs=3)
 
@@ -196,7 +196,7 @@ def test_the_lists_options_are_saved_with_the_labels_without_tracking_again(case
     assert run_case(sized, SETTINGS, out).action == "kept"
 
     assert run_case(case, SETTINGS, out) == ("measured", plain)
-    assert cinetrack.read_case(path).options == MeasureOptions(subject_code="a")
+    assert cinetrack.read_case(path).options == MeasureOptions()
 
 
 def test_a_saved_seed_keeps_what_the_batch_does_not_say(case, out, heart):

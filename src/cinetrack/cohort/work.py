@@ -180,7 +180,9 @@ def write_outputs(
     folder: Path, name: str, case: Case, cine: Cine, origin: str, warnings: Sequence[str] = ()
 ) -> Row:
     """Measure a case, write its tables and its contact sheet, and give its row."""
-    found = measure(_named(case, name), cine)
+    # The name may be a patient's, so it stays out of the record, which travels with the labels.
+    named = case.with_choices({"subject_code": case.options.subject_code or name})
+    found = measure(named, cine)
     write_measurements(folder / FIGURES, found, overwrite=True)
     write_contact_sheet(folder / SHEET, found, case, cine, overwrite=True)
     return row_of(case, cine, found, origin, warnings)
@@ -211,7 +213,6 @@ def _seed(given: CaseInputs, cine: Cine, settings: Settings) -> tuple[Case, dict
         seed = Case.drawn(np.zeros(cine.shape, np.uint8), cine.geometry).with_choices(given.options)
     else:
         seed = read_seed(given.seed, cine, given.frame).with_choices(given.options)
-    seed = _named(seed, given.name)
     how = seed.settings(settings.method, settings.preset, settings.params, settings.along)
     # A saved run says itself what is known, and a correction in it is seldom a whole frame.
     if settings.whole_frames and given.seed and not seed.tracked:
@@ -219,11 +220,6 @@ def _seed(given: CaseInputs, cine: Cine, settings: Settings) -> tuple[Case, dict
             _check_complete(seed.anchors, given.seed)
         seed = seed.with_whole_frames(how["along"])
     return seed, how
-
-
-def _named(case: Case, name: str) -> Case:
-    """With the case's name as its subject code, unless it has one."""
-    return case.with_choices({"subject_code": case.options.subject_code or name})
 
 
 def _check_complete(drawn: Anchors, seed: Path) -> None:
