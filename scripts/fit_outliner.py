@@ -7,7 +7,7 @@ import argparse
 import tarfile
 import tempfile
 from collections import deque
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -66,12 +66,6 @@ def examples_of(case, frames=None, **known):
         Example(data[t], data[ends[t == case.start]], case.truth[t], step_mm, pixel_mm, **known)
         for t in frames or ends
     ]
-
-
-def tracked(case):
-    """Every frame, with the outlines that are tracked from the reader's end diastole."""
-    labels = cinetrack.track(case.cine, case.seed).labels
-    return examples_of(replace(case, truth=labels), range(len(labels)), has_right=False)
 
 
 def above_the_base(case):
@@ -157,14 +151,13 @@ def sources(data_dir, everyone):
     ge = [case for case in sunnybrook if not case.held_out]
     stacks, long_axes = whole_phantoms()
     return [
-        ([pair[0] for pair in acdc], 0.39),
-        ([pair[1] for pair in acdc], 0.32),
+        ([pair[0] for pair in acdc], 0.50),
+        ([pair[1] for pair in acdc], 0.23),
         ([each for pair in york for each in pair], 0.07),
         ([examples_of(case, [case.start], has_right=False)[0] for case in ge], 0.04),
-        ([each for case in ge for each in tracked(case)], 0.03),
         ([each for case in ge for each in above_the_base(case)], 0.02),
         ([*phantoms(), *stacks], 0.03),
-        ([*other_things(data_dir), *long_axes], 0.10),
+        ([*other_things(data_dir), *long_axes], 0.11),
     ]
 
 
@@ -208,18 +201,6 @@ def random_points(example):
     return points + torch.tensor(example.centre, dtype=torch.float32)[:, None, None]
 
 
-def squeezed(points, cavity):
-    """The `points` of a heart that has ejected more, its wall keeping its area.
-
-    Few of the hearts close their cavity, and without this a closed one is taken for all blood.
-    """
-    centre = torch.tensor(np.argwhere(cavity).mean(axis=0), dtype=torch.float32)[:, None, None]
-    radius2, ejected = float(cavity.sum() / np.pi), rng.uniform(0.2, 0.9)
-    out2 = ((points - centre) ** 2).sum(0)
-    gain = ejected * radius2 * torch.exp(-out2 / (12 * radius2))
-    return centre + (points - centre) * (1 + gain / out2.clamp(min=(1 - ejected) * radius2)).sqrt()
-
-
 def sampled(planes, points, padding="border"):
     size = torch.tensor(planes.shape[1:])[:, None, None]
     grid = ((2 * points + 1) / size - 1).flip(0).permute(1, 2, 0)
@@ -231,9 +212,6 @@ def as_another_scanner(images, shares):
     if rng.random() < 0.5:
         for blood in blurred(shares[[1, 3]]):
             images[:2] *= 1 + blood * (rng.uniform(-0.3, 0.25) + 0.08 * smooth_noise(1, 12))
-    if rng.random() < 0.3:  # Muscle may be far brighter than the lung beside it.
-        level = (images[0] * shares[3]).sum() / (shares[3].sum() + 1)
-        images += blurred(shares[2]) * (level - images).clamp(min=0) * rng.uniform(0, 0.5)
     if rng.random() < 0.2:  # Trabeculae, which lie along the wall and count as cavity.
         lining = (shares[1] + shares[3]) * (3 * (BROAD_BLUR @ shares[2] @ BROAD_BLUR.T)).clamp(
             max=1
@@ -260,12 +238,9 @@ def patch(example):
         for k in (z - reach, z + reach)
     ]
     # A click has one frame only, and a lone slice has no neighbours.
-    still, alone = rng.random() < 0.3, rng.random() < 0.12
+    still, alone = rng.random() < 0.2, rng.random() < 0.12
     beside = [z, z] if alone else beside
     points = random_points(example)
-    cavity = example.labels[z] == 3
-    if 0 < cavity.sum() < (example.labels[z] == 2).sum() and rng.random() < 0.4:
-        points = squeezed(points, cavity)
     own = torch.stack([example.images[z], (example.images if still else example.other)[z]])
     if rng.random() < 0.2:  # A weak heart.
         own[1] = torch.lerp(own[0], own[1], rng.uniform(0.3, 1))
