@@ -6,7 +6,7 @@ from qtpy.QtCore import Qt
 
 from cinetrack.errors import CinetrackError
 from cinetrack.plugin.runner import Cancelled, Runner, Work
-from cinetrack.plugin.widgets import compiling
+from cinetrack.plugin.widgets.shared import compiling
 from cinetrack.progress import Progress
 
 

@@ -124,7 +124,9 @@ def test_the_whole_way_from_a_file_to_a_report(window, qtbot, settle, dice, tmp_
     assert float(shown[title].split()[0]) == pytest.approx(
         100 - 100 * min(volumes) / volumes[0], abs=5
     )
-    monkeypatch.setattr("cinetrack.plugin.widgets.panel.ask_to_save", lambda *_: tmp_path / "r.pdf")
+    monkeypatch.setattr(
+        "cinetrack.plugin.widgets.shared.panel.ask_to_save", lambda *_: tmp_path / "r.pdf"
+    )
     user.press(measure, "Report")
     qtbot.waitUntil(lambda: measure.saver.message.value == "Wrote r.pdf.", timeout=60_000)
     assert (tmp_path / "r.pdf").read_bytes().startswith(b"%PDF")

@@ -13,7 +13,7 @@ from npe2 import PluginManager
 from cinetrack import io
 from cinetrack.io.record import record_path
 from cinetrack.plugin.contributions.reader import get_reader
-from cinetrack.plugin.widgets.opening import TITLE, open_paths
+from cinetrack.plugin.widgets.shared.opening import TITLE, open_paths
 from cinetrack.plugin.widgets.track import TrackWidget
 from cinetrack.plugin.workspace import layers
 from cinetrack.plugin.workspace.tags import tag_of

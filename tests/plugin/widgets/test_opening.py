@@ -9,7 +9,7 @@ from npe2 import PluginManager
 
 from cinetrack import CinetrackError, io
 from cinetrack.plugin import PLUGIN_NAME
-from cinetrack.plugin.widgets.opening import TITLE_FOR_PATIENTS, open_paths
+from cinetrack.plugin.widgets.shared.opening import TITLE_FOR_PATIENTS, open_paths
 from cinetrack.plugin.workspace.tags import tag_of
 
 

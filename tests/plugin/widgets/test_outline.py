@@ -9,8 +9,8 @@ from cinetrack.axes import Axes
 from cinetrack.errors import CinetrackError
 from cinetrack.phantoms.heart import beating_heart
 from cinetrack.plugin import open_widget
-from cinetrack.plugin.widgets.opening import open_paths
 from cinetrack.plugin.widgets.outline import OutlineWidget
+from cinetrack.plugin.widgets.shared.opening import open_paths
 from cinetrack.plugin.workspace.grids import polygons_as_labels
 
 

@@ -53,7 +53,7 @@ def read_layers(path: Paths) -> list[LayerData]:
         return found
     entries = io.list_cines(path)
     if viewer is not None and len(entries) > 1:
-        from cinetrack.plugin.widgets.opening import offer_cines
+        from cinetrack.plugin.widgets.shared.opening import offer_cines
 
         offer_cines(viewer, entries, lambda number: _layers(path, entries, number, viewer))
         if entries[0].patient:

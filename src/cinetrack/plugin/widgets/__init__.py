@@ -1,1 +1,1 @@
-"""The dock widgets, which are views of the workspace, and their parts."""
+"""The dock widgets, one a module, which are views of the workspace."""

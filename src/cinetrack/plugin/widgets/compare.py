@@ -13,12 +13,12 @@ from cinetrack.io.tables import write_csv
 from cinetrack.plugin.qt.controls import Column, Menu, Paragraph, button, main_button, row
 from cinetrack.plugin.qt.plots import Legend, TextTable
 from cinetrack.plugin.runner import Job, Work
-from cinetrack.plugin.widgets.brush import label_title
-from cinetrack.plugin.widgets.choosers import LayerChoice
-from cinetrack.plugin.widgets.comparison_layers import COLOURS, ComparisonLayers
-from cinetrack.plugin.widgets.compiling import once_compiled
-from cinetrack.plugin.widgets.showing_panel import ShowingPanel
-from cinetrack.plugin.widgets.tracking_panel import TrackingPanel
+from cinetrack.plugin.widgets.parts.comparison_layers import COLOURS, ComparisonLayers
+from cinetrack.plugin.widgets.shared.choosers import LayerChoice
+from cinetrack.plugin.widgets.shared.compiling import once_compiled
+from cinetrack.plugin.widgets.shared.showing_panel import ShowingPanel
+from cinetrack.plugin.widgets.shared.tracking_panel import TrackingPanel
+from cinetrack.plugin.widgets.tools.brush import label_title
 from cinetrack.plugin.workspace.layers import cine_from_layer
 from cinetrack.plugin.workspace.pairing import named_like_truth
 from cinetrack.tracking.along import STEP, axis_for

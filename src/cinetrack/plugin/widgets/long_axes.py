@@ -13,13 +13,13 @@ from cinetrack import Case, CinetrackError, outline_long_axis
 from cinetrack.long_axis.landmarks import CHAMBER_NAMES, HINGES, LANDMARKS, VIEW_NAMES, Point
 from cinetrack.plugin.qt.controls import Folded, Menu, Paragraph, labelled, main_button, row
 from cinetrack.plugin.runner import Job, Work
-from cinetrack.plugin.widgets.brush import Brush
-from cinetrack.plugin.widgets.compiling import CompilingNotice
-from cinetrack.plugin.widgets.landmark_points import LandmarkPoints
-from cinetrack.plugin.widgets.mouse import until_released
-from cinetrack.plugin.widgets.opening import open_buttons
-from cinetrack.plugin.widgets.outlines_panel import OutlinesPanel
-from cinetrack.plugin.widgets.study_section import StudySection
+from cinetrack.plugin.widgets.parts.landmark_points import LandmarkPoints
+from cinetrack.plugin.widgets.parts.study_section import StudySection
+from cinetrack.plugin.widgets.shared.compiling import CompilingNotice
+from cinetrack.plugin.widgets.shared.opening import open_buttons
+from cinetrack.plugin.widgets.shared.outlines_panel import OutlinesPanel
+from cinetrack.plugin.widgets.tools.brush import Brush
+from cinetrack.plugin.widgets.tools.mouse import until_released
 from cinetrack.plugin.workspace.layers import cine_from_layer
 from cinetrack.plugin.workspace.tags import tag_of
 

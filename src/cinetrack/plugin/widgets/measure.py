@@ -26,8 +26,8 @@ from cinetrack.plugin.qt.controls import (
 from cinetrack.plugin.qt.form import ParamsForm
 from cinetrack.plugin.qt.plots import DOUBT_COLOUR, Legend, TextTable
 from cinetrack.plugin.runner import Job, Work
-from cinetrack.plugin.widgets.outlines_panel import OutlinesPanel
-from cinetrack.plugin.widgets.wall_page import WallPage
+from cinetrack.plugin.widgets.parts.wall_page import WallPage
+from cinetrack.plugin.widgets.shared.outlines_panel import OutlinesPanel
 from cinetrack.plugin.workspace.layers import cine_from_layer
 from cinetrack.plugin.workspace.pairing import is_bound, misfits
 from cinetrack.progress import ProgressCallback

@@ -14,10 +14,10 @@ from cinetrack.errors import CinetrackError
 from cinetrack.motion.result import Motion
 from cinetrack.plugin.qt.controls import Column, Menu, Paragraph, button, labelled, main_button, row
 from cinetrack.plugin.runner import Job, Work
-from cinetrack.plugin.widgets.arrows import Arrows
-from cinetrack.plugin.widgets.choosers import LayerChoice
-from cinetrack.plugin.widgets.motion_layers import MotionLayers
-from cinetrack.plugin.widgets.showing_panel import ShowingPanel
+from cinetrack.plugin.widgets.parts.motion_layers import MotionLayers
+from cinetrack.plugin.widgets.shared.arrows import Arrows
+from cinetrack.plugin.widgets.shared.choosers import LayerChoice
+from cinetrack.plugin.widgets.shared.showing_panel import ShowingPanel
 from cinetrack.plugin.workspace.layers import cine_from_layer, geometry_from_layer
 from cinetrack.progress import ProgressCallback
 

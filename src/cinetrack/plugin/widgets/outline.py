@@ -15,13 +15,13 @@ from cinetrack.heart import LABEL_NAMES
 from cinetrack.plugin import open_widget
 from cinetrack.plugin.qt.controls import Folded, Paragraph, labelled, main_button, row
 from cinetrack.plugin.runner import Job, Work
-from cinetrack.plugin.widgets.clicks import ROLES, SIDES, Clicked, outline_at
-from cinetrack.plugin.widgets.compiling import CompilingNotice, once_compiled
-from cinetrack.plugin.widgets.mouse import until_released
-from cinetrack.plugin.widgets.opening import open_buttons
-from cinetrack.plugin.widgets.outline_tools import OutlineTools
-from cinetrack.plugin.widgets.outlines_panel import OutlinesPanel
+from cinetrack.plugin.widgets.shared.compiling import CompilingNotice, once_compiled
+from cinetrack.plugin.widgets.shared.opening import open_buttons
+from cinetrack.plugin.widgets.shared.outlines_panel import OutlinesPanel
 from cinetrack.plugin.widgets.slices import show_all_slices
+from cinetrack.plugin.widgets.tools.clicks import ROLES, SIDES, Clicked, outline_at
+from cinetrack.plugin.widgets.tools.mouse import until_released
+from cinetrack.plugin.widgets.tools.outline_tools import OutlineTools
 from cinetrack.plugin.workspace.axes import axes_of, index_at
 from cinetrack.plugin.workspace.editor import Editor
 from cinetrack.plugin.workspace.grids import lies_on

@@ -29,12 +29,12 @@ from cinetrack.plugin.qt.controls import (
 )
 from cinetrack.plugin.qt.docking import keep_size
 from cinetrack.plugin.runner import Job, Runner, Saver, Work
-from cinetrack.plugin.widgets.compiling import start_compiling
-from cinetrack.plugin.widgets.panel import Panel
-from cinetrack.plugin.widgets.restoring import RestoreOffer
-from cinetrack.plugin.widgets.review_layers import Banner, CaseLayers
-from cinetrack.plugin.widgets.review_list import CaseList
-from cinetrack.plugin.widgets.review_words import describe, tally_of
+from cinetrack.plugin.widgets.parts.review_layers import Banner, CaseLayers
+from cinetrack.plugin.widgets.parts.review_list import CaseList
+from cinetrack.plugin.widgets.parts.review_words import describe, tally_of
+from cinetrack.plugin.widgets.shared.compiling import start_compiling
+from cinetrack.plugin.widgets.shared.panel import Panel
+from cinetrack.plugin.widgets.shared.restoring import RestoreOffer
 from cinetrack.plugin.widgets.slices import show_all_slices
 from cinetrack.plugin.workspace.keys import BorrowedKeys
 from cinetrack.plugin.workspace.layers import cine_from_layer

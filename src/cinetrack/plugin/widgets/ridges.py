@@ -11,10 +11,10 @@ from cinetrack.io.tables import write_csv
 from cinetrack.plugin.qt.controls import Folded, Menu, Paragraph, button, labelled, main_button, row
 from cinetrack.plugin.qt.form import ParamsForm
 from cinetrack.plugin.runner import Work
-from cinetrack.plugin.widgets.choosers import LayerChoice
-from cinetrack.plugin.widgets.panel import Panel
-from cinetrack.plugin.widgets.ridge_corrections import RidgeCorrections
-from cinetrack.plugin.widgets.showcase import Showcase
+from cinetrack.plugin.widgets.parts.ridge_corrections import RidgeCorrections
+from cinetrack.plugin.widgets.shared.choosers import LayerChoice
+from cinetrack.plugin.widgets.shared.panel import Panel
+from cinetrack.plugin.widgets.shared.showcase import Showcase
 from cinetrack.plugin.workspace.axes import plane_in_view
 from cinetrack.plugin.workspace.grids import labels_on
 from cinetrack.plugin.workspace.layers import (

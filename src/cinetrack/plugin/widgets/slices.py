@@ -18,11 +18,11 @@ from cinetrack.plugin.qt.controls import Column, Footer, Switch, still_exists
 from cinetrack.plugin.qt.docking import LeftColumn
 from cinetrack.plugin.qt.tile_grid import Hit, TileGrid, TwoGrids
 from cinetrack.plugin.runner import Runner, Work
-from cinetrack.plugin.widgets.canvas_cuts import CanvasCuts
-from cinetrack.plugin.widgets.choosers import LayerChoice
-from cinetrack.plugin.widgets.desk_tiles import DeskTiles
-from cinetrack.plugin.widgets.desk_views import DeskViews, View
-from cinetrack.plugin.widgets.panel import Panel
+from cinetrack.plugin.widgets.parts.canvas_cuts import CanvasCuts
+from cinetrack.plugin.widgets.parts.desk_tiles import DeskTiles
+from cinetrack.plugin.widgets.parts.desk_views import DeskViews, View
+from cinetrack.plugin.widgets.shared.choosers import LayerChoice
+from cinetrack.plugin.widgets.shared.panel import Panel
 from cinetrack.plugin.workspace.layers import cine_from_layer, cine_layer
 from cinetrack.plugin.workspace.other_views import long_axes_beside
 from cinetrack.plugin.workspace.tags import tag_of

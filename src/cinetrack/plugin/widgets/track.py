@@ -10,10 +10,10 @@ from cinetrack.analysis.comparison import METHOD_TITLES
 from cinetrack.notes import as_notes
 from cinetrack.plugin.qt.controls import Column, Menu, Paragraph, labelled, main_button, row
 from cinetrack.plugin.runner import Work
-from cinetrack.plugin.widgets.compiling import once_compiled
-from cinetrack.plugin.widgets.corrections import Corrections
+from cinetrack.plugin.widgets.parts.corrections import Corrections
+from cinetrack.plugin.widgets.shared.compiling import once_compiled
+from cinetrack.plugin.widgets.shared.tracking_panel import TrackingPanel
 from cinetrack.plugin.widgets.slices import show_all_slices
-from cinetrack.plugin.widgets.tracking_panel import TrackingPanel
 from cinetrack.plugin.workspace.layers import cine_from_layer
 from cinetrack.tracking.along import STEP, axis_for, turned
 from cinetrack.tracking.result import DOUBTFUL

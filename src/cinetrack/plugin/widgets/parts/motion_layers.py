@@ -9,8 +9,8 @@ from cinetrack.axes import Axes
 from cinetrack.cine import Array, Cine
 from cinetrack.errors import CinetrackError
 from cinetrack.motion.result import Motion
-from cinetrack.plugin.widgets.arrows import Arrows
-from cinetrack.plugin.widgets.showcase import Showcase
+from cinetrack.plugin.widgets.shared.arrows import Arrows
+from cinetrack.plugin.widgets.shared.showcase import Showcase
 from cinetrack.plugin.workspace.layers import placed_like
 from cinetrack.plugin.workspace.workspace import Workspace
 

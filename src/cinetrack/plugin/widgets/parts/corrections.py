@@ -10,9 +10,9 @@ from cinetrack.cine import Array
 from cinetrack.heart import named_roles
 from cinetrack.plugin.qt.controls import Column, Paragraph, row
 from cinetrack.plugin.qt.frame_map import FrameMap
-from cinetrack.plugin.widgets.brush import label_title
-from cinetrack.plugin.widgets.outline_tools import OutlineTools
-from cinetrack.plugin.widgets.panel import Panel
+from cinetrack.plugin.widgets.shared.panel import Panel
+from cinetrack.plugin.widgets.tools.brush import label_title
+from cinetrack.plugin.widgets.tools.outline_tools import OutlineTools
 from cinetrack.plugin.workspace.editor import Editor
 from cinetrack.plugin.workspace.keys import BorrowedKeys
 

@@ -18,10 +18,10 @@ from cinetrack.cine import Array
 from cinetrack.plugin.qt.controls import Column, row, still_exists
 from cinetrack.plugin.qt.sketch import Line, Sketch
 from cinetrack.plugin.runner import Job, Work
-from cinetrack.plugin.widgets.brush import Brush
-from cinetrack.plugin.widgets.gestures import Gesture, Pushing, Redrawing
-from cinetrack.plugin.widgets.mouse import CLICK_SLOP_PX
-from cinetrack.plugin.widgets.panel import Panel
+from cinetrack.plugin.widgets.shared.panel import Panel
+from cinetrack.plugin.widgets.tools.brush import Brush
+from cinetrack.plugin.widgets.tools.gestures import Gesture, Pushing, Redrawing
+from cinetrack.plugin.widgets.tools.mouse import CLICK_SLOP_PX
 from cinetrack.plugin.workspace.editor import Editor
 from cinetrack.plugin.workspace.keys import BorrowedKeys
 from cinetrack.plugin.workspace.layers import cine_from_layer

@@ -13,8 +13,8 @@ from cinetrack.figures.bullseye import LEVEL_COLOURS, Scale, number, wedges
 from cinetrack.plugin.qt.bullseye import Bullseye
 from cinetrack.plugin.qt.controls import Column, Menu, Paragraph, button, labelled, row
 from cinetrack.plugin.qt.plots import DOUBT_COLOUR, Legend
-from cinetrack.plugin.widgets.panel import Panel
-from cinetrack.plugin.widgets.wall_layers import INSERTIONS, WallLayers
+from cinetrack.plugin.widgets.parts.wall_layers import INSERTIONS, WallLayers
+from cinetrack.plugin.widgets.shared.panel import Panel
 
 _SHOWN = [
     *((f"{title} strain", key) for key, title in STRAINS.items()),

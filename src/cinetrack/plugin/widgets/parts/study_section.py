@@ -25,9 +25,9 @@ from cinetrack.plugin.qt.controls import (
 )
 from cinetrack.plugin.qt.plots import TextTable
 from cinetrack.plugin.runner import Job, Runner, Work
-from cinetrack.plugin.widgets.choosers import LayerChoice
-from cinetrack.plugin.widgets.opening import open_paths
-from cinetrack.plugin.widgets.outlines_panel import OutlinesPanel
+from cinetrack.plugin.widgets.shared.choosers import LayerChoice
+from cinetrack.plugin.widgets.shared.opening import open_paths
+from cinetrack.plugin.widgets.shared.outlines_panel import OutlinesPanel
 from cinetrack.plugin.workspace.axes import axes_of
 from cinetrack.plugin.workspace.layers import cine_from_layer
 from cinetrack.plugin.workspace.pairing import named_like_truth

@@ -9,8 +9,8 @@ from napari.utils.colormaps import DirectLabelColormap
 from cinetrack import Case, Comparison
 from cinetrack.analysis.comparison import METHOD_TITLES
 from cinetrack.cine import Array
-from cinetrack.plugin.widgets.arrows import Arrows
-from cinetrack.plugin.widgets.showcase import Showcase
+from cinetrack.plugin.widgets.shared.arrows import Arrows
+from cinetrack.plugin.widgets.shared.showcase import Showcase
 from cinetrack.plugin.workspace.axes import axes_of
 from cinetrack.plugin.workspace.layers import labels_layer_like
 from cinetrack.plugin.workspace.tags import retag

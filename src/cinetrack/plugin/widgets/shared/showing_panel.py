@@ -5,8 +5,8 @@ from typing import Generic, TypeVar
 from qtpy.QtCore import QTimer
 
 from cinetrack.plugin.qt.controls import Column, still_exists
-from cinetrack.plugin.widgets.outlines_panel import OutlinesPanel
-from cinetrack.plugin.widgets.showcase import Showcase
+from cinetrack.plugin.widgets.shared.outlines_panel import OutlinesPanel
+from cinetrack.plugin.widgets.shared.showcase import Showcase
 
 Shown = TypeVar("Shown", bound=Showcase)
 

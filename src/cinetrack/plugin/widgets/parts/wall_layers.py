@@ -14,7 +14,7 @@ from cinetrack.analysis.measuring.regional.rings import angle_of
 from cinetrack.axes import Axes
 from cinetrack.cine import Array
 from cinetrack.figures.bullseye import painted_wall, palette
-from cinetrack.plugin.widgets.showcase import Showcase
+from cinetrack.plugin.widgets.shared.showcase import Showcase
 from cinetrack.plugin.workspace.layers import placed_like
 from cinetrack.plugin.workspace.workspace import Workspace
 

@@ -17,7 +17,7 @@ from cinetrack.plugin.qt.controls import Column, Footer, Scroller, ask_to_save, 
 from cinetrack.plugin.qt.plots import FramePlot
 from cinetrack.plugin.qt.quitting import QuitGuard
 from cinetrack.plugin.runner import Job, Runner, Work
-from cinetrack.plugin.widgets.choosers import ImageChooser, LayerChoice
+from cinetrack.plugin.widgets.shared.choosers import ImageChooser, LayerChoice
 from cinetrack.plugin.workspace.layers import unwrapped
 from cinetrack.plugin.workspace.workspace import Workspace
 

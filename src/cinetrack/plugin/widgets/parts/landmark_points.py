@@ -8,7 +8,7 @@ from napari.layers import Points
 from qtpy.QtCore import QTimer
 
 from cinetrack.long_axis.landmarks import Landmarks, Point
-from cinetrack.plugin.widgets.showcase import Showcase
+from cinetrack.plugin.widgets.shared.showcase import Showcase
 from cinetrack.plugin.workspace.axes import axes_of
 from cinetrack.plugin.workspace.layers import placed_like
 from cinetrack.plugin.workspace.workspace import Workspace

@@ -13,7 +13,7 @@ from cinetrack.anchors import Place
 from cinetrack.cine import Array
 from cinetrack.labels import spread
 from cinetrack.plugin.qt.tile_grid import HERE_COLOUR, Cut, Tile
-from cinetrack.plugin.widgets.desk_views import View
+from cinetrack.plugin.widgets.parts.desk_views import View
 from cinetrack.study.crossing import carried, cutting_line, distance_mm, frame_in_phase
 from cinetrack.tracking.result import DOUBTFUL
 

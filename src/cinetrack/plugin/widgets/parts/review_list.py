@@ -8,7 +8,7 @@ from qtpy.QtCore import QAbstractTableModel, Qt
 from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QTableView
 
 from cinetrack.cohort.entries import Entry
-from cinetrack.plugin.widgets.review_words import STATUS_WORDS
+from cinetrack.plugin.widgets.parts.review_words import STATUS_WORDS
 
 _VERDICT_WORDS = {"accepted": "✓ accepted", "rejected": "✗ rejected", "unreviewed": ""}
 #: Each column's heading, and its widest text.

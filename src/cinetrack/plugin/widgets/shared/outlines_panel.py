@@ -14,9 +14,9 @@ from cinetrack.io.record import record_path
 from cinetrack.plugin import open_widget
 from cinetrack.plugin.qt.controls import still_exists
 from cinetrack.plugin.runner import Job, Saver, Work
-from cinetrack.plugin.widgets.choosers import LayerChoice
-from cinetrack.plugin.widgets.panel import Panel
-from cinetrack.plugin.widgets.restoring import RestoreOffer
+from cinetrack.plugin.widgets.shared.choosers import LayerChoice
+from cinetrack.plugin.widgets.shared.panel import Panel
+from cinetrack.plugin.widgets.shared.restoring import RestoreOffer
 from cinetrack.plugin.workspace.editor import Editor
 from cinetrack.plugin.workspace.layers import cine_from_layer
 from cinetrack.plugin.workspace.pairing import is_bound, misfits

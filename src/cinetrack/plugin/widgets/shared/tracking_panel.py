@@ -10,8 +10,8 @@ from napari.layers import Labels, Shapes
 from cinetrack import Case, CinetrackError, TrackParams
 from cinetrack.plugin.qt.controls import Folded, Menu, labelled
 from cinetrack.plugin.qt.form import ParamsForm
-from cinetrack.plugin.widgets.compiling import CompilingNotice
-from cinetrack.plugin.widgets.outlines_panel import OutlinesPanel
+from cinetrack.plugin.widgets.shared.compiling import CompilingNotice
+from cinetrack.plugin.widgets.shared.outlines_panel import OutlinesPanel
 from cinetrack.plugin.workspace.axes import layer_shape
 from cinetrack.plugin.workspace.grids import is_one_frame
 from cinetrack.tracking.along import axis_for

@@ -1,0 +1,1 @@
+"""The parts that each belong to one widget."""

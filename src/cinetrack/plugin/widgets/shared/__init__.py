@@ -1,0 +1,1 @@
+"""What several widgets have in common: their bases, menus and notices."""

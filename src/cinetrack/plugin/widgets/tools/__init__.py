@@ -1,0 +1,1 @@
+"""What the mouse does on the canvas: clicks, drags and the brush."""
