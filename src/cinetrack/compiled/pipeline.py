@@ -63,6 +63,9 @@ class _KernelCode(codegen.JITCodeLibrary):
         builder = self._builder()
         passes = builder.getModulePassManager()
         passes.add_refprune_pass()
+        # No two threads share a count of references: each call wraps its NumPy arrays afresh. That
+        # would not hold for numba's typed lists and dicts, so kernels are never given those.
+        passes.add_lower_atomic_pass()
         passes.run(module, builder)
 
     def _builder(self) -> Any:

@@ -11,7 +11,7 @@ import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.compiled import inlined, kernel, subroutine
-from cinetrack.curves.sampling import HALF, ONE, ZERO, f32, f64, u64, zeros
+from cinetrack.curves.sampling import HALF, ONE, ZERO, f32, f64, u64
 
 Y, X = 0, 1
 #: The distance between points when a front is laid out.
@@ -110,15 +110,18 @@ def lay_out(
 def normals(front: Array, starts: Array) -> Array:
     """Outward unit normals (2, points), over two points either way to pass over pixel steps."""
     result = np.empty((2, front.shape[1]), f32)
-    for loop in range(len(starts) - 1):
-        first, end = starts[loop], starts[loop + 1]
-        a, b, c, d = end - 4, end - 3, end - 2, end - 1
-        for e in range(first, end):
-            ty = front[Y, d] + front[Y, e] - front[Y, a] - front[Y, b]
-            tx = front[X, d] + front[X, e] - front[X, a] - front[X, b]
-            scale = ONE / f32(math.sqrt(ty * ty + tx * tx + f32(1e-12)))
-            result[Y, c], result[X, c] = -tx * scale, ty * scale
-            a, b, c, d = b, c, d, e
+    for axis in range(2):
+        for loop in range(len(starts) - 1):
+            end = starts[loop + 1]
+            a, b, c = front[axis, end - 4], front[axis, end - 3], front[axis, end - 2]
+            d, middle, after = front[axis, end - 1], u64(end - 2), u64(end - 1)
+            for i in range(u64(starts[loop]), u64(end)):
+                result[1 - axis, middle] = (d - b) + (front[axis, i] - a)
+                a, b, c, d, middle, after = b, c, d, front[axis, i], after, i
+    for i in range(front.shape[1]):
+        y, x = -result[Y, i], result[X, i]
+        scale = ONE / f32(math.sqrt(y * y + x * x + f32(1e-12)))
+        result[Y, i], result[X, i] = y * scale, x * scale
     return result
 
 
@@ -158,30 +161,30 @@ def fill(front: Array, starts: Array, value: np.uint64, plane: Array) -> None:
 
     A stretch that has turned inside out winds the other way, and so stays empty.
     """
-    low_y = low_x = f32(1e9)
-    high_y = high_x = f32(-1e9)
-    for i in range(front.shape[1]):
-        low_y, high_y = min(low_y, front[Y, i]), max(high_y, front[Y, i])
-        low_x, high_x = min(low_x, front[X, i]), max(high_x, front[X, i])
-    top, bottom = max(_ceiling(low_y), 0), min(_ceiling(high_y), plane.shape[0])
-    left, right = max(_ceiling(low_x), 0), min(_ceiling(high_x), plane.shape[1])
-    if top >= bottom or left >= right:
-        return
-    # Crossings are counted down the columns, so that a whole row is summed at once.
-    turns = zeros((bottom - top + 1, right - left))
+    rows, columns = plane.shape
+    # Each row's crossings, in order: twice the column, and 1 more where the inside begins.
+    crossings, counts = np.empty((front.shape[1], rows), np.int64), np.empty(rows, np.int64)
+    for y in range(rows):
+        counts[y] = 0
     for loop in range(len(starts) - 1):
         y0, x0 = front[Y, starts[loop + 1] - 1], front[X, starts[loop + 1] - 1]
         for i in range(starts[loop], starts[loop + 1]):
             y1, x1 = front[Y, i], front[X, i]
-            for x in range(max(_ceiling(min(x0, x1)), left), min(_ceiling(max(x0, x1)), right)):
-                y = _ceiling(y0 + (f32(x) - x0) / (x1 - x0) * (y1 - y0))
-                turns[min(max(y, top), bottom) - top, x - left] += ONE if x1 > x0 else -ONE
+            for y in range(max(_ceiling(min(y0, y1)), 0), min(_ceiling(max(y0, y1)), rows)):
+                x = _ceiling(x0 + (f32(y) - y0) / (y1 - y0) * (x1 - x0))
+                crossing, k = 2 * min(max(x, 0), columns) + (y1 < y0), counts[y]
+                while k and crossings[k - 1, y] > crossing:
+                    crossings[k, y], k = crossings[k - 1, y], k - 1
+                crossings[k, y] = crossing
+                counts[y] += 1
             y0, x0 = y1, x1
-    for y in range(bottom - top):
-        for x in range(right - left):
-            turns[y + 1, x] += turns[y, x]
-            if turns[y, x] > ZERO:
-                plane[u64(top + y), u64(left + x)] = value
+    for y in range(rows):
+        turns = 0
+        for k in range(counts[y] - 1):
+            turns += 2 * (crossings[k, y] & 1) - 1
+            if turns > 0:
+                for at in range(u64(crossings[k, y] >> 1), u64(crossings[k + 1, y] >> 1)):
+                    plane[y, at] = value
 
 
 @inlined

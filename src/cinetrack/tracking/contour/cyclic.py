@@ -13,17 +13,20 @@ from cinetrack.curves.sampling import ONE, TWO, ZERO, u64
 #: tension over the pivot, and the share that a point takes of its loop's last.
 HOLD, INVERSE, RATIO, BY_LAST = range(4)
 ROWS = 4
+#: A share stops falling here, since some processors are very slow on subnormal numbers.
+_NEGLIGIBLE = np.float32(1e-20)
 
 
 @subroutine
 def factorise(system: Array, tension: np.float32, starts: Array) -> None:
     for loop in range(len(starts) - 1):
         first, last, one = u64(starts[loop]), u64(starts[loop + 1] - 1), u64(1)
-        ratio, share = ZERO, ONE
+        inverse, share = ZERO, ONE
         for i in range(first, last):
-            inverse = ONE / (system[HOLD, i] + tension * (TWO - ratio))
+            # Each pivot waits for the one before, so little is left between their divisions.
+            inverse = ONE / (system[HOLD, i] + TWO * tension - tension * tension * inverse)
             ratio = tension * inverse
-            share *= ratio
+            share = max(share * ratio, _NEGLIGIBLE)
             system[INVERSE, i], system[RATIO, i], system[BY_LAST, i] = inverse, ratio, share
         share = ONE
         for back in range(last - first):
