@@ -1,13 +1,13 @@
 """A small U-Net that gives each pixel of a short-axis slice its chance of being each label.
 
-`scripts/fit_outliner.py` fits the weights. Running them takes only matrix products.
+`scripts/fit_outliner.py` fits the weights. Running them takes only matrix products: features
+are kept as (y, feature, x), so that each row of a layer is one product that stays in the cache.
 """
 
 from functools import cache
 from pathlib import Path
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from cinetrack.cine import Array, is_blank
 
@@ -33,39 +33,47 @@ def label_chances(plane: Array, other_phase: Array, before: Array, after: Array)
     spread = plane.std()
     channels = [(plane - plane.mean()) / spread, (other_phase - plane) / spread]
     channels += [(each - each.mean()) / each.std() for each in (before, after)]
-    levels = [_convolved(np.stack(channels, axis=-1, dtype=np.float32), "first")]
+    levels = [_convolved(np.stack(channels, axis=1, dtype=np.float32), "first")]
     for level in range(1, LEVELS + 1):
         features = _convolved(levels[-1], f"down{level}", stride=2)
         levels.append(features + _convolved(features, f"across{level}"))
     features = levels.pop()
     for level in reversed(range(LEVELS)):
         features = features if level else _mixed(features, "narrow")
-        doubled = features.repeat(2, axis=1).repeat(2, axis=0)
-        features = _convolved(doubled + levels[level], f"up{level}")
-    # With the labels first, the sums over them run along whole rows.
-    scores = np.ascontiguousarray(np.moveaxis(_mixed(features, "last"), -1, 0))
+        below = levels[level].reshape(len(features), 2, *levels[level].shape[1:])
+        below += features.repeat(2, axis=2)[:, None]
+        features = _convolved(levels[level], f"up{level}")
+    scores = np.ascontiguousarray(_mixed(features, "last").swapaxes(0, 1))
     odds = np.exp(scores - scores.max(axis=0))
     return np.asarray(odds / odds.sum(axis=0))
 
 
 @cache
-def _weights() -> dict[str, Array]:
+def _weights() -> dict[str, tuple[Array, Array]]:
+    """Each layer's matrix (out, in) and bias (out, 1). The file has the bias as a last row."""
     with np.load(WEIGHTS) as layers:
-        return {name: np.ascontiguousarray(layers[name], np.float32) for name in layers}
+        stored = {name: layers[name].T.astype(np.float32) for name in layers}
+    return {name: (each[:, :-1].copy(), each[:, -1:].copy()) for name, each in stored.items()}
 
 
 def _mixed(features: Array, layer: str) -> Array:
-    """Each pixel's features times the layer's matrix, whose last row is its bias."""
-    weights = _weights()[layer]
-    mixed = features.reshape(-1, len(weights) - 1) @ weights[:-1]
-    mixed += weights[-1]
-    return np.asarray(mixed.reshape(*features.shape[:2], -1))
+    """Each pixel's features times the layer's matrix."""
+    matrix, bias = _weights()[layer]
+    mixed = matrix @ features
+    mixed += bias
+    return np.asarray(mixed)
 
 
 def _convolved(features: Array, layer: str, stride: int = 1) -> Array:
-    """A rectified 3×3 convolution of (y, x, feature)."""
-    rows, columns, depth = features.shape
-    padded = np.zeros((rows + 2, columns + 2, depth), np.float32)
-    padded[1:-1, 1:-1] = features
-    mixed = _mixed(sliding_window_view(padded, (3, 3, depth))[::stride, ::stride], layer)
+    """A rectified 3×3 convolution."""
+    rows, depth, columns = features.shape
+    right = features[..., 1::stride]
+    # Each pixel with its left and right neighbours. Three such rows in a run are a row's patches.
+    beside = np.zeros((rows + 2, 3, depth, columns // stride), np.float32)
+    beside[1:-1, 0, :, 1:] = features[..., stride - 1 : -1 : stride]
+    beside[1:-1, 1] = features[..., ::stride]
+    beside[1:-1, 2, :, : right.shape[2]] = right
+    shape = rows // stride, 9 * depth, columns // stride
+    strides = stride * beside.strides[0], *beside.strides[2:]
+    mixed = _mixed(np.ndarray(shape, np.float32, beside, strides=strides), layer)
     return np.asarray(np.maximum(mixed, 0, out=mixed))
