@@ -9,7 +9,7 @@ import numpy as np
 
 from cinetrack.analysis.measuring.regional.quantities import Quantity
 from cinetrack.analysis.measuring.regional.result import Regional
-from cinetrack.analysis.measuring.regional.rings import RAYS, arcs_of, direction_of
+from cinetrack.analysis.measuring.regional.rings import RAYS, arcs_of, direction_of, loops_of
 from cinetrack.analysis.measuring.regional.segments import Level, Segment
 from cinetrack.cine import Array, Shape
 
@@ -129,7 +129,7 @@ def painted_wall(regional: Regional, quantity: Quantity, shape: Shape) -> Array:
 def _paint(plane: Array, lines: Array, shades: Array) -> None:
     """Dab the wall between the first and last of `lines` densely enough to leave no pixel out."""
     inner, _, outer = lines
-    along = np.arange(0, RAYS, 0.6 / arcs_of(lines).max())
+    along = np.arange(0, RAYS, 0.6 / arcs_of(loops_of(lines)).max())
     across = np.linspace(0, 1, int(np.linalg.norm(outer - inner, axis=1).max() / 0.6) + 2)
     inner, outer = (
         np.interp(along, range(RAYS), it @ (1, 1j), period=RAYS) for it in (inner, outer)

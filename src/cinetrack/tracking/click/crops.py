@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from scipy import ndimage
 
 from cinetrack.cine import Array, Cine
+from cinetrack.curves.bilinear import Places
 from cinetrack.tracking.click.network import LEVELS, NEIGHBOUR_MM, PIXEL_MM, label_chances
 
 # These only scale the search where the spacing is unknown or the field is no human chest's.
@@ -87,12 +89,18 @@ class Crop:
         offset = np.linalg.solve(self._matrix, point - self.centre)
         return np.asarray(offset + (np.array(self.shape) - 1) / 2)
 
+    @cached_property
+    def _places(self) -> Places:
+        rows, columns = np.indices(self.shape, sparse=True)
+        y, x = (
+            start + down * rows + across * columns
+            for start, (down, across) in zip(self.to_stack(np.zeros(2)), self._matrix, strict=True)
+        )
+        return Places(y, x, self.stack.cine.shape[2:], np.float32)
+
     def cut(self, frame: int, z: int) -> Array:
         if (frame, z) not in self._cuts:
-            plane, corner = self.stack.plane(frame, z), self.to_stack(np.zeros(2))
-            self._cuts[frame, z] = ndimage.affine_transform(
-                plane, self._matrix, corner, self.shape, order=1, mode="nearest"
-            )
+            self._cuts[frame, z] = self._places.read(self.stack.plane(frame, z))
         return self._cuts[frame, z]
 
     def most_unlike(self, frame: int, others: Iterable[int], z: int) -> int:

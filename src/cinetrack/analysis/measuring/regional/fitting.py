@@ -10,14 +10,16 @@ known motion and York.
 import numpy as np
 
 from cinetrack.analysis.measuring.regional.rings import (
-    ANGLES,
-    HARMONICS,
+    BASIS,
+    RAYS,
     arcs_of,
+    loops_of,
     round_slope,
     smoothed_round,
     widths_of,
 )
 from cinetrack.cine import Array
+from cinetrack.curves.bilinear import Places
 
 #: How unevenly the wall may change its area, over the images' mismatch. Tissue that comes through
 #: the plane changes both the look and the area.
@@ -30,12 +32,12 @@ _SPREAD_RAYS = 3
 _BEST_MATCH = 0.01
 _STEPS = 3
 
-_WAVES = np.radians(ANGLES)[:, None] * np.arange(1, HARMONICS + 1)
-#: (rays, terms): each move is a sum of these.
-_BASIS = np.c_[np.ones(len(ANGLES)), np.cos(_WAVES), np.sin(_WAVES)]
-_TERMS = _BASIS.shape[1]
+_TERMS = BASIS.shape[1]
+#: (rays, terms²): weights on the rays, times this, give the normal matrix of one move.
+_PRODUCTS = (BASIS[:, :, None] * BASIS[:, None]).reshape(RAYS, -1)
 #: The unknowns: each of the three lines' move outward, and their slide, in rays.
 _MOVES, _SLIDE = 4, 3
+_OF_EDGES = [slice(line * _TERMS, (line + 1) * _TERMS) for line in (0, 2)]
 
 
 def fit_wall(images: Array, lines: Array) -> tuple[Array, Array]:
@@ -43,97 +45,92 @@ def fit_wall(images: Array, lines: Array) -> tuple[Array, Array]:
 
     The likeness is the correlation of the edges round a ray with those of the first frame.
     """
-    lines, moves = lines.copy(), np.zeros((len(lines), _MOVES * _TERMS, 1))
+    loops, moves = smoothed_round(loops_of(lines)), np.zeros((len(lines), _MOVES * _TERMS, 1))
     # The carried lines are trusted to a pixel across the wall, and to a ray along it.
-    prior = np.kron(np.eye(_MOVES), _BASIS.T @ _BASIS)
+    prior = np.kron(np.eye(_MOVES), BASIS.T @ BASIS)
     for _ in range(_STEPS):
-        edges = _edges(images, lines)
-        edge_matrix, edge_force, mismatch = _edge_system(edges)
-        area_matrix, area_force = _area_system(lines, _UNEVEN * mismatch)
-        step = np.linalg.solve(
-            prior + edge_matrix + area_matrix, edge_force + area_force - prior @ moves
-        )
+        edges = _edges(images, loops)
+        edge_matrices, edge_forces, mismatch = _edge_system(edges)
+        matrix, force = _area_system(loops, _UNEVEN * mismatch)
+        for edge, own in enumerate(_OF_EDGES):
+            matrix[:, own, own] += edge_matrices[edge]
+            force[:, own, 0] += edge_forces[edge]
+        matrix += prior
+        step = np.linalg.solve(matrix, force - prior @ moves)
         moves += step
-        fields = (step.reshape(len(lines), _MOVES, _TERMS) @ _BASIS.T)[..., None]
-        slide = fields[:, _SLIDE:] * round_slope(lines, axis=-2)
-        lines += slide + fields[:, :_SLIDE] * _outward(lines)
-        lines += _unshearing(lines)
-    return smoothed_round(lines, axis=-2), _likeness(edges)
+        fields = step.reshape(len(loops), _MOVES, _TERMS) @ BASIS.T
+        loops += fields[:, _SLIDE:] * round_slope(loops) + fields[:, :_SLIDE] * _outward(loops)
+        loops += _unshearing(loops)
+    loops = smoothed_round(loops)
+    return np.stack([loops.real, loops.imag], axis=-1), _likeness(edges)
 
 
-def _outward(lines: Array) -> Array:
-    """The unit normals of `lines` (..., rays, 2)."""
-    along = round_slope(lines, axis=-2)
-    length = np.maximum(np.linalg.norm(along, axis=-1, keepdims=True), 1e-9)
-    return np.asarray(along[..., ::-1] * (-1, 1) / length)
+def _outward(loops: Array) -> Array:
+    """The unit normals of the `loops`."""
+    along = round_slope(loops)
+    return np.asarray(along * (1j * (1 / np.maximum(abs(along), 1e-9))))
 
 
-def _edges(images: Array, lines: Array) -> Array:
-    """(t, 2, rays, offsets): the levels across the endocardium and the epicardium."""
-    from scipy.ndimage import map_coordinates
-
-    places = lines[:, ::2, :, None] + _OFFSETS_PX[:, None] * _outward(lines[:, ::2])[..., None, :]
-    edges = [
-        map_coordinates(image, np.moveaxis(own, -1, 0), float, order=1, mode="nearest")
-        for image, own in zip(images, places, strict=True)
-    ]
+def _edges(images: Array, loops: Array) -> Array:
+    """(offsets, 2, t, rays): the levels across the endocardium and the epicardium."""
+    count, rows, columns = images.shape
+    outer = loops[:, ::2].swapaxes(0, 1)
+    places = outer + np.multiply.outer(_OFFSETS_PX, _outward(outer))
+    # The frames are read as one image, each below the last.
+    y = places.real.clip(0, rows - 1) + rows * np.arange(count)[:, None]
+    edges = Places(y, places.imag, (count * rows, columns)).read(images.reshape(-1, columns))
     # The blood's brightness changes through the beat.
-    return np.asarray(edges - np.mean(edges, axis=(2, 3), keepdims=True))
+    return np.asarray(edges - edges.mean(axis=(0, 3), keepdims=True))
 
 
 def _nearby(values: Array) -> Array:
-    """(..., rays): the mean of `values` (..., rays, offsets) over the offsets and nearby rays."""
+    """(..., rays): the mean of `values` (offsets, ..., rays) over the offsets and nearby rays."""
     from scipy.ndimage import gaussian_filter1d
 
-    return np.asarray(gaussian_filter1d(values.mean(axis=-1), _SPREAD_RAYS, mode="wrap"))
+    return np.asarray(gaussian_filter1d(values.mean(axis=0), _SPREAD_RAYS, mode="wrap"))
 
 
 def _edge_system(edges: Array) -> tuple[Array, Array, Array]:
-    """The normal equations of the edges' looks, and each frame's mismatch: a ratio of variances."""
-    contrast = edges[0, 0].var(axis=-1).mean() + 1e-12
-    rest = edges[0] - edges
+    """The normal equations of each edge's look, and each frame's mismatch: a ratio of variances."""
+    first = edges[:, :, :1]
+    contrast = first[:, 0].var(axis=0).mean() + 1e-12
+    rest = first - edges
     variance = _nearby(rest**2) + _BEST_MATCH**2 * contrast
-    slope = np.gradient((edges[0] + edges) / 2, _OFFSETS_PX[1] - _OFFSETS_PX[0], axis=-1)
-    weights, pulls = ((slope * other).mean(axis=-1) / variance for other in (slope, rest))
-    matrix = np.zeros((len(edges), _MOVES, _TERMS, _MOVES, _TERMS))
-    force = np.zeros((len(edges), _MOVES, _TERMS))
-    for edge, line in enumerate((0, 2)):
-        matrix[:, line, :, line] = _BASIS.T * weights[:, edge, None] @ _BASIS
-        force[:, line] = pulls[:, edge] @ _BASIS
-    force = force.reshape(len(edges), -1, 1)
-    return matrix.reshape(-1, *[force.shape[1]] * 2), force, variance.mean(axis=(1, 2)) / contrast
+    slope = np.gradient((first + edges) / 2, _OFFSETS_PX[1] - _OFFSETS_PX[0], axis=0)
+    weights, pulls = ((slope * other).mean(axis=0) / variance for other in (slope, rest))
+    matrices = (weights @ _PRODUCTS).reshape(2, -1, _TERMS, _TERMS)
+    return matrices, pulls @ BASIS, variance.mean(axis=(0, 2)) / contrast
 
 
-def _area_system(lines: Array, allowed: Array) -> tuple[Array, Array]:
+def _area_system(loops: Array, allowed: Array) -> tuple[Array, Array]:
     """The normal equations of an even change of area, to within the share `allowed` (t,)."""
-    arcs = arcs_of(lines)
-    areas = (arcs[:, 1:] + arcs[:, :-1]) / 2 * widths_of(lines)
+    count, arcs = len(loops), arcs_of(loops)
+    areas = (arcs[:, 1:] + arcs[:, :-1]) / 2 * widths_of(loops)
     # A wall may be drawn with next to no thickness.
     areas = np.maximum(areas, 0.1 * abs(areas[0]).mean())
+    scale, terms = 1 / (areas * allowed[:, None, None]), np.ascontiguousarray(BASIS.T)
     # How the logarithm of each half's area follows each move.
-    rates = np.zeros((*areas.shape, _MOVES, _TERMS))
+    rates = np.zeros((count, _MOVES, _TERMS, 2, RAYS))
     for half in range(2):
-        rates[:, half, :, half] = -arcs[:, half, :, None] * _BASIS
-        rates[:, half, :, half + 1] = arcs[:, half + 1, :, None] * _BASIS
-    rates[..., _SLIDE, :] = round_slope(areas[..., None] * _BASIS, axis=2)
-    rates /= (areas * allowed[:, None, None])[..., None, None]
-    rates = rates.reshape(len(lines), -1, _MOVES * _TERMS)
-    rates -= rates.mean(axis=1, keepdims=True)
-    growth = np.log(areas / areas[0]).reshape(len(lines), -1, 1) / allowed[:, None, None]
-    return rates.swapaxes(1, 2) @ rates, -rates.swapaxes(1, 2) @ growth
+        for line, sign in (half, -1), (half + 1, 1):
+            rates[:, line, :, half] = (sign * arcs[:, line] * scale[:, half])[:, None] * terms
+    rates[:, _SLIDE] = round_slope(areas[:, None] * terms[:, None]) * scale[:, None]
+    rates = rates.reshape(count, _MOVES * _TERMS, -1)
+    rates -= rates.mean(axis=2, keepdims=True)
+    growth = np.log(areas / areas[0]).reshape(count, -1, 1) / allowed[:, None, None]
+    return rates @ rates.swapaxes(1, 2), rates @ -growth
 
 
-def _unshearing(lines: Array) -> Array:
+def _unshearing(loops: Array) -> Array:
     """The slide of the two edges that turns all rays alike. No edge shows how it has slid."""
-    rays = (lines[:, 2] - lines[:, 0]) @ (1, 1j)
+    rays = loops[:, 2] - loops[:, 0]
     turns = rays * rays[0].conj()
     turns = np.angle(turns * turns.sum(axis=1, keepdims=True).conj())
-    along = _outward(lines)[..., ::-1] * (1, -1)
-    half = smoothed_round(turns * widths_of(lines).sum(axis=1) / 2)
-    return np.asarray(np.multiply.outer(half, (-1, 0, 1)).swapaxes(1, 2)[..., None] * along)
+    half = smoothed_round(turns * widths_of(loops).sum(axis=1) / 2)
+    return np.asarray(half[:, None] * [[1j], [0], [-1j]] * _outward(loops))
 
 
 def _likeness(edges: Array) -> Array:
-    edges = edges - edges.mean(axis=-1, keepdims=True)
-    shared, own = (_nearby(edges * other).sum(axis=1) for other in (edges[0], edges))
+    edges = edges - edges.mean(axis=0)
+    shared, own = (_nearby(edges * other).sum(axis=0) for other in (edges[:, :, :1], edges))
     return np.asarray(shared / np.sqrt(own * own[0] + 1e-12))

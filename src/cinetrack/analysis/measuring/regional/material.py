@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from cinetrack.analysis.measuring.regional.fitting import fit_wall
-from cinetrack.analysis.measuring.regional.rings import Ring, smoothed_round
+from cinetrack.analysis.measuring.regional.rings import Ring
 from cinetrack.cine import Array, Cine
 from cinetrack.compiled import is_compiled
+from cinetrack.curves.bilinear import Places
 from cinetrack.motion.borders import add_pull
 from cinetrack.motion.following import Levels, follow
-from cinetrack.motion.mesh import moved
+from cinetrack.motion.mesh import at_rest
 
 #: The images are registered in the wall's box and this much more.
 MARGIN_PX = 12
@@ -97,9 +98,10 @@ def _carry(start: Array, images: Array, labels: Array, step: int) -> FollowedWal
         labels = labels[:, step // 2 : rows : step, step // 2 : columns : step]
     corner = (step - 1) / 2
     start = (start - corner) / step
-    meshes = follow(Cine(images[:, None]), 0, range(len(images)), labels[:, None])
-    carried = [moved(mesh, start.reshape(-1, 2)).reshape(start.shape) for _, mesh in meshes]
+    followed = follow(Cine(images[:, None]), 0, range(len(images)), labels[:, None])
+    meshes = np.array([at_rest(labels.shape[1:]), *(mesh for _, mesh in followed)])
+    moves = Places(start[..., 0] / 2, start[..., 1] / 2, meshes.shape[2:]).read(meshes)
     levels = Levels(images[0])
     grey = np.array([levels.of(image) for image in images])
-    lines, likeness = fit_wall(grey, smoothed_round(np.array([start, *carried]), axis=-2))
+    lines, likeness = fit_wall(grey, start + np.moveaxis(moves, 1, -1))
     return FollowedWall(lines * step + corner, likeness)

@@ -1,6 +1,7 @@
 """The left ventricle's wall on one short-axis plane, along rays from its centre.
 
 An angle is in degrees, clockwise from the top of the image as it is shown, row 0 uppermost.
+A *loop* is a closed line (..., rays) as complex numbers y + ix, on which NumPy is far quicker.
 """
 
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ import numpy as np
 
 from cinetrack.analysis.measuring.roles import Pixel
 from cinetrack.cine import Array
+from cinetrack.curves.bilinear import Places
 from cinetrack.heart import Roles
 from cinetrack.labels import box_round
 
@@ -23,7 +25,11 @@ _LEAST_CAVITY_PX = 12
 _BESIDE = 0.5
 _STEP_PX = 0.25
 #: These harmonics of a line keep its shape and lose its pixels' staircase.
-HARMONICS = 8
+_WAVES = np.radians(ANGLES)[:, None] * np.arange(1, 9)
+#: (rays, terms): what is smooth round the wall is a sum of these.
+BASIS = np.c_[np.ones(RAYS), np.cos(_WAVES), np.sin(_WAVES)]
+_TO_TERMS = np.linalg.pinv(BASIS)
+_NEXT, _LAST = (np.roll(np.arange(RAYS), way) for way in (-1, 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +60,7 @@ class Ring:
 
     def thickness(self) -> Array:
         """(rays,)."""
-        return np.asarray(widths_of(self.lines() * self.pixel).sum(axis=0))
+        return np.asarray(widths_of(loops_of(self.lines() * self.pixel)).sum(axis=0))
 
 
 def direction_of(angle: Array | float) -> Array:
@@ -67,49 +73,52 @@ def angle_of(step: Array) -> float:
     return float(np.degrees(np.arctan2(step[1], -step[0])) % 360)
 
 
-def arcs_of(lines: Array) -> Array:
-    """The length (..., rays) that each point of closed `lines` (..., rays, 2) stands for."""
-    chords = np.linalg.norm(np.roll(lines, -1, axis=-2) - lines, axis=-1)
-    return np.asarray((chords + np.roll(chords, 1, axis=-1)) / 2)
+def loops_of(lines: Array) -> Array:
+    """From points (..., rays, 2), as (y, x)."""
+    return np.asarray(lines[..., 0] + 1j * lines[..., 1])
 
 
-def widths_of(lines: Array) -> Array:
+def arcs_of(loops: Array) -> Array:
+    """The length that each point of the `loops` stands for."""
+    chords = abs(loops.take(_NEXT, -1) - loops)
+    return np.asarray((chords + chords.take(_LAST, -1)) / 2)
+
+
+def widths_of(loops: Array) -> Array:
     """(..., 2, rays): of the wall's inner and outer half, at right angles to the mid-wall line."""
-    along = round_slope(lines[..., 1:2, :, :], axis=-2)
-    across = np.diff(lines, axis=-3)
-    areas = across[..., 1] * along[..., 0] - across[..., 0] * along[..., 1]
-    return np.asarray(areas / np.linalg.norm(along, axis=-1))
+    along = round_slope(loops[..., 1:2, :])
+    return np.asarray((np.diff(loops, axis=-2) * along.conj()).imag / abs(along))
 
 
-def round_slope(values: Array, axis: int) -> Array:
-    """How `values` change from one ray to the next, along their `axis` of rays."""
-    return np.asarray((np.roll(values, -1, axis) - np.roll(values, 1, axis)) / 2)
+def round_slope(values: Array) -> Array:
+    """How `values` (..., rays) change from one ray to the next."""
+    return np.asarray(0.5 * (values.take(_NEXT, -1) - values.take(_LAST, -1)))
 
 
-def smoothed_round(values: Array, axis: int = -1) -> Array:
-    """`values` on the rays, without their finest detail. Unlike a blur, it shrinks no ring."""
-    kept = np.fft.rfft(values, axis=axis).take(range(HARMONICS + 1), axis=axis)
-    return np.fft.irfft(kept, RAYS, axis=axis)
+def smoothed_round(values: Array) -> Array:
+    """`values` (..., rays) without their finest detail. Unlike a blur, it shrinks no ring."""
+    return np.asarray(values @ _TO_TERMS.T @ BASIS.T)
 
 
 def ring_of(plane: Array, roles: Roles, pixel: Pixel) -> Ring | None:
     """The wall in a plane (y, x) of labels; None unless it goes round a cavity."""
-    from scipy.ndimage import map_coordinates
-
-    cavity, wall = plane == roles["lv"], plane == roles["wall"]
+    box = box_round((plane == roles["lv"]) | (plane == roles["wall"]))
+    cavity, wall = plane[box] == roles["lv"], plane[box] == roles["wall"]
     if cavity.sum() < _LEAST_CAVITY_PX or not wall.any():
         return None
+    corners = np.array([(side.start - 1, side.stop) for side in box]).T
     # The epicardium's centre moves less than the cavity's when one side of the wall is weak.
-    centre = np.argwhere(cavity | wall).mean(axis=0)
-    corners = np.array([(side.start - 1, side.stop) for side in box_round(cavity | wall)])
+    centre = np.argwhere(cavity | wall).mean(axis=0) + corners[0] + 1
     step = _STEP_PX * min(pixel)
-    radii = np.arange(step / 2, np.hypot(*abs(corners.T - centre).max(axis=0) * pixel), step)
-    places = (centre + radii[:, None, None] * direction_of(ANGLES) / pixel).T
-
-    def along_rays(mask: Array) -> Array:
-        return np.asarray(map_coordinates(mask, places, float, order=1, mode="grid-constant"))
-
-    in_cavity, in_wall = along_rays(cavity), along_rays(wall)
+    radii = np.arange(step / 2, np.hypot(*abs(corners - centre).max(axis=0) * pixel), step)
+    offsets = (direction_of(ANGLES) / pixel).T[..., None] * radii
+    # The rays reach past the box, and past the image, where nothing is outlined.
+    reach = radii[-1] / np.array(pixel)
+    first, last = np.maximum(centre - reach, 0).astype(int), (centre + reach).astype(int) + 2
+    reached = np.pad(plane[first[0] : last[0], first[1] : last[1]], 1)
+    y, x = (centre - first + 1)[:, None, None] + offsets
+    places = Places(y, x, reached.shape)
+    in_cavity, in_wall = (places.read(reached == roles[role]) for role in ("lv", "wall"))
     # Papillary muscles count as cavity here, whatever they are outlined as.
     within = np.maximum.accumulate(in_cavity[:, ::-1], axis=1)[:, ::-1]
     inner, depth = step * within.sum(axis=1), step * np.minimum(in_wall, 1 - within).sum(axis=1)
@@ -118,6 +127,6 @@ def ring_of(plane: Array, roles: Roles, pixel: Pixel) -> Ring | None:
     septal = np.zeros(RAYS, bool)
     if "rv" in roles:
         beside = radii < (inner + depth + _BESIDE * depth.mean())[:, None]
-        septal = ((along_rays(plane == roles["rv"]) > 0.5) & beside).any(axis=1)
+        septal = ((places.read(reached == roles["rv"]) > 0.5) & beside).any(axis=1)
     inner, depth = smoothed_round(inner), np.maximum(smoothed_round(depth), step)
     return Ring(centre, inner, inner + depth, septal, pixel)

@@ -10,7 +10,14 @@ from cinetrack.analysis.measuring.findings import Cycle, Findings
 from cinetrack.analysis.measuring.regional.material import MARGIN_PX, follow_wall, reduction_of
 from cinetrack.analysis.measuring.regional.quantities import STRAINS
 from cinetrack.analysis.measuring.regional.result import WHOLE
-from cinetrack.analysis.measuring.regional.rings import RAYS, Ring, arcs_of, ring_of, widths_of
+from cinetrack.analysis.measuring.regional.rings import (
+    RAYS,
+    Ring,
+    arcs_of,
+    loops_of,
+    ring_of,
+    widths_of,
+)
 from cinetrack.analysis.measuring.regional.segments import Layout
 from cinetrack.cine import Array
 from cinetrack.labels import box_round
@@ -93,7 +100,7 @@ def slice_wall(
         followed = follow_wall(relaxed, corner, pixels, heart[:, *box], cycle.closing is not None)
         least = np.where(doubtful[frames, z], _LEAST_IN_DOUBT, _LEAST_LIKENESS)
         lines, margin = followed.lines[:count], (followed.likeness - least[:, None])[:count]
-        placed = lines * regions.pixel
+        placed = loops_of(lines * regions.pixel)
         inner, outer = widths_of(placed).swapaxes(0, 1)
         lengths = np.array([*arcs_of(placed).swapaxes(0, 1), inner, inner + outer, outer])
     return SliceWall(relaxed.centre, thickness, lines, lengths, margin)
