@@ -11,7 +11,7 @@ from cinetrack.analysis.belonging import MISFIT, is_misfit, other_images
 from cinetrack.analysis.measuring.options import Calibration, MeasureOptions, Options
 from cinetrack.anchors import Anchors, Place
 from cinetrack.cine import Array, Cine, Geometry
-from cinetrack.heart import LABEL_NAMES
+from cinetrack.heart import LABEL_NAMES, Roles, named_roles, overruled
 from cinetrack.labels import changed_planes, labels_in
 from cinetrack.long_axis.landmarks import Landmarks
 from cinetrack.progress import ProgressCallback
@@ -98,6 +98,11 @@ class Case(TrackResult):
     def untracked(self) -> list[Place]:
         """The planes that were corrected since the last run."""
         return [] if self.run_anchors is None else self.anchors.differences(self.run_anchors)
+
+    @property
+    def told_roles(self) -> Roles:
+        """The heart's labels as the user chose or else named them; 0 for a part that has none."""
+        return overruled(named_roles(self.label_names), self.options.roles) | self.options.roles
 
     @property
     def own_params(self) -> dict[str, Any]:

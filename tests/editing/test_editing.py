@@ -8,6 +8,7 @@ from scipy import ndimage
 
 import cinetrack
 from cinetrack import Case, CinetrackError, Geometry
+from cinetrack.editing import role_of
 from cinetrack.editing.regions import nearest_region
 
 RV, WALL, LV = 1, 2, 3
@@ -183,3 +184,10 @@ def test_islands_are_cleared_from_the_anchors_that_they_came_from(run, small_hea
     assert RV in case.labels[1, 1, :9, :9]
     case = cinetrack.remove_islands(case, 1, 1, RV).track(small_heart.cine)
     assert not case.labels[:, 1, :9, :9].any()
+
+
+def test_the_labels_that_the_user_chose_say_which_chamber_is_found_again():
+    assert role_of(drawing(), RV) == "rv"
+    assert role_of(drawing().with_choices({"lv_label": RV}), RV) == "lv"
+    with pytest.raises(CinetrackError, match="label 1 is neither"):
+        role_of(drawing().with_choices({"rv_label": 0}), RV)

@@ -19,7 +19,7 @@ from cinetrack.editing.push import Push
 from cinetrack.editing.redraw import redrawn, without_islands
 from cinetrack.editing.regions import Region, filled
 from cinetrack.errors import CinetrackError
-from cinetrack.heart import USUAL_LABELS, Role, named_roles, overruled
+from cinetrack.heart import USUAL_LABELS, Role, overruled
 from cinetrack.labels import labels_in
 from cinetrack.progress import ProgressCallback
 from cinetrack.tracking.structures import find_groups
@@ -141,11 +141,11 @@ def with_found(case: Case, frame: int, z: int, label: int, found: AnchorPlane) -
 
 
 def role_of(case: Case, label: int) -> Role:
-    """Which part of the heart a label is, by its name or else by its shape."""
+    """Which part of the heart a label is, as the user has said or else by its shape."""
     from cinetrack.analysis.measuring.roles import find_roles
 
-    seen = find_roles(case.labels[min(case.anchors.frames, default=0)])
-    for role, own in overruled(seen, named_roles(case.label_names)).items():
+    seen = find_roles(case.labels[min(case.anchors.frames, default=0)], spacing_of(case))
+    for role, own in overruled(seen, case.told_roles).items():
         if own == label:
             return role
     raise CinetrackError(

@@ -10,7 +10,7 @@ from PIL import ImageColor
 
 from cinetrack import CinetrackError
 from cinetrack.figures.look import label_colours
-from cinetrack.heart import Roles, named_roles, overruled
+from cinetrack.heart import Roles, overruled
 from cinetrack.labels import label_frame
 from cinetrack.plugin.workspace.axes import axes_of
 from cinetrack.plugin.workspace.layers import geometry_from_layer
@@ -54,10 +54,8 @@ class Colours:
 
 def _told(layer: Any) -> tuple[list[int], Roles]:
     """The labels of the layer's case, and the roles that their names and the user give them."""
-    if (case := tag_of(layer).case) is None:
-        return [], {}
-    named = overruled(named_roles(case.label_names), case.options.roles)
-    return case.anchors.label_numbers, named | case.options.roles
+    case = tag_of(layer).case
+    return (case.anchors.label_numbers, case.told_roles) if case else ([], {})
 
 
 def _find_roles(layer: Any) -> Roles:
