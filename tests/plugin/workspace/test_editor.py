@@ -116,3 +116,13 @@ def test_the_metadata_knows_of_an_absence_that_changes_no_pixel(layer, editor_of
     editor.show_run(run_giving(lost, editor.case.anchors))
     editor.mark_absent(2, 0, 1)
     assert tag_of(layer).case.anchors.known(2, 0) == {1}
+
+
+def test_a_run_does_not_bring_back_a_verdict_that_has_lapsed(layer, editor_of):
+    editor = editor_of(layer)
+    retag(layer, case=(accepted := editor.case.reviewed("accepted")))
+    editor.show_run(accepted)
+    assert editor.case.review.status == "accepted"
+    editor.mark_absent(2, 0, 1)
+    editor.show_run(accepted)
+    assert editor.case.review.status == "unreviewed"

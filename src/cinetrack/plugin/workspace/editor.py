@@ -125,7 +125,7 @@ class Editor:
             if plane.automatic:
                 doubts = {**self.case.anchors.automatic_doubt(*place), **plane.automatic}
                 anchors = anchors.with_plane(*place, anchors.plane(*place).marked(doubts))
-        self.layer.refresh()
+        self._refresh()
         self.take(case.with_outlines(case.labels, anchors))
 
     def mark_absent(self, frame: int, z: int, label: int) -> None:
@@ -146,14 +146,16 @@ class Editor:
     def show_run(self, run: Case) -> None:
         """Put a new run on the layer, except on planes that were corrected while it ran."""
         case, pixels = self.case, self.pixels
-        newer = {*changed_planes(case.labels, pixels), *case.anchors.differences(run.anchors)}
+        differing = set(changed_planes(pixels, run.labels))
+        newer = {at for at in differing if not np.array_equal(pixels[at], case.labels[at])}
+        newer.update(case.anchors.differences(run.anchors))
+        for place in (moved := differing - newer):
+            pixels[place] = run.labels[place]
         labels = _with_planes(run.labels, {place: case.labels[place] for place in newer})
-        for place in set(changed_planes(case.labels, labels)) - newer:
-            pixels[place] = labels[place]
-        shown = replace(run.with_choices_of(case), labels=labels, anchors=case.anchors)
-        retag(self.layer, case=shown)
-        self._is_stale = False
-        self.layer.refresh()
+        shown = run.with_choices_of(case).with_outlines(labels, case.anchors)
+        # The run has the verdict that there was when it began.
+        retag(self.layer, case=shown if moved else replace(shown, review=case.review))
+        self._refresh()
 
     def undo(self) -> None:
         self.catch_up()
@@ -171,10 +173,13 @@ class Editor:
         elif self._undone:
             self._go_back(self._undone.pop(), self._done)
 
+    def _refresh(self) -> None:
+        self._is_stale = False
+        self.layer.refresh(extent=False)
+
     def _refresh_if_stale(self) -> None:
         if self._is_stale and self._is_open:
-            self._is_stale = False
-            self.layer.refresh()
+            self._refresh()
 
     def _check_holds(self, labels: Iterable[int]) -> None:
         if (most := max(labels, default=0)) > np.iinfo(self.pixels.dtype).max:
@@ -192,12 +197,12 @@ class Editor:
     def _go_back(self, step: _Step, opposite: deque[_Step]) -> None:
         if step.whole is not None:
             self.pixels[...] = step.whole.labels
-            self.layer.refresh()
+            self._refresh()
             self._move_to(step.whole.with_choices_of(self.case), opposite, whole=True)
             return
         for place, plane in step.planes.items():
             self.pixels[place] = plane
-        self.layer.refresh()
+        self._refresh()
         labels = _with_planes(self.case.labels, step.planes)
         self._move_to(self.case.with_outlines(labels, step.anchors), opposite, step.planes)
 
@@ -208,7 +213,7 @@ class Editor:
         self._strokes_in_napari = 0
         self.pixels[...] = self.case.labels
         Labels.undo(self.layer)
-        self.layer.refresh()
+        self._refresh()
         if (case := self.case.with_strokes(self.pixels)) is not self.case:
             self._move_to(case, self._undone)
 
