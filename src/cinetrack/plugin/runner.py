@@ -18,10 +18,10 @@ from cinetrack.progress import silent
 
 _log = logging.getLogger(__name__)
 
-# Each report repaints the window, which takes time from the work.
-_REPORT_EVERY_MS = 100
-#: How long the window waits for brief work, and when it begins to tell of it.
-_WAITED_S, _BRIEF_MS = 0.08, 300
+#: Each report repaints the window, which takes time from the work. Most work ends before the first.
+_FIRST_REPORT_MS, _REPORT_EVERY_MS = 300, 100
+#: How long the window waits for brief work.
+_WAITED_S = 0.08
 
 # One thread keeps writes in order, and Python waits for it even if a script does not.
 _writes = ThreadPoolExecutor(1, thread_name_prefix="cinetrack-write")
@@ -114,8 +114,8 @@ class Runner(Column):
     def start(self, prepare: Callable[[], Work], *, is_brief: bool = False) -> Job:
         """Start the work that `prepare` returns, in place of any that is still going.
 
-        The window waits a moment for work that `is_brief` as a rule, so that it is painted once
-        and with the result. Progress is shown only if the work goes on.
+        Progress is shown only if the work goes on. The window waits a moment for work that
+        `is_brief` as a rule, so that it is painted once and with the result.
         """
         self.abandon()
         job = Job()
@@ -130,9 +130,7 @@ class Runner(Column):
             self.preparing = False
         self.job, job._work = job, work
         if not self.is_quiet:
-            self._reporting.start(_BRIEF_MS if is_brief else _REPORT_EVERY_MS)
-            if not is_brief:
-                self._report()
+            self._reporting.start(_FIRST_REPORT_MS)
         # Not `create_worker`: napari's list of tasks would keep the worker and its images for good.
         job._worker = worker = FunctionWorker(job._run, work.run)
         worker.returned.connect(partial(self._deliver, job))
@@ -178,6 +176,7 @@ class Runner(Column):
             self.bar.native.setValue(done)
             self.message.say(message or "Working…")
             self._progress.native.show()
+            self._reporting.setInterval(_REPORT_EVERY_MS)
 
     def _deliver(self, job: Job, outcome: tuple[Any, Exception | None]) -> None:
         if not still_exists(self):

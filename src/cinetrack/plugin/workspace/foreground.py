@@ -62,7 +62,8 @@ class Foreground:
             for layer in [each for each in self._put_away if not is_of_other_images(each)]:
                 self._put_away.discard(layer)
                 layer.visible = True
-            image.visible = True
+            if not image.visible:  # napari would draw it anew all the same.
+                image.visible = True
 
     def _over(self, image: Any) -> list[Any]:
         layers = list(self._viewer.layers)

@@ -182,8 +182,8 @@ class Workspace:
         seed: Case = tag_of(layer).case  # type: ignore[assignment]
         # Shapes have no backup of their own.
         run, unsaved = run.with_choices_of(seed), tag_of(layer).unsaved or isinstance(layer, Shapes)
-        added = self.add(image, run, f"{image.name} tracked", unsaved=unsaved, seed=layer)
         layer.visible = False
+        added = self.add(image, run, f"{image.name} tracked", unsaved=unsaved, seed=layer)
         since = seed.anchors.differences(before.anchors) if editor and before else []
         if late := {at: plane for at, plane in seed.anchors.planes.items() if at in since}:
             self._editors[added].draw(late)
