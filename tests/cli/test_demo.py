@@ -29,7 +29,7 @@ def test_with_no_screen_it_writes_files_and_says_where(tmp_path, monkeypatch, ca
 def test_with_a_screen_it_opens_the_window(qapp, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     opened = []
-    monkeypatch.setattr("cinetrack.plugin.demo.show_demo", lambda: opened.append(True))
+    monkeypatch.setattr("cinetrack.plugin.windows.show_demo", lambda: opened.append(True))
     assert main(["demo"]) == 0
     assert opened
     assert not any(tmp_path.iterdir())

@@ -18,9 +18,9 @@ from superqt import QCollapsible
 import cinetrack
 from cinetrack.phantoms.heart import beating_heart
 from cinetrack.plugin import PLUGIN_NAME, WIDGET_TITLES, open_widget
-from cinetrack.plugin.demo import start_demo
 from cinetrack.plugin.qt import quitting
 from cinetrack.plugin.runner import Cancelled
+from cinetrack.plugin.windows import start_demo
 
 LEFT = Qt.MouseButton.LeftButton
 DOCS = Path(__file__).parents[2] / "docs"

@@ -29,7 +29,7 @@ def demo(
     """
     if not no_window and out is None:
         if screen.can_open_window():
-            from cinetrack.plugin.demo import show_demo
+            from cinetrack.plugin.windows import show_demo
 
             return show_demo()
         console.tell([screen.NO_WINDOW])

@@ -23,6 +23,6 @@ def review(results: Path, /, *, cases: Path | None = None) -> None:
     folder = CohortReview(results, cases).folder
     if not screen.can_open_window():
         raise CinetrackError(f"{screen.NO_WINDOW} In Python, cinetrack.CohortReview needs none.")
-    from cinetrack.plugin.demo import show_review
+    from cinetrack.plugin.windows import show_review
 
     show_review(folder, cases)

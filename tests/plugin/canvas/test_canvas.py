@@ -204,3 +204,14 @@ def test_in_a_turned_window_lines_strokes_and_keys_land_where_they_should(window
 
     window.window.remove_dock_widget(widget.native)
     assert list(window.keymap.values()) == [users]
+
+
+def test_an_unknown_napari_shows_outlines_as_it_shows_any_labels(window, heart, monkeypatch):
+    monkeypatch.setattr("napari.__version__", "0.100.0")
+    window.add_layer(Layer.create(*cine_layer(heart.cine, "heart")))
+    window.add_labels(heart.seed.copy())
+    widget = open_widget(window, "track")
+    assert np.array_equal(widget.run().wait().labels, widget.outlines.value.data)
+    assert not any("cinetrack outlines" in layer._overlays for layer in window.layers)
+    shot = window.screenshot(canvas_only=True, flash=False)[..., :3]
+    assert (np.ptp(shot, axis=-1) > 30).mean() > 0.05

@@ -17,6 +17,7 @@ from cinetrack.plugin.canvas.camera import Camera, Pose
 from cinetrack.plugin.canvas.colours import Colours
 from cinetrack.plugin.canvas.lines import LabelLines, fade
 from cinetrack.plugin.canvas.sliders import Sliders, pace_of
+from cinetrack.plugin.insides import knows_napari
 from cinetrack.plugin.workspace.axes import axes_of, layer_shape, orders_of
 from cinetrack.plugin.workspace.foreground import is_image, is_opaque
 from cinetrack.plugin.workspace.grids import lies_on, same_place
@@ -59,7 +60,8 @@ class Canvas:
         self._controls: Controls | None = None
         steps = {key: partial(self.sliders.step, *step) for key, step in _STEPS.items()}
         self._keys = BorrowedKeys(self._viewer, steps | {"Space": self.press_space})
-        if hasattr(self._viewer, "window"):
+        self._may_draw = hasattr(self._viewer, "window") and knows_napari()
+        if self._may_draw:
             from cinetrack.plugin.canvas import line_visual  # noqa: F401
 
         dims, camera = self._viewer.dims.events, self._viewer.scene.camera.events
@@ -241,7 +243,7 @@ class Canvas:
         self.camera.show_letters(self.camera.sides(self._image) if has_sides else None)
 
     def _show_controls(self) -> None:
-        if self._controls is None and self.views and hasattr(self._viewer, "window"):
+        if self._controls is None and self.views and self._may_draw:
             from cinetrack.plugin.canvas.controls import Controls
 
             self._controls = Controls(self, self._viewer.window._qt_viewer)

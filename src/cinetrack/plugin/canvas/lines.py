@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from napari.components.overlays import SceneOverlay
-from napari.layers.base._base_constants import Blending
 from pydantic import InstanceOf
 
 from cinetrack.cine import Array
 from cinetrack.figures.look import smooth_lines
 from cinetrack.heart import Roles
 from cinetrack.labels import rim
+from cinetrack.plugin.insides import knows_napari
 
 _NAME = "cinetrack outlines"
 _PAINTING = ("paint", "erase", "fill", "polygon")
@@ -43,7 +43,6 @@ class LinesOverlay(SceneOverlay):  # type: ignore[misc]
     lines: InstanceOf[Lines] = Lines()
     #: The share of the layer's opacity that its own pixels are shown with.
     fill: float = 1.0
-    blending: Blending = Blending.TRANSLUCENT_NO_DEPTH
 
     def show(self, lines: Iterable[Line], fill: float = 1.0) -> None:
         with self.events.paused(reducer=lambda _, last: last):
@@ -57,7 +56,7 @@ class LabelLines:
 
     def __init__(self, layer: Any, roles: Roles, *, is_filled: bool) -> None:
         self._layer, self.roles, self.is_filled = layer, roles, is_filled
-        self.overlay = layer._overlays.setdefault(_NAME, LinesOverlay())
+        self.overlay = _overlay_of(layer)
         events = layer.events
         for change in events.set_data, events.labels_update, events.mode, events.selected_label:
             change.connect(self.redraw)
@@ -68,7 +67,7 @@ class LabelLines:
 
     def redraw(self) -> None:
         layer = self._layer
-        if not layer.visible:
+        if not (layer.visible and knows_napari()):
             return
         plane = layer._slice.image.raw
         if self.is_filled or layer._slice_input.ndisplay != 2 or _is_crowded(plane):
@@ -92,14 +91,22 @@ class LabelLines:
 
 def fade(layer: Any, is_faded: bool) -> None:
     """Take a layer off the canvas, or put it back, and leave it visible in the list."""
-    if is_faded or _NAME in layer._overlays:
-        layer._overlays.setdefault(_NAME, LinesOverlay()).show([], fill=float(not is_faded))
+    if knows_napari() and (is_faded or _NAME in layer._overlays):
+        _overlay_of(layer).show([], fill=float(not is_faded))
 
 
 def draw_over(image: Any, lines: Iterable[Line]) -> None:
     """Show these on an image layer, whatever its plane, in place of any that it had."""
-    overlay = image._overlays.setdefault(_NAME, LinesOverlay())
+    overlay = _overlay_of(image)
     overlay.show(lines, overlay.fill)
+
+
+def _overlay_of(layer: Any) -> LinesOverlay:
+    """With an unknown napari it is on no layer, and so is never drawn."""
+    overlays = layer._overlays if knows_napari() else {}
+    if _NAME not in overlays:
+        overlays[_NAME] = LinesOverlay(blending="translucent_no_depth")
+    return overlays[_NAME]
 
 
 def _is_crowded(plane: Array) -> bool:

@@ -18,6 +18,7 @@ from cinetrack import Case, Cine, Geometry, RidgeResult
 from cinetrack.axes import Axes, sliceable
 from cinetrack.cine import Array, Spacing
 from cinetrack.io.grid import steps_of
+from cinetrack.plugin.insides import knows_napari
 from cinetrack.plugin.workspace.axes import axes_of, full_resolution, layer_shape, unit_factor
 from cinetrack.plugin.workspace.tags import KEY, Tag, tag_of
 
@@ -152,9 +153,10 @@ def labels_layer_like(image: Any, labels: Array, name: str, axes: Axes, **look: 
     metadata = {KEY: Tag(geometry_from_layer(image, axes), Axes(axes.order))}
     attributes = {"name": name, "metadata": metadata, **placed_like(image, axes), **look}
     layer = Labels(axes.from_cine(labels), **attributes)
-    # The guides of napari's drawing tools take half the time of adding a layer, so they wait.
-    _show_tool_guides(layer, False)
-    layer.events.mode.connect(lambda event: _show_tool_guides(event.source, True))
+    if knows_napari():
+        # The guides of napari's drawing tools take half the time of adding a layer, so they wait.
+        _show_tool_guides(layer, False)
+        layer.events.mode.connect(lambda event: _show_tool_guides(event.source, True))
     return layer
 
 
