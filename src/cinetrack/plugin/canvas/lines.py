@@ -103,7 +103,7 @@ def draw_over(image: Any, lines: Iterable[Line]) -> None:
 
 def _overlay_of(layer: Any) -> LinesOverlay:
     """With an unknown napari it is on no layer, and so is never drawn."""
-    overlays = layer._overlays if knows_napari() else {}
+    overlays: dict[str, LinesOverlay] = layer._overlays if knows_napari() else {}
     if _NAME not in overlays:
         overlays[_NAME] = LinesOverlay(blending="translucent_no_depth")
     return overlays[_NAME]
