@@ -117,7 +117,7 @@ def normals(front: Array, starts: Array) -> Array:
             d, middle, after = front[axis, end - 1], u64(end - 2), u64(end - 1)
             for i in range(u64(starts[loop]), u64(end)):
                 result[1 - axis, middle] = (d - b) + (front[axis, i] - a)
-                a, b, c, d, middle, after = b, c, d, front[axis, i], after, i
+                a, b, c, d, middle, after = b, c, d, front[axis, i], after, u64(i)
     for i in range(front.shape[1]):
         y, x = -result[Y, i], result[X, i]
         scale = ONE / f32(math.sqrt(y * y + x * x + f32(1e-12)))

@@ -108,3 +108,27 @@ def displaced(flow: Array, share: np.float32) -> Array:
 def warped(planes: Array, flow: Array, share: np.float32) -> Array:
     """One image (y, x) or several (k, y, x), read at p + share·flow(p) for every pixel p."""
     return sampled(planes, displaced(flow, share)).reshape(planes.shape[:-2] + flow.shape[1:])
+
+
+@kernel
+def resized_rows(images: Array, start: float, step: float, count: int) -> Array:
+    """`images` (n, rows, width) with `count` rows, `step` apart from the edge `start`, transposed.
+
+    Each is a mean under a triangle, which widens with the step so that nothing aliases.
+    """
+    _, rows, width = images.shape
+    result, line = np.empty((len(images), width, count), f32), np.empty(width, f32)
+    reach = max(step, 1.0)
+    for k in range(len(images)):
+        for new in range(count):
+            centre, total = min(start + (new + 0.5) * step - 0.5, rows - 0.5), ZERO
+            for x in range(width):
+                line[x] = ZERO
+            for y in range(max(int(centre - reach + 1), 0), min(int(centre + reach + 1), rows)):
+                weight = f32(reach - abs(y - centre))
+                total += weight
+                for x in range(width):
+                    line[x] += weight * images[k, y, x]
+            for x in range(width):
+                result[k, x, new] = line[x] / total
+    return result

@@ -37,8 +37,9 @@ def compare(cine: Cine, z: int, trusted: int, points: Array, frames: Array) -> t
     rows = np.clip(np.arange(top, bottom, stride) - shifts[:, None], 0, last[0])
     columns = np.clip(np.arange(left, right, stride) - shifts[:, None], 0, last[1])
     box = cine.data[trusted, z, rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
-    box = _levels(box)[rows - rows.min()].take(columns - columns.min(), axis=2)
-    looks, distances, best = standardised(box.swapaxes(1, 2).reshape(len(shifts) ** 2, -1)), [], []
+    # (shift across, shift down, y, x), the order in which whole rows are copied.
+    box = _levels(box).take(columns - columns.min(), 1).swapaxes(0, 1).take(rows - rows.min(), 1)
+    looks, distances, best = standardised(box.reshape(len(shifts) ** 2, -1)), [], []
     for run in np.split(frames, np.flatnonzero(np.diff(frames // FRAMES_AT_ONCE)) + 1):
         pixels = cine.data[run.min() : run.max() + 1, z, top:bottom:stride, left:right:stride]
         correlations = (
@@ -46,7 +47,7 @@ def compare(cine: Cine, z: int, trusted: int, points: Array, frames: Array) -> t
         )
         distances += list(1 - correlations.max(axis=1))
         best += list(correlations.argmax(axis=1))
-    return np.array(distances), shifts[np.transpose(np.divmod(best, len(shifts)))]
+    return np.array(distances), shifts[np.transpose(np.divmod(best, len(shifts))[::-1])]
 
 
 def _levels(pixels: Array) -> Array:

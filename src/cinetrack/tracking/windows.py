@@ -7,10 +7,12 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from cinetrack.cine import Array, Cine
+from cinetrack.curves.sampling import resized_rows
 from cinetrack.motion.flow import flows_between
 from cinetrack.motion.levels import LEVEL_LIMITS, strongest_mix
 from cinetrack.threads import NO_SPARE, SpareThreads
@@ -86,6 +88,28 @@ class Window:
         return self._motion[0]
 
 
+class _Span(NamedTuple):
+    """One side of a window: its edges, and how many pixels it gets between them."""
+
+    start: float
+    end: float
+    pixels: int
+
+    @classmethod
+    def of(cls, start: int, end: int, side: int, zoom: float) -> Self:
+        """The part that is in an image with this `side`, or the nearest if the object has left."""
+        start = max(min(start, side - SMALLEST_SIDE_PX), 0)
+        end = min(max(end, start + SMALLEST_SIDE_PX), side)
+        return cls(start, end, max(round((end - start) / zoom), 1))
+
+    @property
+    def zoom(self) -> float:
+        return (self.end - self.start) / self.pixels
+
+    def times(self, scale: float) -> Self:
+        return type(self)(self.start * scale, self.end * scale, self.pixels)
+
+
 class WorkingView:
     """One slice as the tracker sees it: square pixels, a handy size, grey levels from 0 to 1."""
 
@@ -122,47 +146,49 @@ class WorkingView:
         self, frame: int, steps: int, box: Extent, zoom: float, spare: SpareThreads = NO_SPARE
     ) -> Window:
         """As many as fit of `steps` frames after `frame`, or before it if `steps` is negative."""
-        # The part of `box` in the image, or the nearest patch if the object has left it.
-        start = np.maximum(np.minimum(box[:2], self.shape - SMALLEST_SIDE_PX), 0)
-        end = np.minimum(np.maximum(box[2:], start + SMALLEST_SIDE_PX), self.shape)
-        shape = np.maximum(np.rint((end - start) / zoom), 1).astype(int)
+        sides, guard = self.shape.tolist(), round(GUARD * self._params.margin_px)
+        down, across = (_Span.of(box[k], box[k + 2], sides[k], zoom) for k in (0, 1))
         # A box that is the whole image cannot be left, so none of its frames is read in vain.
-        is_whole = np.array_equal(end - start, self.shape)
-        most = min(
-            self._params.window_frames * (4 if is_whole else 1), WINDOW_PIXELS // int(shape.prod())
-        )
-        count = max(min(abs(steps), most), 1)
+        is_whole = [down.end - down.start, across.end - across.start] == sides
+        most = self._params.window_frames * (4 if is_whole else 1)
+        count = max(min(abs(steps), most, WINDOW_PIXELS // (down.pixels * across.pixels)), 1)
         first = frame - count if steps < 0 else frame
-        zooms = ((end - start) / shape).astype(np.float32)[:, None]
-        origin = start.astype(np.float32)[:, None] + (zooms - 1) / 2
+        zooms = np.array([[down.zoom], [across.zoom]], np.float32)
+        origin = np.array([[down.start], [across.start]], np.float32) + (zooms - 1) / 2
         # A front may leave the window only at the image's own edge.
-        guard = round(GUARD * self._params.margin_px)
-        low = np.where(start > 0, guard, -1e9)
-        high = np.where(end < self.shape, shape - 1 - guard, 1e9)
-        bounds = np.concatenate([low, high], dtype=np.float32)
-        images = self._images(first, count + 1, np.concatenate([start, end]), shape, spare)
-        return Window(first, images, origin, zooms, bounds, self.settings, self._mix)
+        bounds = [guard if span.start else -1e9 for span in (down, across)]
+        for span, side in zip((down, across), sides, strict=True):
+            bounds.append(span.pixels - 1 - guard if span.end < side else 1e9)
+        images = self._images(first, count + 1, down, across, spare)
+        return Window(
+            first, images, origin, zooms, np.array(bounds, np.float32), self.settings, self._mix
+        )
 
     def _images(
-        self, first: int, count: int, box: Array, shape: Array, spare: SpareThreads
+        self, first: int, count: int, down: _Span, across: _Span, spare: SpareThreads
     ) -> Array:
         """(frames, channels, y, x), with at least `SMALLEST_SIDE_PX` a side."""
-        edges = box * np.tile(self.scale.astype(float), 2)
-        reduction = (edges[2:] - edges[:2]) / shape
-        resampled = bool((reduction != 1).any())
-        reach = math.ceil(reduction.max()) if resampled else 0
-        top, left = np.maximum(edges[:2].astype(int) - reach, 0)
-        bottom, right = np.ceil(edges[2:]).astype(int) + reach
-        region = edges - [top, left, top, left]
+        down, across = down.times(self.scale.item(0)), across.times(self.scale.item(1))
+        resampled = down.zoom != 1 or across.zoom != 1
+        reach = math.ceil(max(down.zoom, across.zoom)) if resampled else 0
+        rows, columns = (
+            slice(max(int(span.start) - reach, 0), math.ceil(span.end) + reach)
+            for span in (down, across)
+        )
 
         def part(start: int, end: int) -> Array:
             frames = first + start, end - start
-            pixels = self._read(*frames, slice(top, bottom), slice(left, right))
-            pixels = np.moveaxis(pixels, 3, 1) if self._cine.is_colour else pixels[:, None]
-            images = self._levelled(pixels, self._frame_ranges(*frames))
-            return _resized(images, region, *shape.tolist()) if resampled else images
+            images = self._levelled(self._read(*frames, rows, columns), self._frame_ranges(*frames))
+            if not resampled:
+                return np.ascontiguousarray(images.transpose(0, 3, 1, 2))
+            # Each axis in turn comes first, is resized, and goes last.
+            for span, read in ((down, rows), (across, columns)):
+                lines = images.reshape(*images.shape[:2], -1)
+                resized = resized_rows(lines, span.start - read.start, span.zoom, span.pixels)
+                images = resized.reshape(len(images), *images.shape[2:], span.pixels)
+            return images
 
-        is_large = (bottom - top) * (right - left) * count > SHARED_PIXELS
+        is_large = (rows.stop - rows.start) * (columns.stop - columns.start) * count > SHARED_PIXELS
         images = _joined((spare if is_large else NO_SPARE).in_parts(part, count))
         missing = [max(SMALLEST_SIDE_PX - side, 0) for side in images.shape[2:]]
         if any(missing):
@@ -176,7 +202,8 @@ class WorkingView:
         return _joined([np.asarray(data[a:b, self._z, rows, columns]) for a, b in runs if b > a])
 
     def _levelled(self, pixels: Array, ranges: Array) -> Array:
-        low, span = self._range
+        """(frames, y, x, channels)."""
+        (low, span), pixels = self._range, pixels.reshape(*pixels.shape[:3], -1)
         exact = np.float32 if pixels.dtype.itemsize <= 2 and pixels.dtype.kind != "f" else float
         fade = np.clip(ranges[:, 1] / self._reference[1], 0.05, 20)
         lows = (ranges[:, 0] + (low - self._reference[0]) * fade).astype(exact)
@@ -262,14 +289,3 @@ def _range(levels: Array, tail: float) -> tuple[float, float]:
         if len(levels) and levels[-1 - skip] > levels[skip]:
             return levels.item(skip), levels.item(-1 - skip) - levels.item(skip)
     return (levels.item(0) if len(levels) else 0.0), 1.0
-
-
-def _resized(images: Array, region: Array, rows: int, columns: int) -> Array:
-    from PIL import Image
-
-    top, left, bottom, right = np.clip(region, 0, np.tile(images.shape[2:], 2))
-    result = np.empty((*images.shape[:2], rows, columns), np.float32)
-    for index in np.ndindex(images.shape[:2]):
-        image, box = Image.fromarray(images[index]), (left, top, right, bottom)
-        result[index] = np.asarray(image.resize((columns, rows), Image.Resampling.BILINEAR, box))
-    return result

@@ -58,19 +58,23 @@ def background_flow(flow: Array, outside: Array) -> Array:
     """`flow` held near its affine fit, lest it follow a part of the object that was left out."""
     fit = affine_fit(flow, outside)
     ripple = flow - fit
-    return np.asarray(fit + ripple / np.maximum(np.hypot(*ripple) / RIPPLE_PX, 1))
+    ripple *= RIPPLE_PX / np.sqrt(np.maximum(np.square(ripple).sum(axis=0), RIPPLE_PX**2))
+    return np.asarray(fit + ripple)
 
 
 def affine_fit(flow: Array, where: Array) -> Array:
     """The affine flow that most of `flow` (2, y, x) follows in the mask `where`."""
-    y, x = (STRIDE * index for index in np.nonzero(where[::STRIDE, ::STRIDE]))
-    places, seen = np.array([np.ones(len(y)), y, x]), flow[:, y, x].T
+    sparse = np.s_[..., ::STRIDE, ::STRIDE]
+    y, x = np.nonzero(where[sparse])
     weights = np.ones(len(y))
+    places, seen = (
+        np.array([weights, STRIDE * y, STRIDE * x]),
+        flow[sparse][:, y, x].astype(float, "C"),
+    )
     for _ in range(REFITS):
-        fit = np.linalg.solve(
-            places * weights @ places.T + 1e-6 * np.eye(3), places * weights @ seen
-        )
-        weights = 1 / (FIT_PX**2 + np.square(places.T @ fit - seen).sum(axis=1))
+        weighted = places * weights
+        fit = np.linalg.solve(weighted @ places.T + 1e-6 * np.eye(3), weighted @ seen.T)
+        weights = 1 / (FIT_PX**2 + np.square(fit.T @ places - seen).sum(axis=0))
     shift, down, across = fit.astype(f32)[..., None, None]
     rows, columns = (np.arange(side, dtype=f32) for side in where.shape)
     return np.asarray(shift + down * rows[:, None] + across * columns)

@@ -86,8 +86,8 @@ class LevelSetSolver:
         reach = params.band_px * (REACH_BANDS if background is None else crossing.REACH_BANDS)
         extent = _box_round(old, front, f32(reach), rows, columns)
         box = np.s_[..., extent[0] : extent[2], extent[1] : extent[3]]
-        images = window.images[box].take(pair, 0)
-        greys = images[:, 0] if len(window.mix) == 1 else window.greys[box].take(pair, 0)
+        images = window.images[pair, :, *box[1:]]
+        greys = images[:, 0] if len(window.mix) == 1 else window.greys[pair, *box[1:]]
         flow, band = arriving(flow[box].copy()), f32(params.band_px)
         carried = signed_distance(front, starts, extent, band)
         predicted = signed_distance(front[PREDICTED:], starts, extent, band)
