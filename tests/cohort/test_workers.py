@@ -31,3 +31,10 @@ def test_windows_gets_no_more_workers_than_it_allows(monkeypatch, system, count)
     assert worker_count(100, 7) == 7
     monkeypatch.setattr("sys.platform", system)
     assert worker_count(100, 500) == count
+
+
+def test_local_workers_get_one_thread_each_and_the_parent_keeps_its_own(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    with local_workers(1) as (executor, _):
+        assert executor.submit(os.getenv, "OMP_NUM_THREADS").result() == "1"
+    assert "OMP_NUM_THREADS" not in os.environ

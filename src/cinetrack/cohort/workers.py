@@ -20,6 +20,8 @@ _IN_FLIGHT = 2
 _POLL_S = 1.0
 #: Python's pools can wait on no more processes there.
 _MOST_ON_WINDOWS = 61
+#: How many threads NumPy's matrix products take: with OpenBLAS or MKL, and on macOS.
+_THREAD_COUNTS = ("OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 #: An executor, and a way to ask how many cases it can work on at once just now.
 Workers = tuple[futures.Executor, Callable[[], int]]
@@ -41,12 +43,27 @@ def local_workers(count: int) -> Iterator[Workers]:
     context = multiprocessing.get_context("spawn")
     lifeline, our_end = context.Pipe(duplex=False)
     executor = futures.ProcessPoolExecutor(count, context, _follow_parent, (lifeline,))
-    with lifeline, our_end, executor:
+    with _one_thread_each(), lifeline, our_end, executor:
         try:
             yield executor, lambda: count
         except BaseException:
             our_end.close()
             raise
+
+
+@contextmanager
+def _one_thread_each() -> Iterator[None]:
+    """For new processes. Workers fill the cores, so their own threads would only spin and wait.
+
+    NumPy reads this as it is imported, which is before a worker runs any code of ours.
+    """
+    unset = [name for name in _THREAD_COUNTS if name not in os.environ]
+    os.environ.update(dict.fromkeys(unset, "1"))
+    try:
+        yield
+    finally:
+        for name in unset:
+            os.environ.pop(name, None)
 
 
 def _follow_parent(lifeline: Any) -> None:
