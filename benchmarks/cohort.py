@@ -3,33 +3,29 @@
 import logging
 import shutil
 import tempfile
-import time
+from dataclasses import replace
 from itertools import cycle, islice
 from pathlib import Path
 
 import psutil
 
 import cinetrack
-from benchmarks.report import print_table
+from benchmarks.report import cpu_timed, print_table
 from cinetrack.cohort.inputs import CaseInputs
-from cinetrack.cohort.work import LABELS, Settings, run_case
+from cinetrack.cohort.ledger import LABELS
+from cinetrack.cohort.work import Settings, run_case
 from cinetrack.io.tables import write_csv
 
-CASES, WORKERS = 1000, 2
+CASES, WORKERS, FRAME_STEP = 1000, 2, 2
 
 
 def run(data_dir):
     with tempfile.TemporaryDirectory() as scratch:
         _one_case(data_dir, Path(scratch))
-        _long_cohort(data_dir.resolve(), Path(scratch))
+        _long_cohort(data_dir, Path(scratch))
 
 
 def _one_case(data_dir, scratch):
-    def cpu_s(work):
-        start = time.process_time()
-        work()
-        return time.process_time() - start
-
     def row(name, folder, seeded):
         seed, out = folder / "labels.nii.gz" if seeded else None, scratch / "one"
         given = CaseInputs("case", folder / "cine.nii.gz", seed)
@@ -46,9 +42,9 @@ def _one_case(data_dir, scratch):
         times = []
         for _ in range(3):
             shutil.rmtree(out, ignore_errors=True)
-            first, again = cpu_s(whole), cpu_s(whole)
+            first, again = cpu_timed(whole)[1], cpu_timed(whole)[1]
             labels = cinetrack.read_labels(out / "case" / LABELS)
-            times.append((first, cpu_s(files_alone), again))
+            times.append((first, cpu_timed(files_alone)[1], again))
         first, alone, again = map(min, zip(*times, strict=True))
         megabytes = sum(path.stat().st_size for path in out.rglob("*.*")) / 1e6
         return [name, first, alone, first / alone, again, megabytes]
@@ -70,7 +66,7 @@ def _one_case(data_dir, scratch):
 def _long_cohort(data_dir, scratch):
     from distributed import LocalCluster
 
-    cines = sorted(data_dir.glob("acdc*/patient*/cine.nii.gz"))
+    cines = [_shortened(path, scratch) for path in sorted(data_dir.glob("acdc/*/cine.nii.gz"))]
     source = scratch / "cases.csv"
     rows = ((f"case{number}", cine) for number, cine in enumerate(islice(cycle(cines), CASES)))
     write_csv(source, ("case", "cine"), rows)
@@ -82,6 +78,16 @@ def _long_cohort(data_dir, scratch):
         [f"{CASES:,} cases", "failed", "CPU s a case", "parent's MB", "largest worker's MB"],
         [["local processes", *local], ["a Dask scheduler", *on_dask]],
     )
+
+
+def _shortened(path, folder):
+    """A copy of a cine with fewer frames, so that both cohorts take about ten minutes."""
+    cine, copy = cinetrack.read(path), folder / f"{path.parent.name}.nii.gz"
+    interval_ms = cine.frame_interval_ms and cine.frame_interval_ms * FRAME_STEP
+    cinetrack.write(
+        copy, replace(cine, data=cine.data[::FRAME_STEP], frame_interval_ms=interval_ms)
+    )
+    return copy
 
 
 def _batch(source, out, **where):
@@ -96,6 +102,7 @@ def _batch(source, out, **where):
             cpu_s[report.done] = sum(sum(each.cpu_times()[:2]) for each in (parent, *children))
 
     report = cinetrack.run_batch(source, out, progress=note, **where)
+    shutil.rmtree(out)
     growths = (f"{early:.0f} → {late:.0f}" for early, late in zip(*megabytes.values(), strict=True))
     each = (cpu_s[CASES] - cpu_s[CASES // 10]) / (CASES - CASES // 10)
     return [report.counts.get("failed", 0), each, *growths]

@@ -19,6 +19,13 @@ def timed(function, *arguments, repeats=1, **options):
     return result, min(times)
 
 
+def cpu_timed(function, *arguments, **options):
+    """The result of a call, and the CPU time of all this process's threads, in seconds."""
+    start = time.process_time()
+    result = function(*arguments, **options)
+    return result, time.process_time() - start
+
+
 def print_table(header, rows):
     """As Markdown, with numbers to three figures."""
     lines = [_line(header), "|---" * len(header) + "|"]

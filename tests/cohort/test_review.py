@@ -79,10 +79,34 @@ def test_a_correction_is_tracked_and_measured_and_the_verdict_lapses(review, out
         review.save(opened, verdict="accepted")
 
 
-def test_a_verdict_lapses_with_a_correction_outside_the_review(review, out):
+def test_the_verdict_and_the_figures_lapse_with_a_correction_outside_the_review(review, out, table):
     review.accept("b")
+    before = float(table()["b"]["lv_edv_ml"])
     cinetrack.write(out / "b/labels.nii.gz", corrected(review.open("b").case), overwrite=True)
-    assert CohortReview(out).entries["b"].verdict == "unreviewed"
+    later = CohortReview(out)
+    assert (later.entries["b"].verdict, later.entries["b"].lv_ef_percent) == ("unreviewed", None)
+    later.update_table()
+    assert float(table()["b"]["lv_edv_ml"]) > 1.1 * before
+
+
+def test_old_figures_never_stand_under_the_verdict_on_a_correction(review, out, table, monkeypatch):
+    monkeypatch.setattr("cinetrack.cohort.review._LOCK_WAIT_S", 0)
+    before, opened = float(table()["b"]["lv_edv_ml"]), review.open("b")
+    review.save(opened, corrected(opened.case), verdict="accepted", update_table=False)
+    assert CohortReview(out).table_is_behind
+    figures = out / "b/measurements.csv"
+    figures.unlink()
+    figures.mkdir()
+    with FileLock(out / ".cohort.lock"), pytest.raises(CinetrackError, match="batch is writing"):
+        review.update_table()
+    with pytest.raises(CinetrackError, match=r"measurements\.csv"):
+        review.update_table()
+    row = table()["b"]
+    assert (row["review"], row["status"], row["lv_edv_ml"]) == ("accepted", "doubtful", "")
+    figures.rmdir()
+    CohortReview(out).update_table()
+    assert table()["b"]["review"] == "accepted" and float(table()["b"]["lv_edv_ml"]) > 1.1 * before
+    assert not CohortReview(out).table_is_behind
 
 
 def test_a_failed_case_is_outlined_in_place_and_stays_mended(review, table, again):

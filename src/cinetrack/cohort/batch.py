@@ -1,23 +1,22 @@
 """Track and measure every case of a cohort."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from cinetrack.analysis.measuring.regional import material
 from cinetrack.cohort.finding import find_cases
-from cinetrack.cohort.inputs import LOCK_NAME, TABLE_NAME, folder_name
+from cinetrack.cohort.inputs import TABLE_NAME, folder_name
+from cinetrack.cohort.lock import sole_use_of
 from cinetrack.cohort.sources import Sources
 from cinetrack.cohort.summary import Summary
 from cinetrack.cohort.work import Action, Settings, run_case
 from cinetrack.cohort.workers import cluster_workers, local_workers, outcomes_of, worker_count
 from cinetrack.errors import CinetrackError
-from cinetrack.io.atomic import PathLike, expanded, remove_drafts, writing
+from cinetrack.io.atomic import PathLike, expanded, remove_drafts
 from cinetrack.progress import Progress, ProgressCallback, silent
 from cinetrack.tracking.params import Along, Method, Overrides, Preset, resolve_params
 from cinetrack.tracking.warmup import needs_compiling, warm_up
@@ -97,7 +96,9 @@ def run_batch(
         tally = f"{counts.total()} of {len(cases)} cases, {counts['failed']} failed"
         (progress or silent)(Progress(counts.total(), len(cases), message or tally))
 
-    with closing(Summary(table)) as summary, _sole_use_of(out):
+    busy = f"Another batch is writing into {out}. Wait for it, or choose another folder."
+    with closing(Summary(table)) as summary, sole_use_of(out, 0, busy):
+        remove_drafts(out)
         Sources(out).start(expanded(source), axes)
         if scheduler:
             start = partial(cluster_workers, scheduler)
@@ -120,19 +121,3 @@ def run_batch(
                 report()
         summary.write()
     return BatchReport(table, counts, doubtful, tuple(failures), tuple(notes))
-
-
-@contextmanager
-def _sole_use_of(out: Path) -> Iterator[None]:
-    """The system holds the lock for this process, so a kill frees it and its file means nothing."""
-    with writing(out):
-        out.mkdir(parents=True, exist_ok=True)
-        try:
-            held = FileLock(out / LOCK_NAME).acquire(blocking=False)
-        except Timeout:
-            raise CinetrackError(
-                f"Another batch is writing into {out}. Wait for it, or choose another folder."
-            ) from None
-    with held:
-        remove_drafts(out)
-        yield

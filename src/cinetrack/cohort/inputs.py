@@ -8,8 +8,6 @@ from typing import NamedTuple
 from cinetrack.analysis.measuring.options import MeasureOptions
 
 TABLE_NAME = "cohort.csv"
-#: Held by a batch while it runs, and by a review while it saves.
-LOCK_NAME = ".cohort.lock"
 
 _LONGEST_FOLDER_NAME = 60
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)

@@ -2,25 +2,20 @@
 
 import os
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from filelock import FileLock, Timeout
 
 from cinetrack import io
 from cinetrack.analysis.measuring.options import MeasureOptions
 from cinetrack.case import Case, Review
 from cinetrack.cine import Cine
 from cinetrack.cohort.entries import Entry
-from cinetrack.cohort.inputs import LOCK_NAME, TABLE_NAME, CaseInputs, folder_name
-from cinetrack.cohort.sources import Sources
-from cinetrack.cohort.summary import Row, verdict_cells
-from cinetrack.cohort.table import CohortTable
-from cinetrack.cohort.work import (
+from cinetrack.cohort.inputs import TABLE_NAME, CaseInputs, folder_name
+from cinetrack.cohort.ledger import (
     CHANGED,
     LABELS,
     LEDGER,
@@ -28,10 +23,14 @@ from cinetrack.cohort.work import (
     Ledger,
     file_digests,
     own_ledger,
-    write_outputs,
 )
+from cinetrack.cohort.lock import sole_use_of
+from cinetrack.cohort.sources import Sources
+from cinetrack.cohort.summary import Row, verdict_cells
+from cinetrack.cohort.table import CohortTable
+from cinetrack.cohort.work import write_outputs
 from cinetrack.errors import CinetrackError
-from cinetrack.io.atomic import PathLike, atomic_write, expanded, writing
+from cinetrack.io.atomic import PathLike, atomic_write, expanded
 from cinetrack.io.placing import place_case
 from cinetrack.io.record import record_path, write_record
 from cinetrack.io.refusals import reading
@@ -40,6 +39,8 @@ from cinetrack.validation import validated, values_set
 
 #: Long enough for another review to write the table of a large cohort.
 _LOCK_WAIT_S = 3.0
+#: In the table in place of the figures of outlines that are gone.
+_UNMEASURED = "It was corrected, and has not been measured since. Run the batch again."
 
 
 class OpenCase(NamedTuple):
@@ -94,7 +95,8 @@ class CohortReview:
         self.folder = out.parent if out.name == TABLE_NAME else out
         self._table, self._sources = CohortTable(self.folder / TABLE_NAME), Sources(self.folder)
         self._located: dict[str, Path] = {}
-        self._unmeasured: dict[str, OpenCase] = {}
+        #: The corrected cases that wait to be measured; None for one that is not open.
+        self._unmeasured: dict[str, OpenCase | None] = {}
         #: What the table lacks: a verdict alone, or with None the whole row in the case's ledger.
         self._unlisted: dict[str, Review | None] = {}
         self._updating = threading.Lock()
@@ -170,6 +172,7 @@ class CohortReview:
         """Save a corrected `case`, a `verdict` or a `remark` in place, and return what is saved.
 
         Corrections are tracked first. An earlier verdict lapses with them, and its remark stays.
+        A verdict that `case` itself carries is not taken.
         Without `update_table`, measuring and the table wait for the method of that name.
         """
         case = opened.case if case is None else _followed(opened, case)
@@ -197,18 +200,25 @@ class CohortReview:
         """Measure the cases that were corrected, and bring the table up to date.
 
         It may run in one thread while another saves. What it cannot write waits for the next call.
+        A case that cannot be measured loses its old figures, and its row says so.
         """
         with self._updating:
-            faults = []
+            left, faults = {}, []
             while self._unmeasured:
+                name, opened = self._unmeasured.popitem()
                 try:
-                    self._measure(self._unmeasured.popitem()[1])
+                    self._measure(opened or self.open(name))
                 except CinetrackError as error:
+                    left[name] = None
                     faults.append(error)
-            if self._unlisted:
-                with self._sole_use():
-                    self._table.update({it: self._cells(it) for it in self._unlisted})
-                    self._unlisted.clear()
+            try:
+                if self._unlisted:
+                    with self._sole_use():
+                        self._table.update({it: self._cells(it) for it in self._unlisted})
+                        self._unlisted.clear()
+            except CinetrackError:
+                self._unmeasured = left | self._unmeasured
+                raise
             if faults:
                 raise faults[0]
 
@@ -223,10 +233,13 @@ class CohortReview:
         for ledger in sorted(self.folder.glob(f"*/{LEDGER}")):
             folder, key = ledger.parent, ledger.parent.name.casefold()
             with suppress(CinetrackError, OSError):
-                if _changed_at(ledger) > written:
+                if is_newer := _changed_at(ledger) > written:
                     entries |= self._news_in_ledger(folder, entries.get(key))
-                is_judged = key in entries and entries[key].verdict != "unreviewed"
-                if is_judged and _changed_at(folder / LABELS) > _changed_at(ledger):
+                if key in entries and (
+                    is_newer
+                    or entries[key].reason == _UNMEASURED
+                    or _changed_at(folder / LABELS) > _changed_at(ledger)
+                ):
                     entries |= self._news_in_labels(folder, entries[key])
         return list(entries.values())
 
@@ -242,10 +255,15 @@ class CohortReview:
         return {folder.name.casefold(): new}
 
     def _news_in_labels(self, folder: Path, old: Entry) -> dict[str, Entry]:
-        """A verdict has lapsed if the labels were corrected outside the review."""
-        if own_ledger(folder).described == file_digests(folder / LABELS):
+        """Corrections that were saved outside the review, or just before one was closed."""
+        ledger = own_ledger(folder)
+        if ledger.review_of_failure or not ledger.is_behind(file_digests(folder / LABELS)):
             return {}
-        return self._news(old, io.read_case(folder / LABELS).review)
+        review = io.read_case(folder / LABELS).review
+        if old.status == "failed":
+            return self._news(old, review)
+        self._unmeasured[old.name], self._unlisted[old.name] = None, review
+        return {folder.name.casefold(): Entry.of(old.name, _without_figures(ledger, review))}
 
     def _news(self, old: Entry, review: Review) -> dict[str, Entry]:
         if (new := old.judged(review)) != old:
@@ -288,19 +306,11 @@ class CohortReview:
                 self._sources.images_of(self._labels(other), io.read_case(self._labels(other)))
         return next(self._sources.inputs_of(folder_name(name)), None)
 
-    @contextmanager
-    def _sole_use(self) -> Iterator[None]:
+    def _sole_use(self) -> AbstractContextManager[None]:
         if not os.access(self.folder, os.W_OK):
             raise CinetrackError(f"{self.folder} is read-only, so nothing can be saved. Copy it.")
-        with writing(self.folder):
-            try:
-                held = FileLock(self.folder / LOCK_NAME).acquire(_LOCK_WAIT_S)
-            except Timeout:
-                raise CinetrackError(
-                    f"A batch is writing into {self.folder}. Nothing can be saved until it ends."
-                ) from None
-        with held:
-            yield
+        busy = f"A batch is writing into {self.folder}. Nothing can be saved until it ends."
+        return sole_use_of(self.folder, _LOCK_WAIT_S, busy)
 
     def _write(
         self, opened: OpenCase, case: Case | None, review: Review, changed: bool
@@ -347,7 +357,8 @@ class CohortReview:
             self._unmeasured[name] = opened
 
     def _measure(self, opened: OpenCase) -> None:
-        assert opened.case and opened.cine
+        if opened.case is None or opened.cine is None:
+            return
         name, folder = opened.name, self._labels(opened.name).parent
         ledger = own_ledger(folder)
         origin = ledger.origin(opened.case, opened.files)
@@ -361,12 +372,21 @@ class CohortReview:
                 self.entries[name], self._unlisted[name] = Entry.of(name, row), None
 
     def _cells(self, name: str) -> Row:
-        if (review := self._unlisted[name]) is not None:
+        folder, review = self._labels(name).parent, self._unlisted[name]
+        ledger, has_failed = own_ledger(folder), self.entries[name].status == "failed"
+        if review is None:
+            row = ledger.row
+        elif not has_failed and ledger.is_behind(file_digests(folder / LABELS)):
+            row = _without_figures(ledger, review)
+        else:
             return verdict_cells(review)
-        folder = self._labels(name).parent
-        row = own_ledger(folder).row
         self.entries[name] = Entry.of(name, row)
         return {**row, "reason": None, "folder": folder.name}
+
+
+def _without_figures(ledger: Ledger, review: Review) -> Row:
+    said: Row = {"status": "doubtful", "origin": "corrected", "risk": _UNMEASURED}
+    return dict.fromkeys(ledger.row) | said | verdict_cells(review)
 
 
 def _changed_at(path: Path) -> int:

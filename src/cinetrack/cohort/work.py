@@ -1,39 +1,41 @@
 """The work on one case. It runs in a worker, and can be repeated at any point without harm."""
 
 import hashlib
-import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from pydantic import BaseModel
 
 from cinetrack import __version__, io
 from cinetrack.analysis.measuring import measure
 from cinetrack.anchors import Anchors
-from cinetrack.case import Case, Review
+from cinetrack.case import Case
 from cinetrack.cine import Cine
 from cinetrack.cohort.inputs import CaseInputs, Faulty, folder_name
+from cinetrack.cohort.ledger import (
+    CHANGED,
+    FIGURES,
+    LABELS,
+    SHEET,
+    Digests,
+    Ledger,
+    file_digests,
+    outputs_in,
+    own_ledger,
+)
 from cinetrack.cohort.summary import Row, row_of, verdict_cells
 from cinetrack.errors import CinetrackError
 from cinetrack.figures.contact_sheet import write_contact_sheet
-from cinetrack.io.atomic import atomic_files, atomic_write, remove_drafts, writing
+from cinetrack.io.atomic import atomic_files, remove_drafts
 from cinetrack.io.cases import read_seed
-from cinetrack.io.record import record_path
-from cinetrack.io.tables import measurement_paths, write_measurements
+from cinetrack.io.tables import write_measurements
 from cinetrack.tracking.params import Along, Method, Preset
 
-LABELS, SHEET, FIGURES = "labels.nii.gz", "contact-sheet.png", "measurements.csv"
-LEDGER, LEDGER_VERSION = "case.json", 2
-CHANGED = f"The input or parameters have changed. Delete {LABELS} to track it again."
-
 Action = Literal["tracked", "measured", "kept", "failed"]
-#: Of the label file and of its record; None for a file that does not exist.
-Digests = tuple[str | None, ...]
 
 
 class Settings(NamedTuple):
@@ -51,61 +53,6 @@ class Outcome(NamedTuple):
 
     action: Action
     row: Row
-
-
-class Ledger(BaseModel, frozen=True):
-    """What has been done for a case, kept in its folder so that a run can be resumed.
-
-    It is saved before the label files are, so a kill at any moment leaves them accounted for.
-    """
-
-    version: int = LEDGER_VERSION
-    #: The release that tracked, and the digest of the images, seed and settings that it had.
-    software: str | None = None
-    inputs: str | None = None
-    #: The label files that a run wrote, and those that they replaced. Any others are the user's.
-    written: Digests = ()
-    replaced: Digests = ()
-    #: The label files as a review left them, if it changed nothing but their verdict.
-    reviewed: Digests = ()
-    #: The verdict on a case that failed, and so has no record to hold one.
-    review_of_failure: Review | None = None
-    #: The digest of all that `row` and the other outputs were made from.
-    measured: str | None = None
-    #: The label files that `row` describes.
-    described: Digests = ()
-    row: Row = {}
-
-    @classmethod
-    def load(cls, folder: Path) -> Self | None:
-        """None if it is missing or damaged: then all labels are taken as the user's."""
-        try:
-            values = json.loads((folder / LEDGER).read_bytes())
-            if values["version"] == 1:
-                # Its digest of the inputs took in the release, so it cannot be compared.
-                return cls(written=values["written"], replaced=values["replaced"])
-            if values["version"] <= LEDGER_VERSION:
-                return cls.model_validate(values)
-        except (FileNotFoundError, ValueError, KeyError, TypeError):
-            return None
-        raise CinetrackError(
-            f"{folder / LEDGER} is of version {values['version']}, and this napari-cinetrack reads "
-            f"up to version {LEDGER_VERSION}. Update it, or choose another output folder."
-        )
-
-    def is_users(self, files: Digests) -> bool:
-        """Whether someone has changed or judged these label files: no run may replace them."""
-        return files[0] is not None and not set(files) <= {None, *self.written, *self.replaced}
-
-    def origin(self, case: Case, files: Digests) -> str:
-        """Where the outlines of the `case` in these label files come from."""
-        if self.is_users(files) and files != self.reviewed:
-            return "corrected"
-        return "automatic" if case.anchors.automatic else "tracked"
-
-    def save(self, folder: Path) -> None:
-        with atomic_write(folder / LEDGER, overwrite=True) as draft:
-            draft.write_text(self.model_dump_json(indent=1), encoding="utf-8")
 
 
 def failure(reason: str) -> Outcome:
@@ -137,7 +84,7 @@ def _update(given: CaseInputs, settings: Settings, folder: Path) -> Outcome:
     path = folder / LABELS
     if any(source and source.resolve() == path.resolve() for source in (given.cine, given.seed)):
         return failure(f"{path} is both its input and its output. Choose another output folder.")
-    outputs, ledger = _outputs(folder), own_ledger(folder)
+    outputs, ledger = outputs_in(folder), own_ledger(folder)
     remove_drafts(folder)
     cine = io.read(given.cine, series=given.series, axes=given.axes)
     files = file_digests(path)
@@ -186,24 +133,6 @@ def write_outputs(
     write_measurements(folder / FIGURES, found, overwrite=True)
     write_contact_sheet(folder / SHEET, found, case, cine, overwrite=True)
     return row_of(case, cine, found, origin, warnings)
-
-
-def _outputs(folder: Path) -> tuple[Path, ...]:
-    return folder / SHEET, *measurement_paths(folder / FIGURES)
-
-
-def own_ledger(folder: Path) -> Ledger:
-    """Refuse files of our names that no run has written, as when the output lies among the data."""
-    outputs = _outputs(folder)
-    with writing(folder):
-        ledger = Ledger.load(folder)
-        found = [path for path in (folder / LABELS, folder / LEDGER, *outputs) if path.exists()]
-    # The ledger is the first file that a run writes, but it may have been damaged since.
-    if found and not ledger and not set(outputs) <= set(found):
-        raise CinetrackError(
-            f"{found[0]} is not from an earlier run. Move it, or choose another output folder."
-        )
-    return ledger or Ledger()
 
 
 def _seed(given: CaseInputs, cine: Cine, settings: Settings) -> tuple[Case, dict[str, Any]]:
@@ -262,14 +191,6 @@ def _digest_of_inputs(
             seed.review.remark,
         ),
         how | {"params": sorted(how["params"].items())},
-    )
-
-
-def file_digests(labels: Path) -> Digests:
-    """Of the label file and of its record, as they are now."""
-    return tuple(
-        hashlib.sha256(path.read_bytes()).hexdigest() if path.exists() else None
-        for path in (labels, record_path(labels))
     )
 
 

@@ -75,7 +75,7 @@ def _define(findings: Findings, layout: Layout, levels: Mapping[Level | None, li
     sense = f"; the sense of rotation is {layout.rotation}" * bool(layout.rotation)
     text = (
         f"Segments: {'; '.join(where)}. The septum is taken to run from {start:.0f}° to "
-        f"{end:.0f}°, clockwise from the top of the image{sense}."
+        f"{end:.0f}°, clockwise from the top of the image as it is stored{sense}."
     )
     findings.define("segments", text, slices=layout.slices)
 

@@ -1,6 +1,6 @@
 """The left ventricle's wall on one short-axis plane, along rays from its centre.
 
-An angle is in degrees, clockwise from the top of the image as it is shown, row 0 uppermost.
+An angle is in degrees, clockwise from the top of the image as it is stored, row 0 uppermost.
 A *loop* is a closed line (..., rays) as complex numbers y + ix, on which NumPy is far quicker.
 """
 
