@@ -11,6 +11,10 @@ from benchmarks.spoiling import KINDS, spoiled_cases
 from cinetrack.tracking.warmup import warm_up
 
 BAD_F = 0.85
+PEERS = {
+    "Farneback": partial(peers.two_way, peers.farneback),
+    "DIS": partial(peers.two_way, peers.dis),
+}
 
 
 def ours(case, **options):
@@ -24,8 +28,7 @@ def run(data_dir):
         {
             "SRS+DP": ours,
             "SRS": partial(ours, method="srs"),
-            "Farneback": partial(peers.two_way, peers.farneback),
-            "DIS": partial(peers.two_way, peers.dis),
+            **PEERS,
             "no motion": partial(peers.two_way, peers.no_motion),
         },
         repeats=3,
@@ -78,12 +81,16 @@ def _parts(york, acdc):
             *cases.acdc_scores(patients, map(ours, patients)),
         ]
 
+    def peer_row(name):
+        slices, patients = ([case for case in some if case.held_out] for some in (york, acdc))
+        f = cases.york_f(slices, list(map(PEERS[name], slices))).mean()
+        scores = cases.acdc_scores(patients, map(PEERS[name], patients))
+        return [f"held out, {name}", f, "", "", *scores]
+
+    parts = ("all", (False, True)), ("fitted", (False,)), ("held out", (True,))
     print_table(
         ["subjects", "York F", "two anchors", "doubt AUC", *cases.ACDC_COLUMNS],
-        (
-            row(*part)
-            for part in (("all", (False, True)), ("fitted", (False,)), ("held out", (True,)))
-        ),
+        [*(row(*part) for part in parts), *map(peer_row, PEERS)],
     )
 
 
@@ -119,14 +126,20 @@ def _spoiled(york):
 def _sample_with_artefacts():
     """The strength of its ghosts was chosen on the first three seeds."""
 
-    def row(seed):
+    def figures(seed):
         heart = cinetrack.heart_with_artefacts(random_seed=seed)
         both = cinetrack.compare(heart.cine, heart.seed, heart.truth, threads=1)
-        fractions = (each.figures["lv_ef_percent"].number for each in both.measurements.values())
-        return [seed, *(scores.overall().f for scores in both.scores.values()), *fractions]
+        *found, true = (each.figures["lv_ef_percent"].value for each in both.measurements.values())
+        dices = (scores.overall().f for scores in both.scores.values())
+        return [*dices, *np.abs(np.subtract(found, true))]
 
-    titles = ["seed", "Dice, SRS", "Dice, SRS+DP", "LV EF, SRS", "LV EF, SRS+DP", "true"]
-    print_table(titles, map(row, range(13)))
+    def row(name, seeds):
+        return [name, *np.mean([figures(seed) for seed in seeds], axis=0)]
+
+    print_table(
+        ["random seeds", "Dice, SRS", "Dice, SRS+DP", "LV EF error, SRS", "SRS+DP"],
+        [row("0, the sample", [0]), row("3 to 12", range(3, 13))],
+    )
 
 
 def _many_beats(york):

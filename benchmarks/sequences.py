@@ -25,6 +25,7 @@ def run(data_dir):
     kinds = {kind: cases.sequences(data_dir, kind) for kind in KINDS}
     tracked = {kind: [_track(kind, case) for case in some] for kind, some in kinds.items()}
     header = ["kind", "Dice", "fitted", "held out", "SRS", "Farneback", "DIS", "no motion"]
+    header.append("best peer, held out")
     print_table(header, (_accuracy(kind, kinds[kind], tracked[kind]) for kind in kinds))
     print_table(
         ["CPU ms a frame", "SRS+DP", "Farneback on the box", "ratio"],
@@ -86,9 +87,11 @@ def _accuracy(kind, some, results):
 
     ours, held_out = scores(r.labels for r in results), np.array([c.held_out for c in some])
     flows = peers.farneback, peers.dis, peers.no_motion
-    theirs = [scores(peers.chained(flow, case) for case in some).mean() for flow in flows]
+    theirs = np.array([scores(peers.chained(flow, case) for case in some) for flow in flows])
     parts = [ours[part].mean() if part.any() else "" for part in (~held_out, held_out)]
-    return [kind, ours.mean(), *parts, mean_dice(kind, some, method="srs"), *theirs]
+    best = theirs[:, held_out].mean(axis=1).max() if held_out.any() else ""
+    plain = mean_dice(kind, some, method="srs")
+    return [kind, ours.mean(), *parts, plain, *theirs.mean(axis=1), best]
 
 
 def _speed(kind, some):

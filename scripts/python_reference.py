@@ -67,7 +67,7 @@ def entry(name, thing):
     # What neither the manual nor the class's own description speaks of is no promise to users.
     described = " ".join(each.__doc__ or "" for each in thing.__mro__)
     told = {*re.findall(r"[.`](\w+)", MANUAL), *re.findall(r"\w+", described)}
-    members = {key: own for key, own in vars(thing).items() if key in told}
+    members = {key: own for key, own in vars(thing).items() if key in told and key[0] != "_"}
     values = fields_of(thing) + [key for key, own in members.items() if isinstance(own, property)]
     if values := [f"`{key}`" for key in values if key in told]:
         yield f"  It has {', '.join(values)}."

@@ -26,13 +26,21 @@ def test_examples_run(page, run_examples):
     run_examples(page)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=name_of)
-def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\((?!\w+:)([^)#\s]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def exists(page, path, heading):
+    target = page.parent / path if path else page
+    if not (heading and target.exists()):
+        return target.exists()
+    headings = re.findall(r"^#+ (.+)", target.read_text("utf-8").lower(), re.MULTILINE)
+    return heading in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
 
 
-@pytest.mark.parametrize("name", ["methods.md", "ridges.md"])
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=name_of)
+def test_links_lead_to_files_and_headings(page):
+    links = re.findall(r"\]\((?!\w+:)([^)#\s]*)#?([^)\s]*)\)", page.read_text("utf-8"))
+    assert [link for link in links if not exists(page, *link)] == []
+
+
+@pytest.mark.parametrize("name", ["methods.md", "ridge-method.md"])
 def test_each_equation_leads_to_a_function_that_exists(name):
     links = re.findall(r"\[`(\w+)`\]\((\S+\.py)\)", (ROOT / "docs" / name).read_text("utf-8"))
     assert links
@@ -41,10 +49,12 @@ def test_each_equation_leads_to_a_function_that_exists(name):
         assert re.search(rf"^(def|class) {function}\b", source, re.MULTILINE), function
 
 
-def test_the_parameter_page_is_current():
-    generated = runpy.run_path(str(ROOT / "scripts" / "parameter_reference.py"))["page"]()
-    saved = (ROOT / "docs" / "parameters.md").read_text(encoding="utf-8")
-    assert saved == generated, "run `make docs`"
+@pytest.mark.parametrize(
+    ("script", "page"), [("parameter_reference", "parameters"), ("python_reference", "python")]
+)
+def test_the_reference_pages_are_current(script, page):
+    generated = runpy.run_path(str(ROOT / "scripts" / f"{script}.py"))["page"]()
+    assert (ROOT / "docs" / f"{page}.md").read_text("utf-8") == generated, "run `make docs`"
 
 
 def test_every_command_is_described():

@@ -88,7 +88,7 @@ def track_ridges(
     Notes
     -----
     The method extends the dictionary relaxation of Hancock and Kittler from frame to frame.
-    docs/ridges.md lists where it departs from the published form.
+    docs/ridge-method.md lists where it departs from the published form.
     """
     check_choice("method", method, RidgeMethod)
     if isinstance(stack, Cine):

@@ -1,4 +1,4 @@
-"""The numbers that were tuned on labelled contours; docs/ridges.md says how."""
+"""The numbers that were tuned on labelled contours; docs/ridge-method.md says how."""
 
 from pathlib import Path
 
