@@ -42,6 +42,8 @@ class Geometry:
         Voxel index to world, 4×4.
     source
         What a writer needs to know of the files that the cine came from; `cinetrack.io` owns it.
+    frame_steps
+        Only where frames were dropped: how many intervals after the first frame each one comes.
     """
 
     shape: Shape
@@ -49,6 +51,18 @@ class Geometry:
     frame_interval_ms: float | None = None
     affine: Array | None = None
     source: Any = field(default=None, repr=False)
+    frame_steps: tuple[float, ...] | None = field(default=None, repr=False)
+
+    @property
+    def times_ms(self) -> Array | None:
+        """The time of each frame, from the first."""
+        if self.frame_interval_ms is None:
+            return None
+        steps = np.array(self.frame_steps or ())
+        # A cine with other `data` put in may have other frames.
+        return self.frame_interval_ms * (
+            steps if len(steps) == self.shape[0] else np.arange(self.shape[0])
+        )
 
     @property
     def pixel(self) -> tuple[float, float]:
@@ -61,6 +75,7 @@ class Geometry:
             self,
             spacing_mm=self.spacing_mm or other.spacing_mm,
             frame_interval_ms=self.frame_interval_ms or other.frame_interval_ms,
+            frame_steps=self.frame_steps or other.frame_steps,
         )
 
 
@@ -73,7 +88,7 @@ class Cine:
     data
         (t, z, y, x), or (t, z, y, x, 3) for colour. It may be lazy (dask, zarr, memory-mapped).
         A (t, y, x) array is taken as one slice.
-    spacing_mm, frame_interval_ms, affine, source
+    spacing_mm, frame_interval_ms, affine, source, frame_steps
         As in `Geometry`.
     notes
         What the reader assumed or left out, for the user to see.
@@ -84,6 +99,7 @@ class Cine:
     frame_interval_ms: float | None = None
     affine: Array | None = field(default=None, repr=False, kw_only=True)
     source: Any = field(default=None, repr=False, kw_only=True)
+    frame_steps: tuple[float, ...] | None = field(default=None, repr=False, kw_only=True)
     notes: tuple[str, ...] = field(default=(), kw_only=True)
 
     def __post_init__(self) -> None:
@@ -106,7 +122,12 @@ class Cine:
     @property
     def geometry(self) -> Geometry:
         return Geometry(
-            self.shape, self.spacing_mm, self.frame_interval_ms, self.affine, self.source
+            self.shape,
+            self.spacing_mm,
+            self.frame_interval_ms,
+            self.affine,
+            self.source,
+            self.frame_steps,
         )
 
     def digest(self) -> str:

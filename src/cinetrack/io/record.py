@@ -120,11 +120,14 @@ class Record(_Versioned, frozen=True):
     options: MeasureOptions = MeasureOptions()
     review: Review = Review()
     landmarks: Landmarks | None = None
+    frame_steps: tuple[float, ...] | None = None
 
     @property
     def geometry(self) -> Geometry:
         affine = None if self.affine is None else np.array(self.affine)
-        return Geometry(self.shape, self.spacing_mm, self.frame_interval_ms, affine)
+        return Geometry(
+            self.shape, self.spacing_mm, self.frame_interval_ms, affine, None, self.frame_steps
+        )
 
 
 def record_path(labels: PathLike) -> Path:
@@ -153,6 +156,7 @@ def write_record(path: Path, case: Case) -> None:
         "shape": geometry.shape,
         "spacing_mm": geometry.spacing_mm,
         "frame_interval_ms": geometry.frame_interval_ms,
+        "frame_steps": geometry.frame_steps,
         "affine": None if geometry.affine is None else np.asarray(geometry.affine).tolist(),
         "doubt": np.asarray(case.doubt).tolist(),
         **{name: _each(getattr(case, name), np.ndarray.tolist) for name in _BY_LABEL},

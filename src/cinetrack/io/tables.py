@@ -66,9 +66,7 @@ def write_measurements(
         measurements.curve_table(),
         measurements.regions,
         wall.table() if wall else None,
-        wall.strain_table(measurements.geometry.frame_interval_ms)
-        if wall and wall.strains
-        else None,
+        wall.strain_table(measurements.geometry.times_ms) if wall and wall.strains else None,
         measurements.beat_table() if measurements.beats else None,
     )
     written = {target: table for target, table in zip(paths, tables, strict=True) if table}
@@ -103,9 +101,9 @@ def outline_rows(labels: Array, geometry: Geometry, names: Mapping[int, str]) ->
     placed = geometry.affine is not None and geometry.spacing_mm is not None
     to_world = grid.LPS_TO_RAS @ grid.affine_to_write(geometry) if placed else None
     yield _OUTLINE_HEADER + _WORLD_HEADER * placed
-    interval = geometry.frame_interval_ms
+    times = geometry.times_ms
     for frame, z in np.argwhere(labels.any(axis=(2, 3))).tolist():
-        time_ms = None if interval is None else frame * interval
+        time_ms = None if times is None else float(times[frame])
         for label in sorted(labels_in(labels[frame, z])):
             for number, points in enumerate(_outlines(labels[frame, z] == label)):
                 if to_world is not None:

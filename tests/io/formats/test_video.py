@@ -1,3 +1,4 @@
+import csv
 import struct
 from fractions import Fraction
 
@@ -5,7 +6,8 @@ import av
 import numpy as np
 import pytest
 
-from cinetrack import CinetrackError, io
+from cinetrack import Case, CinetrackError, io
+from cinetrack.cli import main
 
 DATA = np.random.default_rng(0).integers(0, 120, (20, 2, 6, 8), np.uint8)
 
@@ -48,6 +50,16 @@ def test_dropped_frames_are_named_and_leave_the_interval_right(tmp_path, suffix)
     cine = io.read(record(tmp_path / f"a{suffix}", ticks=[0, 1, 2, 3, 5, 6, 7, 11, 12, 13]))
     assert np.array_equal(cine.data[:, 0], FRAMES) and cine.frame_interval_ms == 40
     assert [note.frames for note in cine.notes] == [(3, 6)]
+
+
+def test_frames_keep_their_times_in_the_tables_after_others_were_dropped(tmp_path):
+    ticks = [0, 1, 2, 3, 5, 6, 7, 11, 12, 13]
+    cine = io.read(record(tmp_path / "a.mkv", ticks=ticks))
+    io.write(tmp_path / "a.tif", Case.drawn(np.ones(cine.shape, np.uint8), cine.geometry))
+    assert main(["measure", str(tmp_path / "a.tif"), "-o", str(tmp_path / "a.csv")]) == 0
+    for name in "curves", "regions":
+        with (tmp_path / f"a-{name}.csv").open(encoding="utf-8-sig") as file:
+            assert [float(row["time_ms"]) / 40 for row in csv.DictReader(file)] == ticks
 
 
 def test_the_interval_is_the_timestamps_and_not_the_headers_rate(tmp_path):

@@ -152,8 +152,8 @@ class Measurements(Reported):
         """A row a frame, with the size of each label."""
         frames = np.arange(self.geometry.shape[0])
         columns: dict[str, Array] = {"frame": frames}
-        if self.geometry.frame_interval_ms is not None:
-            columns["time_ms"] = frames * self.geometry.frame_interval_ms
+        if (times := self.geometry.times_ms) is not None:
+            columns["time_ms"] = times[frames]
         role_of = {label: role for role, label in self.roles.items()}
         quantity = f"{self.curve_title.lower()}_{UNIT_KEYS[self.curve_unit]}"
         for label, curve in self.curves.items():

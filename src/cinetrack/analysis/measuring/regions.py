@@ -94,8 +94,8 @@ class Regions:
         """Columns in ms and mm are there only if the cine has a frame time or a spacing."""
         records = self.records
         columns = {"label": records["label"], "slice": records["z"], "frame": records["frame"]}
-        if self.geometry.frame_interval_ms is not None:
-            columns["time_ms"] = records["frame"] * self.geometry.frame_interval_ms
+        if (times := self.geometry.times_ms) is not None:
+            columns["time_ms"] = times[records["frame"]]
         columns["area_px"] = records["pixels"]
         columns["centroid_y_px"], columns["centroid_x_px"] = records["y"], records["x"]
         if self.geometry.spacing_mm is not None:

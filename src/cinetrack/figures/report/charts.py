@@ -25,8 +25,8 @@ _LONGEST_IN_MS = 20_000
 
 
 def time_scale(geometry: Geometry) -> tuple[float, str] | None:
-    """How long a frame takes, and in which unit; None if that is not known."""
-    if (interval := geometry.frame_interval_ms) is None:
+    """How long a frame takes, and in which unit; None if that is not known, or not even."""
+    if (interval := geometry.frame_interval_ms) is None or geometry.frame_steps:
         return None
     is_long = interval * geometry.shape[0] > _LONGEST_IN_MS
     return (interval / 1000, "s") if is_long else (interval, "ms")

@@ -47,9 +47,11 @@ def read(path: Path) -> Cine:
             stream.thread_type = "SLICE"
             plane, stretched = _shown_size(stream)
             frames, times = _decoded(video, stream, plane)
-            interval, uneven = _timing(times, stream)
+            interval, steps, uneven = _timing(times, stream)
     data = grey_if_so(np.stack(frames)[:, None])
-    return Cine(data, None, interval, source=grid.Source(path), notes=stretched + uneven)
+    return Cine(
+        data, None, interval, source=grid.Source(path), frame_steps=steps, notes=stretched + uneven
+    )
 
 
 def _decoded(video: Any, stream: Any, plane: tuple[int, int]) -> tuple[list[Array], list[Any]]:
@@ -119,26 +121,30 @@ def _upright(pixels: Array, turn: Array) -> Array:
     return pixels[:: -1 if turn[1, 1] < 0 else 1, :: -1 if turn[0, 0] < 0 else 1]
 
 
-def _timing(times: list[Any], stream: Any) -> tuple[float | None, tuple[Note, ...]]:
+def _timing(
+    times: list[Any], stream: Any
+) -> tuple[float | None, tuple[float, ...] | None, tuple[Note, ...]]:
+    """The frame interval, the `frame_steps` if frames were dropped, and notes."""
     if len(times) < 2:
-        return None, ()
+        return None, None, ()
     if None in times or len(set(times)) < 2:
-        return (float(1000 / stream.average_rate) if stream.average_rate else None), ()
+        return (float(1000 / stream.average_rate) if stream.average_rate else None), None, ()
     ticks = np.diff(np.sort(times))
     usual = np.quantile(ticks[ticks > 0], 0.5, method="lower")
     even = np.abs(ticks - usual) <= _JITTER * usual
     if even.mean() < _MOSTLY:
         text = "The video's frames are unevenly spaced in time, so it has no frame interval."
-        return None, (Note(text, "uneven-time"),)
+        return None, None, (Note(text, "uneven-time"),)
     interval = float(f"{ticks[even].mean() * float(1000 * stream.time_base):.7g}")
     if even.all():
-        return interval, ()
+        return interval, None, ()
     gaps = np.flatnonzero(~even)
     text = (
         f"The video's frames are {interval:.4g} ms apart, but not after {listed('frame', gaps)}, "
-        "as where frames were dropped. None is filled in, so later times are off by as much."
+        "as where frames were dropped. None is filled in, and each frame keeps its own time."
     )
-    return interval, (Note(text, "uneven-time", frames=gaps),)
+    steps = np.cumsum([0, *ticks / ticks[even].mean()])
+    return interval, tuple(steps.tolist()), (Note(text, "uneven-time", frames=gaps),)
 
 
 def _stated_bytes(file: Any, size: int) -> int:

@@ -130,6 +130,7 @@ def cine_from_layer(layer: Any, axes: Axes | None = None) -> Cine:
         geometry.frame_interval_ms,
         affine=geometry.affine,
         source=geometry.source,
+        frame_steps=geometry.frame_steps,
         notes=tag_of(layer).notes,
     )
 

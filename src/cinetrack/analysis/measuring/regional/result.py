@@ -125,12 +125,12 @@ class Regional:
             rows.append((part, number, slices, reliable, *values))
         return Table(("part", "aha_segment", "slices", "reliable", *self.quantities), rows)
 
-    def strain_table(self, interval_ms: float | None) -> Table:
+    def strain_table(self, times_ms: Array | None) -> Table:
         """A row for each part and frame, with each strain."""
-        timed = interval_ms is not None
+        timed = times_ms is not None
         header = ("part", "frame", *["time_ms"] * timed, *(f"{k}_percent" for k in self.strains))
         rows: list[tuple[Cell, ...]] = [
-            (part, frame, *[frame * (interval_ms or 0)] * timed, *values)
+            (part, frame, *([] if times_ms is None else [float(times_ms[frame])]), *values)
             for part in next(iter(self.strains.values()), ())
             for frame, values in enumerate(
                 np.transpose([curves[part] for curves in self.strains.values()]).tolist()
