@@ -50,7 +50,8 @@ def test_held_out_labels_do_not_sway_the_fit(examples, tuning):
 
 def test_a_fit_that_does_not_carry_over_is_not_used():
     start, fit = TrackParams(), TrackParams(region_weight=9)
-    assert Tuning(start, fit, Change((), 0.8, 0.9), Change((), 0.8, 0.7)).params == start
+    tuning = Tuning(start, fit, Change((), 0.8, 0.9), Change((), 0.8, 0.7), "cardiac")
+    assert tuning.params == start
 
 
 def test_weights_stay_in_range_and_unused_ones_are_left_alone(examples):

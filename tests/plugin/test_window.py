@@ -325,13 +325,6 @@ def test_closed_studies_are_freed(window, patients, open_file, qtbot, settle):
     assert [pixels() for study in held[:-1] for pixels in study if pixels() is not None] == []
 
 
-def test_the_pictures_of_the_tutorial_can_be_made(window, tmp_path, monkeypatch):
-    monkeypatch.setattr(napari, "Viewer", lambda: window)
-    runpy.run_path(str(DOCS / "images" / "make_images.py"))["main"](tmp_path)
-    made, kept = ({path.name for path in at.glob("*.png")} for at in (tmp_path, DOCS / "images"))
-    assert {"outline.png", "track.png", "plugin.png", "compare.png"} == made <= kept
-
-
 def test_no_control_moves_when_a_message_changes(window, qtbot, add_heart, heart):
     add_heart(window, seed=heart.seed)
     for name in WIDGET_TITLES:

@@ -34,7 +34,7 @@ def record(
 ):
     with av.open(path, "w", **how) as video:
         stream = video.add_stream(codec or LOSSLESS[path.suffix], rate, width=48, height=32)
-        stream.pix_fmt = layout
+        stream.codec_context.pix_fmt = layout
         if prepare:
             prepare(stream)
         for pixels, tick in zip(frames, ticks or range(len(frames)), strict=True):

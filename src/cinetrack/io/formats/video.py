@@ -44,7 +44,7 @@ def read(path: Path) -> Cine:
             stream: Any = video.streams.best("video")
             if stream is None:
                 raise Unreadable("it has no pictures")
-            stream.thread_type = "SLICE"
+            stream.codec_context.thread_type = "SLICE"
             plane, stretched = _shown_size(stream)
             frames, times = _decoded(video, stream, plane)
             interval, steps, uneven = _timing(times, stream)
