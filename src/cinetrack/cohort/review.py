@@ -203,7 +203,8 @@ class CohortReview:
         A case that cannot be measured loses its old figures, and its row says so.
         """
         with self._updating:
-            left, faults = {}, []
+            left: dict[str, OpenCase | None] = {}
+            faults = []
             while self._unmeasured:
                 name, opened = self._unmeasured.popitem()
                 try:
