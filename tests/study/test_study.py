@@ -224,3 +224,10 @@ def test_the_commands_go_from_points_to_a_cut_study(heart, tmp_path, monkeypatch
     assert set(study.long_axes[0].landmarks.marks["second_hinge"]) == {0, 7}
     ef = measure_study(study).figures["lv_ef_percent"].value
     assert ef == pytest.approx(heart.ejection_fractions_percent[3], abs=2)
+
+
+def test_one_views_height_and_weight_index_the_whole_study(views, study):
+    sized = views[1].with_choices({"height_cm": 180, "weight_kg": 80})
+    found = measure_study(Study.of(study.short_axis, views[0], sized)).figures
+    for key in "la_max_ml", "lv_edv_ml":
+        assert found[f"{key}_per_m2"].value == pytest.approx(found[key].value / 2)

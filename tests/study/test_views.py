@@ -134,3 +134,36 @@ def test_a_stack_a_blank_and_other_images_are_refused(heart, four, views):
         outline_long_axis(replace(four.cine, data=0 * four.cine.data), **first_clicks(four))
     with pytest.raises(CinetrackError, match="other images"):
         outline_long_axis(four.cine, views[1])
+
+
+def test_outlines_from_clicks_are_automatic_until_they_are_painted(four, views):
+    moved = outline_long_axis(four.cine, views[0], hinges=four.hinges[0, 0] - (1, 0))
+    assert set(moved.anchors.origins(0, 0).values()) == {"automatic"}
+    assert cinetrack.measure(moved, regional=False).drawn_frames == ()
+    assert "automatic" in {note.kind for note in measure_study(moved).warnings}
+    painted = moved.labels.copy()
+    painted[0, 0, 0, 0] = 3
+    assert moved.with_strokes(painted).anchors.origins(0, 0)[3] == "corrected"
+
+
+def test_an_atrium_beside_the_ventricle_is_no_right_ventricle(views):
+    labels = views[0].labels.copy()
+    right = labels == 5
+    labels[right] = 0
+    # Hollowed to a crescent, which is what its shape would be known by.
+    labels[right & ~np.roll(right, -5, axis=3)] = 5
+    assert "rv" in cinetrack.measure(labels, regional=False).roles
+    assert cinetrack.measure(replace(views[0], labels=labels), regional=False).roles == {"lv": 3}
+
+
+@pytest.mark.parametrize(
+    ("label", "frames", "at_risk"),
+    [(3, [3, 15], False), (4, [6, 7, 8], False), (3, [6, 7, 8], True)],
+)
+def test_only_the_ventricles_doubt_at_a_phase_puts_a_view_at_risk(views, label, frames, at_risk):
+    doubts = {each: np.zeros_like(views[0].doubt) for each in (3, 4, 5)}
+    doubts[label][frames] = 0.6
+    view = replace(views[0], doubt=doubts[label], label_doubt=doubts)
+    found = measure_study(view)
+    assert (found.at_risk, cinetrack.measure(view, regional=False).at_risk) == (at_risk, at_risk)
+    assert [list(it.frames) for it in found.warnings if it.kind == "doubtful-frames"] == [frames]

@@ -23,6 +23,7 @@ def long_axis(
     right_atrium: Point | None = None,
     frame: int = 0,
     series: options.Series = None,
+    axes: options.Axes = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Outline and track a long axis. A point is its row and its column, counted from 0.
@@ -51,7 +52,7 @@ def long_axis(
         The frame that the points are on.
     """
     options.check_output(out, overwrite, inputs=[cine])
-    images = io.read(cine, series=series)
+    images = io.read(cine, series=series, axes=axes)
     console.tell(images.notes)
     io.check_output(out, overwrite=overwrite, like=images)
     console.announce_compiling()

@@ -1,6 +1,7 @@
 """`cinetrack study`."""
 
 from pathlib import Path
+from typing import Any
 
 import cinetrack
 from cinetrack import Case, CinetrackError, Study
@@ -16,7 +17,10 @@ def study(
     out: options.OptionalOut = None,
     report: Path | None = None,
     subject_code: str | None = None,
+    height_cm: float | None = None,
+    weight_kg: float | None = None,
     series: options.Series = None,
+    axes: options.Axes = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Measure the views of one heart together, and cut its short-axis stack at the valves.
@@ -34,6 +38,10 @@ def study(
         A report to write, with the stack's pictures and all the figures: .pdf, .png or .svg.
     subject_code
         What to call the subject in the report, in place of any code that was saved with the views.
+    height_cm
+        With the weight, it gives the volumes per m² of body surface.
+    weight_kg
+        The subject's weight.
     """
     if report is not None:
         from cinetrack.figures.report import check_report_path, write_report
@@ -54,16 +62,20 @@ def study(
             raise CinetrackError("To cut the stack at the valves, give its images with --cine.")
     else:
         long_axes = Study.of(*(case for case in cases.values() if case.landmarks)).long_axes
-        images = cinetrack.read(cine, series=series)
+        images = cinetrack.read(cine, series=series, axes=axes)
         console.tell(images.notes)
         seeds = [read_seed(path, images) for path in stacks] or [Case.automatic(images)]
         console.announce_compiling()
         with console.progress_bar("Tracking") as progress:
             whole = Study.of(*seeds, *long_axes).cut(images, progress=progress)
-    saved = (view.options.subject_code for view in whole.views.values())
-    code = {"subject_code": subject_code or next(filter(None, saved), None)}
-    whole = Study({name: view.with_choices(code) for name, view in whole.views.items()})
-    found = cinetrack.measure_study(whole)
+    subject: dict[str, Any] = {
+        "subject_code": subject_code,
+        "height_cm": height_cm,
+        "weight_kg": weight_kg,
+    }
+    subject = whole.choices(*subject) | options.given(**subject)
+    whole = Study({name: view.with_choices(subject) for name, view in whole.views.items()})
+    found = cinetrack.measure_study(whole, images if report else None)
     first = whole.short_axis or whole.long_axes[0]
     shown = found.laid_over(found.short_axis or cinetrack.measure(first))
     print_measurements(shown)

@@ -1,5 +1,6 @@
 """What one long axis shows on every frame: lengths, widths and the hinges' descent."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,7 +28,8 @@ class Chamber:
 class ViewCurves:
     """The curves of a long axis with (t, 1, y, x) `labels`: in mm, or without a spacing in pixels.
 
-    End diastole is where the ventricle is largest, unless it is given.
+    End diastole is where the ventricle is largest, unless it is given. `doubtful` has the frames
+    on which the ventricle's outline or a landmark needs a look.
     """
 
     def __init__(
@@ -37,8 +39,9 @@ class ViewCurves:
         geometry: Geometry,
         cyclic: bool,
         end_diastole: int | None = None,
+        doubtful: Iterable[int] = (),
     ) -> None:
-        self.labels, self.landmarks = labels, landmarks
+        self.labels, self.landmarks, self.doubtful = labels, landmarks, set(doubtful)
         self.geometry, self.cyclic = geometry, cyclic
         self.pixel = np.array(geometry.pixel)
         drawn = [label for label in chambers_of(landmarks) if (labels == label).any()]
@@ -50,6 +53,12 @@ class ViewCurves:
     def strain_percent(self) -> Array:
         lengths = self.chambers[LEFT_VENTRICLE].lengths
         return np.asarray(100 * (lengths / lengths[self.end_diastole] - 1))
+
+    @property
+    def measured_frames(self) -> set[int]:
+        """The frames that the ventricle's figures rest on."""
+        lows = self.chambers[LEFT_VENTRICLE].areas, self.strain_percent, -self.descent()
+        return {self.end_diastole, *(int(np.nan_to_num(low, nan=np.inf).argmin()) for low in lows)}
 
     def descent(self, *names: Landmark) -> Array:
         """(t,): the mean of how far these have moved toward the apex since end diastole."""

@@ -1,6 +1,7 @@
 """A chamber's first outline: the best arc from hinge to hinge across a fan of rays."""
 
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
@@ -17,13 +18,22 @@ BENDING = 60.0
 WALL_COST = 0.08
 _RATIOS = np.exp(np.linspace(-1.1, 1.1, 111))
 _EDGE_MM = 1.5
+#: As a share of the contrast between blood and wall.
+_FAINTEST_EDGE = 0.1
 #: As a share of the ventricle's length.
 _USUAL_HALF_WIDTH = 0.29
 #: Readers pass behind papillary muscles, so dents of fewer rays than this are filled.
 _DENT_RAYS = 15
 
 
-def ventricle_arc(picture: Picture, valve: Array, apex: Array) -> Array:
+class Found(NamedTuple):
+    """An arc, and its doubt: the share of it that has no edge to lie on."""
+
+    arc: Array
+    doubt: float
+
+
+def ventricle_arc(picture: Picture, valve: Array, apex: Array) -> Found:
     middle, half = valve.mean(axis=0), (valve[1] - valve[0]) / 2
     # A bullet, widest a third of the way to the apex. A narrow valve says little of its width.
     turn = np.linspace(-0.52, np.pi + 0.52, POINTS)[:, None]
@@ -36,7 +46,7 @@ def ventricle_arc(picture: Picture, valve: Array, apex: Array) -> Array:
     return _best_arc(picture, centre, expected, [0, POINTS // 2, POINTS - 1], thin_walled=False)
 
 
-def atrium_arc(picture: Picture, valve: Array, click: Array) -> Array:
+def atrium_arc(picture: Picture, valve: Array, click: Array) -> Found:
     axes = valve_axes(valve, click)
     # The rays start behind the valve's middle, so that it matters little where the click was.
     middle, leeway = valve.mean(axis=0), np.linalg.norm(valve[1] - valve[0]) / 4
@@ -51,7 +61,7 @@ def atrium_arc(picture: Picture, valve: Array, click: Array) -> Array:
 
 def _best_arc(
     picture: Picture, centre: Array, expected: Array, pinned: list[int], *, thin_walled: bool
-) -> Array:
+) -> Found:
     """The arc near `centre + expected` that has blood inside it and an edge along it."""
     reach = np.linalg.norm(expected, axis=1)[:, None]
     points = centre + expected[:, None] * _RATIOS[:, None]
@@ -70,19 +80,20 @@ def _best_arc(
         return np.asarray(np.clip((shifted - blood) / contrast, 0, 1))
 
     step_mm = reach * np.gradient(_RATIOS)
-    costs = wall_at(-_EDGE_MM) - wall_at(_EDGE_MM)
+    edges = wall_at(_EDGE_MM) - wall_at(-_EDGE_MM)
     wall = wall_at(0)
     # What lies beyond an atrium's thin wall is outside, however much it looks like blood.
     wall = np.maximum.accumulate(wall, axis=1) if thin_walled else wall
-    costs += WALL_COST * np.cumsum(np.maximum(wall - 0.5, 0) * 2 * step_mm, axis=1)
+    costs = WALL_COST * np.cumsum(np.maximum(wall - 0.5, 0) * 2 * step_mm, axis=1) - edges
     bending = BENDING / 3 if thin_walled else BENDING
     logs = np.log(_RATIOS)
     costs[pinned] = 1e6 * abs(logs)
-    chosen = logs[_cheapest_path(costs, bending * (logs[:, None] - logs) ** 2)]
+    path = _cheapest_path(costs, bending * (logs[:, None] - logs) ** 2)
+    chosen, is_bare = logs[path], edges[np.arange(POINTS), path] < _FAINTEST_EDGE
     for start, end in pairwise(pinned):
         side = np.pad(chosen[start : end + 1], _DENT_RAYS, constant_values=logs[0])
         chosen[start : end + 1] = ndimage.grey_closing(side, _DENT_RAYS)[_DENT_RAYS:-_DENT_RAYS]
-    return smoothed(centre + expected * np.exp(chosen)[:, None])
+    return Found(smoothed(centre + expected * np.exp(chosen)[:, None]), float(is_bare.mean()))
 
 
 def _cheapest_path(costs: Array, turn_costs: Array) -> Array:

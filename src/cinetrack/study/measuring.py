@@ -1,22 +1,24 @@
 """The figures of a study, and the checks of one view against another."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from cinetrack.analysis.measuring import measure
 from cinetrack.analysis.measuring.findings import Figure
-from cinetrack.analysis.measuring.long_axes import CONVENTIONS, LongAxisFindings
+from cinetrack.analysis.measuring.long_axes import CONVENTIONS, LongAxisFindings, curves_of
 from cinetrack.analysis.measuring.measurements import Measurements, Reported
+from cinetrack.analysis.measuring.options import resolve_options
+from cinetrack.analysis.measuring.volumes import indexed
 from cinetrack.analysis.table import Table
 from cinetrack.case import Case
-from cinetrack.cine import Array
+from cinetrack.cine import Array, Cine
 from cinetrack.errors import CinetrackError
 from cinetrack.heart import LEFT_VENTRICLE
 from cinetrack.long_axis.curves import ViewCurves
 from cinetrack.notes import Note
-from cinetrack.study.planes import SHORT_AXIS, footprints, landmarks_of
+from cinetrack.study.planes import SHORT_AXIS, footprints, landmarks_of, view_name
 from cinetrack.study.study import Study
 from cinetrack.tracking.result import DOUBTFUL
 from cinetrack.wording import listed
@@ -61,18 +63,25 @@ class StudyMeasurements(Reported):
         return Table(("frame", "phase", *self.curves), numbered)
 
 
-def measure_study(study: Study | Case) -> StudyMeasurements:
-    """Measure a study, or one long axis: strain, MAPSE, TAPSE, and volumes by discs."""
+def measure_study(study: Study | Case, cine: Cine | None = None) -> StudyMeasurements:
+    """Measure a study, or one long axis: strain, MAPSE, TAPSE, and volumes by discs.
+
+    With `cine`, the stack's images, the wall is measured by segment too. A height and weight that
+    were chosen for one view count for all.
+    """
     study = study if isinstance(study, Study) else Study.of(study)
     found = LongAxisFindings([_curves(view) for view in study.long_axes])
-    warnings = [*found.warnings, *(note for view in study.long_axes for note in _doubts(view))]
-    stack = None if study.short_axis is None else measure(study.short_axis, regional=False)
-    if stack is None:
-        own = tuple(warnings), tuple(found.withheld), CONVENTIONS
-        return StudyMeasurements(found.figures, found.curves, None, *own)
+    warnings = [*found.warnings, *_remarks(study.long_axes)]
+    body = study.choices("height_cm", "weight_kg")
+    indices, of_body = indexed(found.figures.values(), resolve_options(body))
+    figures = found.figures | indices
+    if study.short_axis is None:
+        own = tuple(warnings), tuple(found.withheld), (*CONVENTIONS, *of_body)
+        return StudyMeasurements(figures, found.curves, None, *own)
+    stack = measure(study.short_axis, cine, body, regional=cine is not None)
     warnings += [*_against_stack(found, stack), *_of_cut(study, stack), *stack.warnings]
     return StudyMeasurements(
-        {**stack.figures, **found.figures},
+        {**stack.figures, **figures},
         found.curves,
         stack,
         tuple(warnings),
@@ -85,17 +94,25 @@ def _curves(view: Case) -> ViewCurves:
     geometry, start = view.calibration.applied_to(view.geometry), view.options.end_diastole
     if start is not None and start >= len(view.labels):
         raise CinetrackError(f"End diastole is frame {start}, of {len(view.labels)} frames.")
-    return ViewCurves(view.labels, landmarks_of(view), geometry, view.cyclic, start)
+    return curves_of(view, landmarks_of(view), geometry, start)
 
 
-def _doubts(view: Case) -> Iterator[Note]:
-    name = f"The {landmarks_of(view).view} view"
-    if frames := sorted({frame for frame, _ in view.untracked}):
-        text = f"{name} was corrected on {listed('frame', frames)}, and not tracked since."
-        yield Note(text, "untracked", frames=frames)
-    if frames := np.flatnonzero(view.doubt > DOUBTFUL).tolist():
-        text = f"{name} is doubtful on {listed('frame', frames)}. Look at its hinges and outlines."
-        yield Note(text, "doubtful-long-axis", frames=frames)
+def _remarks(views: Sequence[Case]) -> Iterator[Note]:
+    """What `measure` says of a view's outlines, with the view's name."""
+    for view in views:
+        name = f"The {view_name(view)} view"
+        if frames := sorted({frame for frame, _ in view.untracked}):
+            text = f"{name} was corrected on {listed('frame', frames)}, and not tracked since."
+            yield Note(text, "untracked", frames=frames)
+        if frames := np.flatnonzero(view.doubt > DOUBTFUL).tolist():
+            text = f"{name} needs a look on {listed('frame', frames)}."
+            yield Note(text, "doubtful-frames", frames=frames)
+    if names := [view_name(view) for view in views if view.anchors.automatic]:
+        text = (
+            f"The long axes' outlines ({', '.join(names)}) were found automatically from the "
+            "clicks, not drawn. Look at them."
+        )
+        yield Note(text, "automatic")
 
 
 def _against_stack(found: LongAxisFindings, stack: Measurements) -> Iterator[Note]:

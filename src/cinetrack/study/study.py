@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -60,6 +60,12 @@ class Study:
     @property
     def long_axes(self) -> list[Case]:
         return [case for name, case in self.views.items() if name != SHORT_AXIS]
+
+    def choices(self, *names: str) -> dict[str, Any]:
+        """These measuring options, from the stack or else the first long axis that has each."""
+        views = [view for view in (self.short_axis, *self.long_axes) if view is not None]
+        said = ((name, getattr(view.options, name)) for view in views[::-1] for name in names)
+        return {name: value for name, value in said if value is not None}
 
     def cut(self, cine: Cine, *, progress: ProgressCallback | None = None) -> Self:
         """With the stack, whose images are `cine`, tracked and ended at the long axes' valves.

@@ -44,7 +44,8 @@ def outline_long_axis(
     """Outline a long axis from clicks on one frame, and track it. Points are (y, x) in pixels.
 
     The labels are 3 for the left ventricle's cavity, 4 for the left atrium and 5 for the right.
-    On every frame each ends at the line between its valve's hinges.
+    On every frame each ends at the line between its valve's hinges. The outlines that the
+    clicks give are marked as automatic.
 
     Parameters
     ----------
@@ -93,9 +94,13 @@ def outline_long_axis(
     moved = [label for label in sorted(known) if _has_moved(label, case, landmarks, frame)]
     plane = plane_ended_at_valves(case.anchors.pixels(frame, 0), moved, landmarks, frame, scale)
     plane[np.isin(plane, list(arcs))] = 0
-    for label, arc in arcs.items():
-        plane[filled(arc, scale, plane.shape) & (plane == 0)] = label
+    for label, found in arcs.items():
+        plane[filled(found.arc, scale, plane.shape) & (plane == 0)] = label
     anchors = case.anchors.with_drawn(frame, 0, plane, [*arcs, *moved])
+    # Nobody has vouched for a wall by moving its hinge.
+    doubts = {**case.anchors.automatic_doubt(frame, 0)}
+    doubts |= {label: found.doubt for label, found in arcs.items()}
+    anchors = anchors.with_plane(frame, 0, anchors.plane(frame, 0).marked(doubts))
     names = {label: CHAMBER_NAMES[label] for label in arcs} | dict(case.label_names)
     case = replace(case.with_outlines(case.labels, anchors), landmarks=landmarks, label_names=names)
     return case.track(cine, along="time", progress=progress)

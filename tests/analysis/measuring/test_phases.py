@@ -213,3 +213,22 @@ def test_frames_that_stop_before_the_heart_has_filled_are_named(heart, frames, i
     figures = {key: figure.value for key, figure in timed.figures.items()}
     assert figures["lv_co_l_per_min"] == pytest.approx(0.06 * figures["lv_sv_ml"])
     assert "beat-cut-short" not in {note.kind for note in timed.warnings}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("has_images", [True, False])
+def test_two_frames_of_a_heart_are_its_phases(heart, order, has_images):
+    frames = [0, heart.end_systole][::order]
+    cine = replace(heart.cine, data=heart.cine.data[frames], frame_interval_ms=None)
+    labels = heart.truth[frames]
+    found = measure(labels, cine if has_images else cine.geometry, regional=False)
+    full, empty = ((heart.truth[frame] == 3).sum() for frame in (0, heart.end_systole))
+    assert found.figures["lv_ef_percent"].value == pytest.approx(100 * (1 - empty / full))
+    assert (found.end_diastole, found.end_systole) == (0, 1)[::order]
+
+
+def test_two_frames_of_a_round_thing_or_minutes_apart_are_no_beat(heart):
+    labels = heart.truth[[0, heart.end_systole]]
+    assert not measure(labels * (labels == 3), regional=False).figures
+    slow = cinetrack.Cine(labels, frame_interval_ms=60_000)
+    assert not measure(labels, slow, regional=False).figures

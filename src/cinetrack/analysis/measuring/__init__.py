@@ -30,7 +30,15 @@ from cinetrack.analysis.measuring.volumes import add_function, add_indexed
 from cinetrack.anchors import Anchors, Place
 from cinetrack.cine import Array, Cine, Geometry, geometry_of
 from cinetrack.errors import CinetrackError
-from cinetrack.heart import ROLE_TITLES, Role, Roles, named_roles, overruled
+from cinetrack.heart import (
+    LEFT_ATRIUM,
+    RIGHT_ATRIUM,
+    ROLE_TITLES,
+    Role,
+    Roles,
+    named_roles,
+    overruled,
+)
 from cinetrack.labels import label_frame, label_series
 from cinetrack.long_axis.landmarks import Landmarks
 from cinetrack.progress import ProgressCallback, silent
@@ -105,18 +113,23 @@ def measure(
     if automatic:
         text = (
             f"The outlines on {listed('frame', automatic_frames)} were found automatically, not "
-            "drawn. Look at them, above all at the base."
+            f"drawn. Look at them{', above all at the base' * (geometry.shape[1] > 1)}."
         )
         slices = sorted({z for _, z in automatic})
         findings.warn("automatic", text, frames=automatic_frames, slices=slices)
 
     anchors = result.anchors if result else None
     given_names = given.label_names if given else {}
-    rhythm = rhythm_of(findings, labels, images, result)
-    seen = find_roles(label_frame(labels, regions.fullest_frame()), regions.pixel)
+    landmarks = case.landmarks if case else None
+    fullest = label_frame(labels, regions.fullest_frame())
+    is_atrium = np.isin(fullest, _atria(given_names, landmarks))
+    seen = find_roles(np.where(is_atrium, 0, fullest), regions.pixel)
     # Anything can be round or a crescent; without a beat, only a cavity in its wall is a heart.
+    is_walled = {"lv", "wall"} <= seen.keys()
+    is_told = bool(named_roles(given_names).keys() - {"wall"} or any(options.roles.values()))
+    rhythm = rhythm_of(findings, labels, images, result, is_heart=is_walled or is_told)
     is_volume = result is not None and result.along == "slices" and len(labels) == 1
-    if (not rhythm.beats or is_volume) and not {"lv", "wall"} <= seen.keys():
+    if (not rhythm.beats or is_volume) and not is_walled:
         seen = {}
     roles = findings.roles = _roles(findings, seen, given_names)
     if rhythm.beats == 1 and options.shift_slices is not False:
@@ -126,16 +139,16 @@ def measure(
     leave_out_strays(findings, given.notes if given else ())
     beats = _beats(findings, rhythm, anchors)
     view = view_of(beats[0], labels) if beats else options.view
-    landmarks, strains = case.landmarks if case else None, []
+    strains = []
     for beat in beats:
         beat.rv_phases = find_right_phases(beat, anchors)
         add_function(beat)
         strains.append(None if landmarks else add_strain(beat, labels, view, progress))
-    if landmarks is not None:
+    if given is not None and landmarks is not None:
         # It brings in the tools of tracking, which are slow to load.
         from cinetrack.analysis.measuring.long_axes import add_long_axis
 
-        strains.append(add_long_axis(findings, labels, landmarks, bool(given and given.cyclic)))
+        strains.append(add_long_axis(findings, given, landmarks))
     wall = None
     if regional:
         in_doubt = _wall_in_doubt(findings, result)
@@ -145,7 +158,7 @@ def measure(
     several = add_medians(findings, beats) if beats and rhythm.beats != 1 else ()
 
     doubtful = np.flatnonzero((result.doubt > DOUBTFUL).any(axis=1)).tolist() if result else []
-    add_checks(findings, result)
+    add_checks(findings, None if landmarks else result)  # A long axis has its own check.
     warn_if_cut_off(findings)
     if landmarks is not None:  # Its discs give volumes after all.
         findings.withheld = [note for note in findings.withheld if note.kind != "one-slice"]
@@ -197,6 +210,12 @@ def _geometry(
                 f"There is no frame {frame}: there are {shape[0]}, counted from 0."
             )
     return geometry
+
+
+def _atria(names: Mapping[int, str], landmarks: Landmarks | None) -> list[int]:
+    """The labels that are known to be atria, which by their shape would pass for ventricles."""
+    named = [label for label, name in names.items() if "atrium" in name.casefold()]
+    return [*named, LEFT_ATRIUM, RIGHT_ATRIUM] if landmarks else named
 
 
 def _roles(findings: Findings, seen: Roles, names: Mapping[int, str]) -> Roles:

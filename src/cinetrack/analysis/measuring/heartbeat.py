@@ -8,6 +8,7 @@ from cinetrack.analysis.measuring.findings import Findings
 from cinetrack.cine import Cine
 from cinetrack.labels import label_frame
 from cinetrack.tracking.heartbeat import (
+    BEAT_MS,
     FEWEST_FRAMES,
     Rhythm,
     judge_looks,
@@ -22,11 +23,14 @@ _LEAST_CHANGE = 0.02
 _ONE_BEAT = Rhythm(True, "it is taken as one heartbeat", 1.0)
 
 
-def rhythm_of(findings: Findings, labels: Any, images: Any, result: TrackResult | None) -> Rhythm:
+def rhythm_of(
+    findings: Findings, labels: Any, images: Any, result: TrackResult | None, *, is_heart: bool
+) -> Rhythm:
     """How many beats the series shows and, if none, why.
 
     What the user has said decides. Else it takes the labels' sizes over time, the timing, and
-    the `images` unless they are None.
+    the `images` unless they are None. Frames that are too few to show a beat are phases of one if
+    the outlines are surely a heart's, which `is_heart` says.
     """
     regions, said = findings.regions, findings.options.one_heartbeat
     # A preset that tracks forward only says nothing about the series.
@@ -43,6 +47,9 @@ def rhythm_of(findings: Findings, labels: Any, images: Any, result: TrackResult 
     frames, interval_ms = regions.geometry.shape[0], regions.geometry.frame_interval_ms
     # One frame has no ejection fraction anyway, and its volumes and mass are sound.
     if frames == 1 or (result and result.cyclic):
+        return _ONE_BEAT
+    # Data sets keep just end diastole and end systole.
+    if frames < FEWEST_FRAMES and is_heart and (interval_ms or 0) < BEAT_MS[1]:
         return _ONE_BEAT
     if result and result.rhythm and interval_ms == result.geometry.frame_interval_ms:
         rhythm = result.rhythm

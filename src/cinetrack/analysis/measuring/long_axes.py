@@ -5,11 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from cinetrack.analysis.measuring.findings import Figure, Findings
-from cinetrack.cine import Array
+from cinetrack.cine import Array, Geometry
 from cinetrack.heart import LEFT_ATRIUM, LEFT_VENTRICLE, RIGHT_ATRIUM, Role
+from cinetrack.labels import label_series
 from cinetrack.long_axis.curves import ViewCurves, at_phases, volumes_of
 from cinetrack.long_axis.landmarks import CHAMBER_NAMES, Landmarks
 from cinetrack.notes import Note
+from cinetrack.tracking.result import DOUBTFUL, TrackResult
 from cinetrack.wording import listed
 
 #: With fewer, a hinge changes its look too much from one frame to the next.
@@ -69,6 +71,12 @@ class LongAxisFindings:
         elif not view.cyclic:
             text = f"{name} is not one whole heartbeat. Its figures are the extremes of its frames."
             self.warnings.append(Note(text, "not-one-beat"))
+        if _shows_motion(view) and (frames := sorted(view.doubtful & view.measured_frames)):
+            text = (
+                f"{name} is doubtful on {listed('frame', frames)}, which its figures rest on. Look "
+                "at its hinges and outlines there."
+            )
+            self.warnings.append(Note(text, "doubtful-long-axis", LEFT_VENTRICLE, frames))
         if not view.geometry.spacing_mm:
             text = f"{name} has no pixel spacing, so it gives no lengths or volumes."
             self.withheld.append(Note(text, "no-spacing"))
@@ -130,10 +138,18 @@ class LongAxisFindings:
             self.curves[key] = at_phases(values, self._frames)
 
 
-def add_long_axis(findings: Findings, labels: Array, landmarks: Landmarks, cyclic: bool) -> Array:
+def curves_of(
+    result: TrackResult, landmarks: Landmarks, geometry: Geometry, end_diastole: int | None
+) -> ViewCurves:
+    # An atrium has no edge at its veins, and its doubt says nothing of the ventricle.
+    doubtful = np.flatnonzero(result.label_doubt.get(LEFT_VENTRICLE, result.doubt) > DOUBTFUL)
+    labels = label_series(result.labels)
+    return ViewCurves(labels, landmarks, geometry, result.cyclic, end_diastole, doubtful.tolist())
+
+
+def add_long_axis(findings: Findings, result: TrackResult, landmarks: Landmarks) -> Array:
     """Add one long axis's figures to what `measure` has found, and give its strain a frame."""
-    geometry, diastole = findings.regions.geometry, findings.options.end_diastole
-    view = ViewCurves(labels, landmarks, geometry, cyclic, diastole)
+    view = curves_of(result, landmarks, findings.regions.geometry, findings.options.end_diastole)
     found = LongAxisFindings([view])
     findings.figures |= found.figures
     findings.warnings += found.warnings

@@ -1,12 +1,16 @@
 """Cardiac function from curves of size over time."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from cinetrack.analysis.measuring.findings import Cycle, Figure, Findings
+from cinetrack.analysis.measuring.options import MeasureOptions
 from cinetrack.analysis.measuring.phases import leader_of
 from cinetrack.analysis.measuring.rates import EARLY_SHARE, FRAMES_FOR_RATES, peak_rates
 from cinetrack.cine import Array
 from cinetrack.heart import Role
+from cinetrack.notes import Note
 from cinetrack.tracking.heartbeat import FEWEST_FRAMES
 
 MYOCARDIUM_G_PER_ML = 1.05
@@ -160,21 +164,26 @@ def _add_mass(findings: Findings, label: int, wall_ml: Array) -> None:
 
 def add_indexed(findings: Findings) -> None:
     """Add each volume, mass and output again, per m² of body surface."""
-    height_cm, weight_kg = findings.options.height_cm, findings.options.weight_kg
+    options = findings.options
+    figures, conventions = indexed(findings.figures.values(), options)
+    findings.figures |= figures
+    findings.conventions += conventions
+    if not figures and (options.height_cm or options.weight_kg):
+        findings.withhold("no-body-size", "No indexed figures: they need both height and weight.")
+
+
+def indexed(
+    figures: Iterable[Figure], options: MeasureOptions
+) -> tuple[dict[str, Figure], list[Note]]:
+    """The body's surface and the indices of `figures`, with their convention, if it is known."""
+    height_cm, weight_kg = options.height_cm, options.weight_kg
     if height_cm is None or weight_kg is None:
-        if height_cm or weight_kg:
-            findings.withhold(
-                "no-body-size", "No indexed figures: they need both height and weight."
-            )
-        return
+        return {}, []
     surface_m2 = float(np.sqrt(height_cm * weight_kg / 3600))
-    absolute = [each for each in findings.figures.values() if each.unit in ("mL", "g", "L/min")]
-    findings.add(None, "bsa", "Body surface area", surface_m2, "m²")
-    for each in absolute:
-        title, unit = f"{each.title} index", f"{each.unit}/m²"
-        index = Figure(each.role, each.quantity, title, each.value / surface_m2, unit, each.key)
-        findings.figures[index.key] = index
-    findings.define(
-        "body-surface",
-        f"Body surface area is Mosteller's, for {height_cm:g} cm and {weight_kg:g} kg.",
-    )
+    added = [Figure(None, "bsa", "Body surface area", surface_m2, "m²")]
+    for each in figures:
+        if each.unit in ("mL", "g", "L/min"):
+            title, unit, value = f"{each.title} index", f"{each.unit}/m²", each.value / surface_m2
+            added.append(Figure(each.role, each.quantity, title, value, unit, each.key))
+    text = f"Body surface area is Mosteller's, for {height_cm:g} cm and {weight_kg:g} kg."
+    return {each.key: each for each in added}, [Note(text, "body-surface")]
