@@ -25,6 +25,7 @@ from .editing import redraw_outline as redraw_outline
 from .editing import remove_islands as remove_islands
 from .errors import CinetrackError as CinetrackError
 from .figures.report import write_report as write_report
+from .figures.report import write_study_report as write_study_report
 from .io.cases import read_anchors as read_anchors
 from .io.cases import read_case as read_case
 from .io.cases import read_result as read_result

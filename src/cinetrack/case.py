@@ -95,6 +95,10 @@ class Case(TrackResult):
         return self.run_anchors is not None
 
     @property
+    def is_accepted(self) -> bool:
+        return self.review.status == "accepted"
+
+    @property
     def untracked(self) -> list[Place]:
         """The planes that were corrected since the last run."""
         return [] if self.run_anchors is None else self.anchors.differences(self.run_anchors)

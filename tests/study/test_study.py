@@ -218,8 +218,11 @@ def test_the_commands_go_from_points_to_a_cut_study(heart, tmp_path, monkeypatch
     assert "--cine" in capsys.readouterr().err
     assert run("study b.nii seed.nii.gz --cine stack.nii.gz -o out") == 0
     assert run("study out --report report.svg") == 0
-    assert "MAPSE" in (tmp_path / "report.svg").read_text(encoding="utf-8")
-    assert "MAPSE" in capsys.readouterr().out
+    report, said = (tmp_path / "report.svg").read_text(encoding="utf-8"), capsys.readouterr()
+    for words in "MAPSE", "The two-chamber view", "Valve descent", "The wall by segment":
+        assert words in report
+    assert "MAPSE" in said.out
+    assert "not found" not in said.err
     study = cinetrack.read_study("out")
     assert set(study.long_axes[0].landmarks.marks["second_hinge"]) == {0, 7}
     ef = measure_study(study).figures["lv_ef_percent"].value

@@ -4,11 +4,13 @@ from pathlib import Path
 from typing import Any
 
 import cinetrack
-from cinetrack import Case, CinetrackError, Study
+from cinetrack import Case, Cine, CinetrackError, Study
 from cinetrack.cli import console, options
 from cinetrack.cli.measure import print_measurements
 from cinetrack.io.cases import read_seed
 from cinetrack.io.studies import INDEX, check_study_output, view_paths
+from cinetrack.io.whereabouts import find_images
+from cinetrack.study.planes import SHORT_AXIS, view_name
 
 
 def study(
@@ -35,7 +37,7 @@ def study(
     out
         A folder for the study: each view's labels, the figures and the curves.
     report
-        A report to write, with the stack's pictures and all the figures: .pdf, .png or .svg.
+        A report to write, with all the figures and every view's pictures: .pdf, .png or .svg.
     subject_code
         What to call the subject in the report, in place of any code that was saved with the views.
     height_cm
@@ -44,7 +46,7 @@ def study(
         The subject's weight.
     """
     if report is not None:
-        from cinetrack.figures.report import check_report_path, write_report
+        from cinetrack.figures.report import check_report_path, write_study_report
 
         check_report_path(report)
         options.check_output(report, overwrite, inputs=[cine])
@@ -54,15 +56,20 @@ def study(
         one for path in views for one in (view_paths(path) if (path / INDEX).exists() else [path])
     ]
     cases = {path: cinetrack.read_case(path) for path in paths}
+    cines: dict[str, Cine] = {}
+    for path, case in cases.items() if report else ():
+        if (case.landmarks or cine is None) and (
+            own := find_images(path, case, filter(None, [cine]))
+        ):
+            cines[view_name(case)], cases[path] = own
     stacks = [path for path, case in cases.items() if case.landmarks is None]
-    images = None
     if cine is None:
         whole = Study.of(*cases.values())
         if whole.short_axis is not None and not whole.short_axis.given_shares:
             raise CinetrackError("To cut the stack at the valves, give its images with --cine.")
     else:
         long_axes = Study.of(*(case for case in cases.values() if case.landmarks)).long_axes
-        images = cinetrack.read(cine, series=series, axes=axes)
+        images = cines[SHORT_AXIS] = cinetrack.read(cine, series=series, axes=axes)
         console.tell(images.notes)
         seeds = [read_seed(path, images) for path in stacks] or [Case.automatic(images)]
         console.announce_compiling()
@@ -75,13 +82,16 @@ def study(
     }
     subject = whole.choices(*subject) | options.given(**subject)
     whole = Study({name: view.with_choices(subject) for name, view in whole.views.items()})
-    found = cinetrack.measure_study(whole, images if report else None)
+    found = cinetrack.measure_study(whole)
     first = whole.short_axis or whole.long_axes[0]
-    shown = found.laid_over(found.short_axis or cinetrack.measure(first))
-    print_measurements(shown)
+    print_measurements(found.laid_over(found.short_axis or cinetrack.measure(first)))
     if out is not None:
         cinetrack.write_study(out, whole, overwrite=overwrite)
         print(f"Wrote {out}")
     if report is not None:
-        write_report(report, shown, first, images, overwrite=overwrite)
+        write_study_report(report, whole, cines, overwrite=overwrite)
+        unseen = (name for name in whole.views if name not in cines)
+        console.tell(
+            f"The report lacks the {name} images, which were not found." for name in unseen
+        )
         print(f"Wrote {report}")

@@ -107,7 +107,8 @@ def _remarks(views: Sequence[Case]) -> Iterator[Note]:
         if frames := np.flatnonzero(view.doubt > DOUBTFUL).tolist():
             text = f"{name} needs a look on {listed('frame', frames)}."
             yield Note(text, "doubtful-frames", frames=frames)
-    if names := [view_name(view) for view in views if view.anchors.automatic]:
+    unseen = (view for view in views if view.anchors.automatic and not view.is_accepted)
+    if names := list(map(view_name, unseen)):
         text = (
             f"The long axes' outlines ({', '.join(names)}) were found automatically from the "
             "clicks, not drawn. Look at them."

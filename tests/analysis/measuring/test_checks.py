@@ -61,3 +61,23 @@ def test_the_first_sample_raises_no_warning():
     heart = cinetrack.whole_heart(views=())
     found = measure(cinetrack.track(heart.cine, heart.seed), heart.cine, regional=False)
     assert found.warnings == ()
+
+
+@pytest.mark.parametrize(("chosen", "expected"), [(None, {"doubtful-phase"}), (11, set())])
+def test_a_last_frame_far_fuller_than_the_trigger_is_a_risk_unless_chosen(run, chosen, expected):
+    heart = run[0]
+    labels = heart.truth[[2, 2, 2, 3, 4, 5, 6, 7, 8, 9, 10, 0]]
+    case = cinetrack.Case.drawn(labels, heart.cine.geometry)
+    case = case.with_choices({"end_diastole": chosen, "one_heartbeat": True})
+    assert checked(case, None) == (bool(expected), expected)
+
+
+def test_accepted_outlines_are_still_called_automatic_but_ask_for_no_look(run):
+    case = cinetrack.Case.of(run[1])
+    plane = case.anchors.plane(0, 1).marked({3: 0.1})
+    anchors = case.anchors.with_plane(0, 1, plane)
+    case = replace(case, anchors=anchors, run_anchors=anchors)
+    for status, part in ("unreviewed", "warnings"), ("accepted", "conventions"):
+        found = measure(case.reviewed(status), regional=False)
+        said = {"warnings": found.warnings, "conventions": found.conventions}
+        assert [key for key in said for note in said[key] if note.kind == "automatic"] == [part]

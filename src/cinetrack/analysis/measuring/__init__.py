@@ -58,6 +58,7 @@ class CaseLike(Protocol):
     calibration: Calibration
     untracked: list[Place]
     landmarks: Landmarks | None
+    is_accepted: bool
 
 
 def measure(
@@ -111,12 +112,7 @@ def measure(
     automatic = given.anchors.automatic if given else []
     automatic_frames = sorted({frame for frame, _ in automatic})
     if automatic:
-        text = (
-            f"The outlines on {listed('frame', automatic_frames)} were found automatically, not "
-            f"drawn. Look at them{', above all at the base' * (geometry.shape[1] > 1)}."
-        )
-        slices = sorted({z for _, z in automatic})
-        findings.warn("automatic", text, frames=automatic_frames, slices=slices)
+        _tell_of_automatic(findings, automatic, is_accepted=bool(case and case.is_accepted))
 
     anchors = result.anchors if result else None
     given_names = given.label_names if given else {}
@@ -210,6 +206,18 @@ def _geometry(
                 f"There is no frame {frame}: there are {shape[0]}, counted from 0."
             )
     return geometry
+
+
+def _tell_of_automatic(findings: Findings, planes: list[Place], *, is_accepted: bool) -> None:
+    frames, slices = (sorted(set(axis)) for axis in zip(*planes, strict=True))
+    text = f"The outlines on {listed('frame', frames)} were found automatically, not drawn."
+    if is_accepted:
+        findings.define(
+            "automatic", f"{text} A reader accepted them.", frames=frames, slices=slices
+        )
+    else:
+        advice = f"Look at them{', above all at the base' * (len(slices) > 1)}."
+        findings.warn("automatic", f"{text} {advice}", frames=frames, slices=slices)
 
 
 def _atria(names: Mapping[int, str], landmarks: Landmarks | None) -> list[int]:

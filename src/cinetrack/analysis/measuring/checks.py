@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from cinetrack.analysis.measuring.findings import Findings, Phases
+from cinetrack.analysis.measuring.phases import starts_a_beat
 from cinetrack.cine import Array
 from cinetrack.heart import ROLE_TITLES, Role
 from cinetrack.notes import Note, as_notes
@@ -51,6 +52,7 @@ def add_checks(findings: Findings, result: TrackResult | None) -> None:
         _check_doubt(findings, result, "lv", findings.phases)
         _check_doubt(findings, result, "rv", findings.rv_phases)
     if findings.unit in ("mL", "voxels"):
+        _check_trigger(findings)
         _check_wall(findings)
         _check_strokes(findings)
 
@@ -99,10 +101,26 @@ def _check_doubt(findings: Findings, result: TrackResult, role: Role, phases: Ph
         where = np.unique(np.take(frames, rows)), np.unique(slices)
         text = (
             f"The figures of the {ROLE_TITLES[role].lower()} rest on {listed('frame', where[0])}, "
-            f"where the tracking is doubtful. Look at the outlines on {listed('slice', where[1])}."
+            f"where the outlines may be off. Look at {listed('slice', where[1])}."
         )
         kind = "doubtful-right" if is_remark else "doubtful-phase"
         findings.warn(kind, text, label=label, frames=where[0], slices=where[1])
+
+
+def _check_trigger(findings: Findings) -> None:
+    """Readers take end diastole at the trigger, and we take the largest frame. Do they agree?"""
+    label, (diastole, systole) = findings.roles.get("lv"), findings.phases
+    if label is None or not diastole or systole is None or findings.options.end_diastole:
+        return
+    curve = findings.curves[label]
+    ours, theirs = 100 * (1 - curve[systole] / curve[[diastole, 0]])
+    if ours - theirs > MOST_POINTS and starts_a_beat(curve, diastole):
+        text = (
+            f"The left ejection fraction is {ours:.0f}% from frame {diastole}, where the ventricle "
+            f"is largest, but {theirs:.0f}% from frame 0, where a gated beat starts. Look at both, "
+            "and choose end diastole."
+        )
+        findings.warn("doubtful-phase", text, label=label, frames=[0, diastole])
 
 
 def _check_wall(findings: Findings) -> None:

@@ -73,8 +73,8 @@ class LongAxisFindings:
             self.warnings.append(Note(text, "not-one-beat"))
         if _shows_motion(view) and (frames := sorted(view.doubtful & view.measured_frames)):
             text = (
-                f"{name} is doubtful on {listed('frame', frames)}, which its figures rest on. Look "
-                "at its hinges and outlines there."
+                f"{name}'s figures rest on {listed('frame', frames)}, where its hinges or "
+                "outlines may have strayed. Look at them."
             )
             self.warnings.append(Note(text, "doubtful-long-axis", LEFT_VENTRICLE, frames))
         if not view.geometry.spacing_mm:

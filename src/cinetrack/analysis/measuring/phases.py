@@ -220,12 +220,12 @@ def _near_extremes(curve: Array, drawn: list[int]) -> Phases:
     largest, smallest = max(drawn, key=curve.item), min(drawn, key=curve.item)
     top = int(np.nanargmax(curve))
     systolic = _is_near(curve, smallest, int(np.nanargmin(curve)), _NEAR)
-    is_trigger = largest == 0 and (systolic or _starts_a_beat(curve, top))
+    is_trigger = largest == 0 and (systolic or starts_a_beat(curve, top))
     diastolic = _is_near(curve, largest, top, _NEAR_AT_THE_TRIGGER if is_trigger else _NEAR)
     return largest if diastolic else None, smallest if systolic else None
 
 
-def _starts_a_beat(curve: Array, top: int) -> bool:
+def starts_a_beat(curve: Array, top: int) -> bool:
     """Whether frame 0 can be the trigger: close to the `top` in time, and not yet ejecting."""
     falls = np.roll(curve, 1) - curve
     is_ejecting = min(falls[:2]) > _EJECTING * np.fmax.reduce(falls[1:], initial=0)

@@ -1,11 +1,13 @@
 """The report of a measurement: its figures, what they rest on, and every slice."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from cinetrack import __version__
 from cinetrack.analysis.belonging import check_images
+from cinetrack.analysis.measuring import measure
 from cinetrack.analysis.measuring.checks import headed_by_verdict, risks_among
 from cinetrack.analysis.measuring.measurements import Measurements
 from cinetrack.analysis.measuring.regional import WALL_FIGURES
@@ -14,10 +16,14 @@ from cinetrack.cine import Cine
 from cinetrack.errors import CinetrackError
 from cinetrack.figures.fonts import legible
 from cinetrack.figures.report.charts import draw_bullseyes, draw_curves, time_scale
+from cinetrack.figures.report.long_axes import draw_long_axis, draw_long_axis_curves
 from cinetrack.figures.report.origins import origins_told
 from cinetrack.figures.report.paper import GREEN, GREY, MARGIN, RED, TEXT_WIDTH, Paper
 from cinetrack.figures.report.pictures import draw_pictures
 from cinetrack.io.atomic import PathLike, atomic_write
+from cinetrack.study.measuring import measure_study
+from cinetrack.study.planes import SHORT_AXIS, view_name
+from cinetrack.study.study import Study
 from cinetrack.tracking.result import TrackResult
 from cinetrack.wording import counted, shortened
 
@@ -60,6 +66,47 @@ def write_report(
     or corrected, or a case, which also has a review. A PDF has as many A4 pages as it takes, and a
     PNG or an SVG is one long sheet.
     """
+    _write(path, measurements, labels, cine, overwrite)
+
+
+def write_study_report(
+    path: PathLike,
+    study: Study,
+    cines: Mapping[str, Cine] | None = None,
+    *,
+    overwrite: bool = False,
+) -> None:
+    """Write one report of all a study's views, as `write_report` does of one.
+
+    `cines` has the images by the views' names, such as "short-axis". A view that it lacks has its
+    outlines on black.
+    """
+    cines, stack = cines or {}, study.short_axis
+    if unknown := cines.keys() - study.views.keys():
+        raise CinetrackError(
+            f"The study has no {min(unknown)} view, only {', '.join(study.views)}."
+        )
+    found = measure_study(study, cines.get(SHORT_AXIS))
+    first = stack or study.long_axes[0]
+    shown = found.laid_over(found.short_axis or measure(first))
+    shown = replace(shown, **study.choices("subject_code"))
+
+    def draw_others(paper: Paper) -> None:
+        for view in study.long_axes[stack is None :]:
+            draw_long_axis(paper, view, cines.get(view_name(view)))
+        draw_long_axis_curves(paper, found.curves)
+
+    _write(path, shown, first, cines.get(view_name(first)), overwrite, draw_others)
+
+
+def _write(
+    path: PathLike,
+    measurements: Measurements,
+    labels: Any,
+    cine: Cine | None,
+    overwrite: bool,
+    draw_others: Callable[[Paper], None] | None = None,
+) -> None:
     check_report_path(path)
     if isinstance(cine, Cine) and isinstance(labels, TrackResult):
         check_images(labels, cine)
@@ -76,7 +123,11 @@ def write_report(
         draw_bullseyes(paper, measurements.regional)
     risks = risks_among(measurements.warnings)
     _draw_remarks(paper, "Warnings", [it for it in measurements.warnings if it not in risks], RED)
-    draw_pictures(paper, measurements, labels, cine)
+    is_long_axis = isinstance(labels, Case) and labels.landmarks is not None
+    title = f"The {view_name(labels)} view" if is_long_axis else None
+    draw_pictures(paper, measurements, labels, cine, title=title)
+    if draw_others:
+        draw_others(paper)
     _draw_remarks(paper, "Not reported", measurements.withheld)
     _draw_remarks(paper, "Conventions", measurements.conventions)
     footer = f"Made with cinetrack {__version__}. For research, not diagnosis."

@@ -61,7 +61,8 @@ def draw_curves(paper: Paper, found: Measurements) -> None:
             _finish(axes, "Mid-wall strain (%)", found, 4)
         else:
             axes.plot(times, found.strain, ".-", color=colours[found.roles["lv"]], ms=3, lw=1.2)
-            _finish(axes, "LV strain (%)", found, 0)
+            way = "Longitudinal" if found.view == "long-axis" else "Circumferential"
+            _finish(axes, f"{way} strain (%)", found, 0)
     rows = math.ceil(len(sizes.get_legend_handles_labels()[0]) / columns)
     paper.top = top + _PLOT_HEIGHT + 0.38 + 0.14 * rows
 

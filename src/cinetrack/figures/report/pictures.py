@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.image import BboxImage
+from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 from matplotlib.transforms import Affine2D, Bbox, TransformedBbox
 
 from cinetrack.analysis.measuring.measurements import Measurements
 from cinetrack.anchors import Place
+from cinetrack.case import Case
 from cinetrack.cine import Array, Cine
 from cinetrack.figures.report.charts import time_scale
 from cinetrack.figures.report.origins import origin_of_plane
@@ -18,21 +20,30 @@ from cinetrack.figures.tiles import DOUBTFUL_COLOUR, Tiles, outlined_slices
 from cinetrack.labels import spread
 from cinetrack.tracking.result import DOUBTFUL, TrackResult
 
-_ACROSS, _FRAMES_OF_ONE_SLICE, _TILE_PX = 4, 8, 260
+_ACROSS, _TILE_PX = 4, 260
 # In inches.
 _GAP, _CAPTION = 0.05, 0.15
 _PITCH = (TEXT_WIDTH + _GAP) / _ACROSS
 
 
-def draw_pictures(paper: Paper, found: Measurements, labels: Any, cine: Cine | None) -> None:
-    title, blocks = _arranged(found)
+def draw_pictures(
+    paper: Paper,
+    found: Measurements,
+    labels: Any,
+    cine: Cine | None,
+    *,
+    title: str | None = None,
+    rows_of_one_slice: int = 2,
+) -> None:
+    usual_title, blocks = _arranged(found, rows_of_one_slice * _ACROSS)
     planes = [plane for block in blocks for row in block for plane in row]
     frames, slices = (sorted(set(axis)) for axis in zip(*planes, strict=True))
     tiles = Tiles(found, labels, cine, frames, slices, (_TILE_PX, _TILE_PX))
     inch = (_PITCH - _GAP) / _TILE_PX
     row_height = tiles.size[1] * inch + _CAPTION + _GAP
-    paper.heading(title, len(blocks[0]) * row_height + 0.3)
+    paper.heading(title or usual_title, len(blocks[0]) * row_height + 0.3)
     key = ["Orange boxes need a look."] * bool(found.doubtful_frames)
+    key += ["Dots are the hinges and the apex."] * bool(getattr(labels, "landmarks", None))
     key += ["White lines part the segments."] * bool(found.regional)
     key += ["Letters give the patient's sides." if tiles.sides else "Shown as stored."]
     paper.paragraph(" ".join(key), 6.5, color=GREY)
@@ -50,14 +61,14 @@ def draw_pictures(paper: Paper, found: Measurements, labels: Any, cine: Cine | N
         paper.top += _GAP * (len(block) > 1)
 
 
-def _arranged(found: Measurements) -> tuple[str, list[list[list[Place]]]]:
+def _arranged(found: Measurements, frames_of_one_slice: int) -> tuple[str, list[list[list[Place]]]]:
     """A title, and blocks of rows of planes. A block stays together on a page."""
     count, depth = found.geometry.shape[:2]
     outlined = np.unique(found.region_records.records["frame"])
     slices = outlined_slices(found, depth)
     phases = [frame for frame in (found.end_diastole, found.end_systole) if frame is not None]
     if len(slices) == 1:
-        even = np.array(spread(outlined, _FRAMES_OF_ONE_SLICE))
+        even = np.array(spread(outlined, frames_of_one_slice))
         frames = sorted({*phases, *np.delete(even, [abs(even - at).argmin() for at in phases])})
         title, rows = "Outlines", [[(frame, slices[0]) for frame in frames]]
     else:
@@ -107,6 +118,10 @@ def _draw_tile(
         for segment, places in wall.middles_on(z).items():
             x, y = np.clip(tiles.place_of(places[frame]), 6, (width - 6, height - 6))
             write(x, y, segment.mark, 4.5, color="yellow", bbox=backing)
+    if isinstance(labels, Case) and labels.landmarks:
+        points = np.array([path[frame] for path in labels.landmarks.paths.values()])
+        dots = Line2D(*tiles.place_of(points).T, ls="", marker="o", ms=2.5, mfc="yellow", mew=0)
+        page.add_artist(dots).set(transform=to_page, clip_box=box)
     on_dark = {"color": "white", "bbox": backing}
     for letters, (x, y) in tiles.letters(inset=11):
         write(x, y, letters, 5, **on_dark)
