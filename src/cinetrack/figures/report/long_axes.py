@@ -1,6 +1,7 @@
 """The long axes in a study's report: their curves, and each view's hinges at its phases."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from cinetrack.long_axis.landmarks import VIEW_NAMES
 from cinetrack.study.planes import view_name
 
 _PLOT_HEIGHT, _PLOT_MARGIN = 1.2, 0.5
-_VIEWS = {name: name.replace("-", "_") for name in VIEW_NAMES}
+_VIEWS: dict[str, str] = {name: name.replace("-", "_") for name in VIEW_NAMES}
 #: Each chart's quantity, and the names and keys of its curves.
 _CHARTS = {
     "Longitudinal strain (%)": {name: f"lv_gls_{key}_percent" for name, key in _VIEWS.items()},
@@ -45,7 +46,10 @@ def draw_long_axis_curves(paper: Paper, curves: Mapping[str, Array]) -> None:
         axes.set_ylabel(title, size=7.5, labelpad=2)
         axes.tick_params(labelsize=7)
         axes.spines[["top", "right"]].set_visible(False)
-        below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.3 / _PLOT_HEIGHT)}
+        below: dict[str, Any] = {
+            "loc": "upper center",
+            "bbox_to_anchor": (0.5, -0.3 / _PLOT_HEIGHT),
+        }
         axes.legend(**below, ncols=2, fontsize=6, frameon=False, handlelength=1, columnspacing=1)
     paper.top = top + _PLOT_HEIGHT + 0.65
 
