@@ -15,6 +15,7 @@ from cinetrack.analysis.measuring import measure
 from cinetrack.anchors import Anchors
 from cinetrack.case import Case
 from cinetrack.cine import Cine
+from cinetrack.cohort.allocator import memory_reused
 from cinetrack.cohort.inputs import CaseInputs, Faulty, folder_name
 from cinetrack.cohort.ledger import (
     CHANGED,
@@ -65,7 +66,8 @@ def run_case(given: CaseInputs | Faulty, settings: Settings, out: Path) -> Outco
     if isinstance(given, Faulty):
         return _failure_in(folder, given.reason)
     try:
-        return _update(given, settings, folder)
+        with memory_reused():
+            return _update(given, settings, folder)
     except CinetrackError as error:
         return _failure_in(folder, str(error))
     except Exception as error:
