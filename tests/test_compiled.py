@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -81,3 +82,11 @@ def test_other_numba_code_does_not_get_a_kernels_own_copy_of_a_function():
     # In the kernel, the optimiser builds the 2 into its copy.
     assert kernel(lambda value: times(value, 2))(5) == 10
     assert numba.njit(lambda value: times(value))(5) == 15
+
+
+def test_numba_and_the_collector_are_left_as_they_were_even_by_a_kernel_that_fails():
+    before = numba.types.Function.get_call_type
+    with pytest.raises(numba.TypingError):
+        kernel(lambda value: value[0])(5)
+    assert numba.types.Function.get_call_type is before
+    assert gc.isenabled()

@@ -6,11 +6,12 @@ optimised once, as a whole.
 """
 
 # numba's insides have no types.
-# mypy: allow-untyped-calls, disable-error-code="assignment, misc"
+# mypy: allow-untyped-calls, disable-error-code="assignment, method-assign, misc"
 
 import gc
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, Literal
 
@@ -99,14 +100,34 @@ class KernelCompiler(compiler.Compiler):
         if state.library is None:
             state.library = _KernelCode(state.targetctx.codegen(), function.__qualname__)
             state.library.enable_object_caching()
-        # Compiling makes millions of objects that last, and looking through them frees little.
-        was_collecting = gc.isenabled()
-        gc.disable()
-        try:
+        with _in_haste():
             return super().compile_extra(function)
-        finally:
-            if was_collecting:
-                gc.enable()
+
+
+@contextmanager
+def _in_haste() -> Iterator[None]:
+    """Spare numba two chores while it compiles a kernel, and so holds its compiler's lock."""
+    if "get_call_type" in vars(types.Function):
+        # This is a subroutine of one.
+        yield
+        return
+    # It would try dozens of templates, several times, for every `+` and `[]`.
+    resolve = types.Function.get_call_type
+    remembered = cache(lambda own, context, arguments: resolve(own, context, arguments, {}))
+    types.Function.get_call_type = lambda own, context, arguments, keywords: (
+        resolve(own, context, arguments, keywords)
+        if keywords
+        else remembered(own, context, tuple(arguments))
+    )
+    # Compiling makes millions of objects that last, and looking through them frees little.
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        del types.Function.get_call_type
+        if was_collecting:
+            gc.enable()
 
 
 def offer_to_kernels(name: Any, function: Callable[..., Any], inlining: Inlining) -> None:
