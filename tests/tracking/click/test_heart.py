@@ -7,7 +7,7 @@ from benchmarks import cases
 from cinetrack import Cine, CinetrackError, outline_heart
 from cinetrack.phantoms.heart import beating_heart
 from cinetrack.tracking.click import network, outline_clicked
-from cinetrack.tracking.click.sections import right_section
+from cinetrack.tracking.click.sections import left_section, right_section
 
 
 @pytest.fixture(scope="module")
@@ -128,6 +128,23 @@ def test_an_unsure_section_is_whole_or_absent():
         section = right_section(np.array([0 * disc, chance * disc]), disc > 0)
         assert section.is_present == (chance > 0.5)
         assert section.area == (disc > 0.5).sum()
+
+
+def test_a_larger_ring_that_touches_the_ventricles_is_left_out():
+    y, x = np.ogrid[:40, :70]
+    own, other = np.hypot(y - 20, x - 20), np.hypot(y - 20, x - 44)
+    cavities = (own < 6) | (other < 9)
+    walls = ((own < 13) | (other < 13)) & ~cavities
+    section = left_section(np.array([0 * own, 0 * own, walls, cavities]), np.array([20, 20]))
+    np.testing.assert_array_equal(section.cavity > 0.5, own < 6)
+    assert section.centre == pytest.approx([20, 20], abs=1)
+
+
+def test_the_first_frame_is_end_diastole_though_the_beat_ends_fuller():
+    heart = beating_heart(frames=10, slices=3)
+    data = heart.cine.data.copy()
+    data[-1] = ndimage.affine_transform(data[0], [1, 0.93, 0.93], [0, 4.5, 5], order=1)
+    assert outline_heart(Cine(data, heart.cine.spacing_mm))[0].any()
 
 
 @pytest.mark.parametrize("z", [1, 3])

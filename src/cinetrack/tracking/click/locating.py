@@ -24,6 +24,9 @@ _MOST_FRAMES = 90
 #: Gating puts end diastole on frame 0, and readers keep to that. So it is taken if its cavity has
 #: this share of the largest, and is no further from that frame than this share of the beat.
 _NEARLY_FULL, _NEARLY_THEN = 0.9, 0.2
+#: Less will do if the largest is the last frame. No heart empties so fast, so that step is the seam
+#: between two beats, and shows the gating. `measure` allows a drawn frame 0 as much.
+_FULL_AT_A_SEAM = 0.8
 
 
 class Location(NamedTuple):
@@ -96,5 +99,6 @@ def fullest_and_emptiest(location: Location) -> tuple[int, int]:
     measure(*((fullest + step) % count for step in range(1 - stride, stride)))
     fullest, emptiest = max(sizes, key=sizes.__getitem__), min(sizes, key=sizes.__getitem__)
     is_near = min(fullest, count - fullest) <= _NEARLY_THEN * count
-    is_gated = is_near and sizes[0] >= _NEARLY_FULL * sizes[fullest]
+    least = _FULL_AT_A_SEAM if fullest == count - 1 else _NEARLY_FULL
+    is_gated = is_near and sizes[0] >= least * sizes[fullest]
     return 0 if is_gated else fullest, emptiest

@@ -27,7 +27,7 @@ def disputed_loss(cine: Cine, anchors: Anchors, labels: Array, shares: Array) ->
     if not slices:
         return loss
     start = min(anchors.of_slice(slices[0]))
-    areas = np.count_nonzero(labels == LEFT_VENTRICLE, axis=(2, 3))
+    areas = np.array([[np.count_nonzero(one == LEFT_VENTRICLE) for one in own] for own in labels])
     volumes = (areas * shares).sum(axis=1)
     away = np.abs(volumes - volumes[start])
     end = int(away.argmax())

@@ -11,7 +11,8 @@ from cinetrack.heart import LEFT_VENTRICLE, MYOCARDIUM, RIGHT_VENTRICLE
 
 #: A pixel with this chance may belong to the ventricle.
 _POSSIBLE = 0.1
-#: Favours the cavity over the wall. Without it, ACDC's full cavities come out 2 to 3% too small.
+#: The network draws a wide cavity too small, but not a narrow one. So the cavity's odds are raised
+#: by this times its area over the wall's, which leaves ACDC's full cavities with no bias.
 _CAVITY_ODDS = 1.5
 #: In the network's pixels: the smallest section, and how far a breath-hold may shift one.
 _SMALLEST, _SHIFT = 8, 8
@@ -50,7 +51,7 @@ class Section:
         return float((wrong * (1 - edge)).sum()) + (1 - self.presence) * self.area
 
     @cached_property
-    def walled(self) -> float:
+    def _walled(self) -> float:
         """The share of the cavity's rim that is wall."""
         cavity = self.cavity > 0.5
         rim = ndimage.binary_dilation(cavity) & ~cavity
@@ -63,7 +64,7 @@ class Section:
             return 0.0
         wall = np.maximum(self.outer - self.cavity, 0)
         sureness = [(each**2).sum() / max(each.sum(), 1) for each in (wall, self.cavity)]
-        return float(self.presence * self.walled * np.prod(sureness))
+        return float(self.presence * self._walled * np.prod(sureness))
 
     @property
     def elongation(self) -> float:
@@ -75,11 +76,18 @@ class Section:
 def left_section(chances: Array, near: Array) -> Section:
     """The left ventricle that lies at the point `near`."""
     y, x = np.ogrid[: chances.shape[1], : chances.shape[2]]
-    nearby = (y - near[0]) ** 2 + (x - near[1]) ** 2 < _SHIFT**2
-    outer, presence = _whole(chances[LEFT_VENTRICLE] + chances[MYOCARDIUM], nearby)
-    blood = _CAVITY_ODDS * chances[LEFT_VENTRICLE]
-    cavity = np.minimum(blood / (blood + chances[MYOCARDIUM] + 1e-9), outer)
-    return Section(outer, _one_piece(cavity, outer > 0.5), presence)
+    shifts = np.hypot(y - near[0], x - near[1]) / _SHIFT
+    outer, presence = _whole(chances[LEFT_VENTRICLE] + chances[MYOCARDIUM], shifts < 1)
+    cavity_area, wall_area = (chances[[LEFT_VENTRICLE, MYOCARDIUM]] * outer).sum(axis=(1, 2)) + 1
+    blood = max(_CAVITY_ODDS * cavity_area / wall_area, 1) * chances[LEFT_VENTRICLE]
+    pools = np.minimum(blood / (blood + chances[MYOCARDIUM] + 1e-9), outer)
+    cavity = _one_piece(pools, np.exp(-(shifts**2) / 2))
+    own, others = cavity > 0.5, (pools > 0.5) & (cavity <= 0.5)
+    if others.sum() > own.sum():
+        # At the base, a vessel's ring may touch the ventricle's. Each keeps the wall nearer to it.
+        to_own, to_others = (ndimage.distance_transform_edt(~each) for each in (own, others))
+        outer = outer * (to_own < to_others)
+    return Section(outer, cavity, presence)
 
 
 def right_section(chances: Array, beside: Array) -> Section:
@@ -95,12 +103,13 @@ def _whole(chance: Array, touching: Array) -> tuple[Array, float]:
         return np.zeros_like(chance), 0.0
     # The rim of any region is unsure, so its better half speaks for it.
     presence = float(np.percentile(chance[region], 65))
-    return _one_piece(np.minimum(chance / presence, 1) * _grown(region), region), presence
+    level = np.minimum(chance / presence, 1) * ndimage.binary_dilation(region)
+    return _one_piece(level, region), presence
 
 
-def _one_piece(level: Array, touching: Array) -> Array:
-    """`level` without its lesser pieces and its holes."""
-    piece = _largest(level > 0.5, level * touching)
+def _one_piece(level: Array, weights: Array) -> Array:
+    """`level` without its holes, and without the pieces that have less of the `weights`."""
+    piece = _largest(level > 0.5, level * weights)
     outside, _ = ndimage.label(np.pad(~piece, 1, constant_values=True))
     holes = outside[1:-1, 1:-1] > 1
     return np.where(holes, 1, np.where(piece | (level <= 0.5), level, 0)).astype(np.float32)
@@ -111,7 +120,3 @@ def _largest(mask: Array, weights: Array) -> Array:
     pieces, _ = ndimage.label(mask)
     totals = np.bincount(pieces[mask], weights[mask], minlength=1)
     return np.asarray(mask & (pieces == totals.argmax()))
-
-
-def _grown(mask: Array) -> Array:
-    return np.asarray(ndimage.binary_dilation(mask))
