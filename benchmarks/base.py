@@ -19,7 +19,7 @@ RIDGE = 0.05
 #: Tracking across one jump is coarse, so a pair of frames counts for less than a cine.
 PAIR_WEIGHT = 0.3
 #: A clinician's outline with this share of the tracked area is of a whole slice.
-WHOLE = 0.6
+WHOLE = {LEFT_VENTRICLE: 0.6, RIGHT_VENTRICLE: 0.8}
 
 
 def run(data_dir):
@@ -122,7 +122,7 @@ def _examples(case, label):
     )
     for depth, z in enumerate(list(stack.chambers.get(label, ()))[:3]):
         if terms := evidence(stack, label, z, depth).terms:
-            gone = max(1 - theirs[z] / (WHOLE * ours[z]), 0)
+            gone = max(1 - theirs[z] / (WHOLE[label] * ours[z]), 0)
             yield terms, gone, 1 if len(case.truth) > 2 else PAIR_WEIGHT
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from cinetrack.anchors import AnchorPlane
 from cinetrack.cine import Array
 from cinetrack.labels import labels_in
-from cinetrack.tracking.basal.leaving import CRESCENT_WEIGHTS, evidence
+from cinetrack.tracking.basal.leaving import evidence
 from cinetrack.tracking.basal.stack import DIASTOLE, SYSTOLE, Stack
 from cinetrack.tracking.drawing import draw_slice
 from cinetrack.tracking.slices import SliceTrack
@@ -20,10 +20,8 @@ SEEN_IN_DIASTOLE = 0.5
 MOST_DESCENT_MM, MOST_SLICES = 20.0, 4
 #: Below these log odds of having left by systole, a slice is a crescent's that was not drawn.
 STILL_THERE = -1.9
-#: Where its signs weigh this much in diastole, it is no crescent's.
-OUTSIDE = 5.6
 #: A ring that is entered opens in systole by this much, and by this share of how unlike the ring
-#: below it is. All four were set on ACDC, Sunnybrook and the phantom.
+#: below it is. All three were set on ACDC, Sunnybrook and the phantom.
 LEAST_OPENED, PER_UNLIKENESS = 0.04, 0.5
 
 #: Tracks one slice from these anchors.
@@ -37,15 +35,14 @@ def with_entered(
 ) -> tuple[Stack, set[tuple[int, int]]]:
     """The stack with the slices that its chambers enter, and those by label and slice."""
     entered = set[tuple[int, int]]()
-    step_mm = (stack.cine.spacing_mm or [None])[0]
-    most = min(round(MOST_DESCENT_MM / step_mm), MOST_SLICES) if step_mm else MOST_SLICES // 2
+    most = min(round(MOST_DESCENT_MM / stack.step_mm), MOST_SLICES)
     for label in sorted(stack.chambers, key=stack.is_round, reverse=True):
         if _is_seen_in_diastole(stack, label):
             continue
-        for count in range(most):
+        for _ in range(most):
             z = next(iter(stack.chambers[label])) - stack.down
             trial = _tried(stack, label, z, track_slice, carry)
-            if trial is None or not _is_entered(trial, label, z, count):
+            if trial is None or not _is_entered(trial, label, z):
                 break
             stack = trial
             entered.add((label, z))
@@ -92,8 +89,8 @@ def _tried(stack: Stack, label: int, z: int, track_slice: TrackSlice, carry: Car
     return trial if z in trial.chambers.get(label, ()) else None
 
 
-def _is_entered(stack: Stack, label: int, z: int, count: int) -> bool:
-    """Whether slice `z` is the ventricle's in diastole alone, as `count` below it are."""
+def _is_entered(stack: Stack, label: int, z: int) -> bool:
+    """Whether slice `z` is the ventricle's in diastole alone."""
     below = z + stack.down
     if below + stack.down not in stack.chambers[label]:
         return False
@@ -105,9 +102,4 @@ def _is_entered(stack: Stack, label: int, z: int, count: int) -> bool:
             return False
         unlikeness = max(lower.opened, abs(lower.faded))
         return bool(over_beat.opened > LEAST_OPENED + PER_UNLIKENESS * unlikeness)
-    # The right ventricle nearly always enters one slice, whatever that looks like.
-    if count:
-        signs = stack.crescent_signs(label, (DIASTOLE, below), (DIASTOLE, z))
-        if signs is None or np.dot(signs, CRESCENT_WEIGHTS[: len(signs)]) > OUTSIDE:
-            return False
     return evidence(stack, label, z, 0).log_odds > STILL_THERE

@@ -13,11 +13,12 @@ from cinetrack.tracking.structures import Structure
 #: `python -m benchmarks base` fits them, on all of ACDC and Sunnybrook. York's readers outline
 #: every slice on every frame, so they cannot say when one is left.
 RING_WEIGHTS = 15.4, 19.8, -1.6, -4.0
-CRESCENT_WEIGHTS = 13.5, 11.2, 7.6, 10.8, -3.9, -6.0
+CRESCENT_WEIGHTS = 8.5, 4.9, 5.3, 6.3, -1.9, -3.9
 #: Added for a crescent, which then leaves about as often as in ACDC's 100 patients: 71 times.
 CRESCENT_LOG_ODDS = 1.0
 #: Within these log odds of even, the slice counts in part, so that no small change tips it over.
-UNDECIDED = 1.0
+#: Readers often draw a part of a crescent, but seldom of a ring. Both were set on ACDC.
+UNDECIDED_RING, UNDECIDED_CRESCENT = 1.0, 2.0
 #: The least log odds of a slice that the valve is seen to have cleared.
 SURE = 3.0
 #: A wall has faded this much when it begins to leave a slice, and when it has left. The first is
@@ -26,10 +27,6 @@ FADING = (0.05, 0.38)
 #: How much farther the tricuspid valve descends than the mitral. Where ACDC's readers have the left
 #: ventricle leave a slice it is 1.3, and the phantoms have 1.3 to 1.6.
 TRICUSPID_PER_MITRAL = 1.4
-#: Where the slice step is not known, the odds are those of the usual one.
-USUAL_STEP_MM = 10.0
-#: Beyond these, an outline's change of area says no more.
-OUTGROWN_LIMITS = (-0.3, 0.6)
 
 
 class Evidence(NamedTuple):
@@ -62,14 +59,13 @@ def evidence(stack: Stack, label: int, z: int, depth: int) -> Evidence:
     lower = [each for each in (z + stack.down, z + 2 * stack.down) if each in stack.chambers[label]]
     if drawn == 1 or not lower:
         return Evidence((), -np.inf)
-    outgrown = np.clip(stack.kept(label, [z]) - stack.kept(label, lower), *OUTGROWN_LIMITS)
-    depth_cm = (depth + 0.5) * ((stack.cine.spacing_mm or [None])[0] or USUAL_STEP_MM) / 10
-    planes = (DIASTOLE, z), (SYSTOLE, z)
+    outgrown = stack.kept(label, [z]) - stack.kept(label, lower)
+    depth_cm = (depth + 0.5) * stack.step_mm / 10
     if not stack.is_round(label):
-        if crescent := stack.crescent_signs(label, *planes):
+        if crescent := stack.crescent_signs(label, z):
             terms = [*crescent, outgrown, depth_cm, 1]
             return Evidence(terms, np.dot(terms, CRESCENT_WEIGHTS) + CRESCENT_LOG_ODDS)
-    elif ring := stack.ring_signs(label, *planes, stack.continuity):
+    elif ring := stack.ring_signs(label, (DIASTOLE, z), (SYSTOLE, z), stack.continuity):
         # Across one leap, an outline grows for many reasons.
         terms = [ring.opened, outgrown * stack.continuity, depth_cm, 1]
         return Evidence(terms, np.dot(terms, RING_WEIGHTS), np.interp(ring.faded, FADING, (0, 1)))
@@ -82,6 +78,7 @@ def find_departures(stack: Stack, gone: set[tuple[int, int]]) -> dict[tuple[int,
     # The left ventricle comes first: the right's valve lies nearer the apex, and moves farther.
     for label in sorted(stack.chambers, key=stack.is_round, reverse=True):
         tracks, odds, parts = stack.chambers[label], dict[int, float](), dict[int, float]()
+        undecided = UNDECIDED_RING if stack.is_round(label) else UNDECIDED_CRESCENT
         for depth, z in enumerate(list(tracks)[: (len(tracks) + 1) // 2]):
             found = Evidence((), np.inf) if (label, z) in gone else evidence(stack, label, z, depth)
             own, least = found.log_odds, found.emptied
@@ -89,7 +86,7 @@ def find_departures(stack: Stack, gone: set[tuple[int, int]]) -> dict[tuple[int,
                 least = TRICUSPID_PER_MITRAL * mitral_descent - (z - mitral_top) * stack.down
             # A slice is no likelier to be left than those above it, unless that is known.
             odds[z] = min([own, *odds.values()]) if own < np.inf else own
-            parts[z] = float(np.interp(odds[z], (-UNDECIDED, UNDECIDED), (0, 1)))
+            parts[z] = float(np.interp(odds[z], (-undecided, undecided), (0, 1)))
             parts[z] = max(parts[z], min(least, 1))
             odds[z] = max(odds[z], SURE) if least >= 1 else odds[z]
             if not parts[z]:

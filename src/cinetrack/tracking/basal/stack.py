@@ -23,12 +23,16 @@ from cinetrack.tracking.slices import SliceTrack
 LEAST_EJECTED = 0.08
 #: An end of the stack may be the base if its half holds this much of the other half's volume.
 BASAL_HALF = 0.9
-#: A slice with less than this share of a chamber's largest area is not its top.
+#: A slice with less than this share of a chamber's largest area is not its top. Without that, the
+#: right ejection fraction of ACDC's whole stacks is a point worse.
 SLIVER = 0.1
 #: The base moves between these shares of the heart's contraction, and rests at either phase.
 MOVING = (0.05, 0.85)
 #: A phase is seen on the mean of all frames, each weighted by its nearness to this power.
+#: On one frame a phase, ACDC's left ejection fraction is 0.4 points worse, and its right 1.1.
 NEARNESS_POWER = 8
+#: Where the slice step is not known, the base is judged as with the usual one.
+USUAL_STEP_MM = 10.0
 DIASTOLE, SYSTOLE = 0, 1
 
 PhaseAndSlice = tuple[int, int]
@@ -43,6 +47,10 @@ class Stack:
     labels: Array
     #: 1 if the apex lies toward the higher slices, or else -1.
     down: int
+
+    @property
+    def step_mm(self) -> float:
+        return (self.cine.spacing_mm or [None])[0] or USUAL_STEP_MM
 
     @cached_property
     def chambers(self) -> dict[int, dict[int, LabelTrack]]:
@@ -127,15 +135,11 @@ class Stack:
         seen = self._sights(label, ventricle, other)
         return seen and ring_signs(*seen[:2], trust)
 
-    def crescent_signs(
-        self, label: int, ventricle: PhaseAndSlice, other: PhaseAndSlice
-    ) -> CrescentSigns | None:
-        """Compare any other chamber on two planes, each of which has a slice below it."""
-        if (seen := self._sights(label, ventricle, other)) is None:
+    def crescent_signs(self, label: int, z: int) -> CrescentSigns | None:
+        """Compare any other chamber at the two phases, on a slice that has another below it."""
+        if (seen := self._sights(label, (DIASTOLE, z), (SYSTOLE, z))) is None:
             return None
-        first, second = (
-            self._image(phase, z + self.down, seen[2]) for phase, z in (ventricle, other)
-        )
+        first, second = (self._image(at, z + self.down, seen[2]) for at in (DIASTOLE, SYSTOLE))
         return crescent_signs(*seen[:2], (first, second))
 
     def seen_way(self, label: int, parts: Mapping[int, float]) -> Array:
