@@ -162,7 +162,7 @@ def test_a_slice_that_shows_nothing_is_in_doubt(z):
 
 def test_a_convolution_is_scipys():
     features = np.random.default_rng(0).standard_normal((8, 10, 4)).astype(np.float32)
-    weights = network._weights()["first"][:, 5]
-    expected = ndimage.correlate(features, weights[:-1].reshape(3, 3, 4), mode="constant")[..., 2]
-    ours = network._convolved(features, "first", stride=2)[..., 5]
-    np.testing.assert_allclose(ours, np.maximum(expected + weights[-1], 0)[::2, ::2], atol=1e-4)
+    weights, bias = (each[5] for each in network._weights()["first"])
+    expected = ndimage.correlate(features, weights.reshape(3, 3, 4), mode="constant")[..., 2]
+    ours = network._convolved(features.swapaxes(1, 2), "first", stride=2)[:, 5]
+    np.testing.assert_allclose(ours, np.maximum(expected + bias, 0)[::2, ::2], atol=1e-4)
