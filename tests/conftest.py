@@ -1,6 +1,7 @@
 """DICOM files built from the standard, a small result, and the real files unpacked."""
 
 import copy
+import gc
 import os
 import re
 import shutil
@@ -285,6 +286,8 @@ def window(qtbot):
     import napari
     from qtpy.compat import isalive
 
+    # napari collects all garbage whenever a layer goes. It need not look through earlier tests.
+    gc.freeze()
     viewer = napari.Viewer()
     main = viewer.window._qt_window
     viewer.window.resize(1366, 700)
@@ -292,6 +295,7 @@ def window(qtbot):
     yield viewer
     if isalive(main) and main.isVisible():
         viewer.close()
+    gc.unfreeze()
 
 
 BLOCK = re.compile(r"^( *)```(sh|python)\n(.*?)^\1```", re.MULTILINE | re.DOTALL)

@@ -24,10 +24,14 @@ def dice():
     return dice
 
 
-@pytest.fixture
-def model(qapp):
-    """An empty viewer with no window, which is much quicker to make."""
+@pytest.fixture(scope="session")
+def plugins():
     PluginManager.instance().discover()
+
+
+@pytest.fixture
+def model(qapp, plugins):
+    """An empty viewer with no window, which is much quicker to make."""
     return ViewerModel()
 
 
