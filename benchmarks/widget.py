@@ -36,7 +36,7 @@ def run(data_dir: Path) -> None:
         ([name, *_time_runs(viewer, *inputs)] for name, inputs in cases.items()),
     )
     print_table(
-        ["a correction (with painting), CPU s", "Push", "Push, with Measure in front", "the brush"],
+        ["a correction (with painting), s", "Push", "Push, with Measure in front", "the brush"],
         ([name, *_time_corrections(viewer, *inputs)] for name, inputs in cases.items()),
     )
     viewer.close()
@@ -115,14 +115,14 @@ def _time_corrections(viewer, cine, seed):
         QTest.qWait(_SETTLED_MS)
         QThreadPool.globalInstance().waitForDone()
         QTest.qWait(100)
-        changes, start = [], time.process_time()
+        changes, start = [], time.perf_counter()
         stamp = widget.workspace.case_changed.connect(
-            lambda: changes.append(time.process_time()), position="last"
+            lambda: changes.append(time.perf_counter()), position="last"
         )
         QTest.mouseRelease(canvas, left, pos=on_canvas(3))
         widget.runner.job.wait()
         QApplication.processEvents()
-        seconds = changes[-1] - start, time.process_time() - start
+        seconds = changes[-1] - start, time.perf_counter() - start
         widget.workspace.case_changed.disconnect(stamp)
         if place not in widget.case().run_anchors.planes:
             raise RuntimeError("The drag corrected nothing.")
