@@ -70,9 +70,31 @@ def test_it_leaves_when_the_slice_itself_shows_that(heart, left):
     assert gone_late.mean() - gone.mean() == pytest.approx(2, abs=1)
 
 
-def test_a_valve_that_stops_within_a_slice_leaves_its_share():
+@pytest.fixture(scope="module")
+def partly_left():
     heart = whole_heart(size=128, frames=12, mapse_mm=12, tapse_mm=17, squeeze=0.2, views=())
-    result = track(heart.cine, heart.seed)
+    return heart, track(heart.cine, heart.seed)
+
+
+def test_a_touch_on_the_way_leaves_the_valve_where_it_stops(partly_left):
+    heart, result = partly_left
+    share = result.shares[3][:, 2]
+    frame = np.where(share > share.min() + 0.05, share, 1).argmin()
+    assert 0.5 < share[frame] < 1
+    anchors = result.anchors.with_drawn(frame, 2, result.labels[frame, 2], [2, 3])
+    again = track(heart.cine, anchors, previous=result).shares[3][:, 2]
+    assert (again[frame], again.min()) == pytest.approx((1, share.min()), abs=0.05)
+
+
+def test_a_wall_that_is_drawn_open_leaves_with_its_cavity(heart, left):
+    seed = heart.seed.copy()
+    gap = seed[0, 0, : seed.shape[2] // 2, seed.shape[3] * 5 // 8 :]
+    gap[gap == 2] = 0
+    assert not track(left[0], seed).labels[heart.end_systole, 0].any()
+
+
+def test_a_valve_that_stops_within_a_slice_leaves_its_share(partly_left):
+    heart, result = partly_left
     for label in (1, 3):
         found, true = (one.shares[label][heart.end_systole, 1:] for one in (result, heart))
         # A quarter of a slice is two points of the ejection fraction.

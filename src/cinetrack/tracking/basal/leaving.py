@@ -118,7 +118,12 @@ def _share(way: Array, structure: Structure, enters: float, clears: float) -> Ar
     An anchor only bends this: one where the chamber would be drawn anyway leaves systole alone.
     """
     drawn, absent = _known_ways(way, structure)
-    enters, clears = max(enters, drawn), max(clears, drawn + (clears - enters) / 2)
+    if drawn > (enters + clears) / 2:
+        clears = drawn + (clears - enters) / 2
+    elif enters < drawn < 1 < clears:
+        # The valve stops within the slice, and is to stop at the same place.
+        clears = drawn + (clears - enters) * (1 - drawn) / (1 - enters)
+    enters = max(enters, drawn)
     if drawn < absent < clears:
         enters, clears = drawn + (enters - drawn) * absent / clears, absent
     return np.asarray(np.interp(way, (enters, clears), (1, 0)))

@@ -49,8 +49,26 @@ def settle_base(
             if estimate or shares[:, z].min() < 1:
                 is_entered = bool(estimate and estimate.is_entered)
                 at_base.setdefault(z, {})[label] = AtBase(shares[:, z], is_entered, False, True)
+    for z, own in at_base.items():
+        own |= _of_open_walls(slices, z, own)
     labels[:, list(at_base)] = 0
     return {z: draw_slice(slices[z], own, labels, z) for z, own in at_base.items()}
+
+
+def _of_open_walls(
+    slices: Sequence[SliceTrack], z: int, at_base: Mapping[int, AtBase]
+) -> dict[int, AtBase]:
+    """A wall that the outflow tract opens on slice `z` goes with the cavity that it rings below."""
+    structures = [one.structure for each in slices for one in each.tracks]
+    cavities = {wall.label: inner for wall in structures for inner in wall.cavities}
+    found = {}
+    for wall in (one.structure for one in slices[z].tracks):
+        cavity = at_base.get(cavities.get(wall.label, 0))
+        if cavity and not wall.cavities and wall.label not in at_base:
+            drawn = [frame for frame, loops in wall.loops.items() if loops]
+            if (cavity.share[drawn] == 1).all():
+                found[wall.label] = cavity._replace(is_entered=False, is_unsure=False)
+    return found
 
 
 def _carried(cine: Cine, setup: Setup, pixels: Array, frame: int, z: int, to: int) -> Array:
