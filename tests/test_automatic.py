@@ -11,6 +11,7 @@ from cinetrack import Anchors, Case
 from cinetrack.cli import main
 from cinetrack.cohort.inputs import CaseInputs
 from cinetrack.cohort.work import Settings, run_case
+from cinetrack.io.cases import read_heart
 
 FOUND = [(0, 0), (0, 1), (0, 2)]
 
@@ -125,3 +126,15 @@ def test_resuming_finds_the_heart_again_only_for_a_new_frame(cine, tmp_path, mon
         patch.delattr(cinetrack.Case, "automatic")
         assert run_case(given, settings, tmp_path).action == "kept"
     assert run_case(given._replace(frame=1), settings, tmp_path).row["automatic_frames"] == [1]
+
+
+def test_a_scanners_folder_whose_largest_stack_is_no_heart_gives_the_one_that_is(cine, scanner):
+    scanner.spacing_mm, scanner.interval_ms = cine.spacing_mm, cine.frame_interval_ms
+    larger = np.random.default_rng(0).integers(0, 4000, np.add(cine.shape, (0, 0, 4, 4)), np.uint16)
+    for series, data in enumerate((larger, cine.data), 1):
+        places = np.ndindex(data.shape[:2])
+        folder = scanner.save([scanner.image(*at, series, data[at]) for at in places])
+    found, case = read_heart(folder)
+    assert (found.shape, case.anchors.automatic) == (cine.shape, FOUND)
+    with pytest.raises(cinetrack.CinetrackError, match="No heart"):
+        read_heart(folder, series=1)

@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Any
 
 import cinetrack
-from cinetrack import Case, Cine, CinetrackError, Study
+from cinetrack import Cine, CinetrackError, Study
 from cinetrack.cli import console, options
 from cinetrack.cli.measure import print_measurements
-from cinetrack.io.cases import read_seed
+from cinetrack.io.cases import read_heart, read_seed
 from cinetrack.io.studies import INDEX, check_study_output, view_paths
 from cinetrack.io.whereabouts import find_images
 from cinetrack.study.planes import SHORT_AXIS, view_name
@@ -69,9 +69,13 @@ def study(
             raise CinetrackError("To cut the stack at the valves, give its images with --cine.")
     else:
         long_axes = Study.of(*(case for case in cases.values() if case.landmarks)).long_axes
-        images = cines[SHORT_AXIS] = cinetrack.read(cine, series=series, axes=axes)
+        if stacks:
+            images = cinetrack.read(cine, series=series, axes=axes)
+            seeds = [read_seed(path, images) for path in stacks]
+        else:
+            images, *seeds = read_heart(cine, series, axes)
+        cines[SHORT_AXIS] = images
         console.tell(images.notes)
-        seeds = [read_seed(path, images) for path in stacks] or [Case.automatic(images)]
         console.announce_compiling()
         with console.progress_bar("Tracking") as progress:
             whole = Study.of(*seeds, *long_axes).cut(images, progress=progress)

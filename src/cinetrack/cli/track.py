@@ -3,9 +3,8 @@
 from pathlib import Path
 
 from cinetrack import io
-from cinetrack.case import Case
 from cinetrack.cli import console, options
-from cinetrack.io.cases import read_seed
+from cinetrack.io.cases import read_heart, read_seed
 
 
 def track(
@@ -40,10 +39,14 @@ def track(
     """
     options.check_output(out, overwrite, inputs=[cine])
     settings = tracker.keywords(cyclic=cyclic)
-    images = io.read(cine, series=series, axes=axes)
-    console.tell(images.notes)
+    if seed is None:
+        images, case = read_heart(cine, series, axes, frame)
+        console.tell(images.notes)
+    else:
+        images = io.read(cine, series=series, axes=axes)
+        console.tell(images.notes)
+        case = read_seed(seed, images, frame)
     io.check_output(out, overwrite=overwrite, like=images)
-    case = Case.automatic(images, frame) if seed is None else read_seed(seed, images, frame)
     case = case.with_whole_frames(tracker.along) if whole_frames else case
     told = [note for note in case.notes if note.kind == "misfit"]  # by `read_seed`
     console.announce_compiling()

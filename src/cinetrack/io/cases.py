@@ -1,5 +1,6 @@
 """Taking up saved work: a label file, with its record if it has one, as a case."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from cinetrack.anchors import Anchors
@@ -9,6 +10,7 @@ from cinetrack.errors import CinetrackError
 from cinetrack.io.atomic import PathLike
 from cinetrack.io.masks import read_label_file, read_labels
 from cinetrack.io.placing import place_case
+from cinetrack.io.reading import list_cines, open_entry
 from cinetrack.io.record import has_record, read_record, record_path, restore
 from cinetrack.notes import as_notes, warn
 
@@ -89,3 +91,26 @@ def _warn_of(case: Case, path: PathLike, *kinds: str) -> None:
     for note in case.notes:
         if note.kind in kinds:
             warn(f"{path}: {note}")
+
+
+def read_heart(
+    path: PathLike,
+    series: int | str | None = None,
+    axes: str | None = None,
+    frame: int | None = None,
+) -> tuple[Cine, Case]:
+    """A cine and its automatic outlines. Unless `series` names one, any stack of `path` will do.
+
+    A scanner's largest cine may be an axial stack, so the others are tried, the larger first.
+    """
+    entries = list_cines(path)
+    cine = open_entry(path, entries, series, axes)
+    try:
+        return cine, Case.automatic(cine, frame)
+    except CinetrackError:
+        is_free = series is None and (frame is None or 0 <= frame < cine.shape[0])
+        for entry in (each for each in entries[1:] if is_free and min(each.shape[:2]) > 1):
+            with suppress(CinetrackError):
+                cine = open_entry(path, entries, entry.number, axes)
+                return cine, Case.automatic(cine, frame)
+        raise

@@ -56,8 +56,10 @@ class ViewCurves:
 
     @property
     def measured_frames(self) -> set[int]:
-        """The frames that the ventricle's figures rest on."""
-        lows = self.chambers[LEFT_VENTRICLE].areas, self.strain_percent, -self.descent()
+        """The frames that the ventricles' figures rest on."""
+        lows = [self.chambers[LEFT_VENTRICLE].areas, self.strain_percent, -self.descent()]
+        if "tricuspid" in self.landmarks.paths:
+            lows.append(-self.descent("tricuspid"))
         return {self.end_diastole, *(int(np.nan_to_num(low, nan=np.inf).argmin()) for low in lows)}
 
     def descent(self, *names: Landmark) -> Array:
