@@ -128,7 +128,9 @@ def test_resuming_finds_the_heart_again_only_for_a_new_frame(cine, tmp_path, mon
     assert run_case(given._replace(frame=1), settings, tmp_path).row["automatic_frames"] == [1]
 
 
-def test_a_scanners_folder_whose_largest_stack_is_no_heart_gives_the_one_that_is(cine, scanner):
+def test_a_scanners_folder_whose_largest_stack_is_no_heart_gives_the_one_that_is(
+    cine, scanner, tmp_path
+):
     scanner.spacing_mm, scanner.interval_ms = cine.spacing_mm, cine.frame_interval_ms
     larger = np.random.default_rng(0).integers(0, 4000, np.add(cine.shape, (0, 0, 4, 4)), np.uint16)
     for series, data in enumerate((larger, cine.data), 1):
@@ -138,3 +140,9 @@ def test_a_scanners_folder_whose_largest_stack_is_no_heart_gives_the_one_that_is
     assert (found.shape, case.anchors.automatic) == (cine.shape, FOUND)
     with pytest.raises(cinetrack.CinetrackError, match="No heart"):
         read_heart(folder, series=1)
+
+    batch = CaseInputs("a", folder, None), Settings(None, None, {}, None, True), tmp_path / "out"
+    assert [run_case(*batch).action for _ in range(2)] == ["tracked", "kept"]
+    labels = tmp_path / "out/a/labels.nii.gz"
+    cinetrack.write(labels, cinetrack.read_case(labels).reviewed("accepted"), overwrite=True)
+    assert run_case(*batch).row["review"] == "accepted"

@@ -32,8 +32,9 @@ from cinetrack.cohort.summary import Row, row_of, verdict_cells
 from cinetrack.errors import CinetrackError
 from cinetrack.figures.contact_sheet import write_contact_sheet
 from cinetrack.io.atomic import atomic_files, remove_drafts
-from cinetrack.io.cases import read_seed
+from cinetrack.io.cases import read_heart, read_seed
 from cinetrack.io.tables import write_measurements
+from cinetrack.io.whereabouts import images_at
 from cinetrack.tracking.params import Along, Method, Preset
 
 Action = Literal["tracked", "measured", "kept", "failed"]
@@ -89,6 +90,14 @@ def _update(given: CaseInputs, settings: Settings, folder: Path) -> Outcome:
     outputs, ledger = outputs_in(folder), own_ledger(folder)
     remove_drafts(folder)
     cine = io.read(given.cine, series=given.series, axes=given.axes)
+    # With no seed and no series, the heart may be in any cine of a scanner's folder.
+    is_free = not (given.seed or given.series) and _is_one_of_several(cine)
+
+    def instead(other: Cine) -> Outcome:
+        return _update(given._replace(series=str(other.source.series)), settings, folder)
+
+    if is_free and (other := _tracked_instead_of(cine, path)):
+        return instead(other)
     files = file_digests(path)
     corrected = ledger.is_users(files)
     try:
@@ -112,7 +121,12 @@ def _update(given: CaseInputs, settings: Settings, folder: Path) -> Outcome:
         if up_to_date:
             case = io.read_case(path, cine)
         else:
-            start = seed if given.seed else Case.automatic(cine, given.frame)
+            try:
+                start = seed if given.seed else Case.automatic(cine, given.frame)
+            except CinetrackError:
+                if not is_free:
+                    raise
+                return instead(read_heart(given.cine, None, given.axes, given.frame)[0])
             case = start.track(cine, **how, threads=1)
         case = replace(case, options=seed.options)
         ledger = _save(path, case, inputs, replaced=files)
@@ -123,6 +137,20 @@ def _update(given: CaseInputs, settings: Settings, folder: Path) -> Outcome:
     done = {"inputs": ledger.inputs or inputs, "measured": _digest(basis, files), "row": row}
     ledger.model_copy(update=done | {"described": files}).save(folder)
     return Outcome("measured" if corrected or up_to_date else "tracked", row)
+
+
+def _is_one_of_several(cine: Cine) -> bool:
+    return any(getattr(note, "kind", None) == "series-chosen" for note in cine.notes)
+
+
+def _tracked_instead_of(cine: Cine, labels: Path) -> Cine | None:
+    """The cine beside this one that the saved `labels` are of, if they are of another."""
+    with suppress(CinetrackError):
+        saved = io.read_case(labels)
+        if saved.images_digest not in (None, cine.digest()):
+            found = images_at(cine.source.path, saved)
+            return found[0] if found else None
+    return None
 
 
 def write_outputs(
