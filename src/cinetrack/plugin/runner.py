@@ -133,7 +133,9 @@ class Runner(Column):
             self._reporting.start(_FIRST_REPORT_MS)
         # Not `create_worker`: napari's list of tasks would keep the worker and its images for good.
         job._worker = worker = FunctionWorker(job._run, work.run)
-        worker.returned.connect(partial(self._deliver, job))
+        # PySide keeps a slot after its worker has gone, so the slot lets go of the job.
+        pending = [partial(self._deliver, job)]
+        worker.returned.connect(lambda outcome: pending.pop()(outcome))
         returned = threading.Event()
         worker.returned.connect(lambda _: returned.set(), Qt.ConnectionType.DirectConnection)
         worker.start()
