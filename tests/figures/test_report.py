@@ -85,6 +85,12 @@ def test_every_slice_is_shown_on_as_many_pages_as_it_takes(small_heart, texts, t
     phases = ("ED", found.end_diastole), ("ES", found.end_systole)
     captions = {f"Slice {z} · {name}, frame {t}" for z in range(13) for name, t in phases}
     assert captions <= set(texts(found, labels))
+    for way, first in (1, 0), (-1, 12):
+        affine = np.diag([1.0, 1, -way, 1])  # The apex is toward the feet and the front.
+        affine[1:3, 1:3] = np.array([[0.8, -0.6], [0.6, 0.8]]) @ affine[1:3, 1:3]
+        placed = replace(found, geometry=replace(found.geometry, affine=affine))
+        shown = [text for text in texts(placed, labels) if text in captions]
+        assert shown[0].startswith(f"Slice {first} ")
     write_report(tmp_path / "r.pdf", found, labels)
     assert re.search(rb"/Count [34] ", (tmp_path / "r.pdf").read_bytes())
 

@@ -4,6 +4,7 @@ from napari.layers import Layer
 from napari.settings import get_settings
 from napari.utils.color import ColorValue
 from qtpy.QtCore import QPoint, Qt
+from scipy.spatial.transform import Rotation
 
 from cinetrack import Case, Cine
 from cinetrack.heart import ROLE_COLOURS
@@ -215,3 +216,14 @@ def test_an_unknown_napari_shows_outlines_as_it_shows_any_labels(window, heart, 
     assert not any("cinetrack outlines" in layer._overlays for layer in window.layers)
     shot = window.screenshot(canvas_only=True, flash=False)[..., :3]
     assert (np.ptp(shot, axis=-1) > 30).mean() > 0.05
+
+
+@pytest.mark.parametrize("way", [1, -1])
+def test_a_new_stack_opens_on_its_middle_slice_and_down_leads_to_the_apex(model, way):
+    add_cine(model, slices=1)
+    affine = np.eye(4)
+    affine[:3, :3] = Rotation.align_vectors([(-0.65, 0.6, -0.45)], [(0, 0, way)])[0].as_matrix()
+    add_cine(model, slices=7, affine=affine * (1, 2, 8, 1))
+    assert model.dims.current_step[1] == 3
+    canvas_of(model).sliders.step(slices=1)
+    assert model.dims.current_step[1] == 3 + way

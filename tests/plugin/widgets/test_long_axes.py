@@ -38,6 +38,7 @@ def outline(widget, heart, name):
 
 def test_the_sample_opens_on_its_stack_and_a_tool_says_what_it_needs(widget):
     assert widget.workspace.image.name == "short axis"
+    assert widget.workspace.in_view()[1] == (widget.workspace.image.data.shape[1] - 1) // 2
     for settings, needs in [
         ({}, "choose a long axis"),
         ({"image": "four-chamber"}, "which long axis"),

@@ -10,6 +10,7 @@ from matplotlib.patches import Rectangle
 from matplotlib.transforms import Affine2D, Bbox, TransformedBbox
 
 from cinetrack.analysis.measuring.measurements import Measurements
+from cinetrack.analysis.measuring.regional.laying_out import runs_to_apex
 from cinetrack.anchors import Place
 from cinetrack.case import Case
 from cinetrack.cine import Array, Cine
@@ -74,6 +75,8 @@ def _arranged(found: Measurements, frames_of_one_slice: int) -> tuple[str, list[
     else:
         # Of a heart, the slices beyond the outlines show whether they end where they should.
         slices, lags = list(range(depth)) if phases else slices, found.region_records.lags
+        if phases and runs_to_apex(found.geometry) is False:
+            slices.reverse()
         frames = list(dict.fromkeys(phases or spread(outlined, 2)))
         rows = [[((frame + lags.get(z, 0)) % count, z) for z in slices] for frame in frames]
         title = "Every slice" if phases else "Every outlined slice"

@@ -6,8 +6,10 @@ from typing import Any
 
 from napari.settings import get_settings
 
+from cinetrack.analysis.measuring.regional.laying_out import runs_to_apex
 from cinetrack.anchors import Place
 from cinetrack.plugin.workspace.axes import axes_of, go_to, layer_shape, orders_of, plane_in_view
+from cinetrack.plugin.workspace.layers import geometry_from_layer
 
 #: A series whose frames lie further apart is a time lapse, which nobody would sit through.
 _SLOWEST_MS = 1000
@@ -37,6 +39,7 @@ class Sliders:
         self.image: Any = None
         #: Where they last stood on the image.
         self.place: Place = (0, 0)
+        self._depth = 0
         #: Frames a second; 0 while paused.
         self.rate = 0.0
         self._timer: Any = None
@@ -53,12 +56,15 @@ class Sliders:
         return axes_of(self.image).cine_shape(layer_shape(self.image))[:2]
 
     def switch_to(self, image: Any, place: Place | None) -> None:
-        """Go to a `place` in another image or, without one, to the nearest that it has."""
+        """Go to a `place` in another image. Without one, other slices start at their middle."""
         self.pause()
         self.image = image
         self.narrow()
+        before, self._depth = self._depth, self.counts[1]
         if place:
             self._go_to(*place)
+        elif before and self._depth not in (0, before):
+            self._go_to(self._in_view()[0], self._depth // 2)
         self._on_point()
 
     def narrow(self) -> None:
@@ -80,10 +86,15 @@ class Sliders:
             self._go_to(*place)
 
     def step(self, frames: int = 0, slices: int = 0) -> None:
-        """Move on by `frames`, round and round, and by `slices`, as far as there are any."""
+        """Move on by `frames`, round and round, and by `slices`, as far as there are any.
+
+        Where a cine's position tells, its slices go from base to apex, as its tiles do.
+        """
         count, depth = self.counts
         if count:
             frame, z = self._in_view()
+            if slices and count > 1 and runs_to_apex(geometry_from_layer(self.image)) is False:
+                slices = -slices
             # A still volume has only slices to go through.
             z += slices + frames * (count == 1)
             self._go_to((frame + frames) % count, min(max(z, 0), depth - 1))

@@ -86,7 +86,8 @@ def _layers(path: Paths, entries: list[io.CineEntry], number: int | None, viewer
     if len(entries) > 1:
         name = entries[cine.source.series - 1].short_name
         # That note points to the command; here the list is in the window.
-        opened = Note(f"Opened, of {len(entries)} cines.", "series-chosen")
+        words = f"This is one of {len(entries)} cines; the others are listed under Cines."
+        opened = Note(words, "series-chosen")
         notes = (opened if it.kind == "series-chosen" else it for it in as_notes(cine.notes))
         cine = replace(cine, notes=tuple(notes))
     if viewer is not None and cine.notes:

@@ -11,10 +11,12 @@ from cinetrack.plugin.workspace.layers import LayerData, case_layer, cine_layer,
 
 
 def whole_heart_layers() -> list[LayerData]:
-    """A generated study: its long axes (hidden), and its short axis with truth and seed."""
+    """A generated study: its short axis, its long axes (hidden), and the truth and the seed."""
     phantom = whole_heart()
     views = [_hidden(cine_layer(view.cine, name)) for name, view in phantom.long_axes.items()]
-    return [*views, *_outlined(phantom.cine, "short axis", phantom.truth, phantom.seed)]
+    # napari opens on the middle of the first layer.
+    stack, *outlines = _outlined(phantom.cine, "short axis", phantom.truth, phantom.seed)
+    return [stack, *views, *outlines]
 
 
 def beating_heart_layers() -> list[LayerData]:
