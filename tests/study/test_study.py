@@ -234,3 +234,10 @@ def test_one_views_height_and_weight_index_the_whole_study(views, study):
     found = measure_study(Study.of(study.short_axis, views[0], sized)).figures
     for key in "la_max_ml", "lv_edv_ml":
         assert found[f"{key}_per_m2"].value == pytest.approx(found[key].value / 2)
+
+
+def test_long_axes_alone_are_reported_with_their_heart_rate(views):
+    view = cinetrack.measure(views[0], regional=False)
+    shown = measure_study(Study.of(*views)).laid_over(view).figures
+    assert shown["heart_rate_bpm"] == view.figures["heart_rate_bpm"]
+    assert "lv_biplane_ef_percent" in shown

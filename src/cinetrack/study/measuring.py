@@ -54,7 +54,8 @@ class StudyMeasurements(Reported):
     def laid_over(self, view: Measurements) -> Measurements:
         """One view's measurements with the study's figures and remarks, as for its report."""
         said = {name: getattr(self, name) for name in ("warnings", "withheld", "conventions")}
-        return replace(view, figures=self.figures, **said)
+        rate = {key: own for key, own in view.figures.items() if own.quantity == "heart_rate"}
+        return replace(view, figures={**self.figures, **rate}, **said)
 
     def curve_table(self) -> Table:
         """A row a frame, with its phase of the beat from 0 to 1."""

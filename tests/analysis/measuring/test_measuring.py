@@ -266,7 +266,7 @@ def test_doubt_at_end_systole_is_a_warning_and_saved_names_decide_roles(small_he
     result = replace(result, doubt=doubt, label_doubt={1: doubt}, label_names=names)
     found = measure(replace(result, labels=small_heart.truth))
     assert (found.doubtful_frames, found.drawn_frames) == ((small_heart.end_systole,), (0,))
-    assert "doubtful" in found.warnings[0]
+    assert found.warnings[0].kind == "doubtful-phase"
     assert found.roles == {"lv": 1, "wall": 2}
     assert found.label_names == {1: "Left ventricle", 2: "Myocardium", 3: "pool"}
 

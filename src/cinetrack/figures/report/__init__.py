@@ -32,7 +32,7 @@ REPORT_SUFFIXES = (".pdf", ".png", ".svg")
 #: The first of these figures that there are stand in large type.
 _HEADLINE = (
     *("lv_ef_percent", "rv_ef_percent", "lv_fac_percent", "rv_fac_percent"),
-    *("lv_edv_ml", "lv_esv_ml", "lv_gls_percent"),
+    *("lv_edv_ml", "lv_esv_ml", "lv_biplane_ef_percent", "lv_gls_percent", "lv_mapse_mm"),
 )
 _MOST_HEADLINES, _LONGEST_CODE = 4, 80
 _VERDICTS = {
