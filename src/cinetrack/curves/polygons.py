@@ -11,7 +11,7 @@ import numpy as np
 
 from cinetrack.cine import Array
 from cinetrack.compiled import inlined, kernel, subroutine
-from cinetrack.curves.sampling import HALF, ONE, ZERO, f32, f64, u64
+from cinetrack.curves.sampling import HALF, ONE, ZERO, f32, f64, u64, zeros
 
 Y, X = 0, 1
 #: The distance between points when a front is laid out.
@@ -128,16 +128,23 @@ def normals(front: Array, starts: Array) -> Array:
 @subroutine
 def nearest(front: Array, normal: Array, other: Array, other_normal: Array) -> Array:
     """For each point, the nearest one of `other` that faces much the same way."""
-    result = np.empty(front.shape[1], np.int64)
-    for i in range(len(result)):
-        # With the index in the low bits of the cost, one vectorised minimum finds both.
-        best = 1 << 62
-        for j in range(other.shape[1]):
-            dy, dx = other[Y, j] - front[Y, i], other[X, j] - front[X, i]
-            turn = ONE - normal[Y, i] * other_normal[Y, j] - normal[X, i] * other_normal[X, j]
-            cost = max(dy * dy + dx * dx + TURN_COST * turn, ZERO)
-            best = min(best, (int(cost * f32(1024)) << 24) + j)
-        result[i] = best & 0xFFFFFF
+    count = front.shape[1]
+    # Padded to whole vectors, since the loop over them runs once for each point of `other`.
+    own, best = zeros((4, count + -count % 16)), zeros((2, count + -count % 16))
+    for i in range(count):
+        for axis in range(2):
+            own[axis, i], own[2 + axis, i] = front[axis, i], TURN_COST * normal[axis, i]
+        best[0, i] = f32(1e30)
+    for j in range(other.shape[1]):
+        y, x, ny, nx = other[Y, j], other[X, j], other_normal[Y, j], other_normal[X, j]
+        for i in range(own.shape[1]):
+            dy, dx = y - own[Y, i], x - own[X, i]
+            cost = dy * dy + dx * dx - own[2 + Y, i] * ny - own[2 + X, i] * nx
+            least, found = best[0, i], best[1, i]
+            best[0, i], best[1, i] = min(cost, least), f32(j) if cost < least else found
+    result = np.empty(count, np.int64)
+    for i in range(count):
+        result[i] = best[1, i]
     return result
 
 

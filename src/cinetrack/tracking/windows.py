@@ -278,9 +278,8 @@ def _sorted_levels(image: Array) -> Array:
     """Those that are finite."""
     # NumPy sorts floats the fastest, and puts NaN last.
     levels = image.reshape(-1).astype(np.result_type(image, np.float32))
-    levels[np.isinf(levels)] = np.nan
     levels.sort()
-    return levels[: levels.searchsorted(np.inf)]
+    return levels[levels.searchsorted(-np.inf, "right") : levels.searchsorted(np.inf)]
 
 
 def _range(levels: Array, tail: float) -> tuple[float, float]:

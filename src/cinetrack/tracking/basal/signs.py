@@ -16,6 +16,10 @@ RAYS, WAIST_BINS = 48, 24
 _THICK_WALL, _BAND = np.linspace(-0.48, 0.48, 25), 5
 #: A thin one is the darkest point this far outside.
 _THIN_WALL = np.linspace(0.05, 0.35, 8)
+#: The edge itself is sought this far from the centre.
+_EDGE = np.linspace(0, 2.5, 60)
+_ANGLES = np.linspace(0, 2 * np.pi, RAYS, endpoint=False)[:, None]
+_DIRECTIONS = np.array([np.sin(_ANGLES), np.cos(_ANGLES)])
 
 
 class RingSigns(NamedTuple):
@@ -110,16 +114,14 @@ def _across_edge(images: Array, mask: Array, radii: Array) -> Array:
     """Grey levels (..., rays, steps) along rays from the centre, `radii` outside the `mask`."""
     pixels = np.array(np.nonzero(mask))
     centre, radius = pixels.mean(axis=1), np.sqrt(pixels.shape[1] / np.pi)
-    angles = np.linspace(0, 2 * np.pi, RAYS, endpoint=False)
-    directions = np.array([np.sin(angles), np.cos(angles)])[:, :, None]
 
     def along(values: Array, distances: Array) -> Array:
-        places = (directions * distances + (centre[:, None, None] + 0.5)).astype(int)
+        places = (_DIRECTIONS * distances + (centre[:, None, None] + 0.5)).astype(int)
         flat = np.ravel_multi_index(tuple(places), mask.shape, mode="clip")
         found: Array = values.reshape(*values.shape[:-2], -1).take(flat, axis=-1)
         return found
 
-    distances = np.linspace(0, 2.5 * radius, 60)
+    distances = radius * _EDGE
     edge = (along(mask, distances) * distances).max(axis=1, keepdims=True)
     return along(images, edge + radii * max(radius, 10))
 

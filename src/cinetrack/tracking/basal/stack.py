@@ -178,7 +178,9 @@ class Stack:
 
     def _image(self, phase: int, z: int, box: tuple[slice, ...]) -> Array:
         """The slice's mean image at that phase, a little smoothed."""
-        image = np.tensordot(self._weights[phase], self._frames(z, box), 1)
+        frames = self._frames(z, box)
+        mean = self._weights[phase].astype(frames.dtype) @ frames.reshape(len(frames), -1)
+        image: Array = mean.reshape(frames.shape[1:]).astype(float)
         image[1:-1] = 0.6 * image[1:-1] + 0.2 * (image[:-2] + image[2:])
         image[:, 1:-1] = 0.6 * image[:, 1:-1] + 0.2 * (image[:, :-2] + image[:, 2:])
         return image
@@ -186,7 +188,8 @@ class Stack:
     def _frames(self, z: int, box: tuple[slice, ...]) -> Array:
         pixels = np.asarray(self.cine.data[:, z, *box])
         pixels = np.where(np.isfinite(pixels), pixels, 0) if pixels.dtype.kind == "f" else pixels
-        return np.asarray(pixels.mean(axis=3) if self.cine.is_colour else pixels, float)
+        exact = np.float32 if pixels.itemsize <= 2 else float
+        return np.asarray(pixels.mean(axis=3) if self.cine.is_colour else pixels, exact)
 
 
 def _box_with_wall(mask: Array) -> tuple[slice, ...]:
