@@ -77,7 +77,6 @@ def _run_leg(
     """
     if front[VARIANCE, 0] < 0:
         calibrate_terms(front, starts, images[frame], is_wall, settings)
-    surprises, shares = np.empty(outlines.shape, f32), np.empty(outlines.shape[::2], f32)
     taken, sparse = 0, False
     while taken < len(outlines):
         advect(front, starts, flows[min(frame, frame + direction)], f32(direction), reports[taken])
@@ -88,17 +87,10 @@ def _run_leg(
         update(front, starts, images[frame], tolerance, settings, reports[taken])
         _keep_closing_loops(front, starts)
         record(front, starts, row, outlines[taken])
-        for i in range(front.shape[1]):
-            variance = front[VARIANCE, i]
-            shares[taken, i] = variance / (variance + settings[0].prediction_variance)
-            for axis in range(2):
-                surprises[taken, axis, i] = front[axis, i] - front[PREDICTED + axis, i]
         taken += 1
         sparse = _even_out(front, starts)
         if sparse or not polygons.is_within(front, bounds):
             break
-    if row == state.ESTIMATE:
-        _smooth_back(outlines, surprises, shares, taken)
     return taken, sparse
 
 
@@ -121,21 +113,6 @@ def _observe(front: Array, starts: Array, image: Array, settings: Array) -> None
         for i in range(count):
             front[axis, i] += found[OFFSET, i] * normal[axis, i]
             front[MOTION + axis, i] += found[CHANGE, i] * normal[axis, i]
-
-
-@subroutine
-def _smooth_back(outlines: Array, surprises: Array, shares: Array, steps: int) -> None:
-    """The Rauch-Tung-Striebel smoother: later frames correct those that were only predicted.
-
-    `surprises` are the estimates less their predictions, and `shares` the smoother's gains.
-    Points are paired by index, though `_even_out` slides some: surprises vary slowly along a loop.
-    """
-    for step in range(steps - 2, -1, -1):
-        for axis in range(2):
-            for i in range(outlines.shape[2]):
-                change = shares[step, i] * surprises[step + 1, axis, i]
-                outlines[step, axis, i] += change
-                surprises[step, axis, i] += change
 
 
 @subroutine
