@@ -9,9 +9,9 @@ from pathlib import Path
 import napari
 import numpy as np
 import pytest
-from qtpy.QtCore import QPoint, Qt
+from qtpy.QtCore import QPoint, Qt, QTimer
 from qtpy.QtGui import QCloseEvent, QOpenGLContext
-from qtpy.QtWidgets import QPushButton, QScrollArea
+from qtpy.QtWidgets import QApplication, QLineEdit, QPushButton, QScrollArea
 from scipy import ndimage
 from superqt import QCollapsible
 
@@ -30,6 +30,30 @@ class User:
     def __init__(self, viewer, qtbot):
         self.viewer, self.qtbot = viewer, qtbot
         self.canvas = viewer.window._qt_viewer.canvas.native
+        #: Each click, drag and key, and each text that is typed.
+        self.actions = 0
+
+    def click_on(self, widget, pos=None):
+        self.actions += 1
+        assert widget.visibleRegion().contains(pos or widget.rect().center())
+        self.qtbot.mouseClick(widget, LEFT, pos=pos or widget.rect().center())
+
+    def enter(self, field, text):
+        self.actions += 2
+        self.qtbot.keyClicks(field, str(text))
+        self.qtbot.keyClick(field, Qt.Key.Key_Return)
+
+    def choose_file(self, widget, text, path):
+        """Press a button, and answer the dialog that it opens."""
+
+        def answer():
+            field = QApplication.activeModalWidget().findChild(QLineEdit, "fileNameEdit")
+            field.selectAll()
+            self.enter(field, path)
+
+        QApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
+        QTimer.singleShot(0, answer)
+        self.press(widget, text)
 
     def press(self, widget, text):
         (button,) = (
@@ -37,15 +61,17 @@ class User:
             for each in widget.native.findChildren(QPushButton)
             if text in each.text() and each.isVisible()
         )
+        self.actions += 1
         self.qtbot.mouseClick(button, LEFT)
 
     def click(self, y, x):
         """Click on a pixel of the image."""
         self.qtbot.wait(50)
-        self.qtbot.mouseClick(self.canvas, LEFT, pos=self.on_canvas(y, x))
+        self.click_on(self.canvas, self.on_canvas(y, x))
 
     def drag(self, *points):
         """Drag through pixels of the image."""
+        self.actions += 1
         first, *others = [self.on_canvas(*point) for point in points]
         self.qtbot.mousePress(self.canvas, LEFT, pos=first)
         for place in others:
@@ -62,6 +88,7 @@ class User:
         return self.canvas.rect().center() + QPoint(round(across), round(down))
 
     def key(self, key, modifier=Qt.KeyboardModifier.NoModifier):
+        self.actions += 1
         self.qtbot.keyClick(self.canvas, key, modifier)
 
 
@@ -130,6 +157,79 @@ def test_the_whole_way_from_a_file_to_a_report(window, qtbot, settle, dice, tmp_
     user.press(measure, "Report")
     qtbot.waitUntil(lambda: measure.saver.message.value == "Wrote r.pdf.", timeout=60_000)
     assert (tmp_path / "r.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_a_scanners_folder_is_read_corrected_and_saved_in_25_actions(
+    window, real, qtbot, settle, tmp_path
+):
+    folder, user, outline = (
+        real("ge_sax.tar.xz"),
+        User(window, qtbot),
+        open_widget(window, "outline"),
+    )
+    qtbot.wait(50)
+    user.choose_file(outline, "Open folder", folder)
+    assert len(window.layers) == 1, outline.runner.message.value
+    user.press(outline, "Find the heart")
+    automatic = outline.runner.job.wait()
+    docks = {each.key: each for each in window.window.dock_widgets.values()}
+    desk, measure, track = docks["slices"], docks["measure"], docks["track"]
+    qtbot.waitUntil(lambda: "LV" in measure.headline.value, timeout=60_000)
+    first_figures, code = measure.headline.value, measure.form.fields["subject_code"].native
+    user.click_on(code)
+    user.enter(code, "S01")
+    assert code.window().focusWidget() is user.canvas
+
+    # Watch all slices beat, and see what needs a look.
+    user.click_on(desk.view.buttons["playing"].native)
+    user.click_on(desk.view.buttons["phases"].native)
+    user.key(Qt.Key.Key_D)
+    assert "ventricle" in window.status
+
+    # Push a cavity's edge outward at end systole.
+    qtbot.waitUntil(lambda: len(desk.stack.tiles) == 20, timeout=60_000)
+    at = [tile.caption for tile in desk.stack.tiles].index("5 ES")
+    place = desk.stack.tiles[at].frame, 5
+    user.click_on(desk.stack, desk.stack.rects()[at].center())
+    y = deepest(automatic.labels[place] == 3)[0]
+    edge = np.flatnonzero(automatic.labels[place][y] == 3)[-1]
+    user.key(Qt.Key.Key_W)
+    user.drag(*((y, edge + step) for step in (-6, -3, 0, 2)))
+    settle(track)
+    qtbot.waitUntil(lambda: measure.headline.value != first_figures, timeout=60_000)
+
+    user.click_on(measure.checked.native, QPoint(8, 8))
+    for text, name in ("Save", "S01.nii.gz"), ("Report", "S01.pdf"):
+        user.choose_file(measure, text, tmp_path / name)
+        measure.saver.job.wait()
+    menu_clicks = 3  # Plugins > napari-cinetrack > Outline
+    assert menu_clicks + user.actions <= 25
+
+    cine = cinetrack.read(folder)
+    saved = cinetrack.read_case(tmp_path / "S01.nii.gz", like=cine)
+    assert (saved.review.status, saved.options.subject_code) == ("accepted", "S01")
+    assert saved.anchors.origins(*place) == {3: "corrected"} and not saved.untracked
+    assert saved.labels[place][y, edge + 1] == 3
+    assert np.array_equal(saved.labels, measure.outlines.value.data)
+    assert cinetrack.measure(saved, cine, regional=False).headline in measure.headline.value
+    assert (tmp_path / "S01.pdf").read_bytes().startswith(b"%PDF")
+    assert not measure.workspace.unsaved()
+
+
+def test_the_docks_share_a_growing_window_and_a_refusal_brings_its_tab_up(
+    window, add_heart, heart, qtbot
+):
+    add_heart(window, seed=heart.seed)
+    track = open_widget(window, "track")
+    track.run().wait()
+    desk, measure = open_widget(window, "slices"), open_widget(window, "measure")
+    qtbot.waitUntil(lambda: measure.in_front and not track.in_front)
+    track.outlines.value.visible = False
+    User(window, qtbot).key(Qt.Key.Key_A)
+    qtbot.waitUntil(lambda: track.in_front)
+    assert "is hidden" in track.runner.message.value
+    window.window.resize(1900, 700)
+    qtbot.waitUntil(lambda: desk.native.width() > 600)
 
 
 def test_the_demo_tracks_the_phantom_and_every_widget_fits_a_small_screen(window, dice, qtbot):

@@ -27,7 +27,7 @@ def click(widget, frame, point):
     widget.workspace.go_to(frame)
     position = widget.workspace.image.data_to_world((frame, 0, *point))
     event = SimpleNamespace(button=1, pos=np.zeros(2), position=position, type="mouse_release")
-    list(widget._on_press(widget.viewer, event))
+    list(widget.clicks._on_press(widget.viewer, event))
     return widget.runner.job.wait() if widget.runner.busy else None
 
 
@@ -45,21 +45,21 @@ def test_the_sample_opens_on_its_stack_and_a_tool_says_what_it_needs(widget):
         ({"view": "four-chamber"}, "left ventricle first"),
     ]:
         widget.set(**settings)
-        widget.tools["left_atrium"].native.click()
+        widget.clicks.buttons["left_atrium"].native.click()
         assert needs in widget.runner.message.value
-        assert not widget.tools["left_atrium"].native.isChecked()
+        assert not widget.clicks.buttons["left_atrium"].native.isChecked()
 
 
 def test_clicks_outline_a_view_and_correct_it(widget, heart, qtbot):
     view = heart.long_axes["four-chamber"]
     widget.set(image="four-chamber", view="four-chamber")
-    widget.tools["ventricle"].native.click()
+    widget.clicks.buttons["ventricle"].native.click()
     for point in *view.hinges[0], view.apex[0]:
         click(widget, 0, point)
     layer = widget.outlines.value
-    widget.tools["left_atrium"].native.click()
+    widget.clicks.buttons["left_atrium"].native.click()
     click(widget, 0, view.hinges[0].mean(axis=0) + np.array([8, 0]))
-    widget.tools["move"].native.click()
+    widget.clicks.buttons["move"].native.click()
     case = click(widget, 5, view.hinges[5, 1] + (2, 0))
 
     assert widget.outlines.value is layer
@@ -83,6 +83,8 @@ def test_a_study_is_cut_saved_and_reopened(widget, heart, tmp_path):
     for key in "lv_ef_percent", "lv_biplane_ef_percent":
         assert figures[key].value == pytest.approx(heart.ejection_fractions_percent[3], abs=3)
 
+    widget.study.export(tmp_path / "study.pdf").wait()
+    assert (tmp_path / "study.pdf").read_bytes().startswith(b"%PDF")
     widget.study.save(tmp_path / "study").wait()
     assert widget.workspace.unsaved() == []
     for menu in widget.study.views.values():

@@ -1,5 +1,6 @@
 import csv
 
+import numpy as np
 import pytest
 from qtpy.QtCore import QPointF, Qt
 
@@ -128,3 +129,23 @@ def test_the_cardiac_controls_show_only_for_a_heart(widget):
     assert widget.page.isTabVisible(1) and not widget._body.native.isHidden()
     widget.run(options={"lv_label": 0, "wall_label": 0, "rv_label": 0}).wait()
     assert not widget.page.isTabVisible(1) and widget._body.native.isHidden()
+
+
+def test_a_curve_is_marked_for_its_own_doubt_only(tracker, scene):
+    case = tracker.case()
+    sure, unsure = np.zeros_like(case.doubt), np.zeros_like(case.doubt)
+    unsure[3:5, 0] = 0.9
+    doubts = {"doubt": unsure, "label_doubt": {1: unsure, 2: sure, 3: sure}}
+    tracker.workspace.change(tracker.outlines.value, tracker.workspace.image, **doubts)
+    widget = MeasureWidget(scene)
+    found = widget.run().wait()
+    (dots,) = (each for each in widget.plot.listDataItems() if each.opts["symbol"])
+    assert dots.yData.tolist() == found.curves[1][3:5].tolist()
+
+
+def test_a_video_hears_of_heartbeats_only_under_details(tracker, scene):
+    tracker.run(preset="video").wait()
+    widget = MeasureWidget(scene)
+    widget.run(options={"one_heartbeat": False}).wait()
+    assert "heartbeat" not in widget.withheld.value
+    assert "heartbeat" in widget._not_cardiac.value

@@ -9,6 +9,7 @@ from qtpy.QtCore import Qt
 import cinetrack
 from cinetrack import CinetrackError, CohortReview
 from cinetrack.plugin import open_widget
+from cinetrack.plugin.widgets.measure import MeasureWidget
 from cinetrack.plugin.widgets.review import ReviewWidget
 
 
@@ -65,3 +66,15 @@ def test_stepping_saves_corrections_frees_the_case_and_spares_other_layers(model
     widget.workspace.choose(mine[0])
     with pytest.raises(CinetrackError, match="not in view"):
         widget.reject()
+
+
+def test_the_tick_in_measure_and_the_verdict_of_a_review_are_one(model, results):
+    widget, measure = ReviewWidget(model), MeasureWidget(model)
+    widget.run(results=results, case="b").wait()
+    widget.remark.value = "small"
+    for is_ticked, status in (True, "accepted"), (False, "unreviewed"):
+        measure.accept(is_ticked)
+        widget.save().wait()
+        for case in cinetrack.read_case(results / "b/labels.nii.gz"), measure.case():
+            assert (case.review.status, case.review.remark) == (status, "small")
+    widget.tabler.job.wait()

@@ -7,6 +7,7 @@ from napari.components import ViewerModel
 import cinetrack
 from cinetrack.errors import CinetrackError
 from cinetrack.plugin.runner import Cancelled
+from cinetrack.plugin.widgets.shared.doubts import Tour
 from cinetrack.plugin.widgets.track import TrackWidget, _summary
 
 
@@ -79,13 +80,14 @@ def test_a_chamber_is_found_again_and_deleted_each_as_one_step(tracker, scene, s
     assert np.array_equal(layer.data, before)
 
 
-def test_the_doubt_key_goes_through_the_planes_from_the_worst(tracker, scene):
-    doubt, visited = tracker.case().doubt, []
-    for _ in range(3):
-        tracker.corrections.go_to_doubtful()
-        visited.append(tracker.workspace.in_view())
-    assert len(set(visited)) == 3
-    assert doubt.max() == doubt[visited[0]] >= doubt[visited[1]] >= doubt[visited[2]]
+def test_the_doubt_key_stops_once_in_each_stretch_and_a_correction_keeps_its_place():
+    doubt, tour = np.full((20, 3), 0.1), Tour()
+    doubt[3:14, 2], doubt[4:7, 0], doubt[15:18, 0] = 0.8, (0.6, 0.6, 0.7), 0.6
+    assert [tour.next_stop(doubt) for _ in range(5)] == [(8, 2), (6, 0), (16, 0), (8, 2), (6, 0)]
+    corrected = doubt.copy()
+    corrected[5:7, 0] = 0
+    assert tour.next_stop(corrected) == (4, 0)
+    assert tour.next_stop(0 * doubt) is None
 
 
 def test_a_stroke_on_the_seed_during_the_first_run_is_carried_over(scene, settle, heart):
@@ -205,14 +207,14 @@ def test_a_save_offers_no_cancel_since_the_file_would_be_written_all_the_same(tr
 def test_a_note_names_its_label(tracker):
     result = replace(
         tracker.run().wait(),
-        label_names={1: "RV"},
+        label_names={1: "right ventricle"},
         notes=(cinetrack.Note("Label 1 fades.", label=1),),
     )
-    assert _summary(result).endswith("RV: Label 1 fades.")
+    assert _summary(result).endswith(" The right ventricle fades.")
 
 
 def test_auto_says_what_it_chose_and_its_defaults_may_be_of_either_preset(tracker):
-    assert "cardiac preset because its images" in _summary(tracker.case())
+    assert _summary(tracker.case()).startswith("Tracked as one heartbeat. ")
     assert tracker.preset.value == "auto"
     field, margins = tracker.params.fields["margin_px"].native, []
     for preset in ("cardiac", "video", "auto"):

@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from magicgui.widgets import ComboBox, Container, Label, PushButton, Widget
 from qtpy.compat import isalive
-from qtpy.QtCore import QEvent, QObject, Qt
+from qtpy.QtCore import QEvent, QObject, Qt, QTimer
 from qtpy.QtGui import QColor, QPalette
 from qtpy.QtWidgets import (
     QComboBox,
@@ -45,6 +45,8 @@ class Paragraph(Label):
         self.native.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.native.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.native.installEventFilter(_FitsItsText(self.native))
+        #: Told of each text, and of whether it is an error.
+        self.on_say: Callable[[str, bool], None] = lambda *_: None
         self.say(text)
 
     def say(self, text: str, *, error: bool = False) -> None:
@@ -53,6 +55,7 @@ class Paragraph(Label):
             self.native.setStyleSheet(style)
         self.native.setHidden(not text)
         _fit_height(self.native)
+        self.on_say(text, error)
 
 
 class Column(Container[Widget]):
@@ -295,6 +298,14 @@ def labelled(*widgets: Widget) -> Container[Widget]:
         label.setWordWrap(True)
         label.setFixedWidth(min(round(1.2 * max(widths)) + 6, _WIDEST_LABEL))
     return container
+
+
+def single_shot(parent: Widget, action: Callable[[], object]) -> QTimer:
+    """A timer that goes with its `parent`. To start it again puts the `action` off."""
+    timer = QTimer(parent.native)
+    timer.setSingleShot(True)
+    timer.timeout.connect(action)
+    return timer
 
 
 def still_exists(widget: Widget) -> bool:

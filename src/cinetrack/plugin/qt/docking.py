@@ -1,9 +1,9 @@
 """Room for a tall dock in the column where napari keeps its own."""
 
-from typing import cast
+from typing import Any, cast
 
 from qtpy.compat import isalive
-from qtpy.QtCore import QSize, Qt, QTimer
+from qtpy.QtCore import QEvent, QObject, QSize, Qt, QTimer
 from qtpy.QtWidgets import QDockWidget, QLayout, QMainWindow
 
 _LEFT = Qt.DockWidgetArea.LeftDockWidgetArea
@@ -18,7 +18,7 @@ def keep_size(window: QMainWindow, size: QSize) -> None:
         window.resize(size)
 
 
-class LeftColumn:
+class LeftColumn(QObject):
     """Makes tabs of the left column's docks while one more is shown there, and undoes that after.
 
     Make it before that dock is added. Three docks on each other would push the window off a small
@@ -26,14 +26,23 @@ class LeftColumn:
     """
 
     def __init__(self, window: QMainWindow) -> None:
+        super().__init__(window)
         self._window = window
+        self._dock: QDockWidget | None = None
         self._others: list[QDockWidget] = []
         self._width = 0
         self._make_tabs(None)
+        window.installEventFilter(self)
 
     def follow(self, dock: QDockWidget) -> None:
         """Call it when `dock` is shown, hidden or moved. It waits until Qt has done that."""
         QTimer.singleShot(0, lambda: self._take(dock) if self._has(dock) else self._give_back())
+
+    def eventFilter(self, watched: Any, event: Any) -> bool:
+        """The dock keeps its share of the width, where Qt would give the canvas all that is new."""
+        if event.type() == QEvent.Type.Resize and event.size().width() != event.oldSize().width():
+            QTimer.singleShot(0, self._give_share)
+        return False
 
     def _make_tabs(self, dock: QDockWidget | None) -> None:
         if not self._others:
@@ -49,7 +58,13 @@ class LeftColumn:
         if first := next(filter(self._has, self._others), None):
             window.tabifyDockWidget(first, dock)
         dock.raise_()
-        window.resizeDocks([dock], [round(_WIDTH * window.width())], Qt.Orientation.Horizontal)
+        self._dock = dock
+        self._give_share()
+
+    def _give_share(self) -> None:
+        if self._dock is not None and self._has(self._dock):
+            width = round(_WIDTH * self._window.width())
+            self._window.resizeDocks([self._dock], [width], Qt.Orientation.Horizontal)
 
     def _give_back(self) -> None:
         others, self._others = list(filter(self._has, self._others)), []

@@ -7,7 +7,13 @@ from typing import Any, cast
 import numpy as np
 from napari.utils.theme import get_theme
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QTableWidget, QTableWidgetItem
+from qtpy.QtWidgets import (
+    QAbstractItemView,
+    QHeaderView,
+    QSizePolicy,
+    QTableWidget,
+    QTableWidgetItem,
+)
 
 from cinetrack.plugin.qt.controls import Paragraph
 
@@ -17,6 +23,8 @@ import pyqtgraph  # isort: skip
 DOUBT_COLOUR = "#f5c400"
 _CURSOR_COLOUR = "#8a93a0"
 _LONGEST_NAME = 36
+#: The left axis has room for its title and three digits, and grows for more.
+_AXIS_PX, _DIGITS = 48, 3
 
 
 class FramePlot(pyqtgraph.PlotWidget):  # type: ignore[misc]
@@ -32,7 +40,8 @@ class FramePlot(pyqtgraph.PlotWidget):  # type: ignore[misc]
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.hideButtons()
         self.getAxis("left").enableAutoSIPrefix(False)
-        self.getAxis("left").setWidth(48)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        self.getAxis("left").setStyle(maxTickLevel=1)
 
     @property
     def frame(self) -> int:
@@ -43,6 +52,7 @@ class FramePlot(pyqtgraph.PlotWidget):  # type: ignore[misc]
         theme = get_theme(theme_name)
         self._frames, self.ink = frames, theme.text.as_hex()
         self.clear()
+        self.getAxis("left").setWidth(_AXIS_PX)
         self.setBackground(theme.background.as_hex())
         for side in ("left", "bottom"):
             self.getAxis(side).setPen(self.ink)
@@ -66,6 +76,9 @@ class FramePlot(pyqtgraph.PlotWidget):  # type: ignore[misc]
         known = np.isfinite(values)
         if not known.any():
             return
+        axis, more = self.getAxis("left"), len(f"{np.abs(values[known]).max():.0f}") - _DIGITS
+        wide = _AXIS_PX + self.fontMetrics().horizontalAdvance("0" * more)
+        axis.setWidth(max(axis.fixedWidth, wide))
         # A value between two gaps makes no line.
         symbols = _dots(colour, 5) if dots and not known.all() else {}
         self.plot(values, pen=pen, connect="finite", antialias=True, **symbols)
@@ -127,6 +140,7 @@ class TextTable(QTableWidget):
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setWordWrap(False)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self._rows = cast(QHeaderView, self.verticalHeader())
         self._columns = cast(QHeaderView, self.horizontalHeader())
         self._rows.hide()

@@ -17,7 +17,7 @@ from cinetrack.plugin.widgets.parts.comparison_layers import COLOURS, Comparison
 from cinetrack.plugin.widgets.shared.choosers import LayerChoice
 from cinetrack.plugin.widgets.shared.compiling import once_compiled
 from cinetrack.plugin.widgets.shared.showing_panel import ShowingPanel
-from cinetrack.plugin.widgets.shared.tracking_panel import TrackingPanel
+from cinetrack.plugin.widgets.shared.tracking_panel import TrackingPanel, how_tracked
 from cinetrack.plugin.widgets.tools.brush import label_title
 from cinetrack.plugin.workspace.layers import cine_from_layer
 from cinetrack.plugin.workspace.pairing import named_like_truth
@@ -104,7 +104,7 @@ class CompareWidget(ShowingPanel[ComparisonLayers], TrackingPanel):
             self.difference.say(comparison.difference)
             self._jump.enabled = comparison.largest_difference is not None
             self._results.visible = True
-            return f"Tracked {comparison.results['srs'].how}."
+            return how_tracked(comparison.results["srs"])
 
         return Work(once_compiled(run), show, [image])
 

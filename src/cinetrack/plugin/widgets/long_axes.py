@@ -1,7 +1,6 @@
 """The "Long axes" widget: clicks on a view's hinges and apex outline it and track it."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from types import SimpleNamespace
@@ -19,7 +18,7 @@ from cinetrack.plugin.widgets.shared.compiling import CompilingNotice
 from cinetrack.plugin.widgets.shared.opening import open_buttons
 from cinetrack.plugin.widgets.shared.outlines_panel import OutlinesPanel
 from cinetrack.plugin.widgets.tools.brush import Brush
-from cinetrack.plugin.widgets.tools.mouse import until_released
+from cinetrack.plugin.widgets.tools.mouse import ClickTools
 from cinetrack.plugin.workspace.layers import cine_from_layer
 from cinetrack.plugin.workspace.tags import tag_of
 
@@ -51,21 +50,16 @@ class LongAxesWidget(OutlinesPanel):
         self.view = Menu("View", [("(choose)", None), *((name, name) for name in VIEW_NAMES)])
         self.inputs["view"] = self.view
         self.inputs |= {name: SimpleNamespace(value=None) for name in ("frame", *_POINTS)}
-        self.tools = {
-            tool: main_button(title, partial(self._toggle, tool))
-            for tool, (title, _) in _TOOLS.items()
-        }
-        for widget in self.tools.values():
-            widget.native.setCheckable(True)
-        self._armed: str | None = None
-        self._clicks: list[Point] = []
+        titles = {tool: title for tool, (title, _) in _TOOLS.items()}
+        self.clicks = ClickTools(self, titles, self._prompt, self._clicked, self._drop_clicks)
+        self._so_far: list[Point] = []
         self._frame = 0
         self.points = LandmarkPoints(self.workspace)
         self.brush = Brush(self.viewer, self.runner, self._layer_to_paint)
         self.study = StudySection(self)
         self.view.native.activated.connect(lambda _: self._rename())
         self.listen(self.workspace.case_changed, self.study.measure_soon)
-        tools = list(self.tools.values())
+        tools = list(self.clicks.buttons.values())
         self.lay_out(
             open_buttons(self.viewer, self.runner, self.come_to_front),
             labelled(*self.source.widgets, self.outlines, self.view),
@@ -111,7 +105,7 @@ class LongAxesWidget(OutlinesPanel):
         return Work(work, show, [image, layer])
 
     def case_switched(self) -> None:
-        self._arm(None)
+        self.clicks.put_down()
         case = self.case_on_show()
         self.view.value = case.landmarks.view if case and case.landmarks else None
 
@@ -127,16 +121,15 @@ class LongAxesWidget(OutlinesPanel):
         self.study.follow()
 
     def opened(self) -> None:
-        self.viewer.mouse_drag_callbacks.append(self._on_press)
+        self.clicks.listen()
 
     def closed(self) -> None:
-        self._armed = None
-        self.viewer.mouse_drag_callbacks.remove(self._on_press)
+        self.clicks.let_go()
         self.brush.let_go()
         self.points.show(None)
 
     def covered(self) -> None:
-        self._arm(None)
+        self.clicks.put_down()
 
     def _show_on(self, layer: Any, image: Any, before: Case, run: Case) -> None:
         """Put a run on its layer. Strokes that were made meanwhile stay."""
@@ -161,77 +154,54 @@ class LongAxesWidget(OutlinesPanel):
             self.run()
 
     def _layer_to_paint(self) -> Any:
-        self._arm(None)
+        self.clicks.put_down()
         image, layer = self.chosen()
         if self.workspace.editor(layer, image) is None:
             raise CinetrackError(f"'{layer.name}' cannot be drawn on. Choose a new layer.")
         return layer
 
-    def _toggle(self, tool: str) -> None:
-        self._arm(None if tool == self._armed else tool)
-        self.runner.attempt(self._prompt)
-
-    def _prompt(self) -> str | None:
-        """What to click next. A tool that cannot work yet is put down."""
-        if self._armed is None:
-            return None
-        try:
-            self._check_ready()
-        except CinetrackError:
-            self._arm(None)
-            raise
-        if (active := self.viewer.layers.selection.active) is not None:
-            active.mode = "pan_zoom"
-        return f"Click {_TOOLS[self._armed][1][len(self._clicks)]}."
-
-    def _check_ready(self) -> None:
+    def _prompt(self) -> str:
+        """What to click next, if the tool can work yet."""
         case = self.case_on_show()
         if cine_from_layer(*self.source.chosen()).shape[1] > 1:
             raise CinetrackError("This image is a stack. Under Image, choose a long axis.")
         if self.view.value is None:
             raise CinetrackError("Under View, say which long axis this is.")
-        if self._armed != "ventricle" and not (case and case.landmarks):
+        if self.clicks.in_hand != "ventricle" and not (case and case.landmarks):
             raise CinetrackError("Outline the left ventricle first.")
+        return f"Click {_TOOLS[str(self.clicks.in_hand)][1][len(self._so_far)]}."
 
-    def _arm(self, tool: str | None) -> None:
-        self._armed, self._clicks = tool, []
-        for each, widget in self.tools.items():
-            widget.native.setChecked(each == tool)
+    def _drop_clicks(self) -> None:
+        self._so_far = []
         self._show_points()
 
     def _show_points(self) -> None:
         case = self.case_on_show()
-        self.points.show(case.landmarks if case else None, self._frame, self._clicks)
-
-    def _on_press(self, viewer: Any, event: Any) -> Iterator[None]:
-        active = viewer.layers.selection.active
-        if self._armed is not None and active is not None and active.mode != "pan_zoom":
-            self._arm(None)
-        position = event.position
-        if self._armed is not None and (yield from until_released(event)):
-            self.runner.attempt(lambda: self._clicked(position))
+        self.points.show(case.landmarks if case else None, self._frame, self._so_far)
 
     def _clicked(self, position: Any) -> str | None:
-        if self.viewer.dims.ndisplay != 2:
-            raise CinetrackError("Switch to the 2D view to click.")
         if self.runner.busy:
             return "The last click is still being tracked. Click again in a moment."
-        (image, axes), case, tool = self.source.chosen(), self.case_on_show(), str(self._armed)
+        (image, axes), case, tool = (
+            self.source.chosen(),
+            self.case_on_show(),
+            str(self.clicks.in_hand),
+        )
         y, x = (round(float(axes.pick(image.world_to_data(position), c)), 2) for c in "YX")
         frame = self.workspace.in_view()[0]
         # The three clicks must be of one frame.
-        self._clicks, self._frame = [*self._clicks * (frame == self._frame), (y, x)], frame
-        if len(self._clicks) < len(_TOOLS[tool][1]):
+        self._so_far, self._frame = [*self._so_far * (frame == self._frame), (y, x)], frame
+        if len(self._so_far) < len(_TOOLS[tool][1]):
             self._show_points()
             return self._prompt()
         given: dict[str, Any] = {tool: (y, x)}
         if tool == "ventricle":
-            given = {"hinges": self._clicks[:2], "apex": (y, x)}
+            given = {"hinges": self._so_far[:2], "apex": (y, x)}
         elif tool == "move" and case and (marks := case.landmarks):
             names = [name for name in LANDMARKS if name in marks.paths]
             name = min(names, key=lambda name: math.dist(marks.paths[name][frame], (y, x)))
             given = {"hinges" if name in HINGES else name: (y, x)}
-        self._arm(None)
+        self.clicks.put_down()
         self.run(frame=frame, **given)
         return None
 

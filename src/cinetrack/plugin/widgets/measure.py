@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from magicgui.widgets import CheckBox
-from qtpy.QtCore import QTimer
+from qtpy.QtCore import Qt
 from qtpy.QtGui import QColor
 
 from cinetrack import Calibration, Case, Cine, CinetrackError, Measurements, MeasureOptions, measure
@@ -21,16 +21,19 @@ from cinetrack.plugin.qt.controls import (
     labelled,
     main_button,
     row,
+    single_shot,
     still_exists,
 )
 from cinetrack.plugin.qt.form import ParamsForm
 from cinetrack.plugin.qt.plots import DOUBT_COLOUR, Legend, TextTable
 from cinetrack.plugin.runner import Job, Work
 from cinetrack.plugin.widgets.parts.wall_page import WallPage
-from cinetrack.plugin.widgets.shared.outlines_panel import OutlinesPanel
+from cinetrack.plugin.widgets.shared.doubts import headline_of
+from cinetrack.plugin.widgets.shared.outlines_panel import REPORT_FILES, OutlinesPanel
 from cinetrack.plugin.workspace.layers import cine_from_layer
 from cinetrack.plugin.workspace.pairing import is_bound, misfits
 from cinetrack.progress import ProgressCallback
+from cinetrack.tracking.result import DOUBTFUL
 
 _MOST_CURVES, _MOST_BEATS = 12, 40
 # Long enough for a stroke and the tracking that follows it to be measured once.
@@ -71,20 +74,22 @@ class MeasureWidget(OutlinesPanel):
         self.warnings, self.withheld, self.conventions = Paragraph(), Paragraph(), Paragraph()
         self._buttons = row(
             main_button("Measure", self.run),
-            self.export_button("CSV…", "function", "CSV (*.csv)", self.export),
-            self.export_button("Report…", "function", "PDF (*.pdf);;PNG (*.png)", self.export),
+            self.export_button("CSV…", self._file_name, "CSV (*.csv)", self.export),
+            self.export_button("Report…", self._file_name, REPORT_FILES, self.export),
             self.save_button(),
         )
         self.checked = CheckBox(
             text="I have checked these outlines",
             tooltip="Saved with them and shown in the report, until they are changed",
         )
+        self.checked.native.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.checked.native.clicked.connect(lambda on: self.runner.attempt(lambda: self.accept(on)))
         self.headline = Paragraph(bold=True)
         self.beats = TextTable()
         self.wall = WallPage(self, self._choose)
         placing = Folded("Segments", [labelled(*map(self.form.fields.__getitem__, _SEGMENTS))])
         self._wall_warnings, self._wall_withheld = Paragraph(), Paragraph()
+        self._not_cardiac = Paragraph()
         self._body = labelled(*(self.form.fields[name] for name in _BODY))
         self._figures = Column(
             self.plot, self.legend, self.warnings, self.table, self.beats, self.withheld
@@ -97,6 +102,7 @@ class MeasureWidget(OutlinesPanel):
                 Folded("Spacing and frame time", [self.calibration]),
                 Folded("Labels, phases and heartbeat", [self.form, self.python_button]),
                 Folded("Conventions", [self.conventions]),
+                self._not_cardiac,
             ),
         }
         self.page = Tabs(pages)
@@ -107,18 +113,24 @@ class MeasureWidget(OutlinesPanel):
         self._shown: Measurements | None = None
         #: Whether the forms hold choices that were made on this very image layer.
         self._hands_on = True
-        self._settling = QTimer(self.native)
-        self._settling.setSingleShot(True)
-        self._settling.timeout.connect(self._measure_again)
+        self._settling = single_shot(self, self._measure_again)
         for form in self.form, self.calibration:
             form.on_edit(self._try_to_store_choices)
         self.listen(self.viewer.events.theme, self._draw_curves)
         self.listen(self.viewer.events.theme, self.wall.draw)
+        self._start_here = Column(
+            Paragraph("There are no outlines to measure yet."),
+            row(
+                self.next_button("◂ Outline", "outline"),
+                self.next_button("◂ Long axes", "long axes"),
+            ),
+        )
         self.lay_out(
             labelled(*self.source.widgets, self.outlines, self.form.fields["subject_code"]),
             self._buttons,
             self.checked,
             Column(self.headline, self.page, *pages.values()),
+            self._start_here,
         )
         self._clear()
 
@@ -152,7 +164,8 @@ class MeasureWidget(OutlinesPanel):
     def accept(self, is_accepted: bool = True) -> None:
         """Record that a reader has checked the outlines as they are now, or take that back."""
         image, layer = self.chosen()
-        case = self.case().reviewed("accepted" if is_accepted else "unreviewed")
+        case = self.case()
+        case = case.reviewed("accepted" if is_accepted else "unreviewed", case.review.remark)
         self.workspace.change(layer, image, review=case.review)
 
     def image_switched(self) -> None:
@@ -185,6 +198,7 @@ class MeasureWidget(OutlinesPanel):
         if self.wall.is_adding_layers:
             return
         self._grey_out(True)
+        self._start_here.visible = self.outlines.value is None
         case = self.case_on_show()
         self.checked.native.setChecked(case is not None and case.review.status == "accepted")
         if self.in_front and self.outlines.value is not None:
@@ -207,6 +221,10 @@ class MeasureWidget(OutlinesPanel):
         super().raised()
         self._is_covered = False
         self._show_page()
+
+    def _file_name(self) -> str:
+        """One subject's figures are not offered the name of another's."""
+        return f"{self.form.fields['subject_code'].value or self.source.chosen()[0].name} figures"
 
     def _show_page(self) -> None:
         self.wall.set_seen(self.page.value == "wall" and not self._is_covered)
@@ -247,6 +265,7 @@ class MeasureWidget(OutlinesPanel):
     def _clear(self) -> None:
         self._shown = None
         self.headline.say("")
+        self._not_cardiac.say("")
         self._figures.visible = self.wall.visible = False
         self.wall.show_measurements(None)
 
@@ -262,10 +281,14 @@ class MeasureWidget(OutlinesPanel):
         self.page.setTabText(0, f"{found.curve_title}s")
         self._body.visible = bool(found.roles)
         self.table.show_rows((), ((each.title, each.text) for each in found.figures.values()))
-        self.headline.say(found.headline)
+        self.headline.say(headline_of(found))
         self.beats.show_rows(*_beat_rows(found))
         self.warnings.say("\n".join(found.cautions), error=True)
-        withheld: list[str] = list(found.withheld)
+        case = self.case_on_show()
+        is_other = case and case.preset in ("video", "volume") and not case.told_roles
+        aside = [note for note in found.withheld if is_other and note.kind == "not-a-heartbeat"]
+        self._not_cardiac.say("\n".join(aside))
+        withheld: list[str] = [note for note in found.withheld if note not in aside]
         if found.geometry.spacing_mm is None or found.geometry.frame_interval_ms is None:
             withheld.append("If you know the spacing or the frame time, type it under Details.")
         self.withheld.say("\n".join(withheld))
@@ -299,14 +322,17 @@ class MeasureWidget(OutlinesPanel):
             return
         title = f"{found.curve_title} ({found.curve_unit})"
         self.plot.start(found.geometry.shape[0], title, self.viewer.theme)
-        entries, layer = [], self.outlines.value
+        entries, layer, case = [], self.outlines.value, self.case_on_show()
         self.workspace.canvas.colour(layer, found.roles)
         for label in list(found.curves)[:_MOST_CURVES]:
             colour = QColor.fromRgbF(*map(float, layer.colormap.map(label)[:3]))
-            self.plot.add_curve(found.curves[label], colour, found.doubtful_frames)
+            # A chamber's curve is not marked for another's doubt.
+            own = case.label_doubt.get(label) if case else None
+            marked = [t for t in found.doubtful_frames if own is None or own[t].max() > DOUBTFUL]
+            self.plot.add_curve(found.curves[label], colour, marked)
             entries.append((colour.name(), found.label_names[label]))
         if found.doubtful_frames:
-            entries.append((DOUBT_COLOUR, "doubtful"))
+            entries.append((DOUBT_COLOUR, "needs a look"))
         if len(found.curves) > _MOST_CURVES:
             entries.append(("grey", f"{len(found.curves) - _MOST_CURVES} more in the CSV"))
         for beat in found.beats[:_MOST_BEATS]:

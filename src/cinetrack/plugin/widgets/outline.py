@@ -1,6 +1,5 @@
 """The "Outline" widget: the heart from one button, or a ventricle from one click."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from types import SimpleNamespace
@@ -8,10 +7,10 @@ from typing import Any
 from weakref import WeakSet
 
 import numpy as np
-from magicgui.widgets import CheckBox, PushButton
+from magicgui.widgets import CheckBox
 
 from cinetrack import Anchors, Case, Cine, CinetrackError
-from cinetrack.heart import LABEL_NAMES
+from cinetrack.heart import LABEL_NAMES, Roles
 from cinetrack.plugin import open_widget
 from cinetrack.plugin.qt.controls import Folded, Paragraph, labelled, main_button, row
 from cinetrack.plugin.runner import Job, Work
@@ -20,7 +19,7 @@ from cinetrack.plugin.widgets.shared.opening import open_buttons
 from cinetrack.plugin.widgets.shared.outlines_panel import OutlinesPanel
 from cinetrack.plugin.widgets.slices import show_all_slices
 from cinetrack.plugin.widgets.tools.clicks import ROLES, SIDES, Clicked, outline_at
-from cinetrack.plugin.widgets.tools.mouse import until_released
+from cinetrack.plugin.widgets.tools.mouse import ClickTools
 from cinetrack.plugin.widgets.tools.outline_tools import OutlineTools
 from cinetrack.plugin.workspace.axes import axes_of, index_at
 from cinetrack.plugin.workspace.editor import Editor
@@ -54,15 +53,10 @@ class OutlineWidget(OutlinesPanel):
             "point": SimpleNamespace(value=None),
             "one_slice": self.one_slice,
         }
-        self.click_buttons: dict[str, PushButton] = {
-            side: main_button(f"{side.capitalize()} ventricle", partial(self._toggle, side))
-            for side in SIDES
-        }
-        for widget in self.click_buttons.values():
-            widget.native.setCheckable(True)
+        titles = {side: f"{side.capitalize()} ventricle" for side in SIDES}
+        self.clicks = ClickTools(self, titles, self._prompt, self._clicked)
         self.image_notes = Paragraph()
         self.tools = OutlineTools(self, self._editor_for_tools)
-        self._armed: str | None = None
         self._made: WeakSet[Any] = WeakSet()
         self.heart = Folded(
             "A heart in short axis",
@@ -74,7 +68,7 @@ class OutlineWidget(OutlinesPanel):
                 ),
                 row(
                     main_button("Both", partial(self.run, ventricle="both")),
-                    *self.click_buttons.values(),
+                    *self.clicks.buttons.values(),
                 ),
                 self.one_slice,
             ],
@@ -119,17 +113,18 @@ class OutlineWidget(OutlinesPanel):
             )
         point, layer = None if point is None else tuple(map(int, point)), self.outlines.value
         only = point[1] if point and self.one_slice.value else None
-        drawn, names = Anchors(cine.shape), {}
+        drawn, names, told = Anchors(cine.shape), {}, Roles()
         if layer is not None:
             self._editor_to_draw_with()
             case = self.case()
-            drawn, names = case.anchors, dict(case.label_names)
+            drawn, names, told = case.anchors, dict(case.label_names), case.told_roles
 
         def show(clicked: Clicked) -> str:
             self.set(image=image, axes=axes.order, labels=layer)
             return self._draw(clicked, side, only)
 
-        return Work(partial(outline_at, cine, point, side, drawn, names), show, [image, layer])
+        work = partial(outline_at, cine, point, side, drawn, names, told)
+        return Work(work, show, [image, layer])
 
     def to_figures(self) -> Job:
         """Find the heart, track it into a new layer and open Measure. The job gives the `Case`."""
@@ -164,7 +159,7 @@ class OutlineWidget(OutlinesPanel):
 
             return Work(once_compiled(run), show, [image])
 
-        self._arm(None)
+        self.clicks.put_down()
         return self.runner.start(prepare)
 
     def refresh(self) -> None:
@@ -184,11 +179,10 @@ class OutlineWidget(OutlinesPanel):
         self.tools.follow(editor, names)
 
     def opened(self) -> None:
-        self.viewer.mouse_drag_callbacks.append(self._on_press)
+        self.clicks.listen()
 
     def closed(self) -> None:
-        self._armed = None
-        self.viewer.mouse_drag_callbacks.remove(self._on_press)
+        self.clicks.let_go()
         self.tools.let_go()
 
     def raised(self) -> None:
@@ -196,7 +190,7 @@ class OutlineWidget(OutlinesPanel):
         self.tools.keys.borrow()
 
     def covered(self) -> None:
-        self._arm(None)
+        self.clicks.put_down()
         self.tools.put_down()
         self.tools.keys.give_back()
 
@@ -215,7 +209,7 @@ class OutlineWidget(OutlinesPanel):
         )
 
     def _editor_for_tools(self) -> Editor:
-        self._arm(None)
+        self.clicks.put_down()
         return self._editor_to_draw_with()
 
     def _draw(self, clicked: Clicked, side: str, only: int | None) -> str:
@@ -241,39 +235,18 @@ class OutlineWidget(OutlinesPanel):
         message += " Ctrl+Z takes it back."
         if side == "both":
             self.workspace.go_to(frame, slices[len(slices) // 2])
-        if self._armed == "left" and set(editor.case.anchors.label_numbers) == labels:
-            self._arm("right")
+        if self.clicks.in_hand == "left" and set(editor.case.anchors.label_numbers) == labels:
+            self.clicks.take_up("right")
             return f"{message} Now click in the right ventricle, or go on."
-        self._arm(None)
+        self.clicks.put_down()
         return message
 
-    def _toggle(self, side: str) -> None:
-        self._arm(None if side == self._armed else side)
-        if self._armed is not None:
-            self.tools.put_down()
-            self.runner.message.say(f"Click in the blood of the {side} ventricle.")
-            if (active := self.viewer.layers.selection.active) is not None:
-                active.mode = "pan_zoom"
-
-    def _arm(self, side: str | None) -> None:
-        self._armed = side
-        for each, widget in self.click_buttons.items():
-            widget.native.setChecked(each == side)
-
-    def _on_press(self, viewer: Any, event: Any) -> Iterator[None]:
-        active = viewer.layers.selection.active
-        if active is not None and active.mode != "pan_zoom":
-            self._arm(None)
-        if self._armed is None:
-            return
-        position = event.position
-        if (yield from until_released(event)):
-            self.runner.attempt(lambda: self._clicked(position))
+    def _prompt(self) -> str:
+        self.tools.put_down()
+        return f"Click in the blood of the {self.clicks.in_hand} ventricle."
 
     def _clicked(self, position: Any) -> None:
-        if self.viewer.dims.ndisplay != 2:
-            raise CinetrackError("Switch to the 2D view to click in a ventricle.")
-        self.run(ventricle=self._armed, point=index_at(*self.source.chosen(), position))
+        self.run(ventricle=self.clicks.in_hand, point=index_at(*self.source.chosen(), position))
 
 
 def _may_be_a_heart(cine: Cine) -> bool:

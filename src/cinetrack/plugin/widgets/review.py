@@ -25,6 +25,7 @@ from cinetrack.plugin.qt.controls import (
     button,
     main_button,
     row,
+    single_shot,
     still_exists,
 )
 from cinetrack.plugin.qt.docking import keep_size
@@ -76,7 +77,8 @@ class ReviewWidget(Panel):
         # These two work unseen, and hold no step up.
         self._measurer, self.tabler = Runner(), Runner()
         self._table_thread = ThreadPoolExecutor(1, thread_name_prefix="cinetrack-table")
-        self._settling, self._glancing = self._timer(self._measure), self._timer(self._show_state)
+        self._settling = single_shot(self, self._measure)
+        self._glancing = single_shot(self, self._show_state)
         steps = {"PageUp": self.previous, "PageDown": self.next}
         verdicts = {ACCEPT_KEY: self._on_accept, REJECT_KEY: self._ask_why}
         actions = {key: partial(self._try, action) for key, action in (steps | verdicts).items()}
@@ -124,7 +126,7 @@ class ReviewWidget(Panel):
             ),
         )
         self._correcting = row(
-            self._button("Doubtful", self.go_to_doubtful, "Go to the place that most needs a look"),
+            self._button("Needs a look", self.go_to_doubtful, "Go to the least sure place"),
             self._button("Correct", self.correct, "Bring up the tools for these outlines"),
             self._button("Save", self.save, "Save in place now; stepping on does so too"),
             self._button("Revert", self.revert, "Open the case again, as it is saved"),
@@ -148,7 +150,9 @@ class ReviewWidget(Panel):
         for part, share in (findings, 1), (self.list, 2):
             self._desk.native.layout().setStretchFactor(part, share)
         self.offer.follow()
-        self._welcome = Paragraph("Open the folder of results that `cinetrack batch` wrote.")
+        self._welcome = Paragraph(
+            "Open the folder of results that the command “cinetrack batch” wrote."
+        )
         self.lay_out(
             self._welcome,
             self._desk,
@@ -286,6 +290,8 @@ class ReviewWidget(Panel):
         """Save the case on show, and only then `arrive` at another. With no other, it stays."""
         review, leaving = self.review, self.current if saves else None
         case, remark = self.layers.case() if saves else None, self.remark.value.strip()
+        if verdict is None and leaving and case:
+            verdict = _ticked(leaving, case)
         saved: OpenCase | None = None
         arrival: _Arrival | CinetrackError | None = None
 
@@ -312,7 +318,7 @@ class ReviewWidget(Panel):
                 ready = Ready(saved, None)  # Saving has tracked them.
             if ready is not None:
                 self._show(ahead, ready)
-            if saved and verdict:
+            if saved and verdict in ("accepted", "rejected"):
                 return f"{verdict.capitalize()} {saved.name}."
             return (
                 f"Saved {saved.name}." if saved and leaving and saved.files != leaving.files else ""
@@ -326,6 +332,9 @@ class ReviewWidget(Panel):
         if case and now:
             self.workspace.backups.mark_saved(self.layers.outlines, case)
         self._is_corrected = not saved.has_outlines_of(now) and now is not None
+        if now is not None and not self._is_corrected and now.review != saved.review:
+            layers = self.layers.outlines, self.layers.image
+            self.workspace.change(*layers, unsaved=False, review=saved.review)
         self._update_table()
         self._show_state()
         return now is None or bool(case and now.says_the_same_as(case))
@@ -364,7 +373,7 @@ class ReviewWidget(Panel):
             # napari's controls for labels push a low window taller, until the slices cover them.
             QTimer.singleShot(0, lambda: keep_size(window, size) if still_exists(self) else None)
             self.come_to_front()
-            self._give_keyboard_back()
+            self.give_keyboard_back()
             self._glancing.start(_GLANCE_MS)
         self.go_to_doubtful()
         self._show_state()
@@ -449,17 +458,13 @@ class ReviewWidget(Panel):
     def _on_remark(self, *, is_entered: bool) -> None:
         is_rejecting, self._is_rejecting = self._is_rejecting, False
         self.runner.message.say("")
-        self._give_keyboard_back()
+        self.give_keyboard_back()
         if is_rejecting and is_entered:
             self.reject()
 
     def _on_click(self, name: str) -> None:
         if name != self._open()[1].name:
             self.go_to(name)
-
-    def _give_keyboard_back(self) -> None:
-        for canvas in self.canvases():
-            canvas.setFocus()
 
     def _ask_for_results(self) -> None:
         if folder := QFileDialog.getExistingDirectory(self.native, "Open a batch's results"):
@@ -476,8 +481,8 @@ class ReviewWidget(Panel):
     def _button(self, text: str, action: Callable[[], object], tooltip: str = "") -> PushButton:
         return button(text, partial(self._try, action), tooltip)
 
-    def _timer(self, action: Callable[[], None]) -> QTimer:
-        timer = QTimer(self.native)
-        timer.setSingleShot(True)
-        timer.timeout.connect(action)
-        return timer
+
+def _ticked(opened: OpenCase, case: Case) -> str | None:
+    """A verdict that was given or taken back in Measure since the case was `opened`."""
+    before = opened.review.status if opened.has_outlines_of(case) else "unreviewed"
+    return None if case.review.status == before else case.review.status

@@ -1,5 +1,6 @@
 """The "All slices" widget: the whole heart beside the canvas, with its long axes."""
 
+import html
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -14,7 +15,7 @@ from qtpy.QtWidgets import QApplication, QLabel, QSizePolicy
 from cinetrack import Case, Cine, CinetrackError, Measurements, measure
 from cinetrack.anchors import Place
 from cinetrack.plugin import open_widget
-from cinetrack.plugin.qt.controls import Column, Footer, Switch, still_exists
+from cinetrack.plugin.qt.controls import Column, Footer, Switch, single_shot, still_exists
 from cinetrack.plugin.qt.docking import LeftColumn
 from cinetrack.plugin.qt.tile_grid import Hit, TileGrid, TwoGrids
 from cinetrack.plugin.runner import Runner, Work
@@ -22,6 +23,7 @@ from cinetrack.plugin.widgets.parts.canvas_cuts import CanvasCuts
 from cinetrack.plugin.widgets.parts.desk_tiles import DeskTiles
 from cinetrack.plugin.widgets.parts.desk_views import DeskViews, View
 from cinetrack.plugin.widgets.shared.choosers import LayerChoice
+from cinetrack.plugin.widgets.shared.doubts import headline_of
 from cinetrack.plugin.widgets.shared.panel import Panel
 from cinetrack.plugin.workspace.layers import cine_from_layer, cine_layer
 from cinetrack.plugin.workspace.other_views import long_axes_beside
@@ -170,10 +172,7 @@ class SlicesWidget(Panel):
         self._menus = Column(*self.source.widgets, self._outlines)
 
     def _timer(self, action: Any) -> QTimer:
-        timer = QTimer(self.native)
-        timer.setSingleShot(True)
-        timer.timeout.connect(lambda: action() if self.in_front and self._is_open else None)
-        return timer
+        return single_shot(self, lambda: action() if self.in_front and self._is_open else None)
 
     def _dock_toggled(self, is_shown: bool) -> None:
         (_DECLINED.discard if is_shown else _DECLINED.add)(self.workspace)
@@ -285,8 +284,10 @@ class SlicesWidget(Panel):
             self.view.offer("phases", self._has_phases, instead="frame")
         is_heart = tiles is not None and (tiles.is_heart or self._has_phases)
         self.view.buttons["phases"].native.setHidden(not is_heart)
-        self.headline.setText(_headline(found) if tiles else "Open a cine to see all its slices.")
-        self.headline.setToolTip("\n".join(found.cautions) if found else "")
+        self.headline.setText(headline_of(found) if tiles else "Open a cine to see all its slices.")
+        self.headline.setToolTip(
+            "".join(f"<p>{html.escape(it)}</p>" for it in (found.cautions if found else ()))
+        )
         self.headline.setVisible(tiles is None or is_heart)
         self.lines.native.setVisible(bool(tiles and tiles.long_axes))
         self.legend.setText(_legend(tiles) if tiles else "")
@@ -300,6 +301,7 @@ class SlicesWidget(Panel):
             views = {view.image: view for view in (tiles.stack, *tiles.long_axes) if view.image}
             on_canvas = views.get(self.workspace.image)
             self._here = self._place_in(tiles.stack, on_canvas)
+            tiles.is_on_canvas = on_canvas is tiles.stack
             frame = self._here[0]
             if self.view.value == "playing":
                 frame = self._played % tiles.stack.cine.shape[0]
@@ -340,6 +342,7 @@ class SlicesWidget(Panel):
 
     def _go_to(self, view: View, frame: int, z: int) -> None:
         self.workspace.canvas.pause()
+        self.give_keyboard_back()
         if self.workspace.image is not view.image:
             self.workspace.choose(view.image)
             if view.outlines is not None:
@@ -380,17 +383,6 @@ def _measured(
     ):
         return None
     return measure(case, cine, regional=False, progress=progress)
-
-
-def _headline(found: Measurements | None) -> str:
-    fractions = [
-        f"{role.upper()} {figure.text}"
-        for role in ("lv", "rv")
-        if found and (figure := found.figures.get(f"{role}_ef_percent"))
-    ]
-    if not (found and fractions):
-        return ""
-    return f"Ejection fraction: {', '.join(fractions)}" + " (needs a look)" * found.at_risk
 
 
 def _legend(tiles: DeskTiles) -> str:

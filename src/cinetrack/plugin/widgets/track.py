@@ -5,14 +5,14 @@ from typing import Any
 
 from magicgui.widgets import CheckBox
 
-from cinetrack import Case, Note
+from cinetrack import Case
 from cinetrack.analysis.comparison import METHOD_TITLES
-from cinetrack.notes import as_notes
 from cinetrack.plugin.qt.controls import Column, Menu, Paragraph, labelled, main_button, row
 from cinetrack.plugin.runner import Work
 from cinetrack.plugin.widgets.parts.corrections import Corrections
 from cinetrack.plugin.widgets.shared.compiling import once_compiled
-from cinetrack.plugin.widgets.shared.tracking_panel import TrackingPanel
+from cinetrack.plugin.widgets.shared.doubts import notes_in_words
+from cinetrack.plugin.widgets.shared.tracking_panel import TrackingPanel, how_tracked
 from cinetrack.plugin.widgets.slices import show_all_slices
 from cinetrack.plugin.workspace.layers import cine_from_layer
 from cinetrack.tracking.along import STEP, axis_for, turned
@@ -47,6 +47,7 @@ class TrackWidget(TrackingPanel):
             self.next_button("Compare", "compare"),
             self.next_button("Next: measure ▸", "measure"),
         )
+        self.runner.message.on_say = self._say_from_behind
         self.listen(self.viewer.dims.events.point, self.corrections.show_place)
         self.lay_out(
             self.choosers(),
@@ -102,20 +103,22 @@ class TrackWidget(TrackingPanel):
     def closed(self) -> None:
         self.corrections.let_go()
 
+    def _say_from_behind(self, text: str, is_error: bool) -> None:
+        """The keys and the tools work from any tab, so their answers must be seen from any."""
+        if text and not self.in_front:
+            self.viewer.status = text
+            if is_error:
+                self.come_to_front()
+
 
 def _summary(case: Case) -> str:
     doubtful, step = (turned(case.doubt, case.along) > DOUBTFUL).any(axis=1).sum(), STEP[case.along]
-    method = METHOD_TITLES[case.method] + " and your expert settings" * bool(case.own_params)
     looks = {0: f"No {step} needs", 1: f"One {step} needs"}.get(
         doubtful, f"{doubtful} {step}s need"
     )
-    notes = [_with_name(note, case) for note in as_notes(case.notes[:_MOST_NOTES])]
+    notes = notes_in_words(case)[:_MOST_NOTES]
     if len(case.notes) > _MOST_NOTES:
         notes.append(f"There are {len(case.notes) - _MOST_NOTES} more notes in the saved record.")
-    return " ".join([f"Tracked with {method}, {case.how}. {looks} a look.", *notes])
-
-
-def _with_name(note: Note, case: Case) -> str:
-    """Someone who outlined by clicking has never seen the labels' numbers."""
-    name = None if note.label is None else case.label_names.get(note.label)
-    return f"{name[0].upper()}{name[1:]}: {note}" if name else note
+    own = [METHOD_TITLES[case.method]] * (case.method != "srs-dp")
+    own += ["your expert settings"] * bool(case.own_params)
+    return " ".join([how_tracked(case, own), f"{looks} a look.", *notes])

@@ -2,22 +2,19 @@
 
 from functools import partial
 
-import numpy as np
-
 from cinetrack import CinetrackError
-from cinetrack.anchors import Place
-from cinetrack.cine import Array
-from cinetrack.heart import named_roles
 from cinetrack.plugin.qt.controls import Column, Paragraph, row
 from cinetrack.plugin.qt.frame_map import FrameMap
+from cinetrack.plugin.widgets.shared.doubts import Tour, notes_in_words, what_to_look_at
 from cinetrack.plugin.widgets.shared.panel import Panel
 from cinetrack.plugin.widgets.tools.brush import label_title
 from cinetrack.plugin.widgets.tools.outline_tools import OutlineTools
 from cinetrack.plugin.workspace.editor import Editor
 from cinetrack.plugin.workspace.keys import BorrowedKeys
+from cinetrack.tracking.along import turned
+from cinetrack.tracking.result import DOUBTFUL
 
 ABSENT_KEY, DOUBT_KEY = "A", "D"
-_NEARBY_STEPS = 2
 _MOST_NAMED = 4
 _LEGEND = "Yellow needs a look; dots are drawn, rings automatic. Correct one {}; the others follow."
 
@@ -28,8 +25,7 @@ class Corrections(Column):
     def __init__(self, panel: Panel) -> None:
         self._workspace, runner = panel.workspace, panel.runner
         self.editor: Editor | None = None
-        self._doubt: Array | None = None
-        self._visited: set[Place] = set()
+        self._tour = Tour()
         self.frame_map = FrameMap(panel.workspace.go_to)
         self._legend = Paragraph()
         #: What is known of the plane in view. It goes among the messages, as its height varies.
@@ -57,10 +53,9 @@ class Corrections(Column):
 
     def follow(self, editor: Editor | None) -> None:
         """Show the anchors and doubt of a tracked layer, or hide if there is none."""
-        doubt = editor.case.doubt if editor else None
-        if doubt is not self._doubt:
-            self._visited.clear()
-        self.editor, self._doubt = editor, doubt
+        if editor is not self.editor:
+            self._tour = Tour()
+        self.editor = editor
         self.native.setHidden(editor is None)
         if editor is None:
             self.tools.follow(None, {})
@@ -69,7 +64,9 @@ class Corrections(Column):
         case, names = editor.case, editor.case.label_names
         self.frame_map.show_run(case.doubt, case.anchors, case.along)
         self._legend.say(_LEGEND.format("slice" if case.along == "slices" else "frame"))
-        is_heart = case.landmarks is None and bool(case.preset == "cardiac" or named_roles(names))
+        is_heart = case.landmarks is None and (
+            case.preset == "cardiac" or any(case.told_roles.values())
+        )
         offered = dict.fromkeys(case.anchors.label_numbers, "") | dict(names)
         self.tools.follow(editor, offered, is_heart=is_heart)
         self.show_place()
@@ -95,30 +92,22 @@ class Corrections(Column):
             f"{label_title(label, names)} {origin if label in plane.pixels else 'absent'}"
             for label, origin in list(plane.origins.items())[:_MOST_NAMED]
         ] + ["…"] * (len(plane.known) > _MOST_NAMED)
-        self.here.say(f"Frame {index[0]}, slice {index[1]}: {', '.join(said) or 'tracked'}.")
+        place = f"Frame {index[0]}" + f", slice {index[1]}" * (case.doubt.shape[1] > 1)
+        self.here.say(f"{place}: {', '.join(said) or 'tracked'}.")
         self.remove_button.enabled = bool(plane.known)
 
     def go_to_doubtful(self) -> str:
-        """Go to the most doubtful plane that has not been visited this way."""
-        doubt = self._tracked().case.doubt
-        frames, slices = np.unravel_index(np.argsort(-doubt, None), doubt.shape)
-        ranked = [
-            index
-            for index in zip(frames.tolist(), slices.tolist(), strict=True)
-            if doubt[index] > 0
-        ]
-        if not ranked:
+        """Go to the next place that needs a look, and say what to look at."""
+        case = self._tracked().case
+        stop = self._tour.next_stop(turned(case.doubt, case.along))
+        if stop is None:
             return "Nothing needs a look."
-        if self._visited.issuperset(ranked):
-            self._visited.clear()
-        index = next(index for index in ranked if index not in self._visited)
-        # The planes beside a doubtful one have the same fault, and one correction mends them.
-        frame, z = index
-        for step in range(-_NEARBY_STEPS, _NEARBY_STEPS + 1):
-            is_slices = self._tracked().case.along == "slices"
-            self._visited.add((frame, z + step) if is_slices else (frame + step, z))
-        self._workspace.go_to(*index)
-        return f"The doubt here is {doubt[index]:.2f} of 1. {DOUBT_KEY} goes to the next."
+        frame, z = stop[::-1] if case.along == "slices" else stop
+        self._workspace.go_to(frame, z)
+        said = ["Nothing needs a look. This is among the least sure."]
+        if case.doubt[frame, z] > DOUBTFUL:
+            said = notes_in_words(case, (frame, z)) or [what_to_look_at(case, frame, z)]
+        return " ".join([*said, f"{DOUBT_KEY} goes to the next."])
 
     def mark_absent(self) -> None:
         """Say that the layer's selected label is not on the plane in view."""

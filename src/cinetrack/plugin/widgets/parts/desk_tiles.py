@@ -14,6 +14,7 @@ from cinetrack.cine import Array
 from cinetrack.labels import spread
 from cinetrack.plugin.qt.tile_grid import HERE_COLOUR, Cut, Tile
 from cinetrack.plugin.widgets.parts.desk_views import View
+from cinetrack.plugin.widgets.shared.doubts import what_to_look_at
 from cinetrack.study.crossing import carried, cutting_line, distance_mm, frame_in_phase
 from cinetrack.tracking.result import DOUBTFUL
 
@@ -44,6 +45,8 @@ class DeskTiles:
         self, stack: View, long_axes: Sequence[View], kept: Sequence[int], has_lines: bool
     ) -> None:
         self._has_lines = has_lines
+        #: Whether the canvas shows the stack, and not a long axis.
+        self.is_on_canvas = True
         case, covered = stack.case, stack.covered()
         voxels = np.argwhere(covered[:, ::_STEP, ::_STEP]) * [1, _STEP, _STEP]
         long_axes = _worth_showing(long_axes, stack, voxels)
@@ -124,13 +127,14 @@ class DeskTiles:
         origin = next((each for each in _ORIGINS if each in origins), "")
         doubtful = _doubtful_frame(self.stack, frame, z)
         tip = f"Slice {z}, frame {frame}" + (f": {_ORIGINS[origin]}." if origin else ".")
-        if doubtful == frame:
-            tip += " It needs a look."
-        elif doubtful is not None:
-            tip += f" Its frame {doubtful} needs a look; click the ? to go there."
+        if case and doubtful is not None:
+            tip += f" Its frame {doubtful} needs a look; click the ? to go there." * (
+                doubtful != frame
+            )
+            tip = f"<p>{tip} {html.escape(what_to_look_at(case, doubtful, z))}</p>"
         assert self.stack.pictures is not None
         caption = f"{z} {phase}".strip() if self.stack.cine.shape[1] > 1 else phase
-        marks = origin, doubtful, z == here[1], (frame, z) == here
+        marks = origin, doubtful, z == here[1], (frame, z) == here and self.is_on_canvas
         return Tile(
             self.stack.pictures, frame, z, caption, *marks, self.cuts(self.stack, z, here[1]), tip
         )

@@ -12,7 +12,7 @@ from napari.layers import Labels
 from cinetrack import Case, Cine, CinetrackError, Geometry
 from cinetrack.cine import Array
 from cinetrack.figures.tiles import crop_round
-from cinetrack.heart import Roles, named_roles
+from cinetrack.heart import Roles
 from cinetrack.labels import Box, spread
 from cinetrack.plugin.qt.pictures import Look, Pictures
 from cinetrack.plugin.workspace.axes import axes_of, full_resolution
@@ -66,7 +66,7 @@ class View:
         case = self.case
         if case and case.rhythm:
             return case.rhythm.is_heart or bool(case.options.one_heartbeat)
-        return "wall" in self.roles or bool(case and named_roles(case.label_names))
+        return "wall" in self.roles or bool(case and any(case.told_roles.values()))
 
     @property
     def labels(self) -> Any:

@@ -12,11 +12,13 @@ from cinetrack.plugin.qt.controls import Column, Paragraph, row
 from cinetrack.plugin.qt.form import ParamsForm
 from cinetrack.plugin.qt.frame_map import FrameMap
 from cinetrack.plugin.runner import Job, Runner, Work
+from cinetrack.plugin.widgets.shared.doubts import Tour
 from cinetrack.plugin.workspace.axes import axes_of, go_to, index_at
 from cinetrack.plugin.workspace.layers import cine_from_layer
 from cinetrack.plugin.workspace.tags import retag, tag_of
 from cinetrack.plugin.workspace.workspace import Workspace
 from cinetrack.progress import ProgressCallback
+from cinetrack.tracking.result import DOUBTFUL
 
 
 class RidgeCorrections(Column):
@@ -32,17 +34,17 @@ class RidgeCorrections(Column):
         self._fits: dict[Hashable, bool] = {}
         #: The id of the layer that was last made, opened or painted on.
         self._latest: Hashable = None
-        self._visited: set[int] = set()
+        self._tour = Tour()
         self.frame_map = FrameMap(lambda frame, _: self._go_to(frame))
         self.here = Paragraph()
-        self.forget_button = runner.button("Uncorrect", self.forget, "Take back this correction")
+        self.forget_button = runner.button("Forget", self.forget, "Take back this correction")
         again = "Keep the drawing and the corrections, and use the settings as they are now"
         super().__init__(
             Paragraph("Check and correct", bold=True),
-            Paragraph("Yellow is doubtful, dots are yours. Paint or erase; the others follow."),
+            Paragraph("Yellow needs a look; dots are yours. Paint or erase; the others follow."),
             self.frame_map,
             row(
-                runner.button("Doubtful", self.go_to_doubtful, "Go to the next most doubtful"),
+                runner.button("Needs a look", self.go_to_doubtful, "Again for the next"),
                 self.forget_button,
                 runner.button("Track again", self.track_again, again),
             ),
@@ -87,8 +89,8 @@ class RidgeCorrections(Column):
             frame, result = self._in_view(), self.result
             self.frame_map.show_place(frame, 0)
             is_corrected = self.forget_button.enabled = frame in result.corrected
-            state = "corrected" if is_corrected else f"doubt {result.doubt[frame]:.2f}"
-            self.here.say(f"Frame {frame}: {state}.")
+            state = "needs a look" if result.doubt[frame] > DOUBTFUL else "tracked"
+            self.here.say(f"Frame {frame}: {'corrected' if is_corrected else state}.")
 
     def on_case_changed(self, event: Any) -> None:
         def track_strokes() -> None:
@@ -141,14 +143,10 @@ class RidgeCorrections(Column):
         self.track(forget=[self._in_view()])
 
     def go_to_doubtful(self) -> str:
-        """Go to the most doubtful frame that has not been visited this way."""
-        doubt = self.result.doubt
-        if len(self._visited) >= len(doubt):
-            self._visited.clear()
-        frame = next(it for it in np.argsort(-doubt).tolist() if it not in self._visited)
-        self._visited.add(frame)
-        self._go_to(frame)
-        return f"The doubt here is {doubt[frame]:.2f} of 1."
+        """Go to the next frame that needs a look."""
+        if stop := self._tour.next_stop(self.result.doubt[:, None]):
+            self._go_to(stop[0])
+        return "" if self.result.doubt.max() > DOUBTFUL else "Nothing needs a look."
 
     def _is_own(self, layer: Any) -> bool:
         """Whether `layer` holds ridges of the chosen image. An opened run is checked once."""
@@ -171,7 +169,6 @@ class RidgeCorrections(Column):
         # What the tracker draws is no stroke of the user's, and no step to undo.
         retag(layer, ridges=result, case=case and case.with_strokes(pixels))
         layer.refresh()
-        self._visited.clear()
         self.follow()
 
     def _pixels(self) -> Array:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from napari.layers import Labels
-from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QFileDialog, QMessageBox
 
 from cinetrack import Case, CinetrackError, Study, StudyMeasurements, measure_study, write_study
@@ -21,13 +20,14 @@ from cinetrack.plugin.qt.controls import (
     labelled,
     main_button,
     row,
+    single_shot,
     still_exists,
 )
 from cinetrack.plugin.qt.plots import TextTable
 from cinetrack.plugin.runner import Job, Runner, Work
 from cinetrack.plugin.widgets.shared.choosers import LayerChoice
 from cinetrack.plugin.widgets.shared.opening import open_paths
-from cinetrack.plugin.widgets.shared.outlines_panel import OutlinesPanel
+from cinetrack.plugin.widgets.shared.outlines_panel import REPORT_FILES, OutlinesPanel
 from cinetrack.plugin.workspace.axes import axes_of
 from cinetrack.plugin.workspace.layers import cine_from_layer
 from cinetrack.plugin.workspace.pairing import named_like_truth
@@ -48,23 +48,25 @@ class StudySection(Column):
             for name in (*VIEW_NAMES, SHORT_AXIS)
         }
         self.runner, self._measurer = Runner(), Runner()
-        self.table, self.remarks = TextTable(), Paragraph()
+        self.table, self.remarks, self._withheld = TextTable(), Paragraph(), Paragraph()
         self._candidates: object = None
         super().__init__(
             labelled(*self.views.values()),
             main_button("Cut the stack at the valves", self.cut),
-            button("Take the cut back", self.uncut, "Let the tracker judge the base"),
+            row(
+                button("Take the cut back", self.uncut, "Let the tracker judge the base"),
+                panel.export_button("Report…", "study", REPORT_FILES, self.export),
+            ),
             row(
                 panel.saver.button("Save study…", self._ask_to_save, "All views and the figures"),
                 panel.saver.button("Open study…", self._ask_to_open, "Open its images first"),
             ),
             self.remarks,
             self.table,
+            self._withheld,
             self._measurer,
         )
-        self._settling = QTimer(self.native)
-        self._settling.setSingleShot(True)
-        self._settling.timeout.connect(self._measure_again)
+        self._settling = single_shot(self, self._measure_again)
         for menu in self.views.values():
             menu.changed.connect(self.measure_soon)
         self._show(None)
@@ -152,6 +154,19 @@ class StudySection(Column):
 
         return self._panel.saver.start(prepare)
 
+    def export(self, path: str | PathLike[str], *, overwrite: bool = False) -> Job:
+        """Write the report of the chosen views, as `write_study_report` does."""
+
+        def prepare() -> Work:
+            from cinetrack.figures.report import write_study_report
+
+            study, layers = self._study(stack_needs_run=True), self._chosen()
+            cines = {name: cine_from_layer(self._home(layers[name])) for name in study.views}
+            write = partial(write_study_report, path, study, cines, overwrite=overwrite)
+            return Work(lambda **_: write(), lambda _: f"Wrote {Path(path).name}.")
+
+        return self._panel.saver.start(prepare)
+
     def open(self, folder: str | PathLike[str]) -> None:
         """Add a saved study's views as layers, each on its images if they are open."""
         open_paths(self._panel.viewer, list(map(str, view_paths(folder))))
@@ -232,7 +247,8 @@ class StudySection(Column):
                 if key not in stack or key in ("lv_edv_ml", "lv_ef_percent", "rv_ef_percent")
             ],
         )
-        self.remarks.say("\n\n".join((*found.cautions, *found.withheld) if found else ()))
+        self.remarks.say("\n".join(found.cautions if found else ()), error=True)
+        self._withheld.say("\n".join(found.withheld if found else ()))
         return ""
 
     def _ask_to_save(self) -> None:

@@ -87,4 +87,5 @@ def offer_cines(viewer: Any, entries: list[CineEntry], layers_of: LayersOf) -> N
             viewer.window.remove_dock_widget(earlier.native)
     title = TITLE_FOR_PATIENTS if entries[0].patient else TITLE
     choice = CineChoice(viewer, entries, layers_of)
-    viewer.window.add_dock_widget(choice, name=title, area="right", tabify=True)
+    dock = viewer.window.add_dock_widget(choice, name=title, area="right", tabify=True)
+    dock.setWindowTitle("Cines")  # The full title would crowd the other tabs.

@@ -22,6 +22,7 @@ from cinetrack.plugin.workspace.layers import cine_from_layer
 from cinetrack.plugin.workspace.pairing import is_bound, misfits
 from cinetrack.plugin.workspace.tags import tag_of
 
+REPORT_FILES = "PDF (*.pdf);;PNG (*.png)"
 _LABEL_FILES = (
     "NIfTI (*.nii.gz *.nii);;NRRD (*.nrrd);;TIFF (*.tif);;"
     "DICOM SEG (*.dcm);;Outline points (*.csv);;Movie (*.mp4 *.gif)"

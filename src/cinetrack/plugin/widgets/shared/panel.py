@@ -10,7 +10,7 @@ from napari.layers import Layer
 from qtpy.QtCore import QEvent, QObject, Qt
 from qtpy.QtGui import QClipboard
 from qtpy.QtOpenGLWidgets import QOpenGLWidget
-from qtpy.QtWidgets import QApplication, QMainWindow, QSizePolicy
+from qtpy.QtWidgets import QApplication, QLineEdit, QMainWindow, QSizePolicy, QTabBar
 
 from cinetrack import CinetrackError
 from cinetrack.plugin.qt.controls import Column, Footer, Scroller, ask_to_save, still_exists
@@ -74,6 +74,8 @@ class Panel(Column):
         scroller.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.native.layout().addWidget(scroller)
         self.native.layout().addWidget(Footer(Column(self.runner, *messages)))
+        for field in scroller.findChildren(QLineEdit):
+            field.returnPressed.connect(self.give_keyboard_back)
         self.start_listening()
 
     def start_listening(self) -> None:
@@ -160,6 +162,11 @@ class Panel(Column):
         """napari's own, if there is a window."""
         middle = (window := self.main_window()) and window.centralWidget()
         return middle.findChildren(QOpenGLWidget) if middle else []
+
+    def give_keyboard_back(self) -> None:
+        """The keys are the canvas's. A text field that kept them would take W for a letter."""
+        for canvas in self.canvases():
+            canvas.setFocus()
 
     def come_to_front(self) -> None:
         if (dock := self.native.parent()) is not None:
@@ -260,6 +267,10 @@ class _DockWatcher(QObject):
         window, workspace = self._panel.main_window(), self._panel.workspace
         if window is not None and window.findChild(QuitGuard) is None:
             QuitGuard(window, lambda: [layer.name for layer in workspace.unsaved()])
+        for bar in window.children() if window else ():
+            if isinstance(bar, QTabBar):  # Many tabs scroll, and are not cut to "M…".
+                bar.setElideMode(Qt.TextElideMode.ElideNone)
+                bar.setUsesScrollButtons(True)
         self._panel.in_front = visible
         if visible:
             self._panel.raised()

@@ -1,5 +1,6 @@
 """The inputs that tracking and comparing share: the anchors and the parameters."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, get_args
@@ -7,7 +8,7 @@ from typing import Any, get_args
 from magicgui.widgets import CheckBox, Widget
 from napari.layers import Labels, Shapes
 
-from cinetrack import Case, CinetrackError, TrackParams
+from cinetrack import Case, CinetrackError, TrackParams, TrackResult
 from cinetrack.plugin.qt.controls import Folded, Menu, labelled
 from cinetrack.plugin.qt.form import ParamsForm
 from cinetrack.plugin.widgets.shared.compiling import CompilingNotice
@@ -17,6 +18,22 @@ from cinetrack.plugin.workspace.grids import is_one_frame
 from cinetrack.tracking.along import axis_for
 from cinetrack.tracking.choosing import CHOSEN_BY_AUTO
 from cinetrack.tracking.params import Along, Preset, resolve_params, tiers
+
+_WAYS = {
+    "cardiac": "as a beating heart",
+    "video": "as a video",
+    "volume": "as a volume",
+    "paper": "by the method as published",
+}
+
+
+def how_tracked(run: TrackResult, settings: Sequence[str] = ()) -> str:
+    """A sentence that says what the images were taken for, and why if that was not a heart."""
+    way = "as one heartbeat" if run.cyclic else _WAYS[run.preset]
+    way = "through the slices" if run.along == "slices" else way
+    way += f", with {' and '.join(settings)}" * bool(settings)
+    reason = run.preset_reason if run.preset == "video" else None
+    return f"Tracked {way}{f', because {reason}' if reason else ''}."
 
 
 class TrackingPanel(OutlinesPanel):

@@ -47,7 +47,7 @@ class Brush(Column):
         selected = self.menu.value if self.menu.value in self._names else None
         if self._layer is not None:
             selected = int(self._layer.selected_label)
-        labels = sorted({*self._names, selected or 1})
+        labels = sorted({*self._names, selected or min(self._names, default=1)})
         self.menu.fill([(label_title(label, self._names), label) for label in labels], selected)
         for position, label in enumerate(labels if self._layer is not None else ()):
             swatch = QPixmap(12, 12)

@@ -10,7 +10,7 @@ from cinetrack import Anchors, Cine
 from cinetrack.analysis.measuring.roles import find_roles
 from cinetrack.anchors import AnchorPlane
 from cinetrack.cine import Array
-from cinetrack.heart import LABEL_NAMES, USUAL_LABELS, Role, Roles, named_roles, overruled
+from cinetrack.heart import LABEL_NAMES, USUAL_LABELS, Role, Roles, overruled
 
 SIDES = ("left", "right")
 ROLES: dict[str, tuple[Role, ...]] = {
@@ -38,11 +38,12 @@ def outline_at(
     side: str,
     drawn: Anchors,
     names: Mapping[int, str],
+    told: Roles,
     **run: Any,
 ) -> Clicked:
     """Outline the ventricle at (t, z, y, x) `point`, on a layer that has `drawn` and `names`.
 
-    With no point, both are outlined at end diastole.
+    `told` is its case's `told_roles`. With no point, both are outlined at end diastole.
     """
     from cinetrack.tracking import click
 
@@ -50,7 +51,7 @@ def outline_at(
         found = Anchors.from_labels(click.outline_heart(cine, **run))
     else:
         found = click.outline_clicked(cine, point[0], point[1:], side, **run)
-    frame, number = found.frames[0], _numbers(drawn, names)
+    frame, number = found.frames[0], _numbers(drawn, names, told)
     usual = {number[role]: USUAL_LABELS[role] for role in ROLES[side]}
     volume, labels = _volume(found, frame), np.zeros(cine.shape[1:], np.min_scalar_type(max(usual)))
     for label, own in usual.items():
@@ -64,12 +65,12 @@ def outline_at(
     return Clicked(labels, {label: LABEL_NAMES[own] for label, own in usual.items()}, frame, doubts)
 
 
-def _numbers(drawn: Anchors, names: Mapping[int, str]) -> Roles:
+def _numbers(drawn: Anchors, names: Mapping[int, str], told: Roles) -> Roles:
     """Each structure's label: the one that it has already, else one that nothing else has."""
     seen: Roles = {}
     if set(drawn.label_numbers) - set(names):
         seen = find_roles(_volume(drawn, drawn.frames[0]))
-    numbers = overruled(seen, named_roles(names))
+    numbers = overruled(seen, told)
     taken = {*drawn.label_numbers, *numbers.values()}
     for role, usual in USUAL_LABELS.items():
         if role not in numbers:

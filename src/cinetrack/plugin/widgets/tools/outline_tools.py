@@ -10,7 +10,6 @@ from magicgui.widgets import CheckBox
 from qtpy.compat import isalive
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QColor
-from qtpy.QtOpenGLWidgets import QOpenGLWidget
 
 from cinetrack import CinetrackError, editing
 from cinetrack.anchors import AnchorPlane, Place
@@ -96,8 +95,7 @@ class OutlineTools(Column):
         layer = editor.layer
         layer.visible, layer.selected_label, layer.mode = True, label, "pan_zoom"
         self._viewer.layers.selection.active = layer
-        if (window := self._panel.main_window()) and (middle := window.centralWidget()):
-            canvas = middle.findChildren(QOpenGLWidget)[0]
+        for canvas in self._panel.canvases()[:1]:
             for other in canvas.findChildren(Sketch):
                 other.tool.put_down()
             self._sketch = Sketch(canvas, self)
