@@ -48,8 +48,8 @@ class User:
 
         def answer():
             field = QApplication.activeModalWidget().findChild(QLineEdit, "fileNameEdit")
-            field.selectAll()
-            self.enter(field, path)
+            field.setText(str(path))  # Pasted: the dialog would complete what is typed.
+            self.enter(field, "")
 
         QApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
         QTimer.singleShot(0, answer)

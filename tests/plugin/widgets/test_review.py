@@ -24,13 +24,13 @@ def test_one_key_accepts_and_a_rejection_asks_why(window, results, qtbot):
     assert window.title.startswith("empty")
 
     def press(key, until):
-        qtbot.waitUntil(lambda: widget.accept_button.enabled)
+        qtbot.waitUntil(lambda: widget.desk.accept_button.enabled)
         qtbot.keyClick(widget.canvases()[0], key)
         qtbot.waitUntil(until, timeout=60_000)
 
     press(Qt.Key.Key_N, lambda: "Type why" in widget.runner.message.value)
-    qtbot.keyClicks(widget.remark.native, "ok, no")
-    qtbot.keyClick(widget.remark.native, Qt.Key.Key_Return)
+    qtbot.keyClicks(widget.desk.remark.native, "ok, no")
+    qtbot.keyClick(widget.desk.remark.native, Qt.Key.Key_Return)
     second = widget.runner.job.wait().name
     open_widget(window, "track")
     assert window.canvas.overlays["cinetrack_review"].text.startswith(second)
@@ -71,7 +71,7 @@ def test_stepping_saves_corrections_frees_the_case_and_spares_other_layers(model
 def test_the_tick_in_measure_and_the_verdict_of_a_review_are_one(model, results):
     widget, measure = ReviewWidget(model), MeasureWidget(model)
     widget.run(results=results, case="b").wait()
-    widget.remark.value = "small"
+    widget.desk.remark.value = "small"
     for is_ticked, status in (True, "accepted"), (False, "unreviewed"):
         measure.accept(is_ticked)
         widget.save().wait()

@@ -8,45 +8,27 @@ from os import PathLike
 from types import SimpleNamespace
 from typing import Any
 
-from magicgui.widgets import LineEdit, PushButton
-from qtpy.QtCore import Qt, QTimer
-from qtpy.QtGui import QAction  # type: ignore[attr-defined]
-from qtpy.QtWidgets import QFileDialog, QSizePolicy
+from qtpy.QtCore import QTimer
 
 from cinetrack import Case, CinetrackError, CohortReview, Measurements, measure
 from cinetrack.cohort.ahead import ReadAhead, Ready, place_to_check
 from cinetrack.cohort.review import OpenCase
 from cinetrack.plugin import open_widget
-from cinetrack.plugin.qt.controls import (
-    Column,
-    Paragraph,
-    Scroller,
-    ask_to_open,
-    button,
-    main_button,
-    row,
-    single_shot,
-    still_exists,
-)
+from cinetrack.plugin.qt.controls import Column, Paragraph, single_shot, still_exists
 from cinetrack.plugin.qt.docking import keep_size
 from cinetrack.plugin.runner import Job, Runner, Saver, Work
+from cinetrack.plugin.widgets.parts.review_desk import ReviewDesk
 from cinetrack.plugin.widgets.parts.review_layers import Banner, CaseLayers
-from cinetrack.plugin.widgets.parts.review_list import CaseList
-from cinetrack.plugin.widgets.parts.review_words import describe, tally_of
+from cinetrack.plugin.widgets.parts.review_words import describe
 from cinetrack.plugin.widgets.shared.compiling import start_compiling
 from cinetrack.plugin.widgets.shared.panel import Panel
 from cinetrack.plugin.widgets.shared.restoring import RestoreOffer
 from cinetrack.plugin.widgets.slices import show_all_slices
-from cinetrack.plugin.workspace.keys import BorrowedKeys
 from cinetrack.plugin.workspace.layers import cine_from_layer
 from cinetrack.progress import ProgressCallback
 
-ACCEPT_KEY, REJECT_KEY = "K", "N"
 # Long enough for a stroke and the tracking that follows it to be measured once.
 _SETTLE_MS = 300
-# The second press of a double click must not judge a case that nobody has seen.
-_GLANCE_MS = 200
-_FINDINGS_HEIGHT = 175
 
 #: Where a step ends: in which cohort, and at which case if it is another.
 _Arrival = tuple[ReadAhead, Ready | None]
@@ -72,95 +54,21 @@ class ReviewWidget(Panel):
         self.layers = CaseLayers(self.workspace)
         self._ahead: ReadAhead | None = None
         self._found: Measurements | None = None
-        self._is_corrected = self._is_rejecting = False
+        self._is_corrected = False
         self._banner = Banner(self.viewer)
         # These two work unseen, and hold no step up.
         self._measurer, self.tabler = Runner(), Runner()
         self._table_thread = ThreadPoolExecutor(1, thread_name_prefix="cinetrack-table")
         self._settling = single_shot(self, self._measure)
-        self._glancing = single_shot(self, self._show_state)
-        steps = {"PageUp": self.previous, "PageDown": self.next}
-        verdicts = {ACCEPT_KEY: self._on_accept, REJECT_KEY: self._ask_why}
-        actions = {key: partial(self._try, action) for key, action in (steps | verdicts).items()}
-        self.keys = BorrowedKeys(self.viewer, actions)
         self.listen(self.workspace.layers_changed, self._on_layers)
         self.listen(self.workspace.case_changed, self._on_case)
-        self._build()
-
-    def _build(self) -> None:
-        self.heading, self.state = Paragraph(bold=True), Paragraph()
-        self.figures, self.reasons = Paragraph(), Paragraph()
-        self.tally, self.table_fault = Paragraph(), Paragraph()
-        self.offer = RestoreOffer(self.workspace, self.runner)
-        self.remark = LineEdit(tooltip="Saved with the case, and shown in the cohort's table")
-        self.remark.native.setPlaceholderText("Remark")
-        ended = partial(self._try, partial(self._on_remark, is_entered=True))
-        self.remark.native.returnPressed.connect(ended)
-        escape = QAction(self.remark.native)
-        self.remark.native.addAction(escape)
-        escape.setShortcut("Esc")
-        escape.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
-        escape.triggered.connect(lambda: self._on_remark(is_entered=False))
-        self.accept_button = main_button(
-            f"Accept ({ACCEPT_KEY})",
-            partial(self._try, self._on_accept),
-            "Save the case as right, and open the next that has no verdict",
-        )
-        self.reject_button = main_button(
-            f"Reject ({REJECT_KEY})",
-            partial(self._try, self._on_reject),
-            "Say why, then press Enter",
-        )
-        self.list = CaseList(lambda name: self._try(partial(self._on_click, name)))
-        findings = Scroller(Column(self.heading, self.state, self.figures, self.reasons))
-        # Its height follows the window's and never its text, so that no button moves.
-        findings.setMinimumHeight(_FINDINGS_HEIGHT)
-        findings.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
-        findings.column.native.layout().setSpacing(2)
-        self._locating = row(
-            self._button(
-                "Find folder…", self._ask_for_folder, "The cohort's folder, or this case's"
-            ),
-            self._button(
-                "Find file…", self._ask_for_file, "The cohort's list, or this case's cine"
-            ),
-        )
-        self._correcting = row(
-            self._button("Needs a look", self.go_to_doubtful, "Go to the least sure place"),
-            self._button("Correct", self.correct, "Bring up the tools for these outlines"),
-            self._button("Save", self.save, "Save in place now; stepping on does so too"),
-            self._button("Revert", self.revert, "Open the case again, as it is saved"),
-        )
-        self._desk = Column(
-            findings,
-            row(self.accept_button, self.reject_button),
-            self.remark,
-            row(
-                self._button("◂ Previous", self.previous, "Page Up"),
-                self._button("Next ▸", self.next, "Page Down"),
-            ),
-            self._correcting,
-            self._locating,
-            self.list,
-            self.tally,
-        )
+        self.table_fault, self.offer = Paragraph(), RestoreOffer(self.workspace, self.runner)
+        self.desk = ReviewDesk(self)
         # The list chooses the images here. A menu with no parent would show as a window.
         unused = Column(*self.source.widgets)
-        self._desk.visible = unused.visible = False
-        for part, share in (findings, 1), (self.list, 2):
-            self._desk.native.layout().setStretchFactor(part, share)
+        unused.visible = False
         self.offer.follow()
-        self._welcome = Paragraph(
-            "Open the folder of results that the command “cinetrack batch” wrote."
-        )
-        self.lay_out(
-            self._welcome,
-            self._desk,
-            unused,
-            self._button("Open results…", self._ask_for_results),
-            messages=[self.table_fault, self.offer],
-        )
-        self._desk.native.parent().layout().setStretchFactor(self._desk.native, 1)
+        self.lay_out(self.desk, unused, messages=[self.table_fault, self.offer])
 
     def run(self, **settings: Any) -> Job:
         self._check_idle()
@@ -237,11 +145,11 @@ class ReviewWidget(Panel):
             widget.set(labels=self.layers.outlines)
 
     def opened(self) -> None:
-        self.keys.borrow()
-        self._show_state()
+        self.desk.keys.borrow()
+        self.show_state()
 
     def closed(self) -> None:
-        self.keys.give_back()
+        self.desk.keys.give_back()
         self._banner.hide()
 
     def _open(self) -> tuple[ReadAhead, OpenCase]:
@@ -265,7 +173,7 @@ class ReviewWidget(Panel):
         if shown.case and shown.cine and self.layers.outlines is None:
             raise CinetrackError(f"The outlines of {shown.name} were closed. Revert opens them.")
         if remark is not None:
-            self.remark.value = remark
+            self.desk.remark.value = remark
 
         def arrive(ahead: ReadAhead) -> Ready | None:
             name = ahead.review.next_unreviewed(shown.name)
@@ -289,7 +197,7 @@ class ReviewWidget(Panel):
     ) -> Work:
         """Save the case on show, and only then `arrive` at another. With no other, it stays."""
         review, leaving = self.review, self.current if saves else None
-        case, remark = self.layers.case() if saves else None, self.remark.value.strip()
+        case, remark = self.layers.case() if saves else None, self.desk.remark.value.strip()
         if verdict is None and leaving and case:
             verdict = _ticked(leaving, case)
         saved: OpenCase | None = None
@@ -336,14 +244,14 @@ class ReviewWidget(Panel):
             layers = self.layers.outlines, self.layers.image
             self.workspace.change(*layers, unsaved=False, review=saved.review)
         self._update_table()
-        self._show_state()
+        self.show_state()
         return now is None or bool(case and now.says_the_same_as(case))
 
     def _update_table(self) -> None:
         def show(fault: BaseException | None) -> str:
             text = f"The cases are saved, but the table is behind. {fault}" if fault else ""
             self.table_fault.say(text, error=True)
-            self._show_state()
+            self.show_state()
             return ""
 
         if self.review is not None and self.review.table_is_behind:
@@ -353,13 +261,11 @@ class ReviewWidget(Panel):
     def _show(self, ahead: ReadAhead, ready: Ready) -> None:
         is_first = ahead is not self._ahead
         self._ahead, self.review, (self.current, self._found) = ahead, ahead.review, ready
-        self._is_corrected = self._is_rejecting = False
+        self._is_corrected = False
         self._measurer.abandon()
         if is_first:
-            self._welcome.say("")
-            self._desk.visible = True
-            self.list.show_entries(ahead.review.entries)
-        self.remark.value = ready.opened.review.remark
+            self.desk.show_cohort(ahead.review.entries)
+        self.desk.begin_case(ready.opened.review.remark)
         size = window.size() if (window := self.main_window()) else None
         self.layers.show(ready.opened)
         if ready.found is None:
@@ -374,9 +280,9 @@ class ReviewWidget(Panel):
             QTimer.singleShot(0, lambda: keep_size(window, size) if still_exists(self) else None)
             self.come_to_front()
             self.give_keyboard_back()
-            self._glancing.start(_GLANCE_MS)
+            self.desk.allow_a_glance()
         self.go_to_doubtful()
-        self._show_state()
+        self.show_state()
         ahead.expect(ahead.review.next_unreviewed(ready.opened.name), self._neighbour(1))
 
     def _on_layers(self, event: Any) -> None:
@@ -386,20 +292,20 @@ class ReviewWidget(Panel):
             self._settling.start(0)
         if still_exists(self):
             self.offer.follow()
-            self._show_state()
+            self.show_state()
 
     def _on_case(self, event: Any) -> None:
         if event.edited:
             self.layers.consider(event.layer)
         if event.layer is self.layers.outlines and still_exists(self):
-            self.figures.enabled = False
+            self.desk.figures.enabled = False
             self._settling.start(_SETTLE_MS)
 
     def _measure(self) -> None:
         def prepare() -> Work:
             case, saved, self._found = self.layers.case(), self._open()[1], None
             self._is_corrected = case is not None and not saved.has_outlines_of(case)
-            self._show_state()
+            self.show_state()
             if case is None:
                 raise CinetrackError("There are no outlines.")
             cine = cine_from_layer(self.layers.image)
@@ -407,79 +313,18 @@ class ReviewWidget(Panel):
 
         def show(found: Measurements) -> str:
             self._found = found
-            self._show_state()
+            self.show_state()
             return ""
 
         self._measurer.start(prepare)
 
-    def _show_state(self) -> None:
+    def show_state(self) -> None:
         if self.review is None or self.current is None or not self._is_open:
             return
-        shown, entries = self.current, self.review.entries
-        words = describe(entries[shown.name], shown, self._found, self._is_corrected)
-        self.heading.say(shown.name)
-        self.state.say(f"{list(entries).index(shown.name) + 1} of {len(entries)}: {words.state}")
-        self.figures.say(words.figures)
-        self.figures.enabled = True
-        self.reasons.say("\n".join(words.reasons), error=True)
-        self._locating.visible, self._correcting.visible = not shown.cine, bool(shown.cine)
-        self.accept_button.enabled = self.reject_button.enabled = not self._glancing.isActive()
-        self.list.mark(shown.name)
-        self.tally.say(tally_of(entries.values()))
+        shown = self.current
+        words = describe(self.review.entries[shown.name], shown, self._found, self._is_corrected)
+        self.desk.show_case(shown, self.review.entries, words)
         self._banner.show(shown.name, words.state if self.layers.is_in_view else "not in view")
-
-    def _try(self, action: Callable[[], object]) -> None:
-        """A key or a click counts for nothing while a step is under way."""
-        if not self.runner.busy:
-            try:
-                action()
-            except CinetrackError as error:
-                self.runner.message.say(str(error), error=True)
-                self.come_to_front()
-            self._show_state()
-
-    def _on_accept(self) -> None:
-        if self.accept_button.enabled:
-            self.come_to_front()  # A refusal must be seen.
-            self.accept()
-
-    def _on_reject(self) -> None:
-        if self._is_rejecting or self.remark.value.strip():
-            self.reject()
-        else:
-            self._ask_why()
-
-    def _ask_why(self) -> None:
-        name, self._is_rejecting = self._open()[1].name, True
-        self.come_to_front()
-        self.remark.native.setFocus()
-        self.runner.message.say(f"Type why {name} is rejected, and press Enter. Esc goes back.")
-
-    def _on_remark(self, *, is_entered: bool) -> None:
-        is_rejecting, self._is_rejecting = self._is_rejecting, False
-        self.runner.message.say("")
-        self.give_keyboard_back()
-        if is_rejecting and is_entered:
-            self.reject()
-
-    def _on_click(self, name: str) -> None:
-        if name != self._open()[1].name:
-            self.go_to(name)
-
-    def _ask_for_results(self) -> None:
-        if folder := QFileDialog.getExistingDirectory(self.native, "Open a batch's results"):
-            self.run(results=folder)
-
-    def _ask_for_folder(self) -> None:
-        if folder := QFileDialog.getExistingDirectory(self.native, "Where are the images?"):
-            self.locate(folder)
-
-    def _ask_for_file(self) -> None:
-        if path := ask_to_open(self, "Where are the images?", ""):
-            self.locate(path)
-
-    def _button(self, text: str, action: Callable[[], object], tooltip: str = "") -> PushButton:
-        return button(text, partial(self._try, action), tooltip)
 
 
 def _ticked(opened: OpenCase, case: Case) -> str | None:
