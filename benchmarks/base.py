@@ -27,39 +27,33 @@ def run(data_dir):
     sets = {"acdc": cases.acdc(data_dir), "acdc-whole": pairs, "sunnybrook": sunnybrook}
     every = [case for some in sets.values() for case in some]
     print_table(
-        ["ventricle", "weights", "slices", "left by end systole", "found, held out", "false"],
+        ["ventricle", "weights", "slices", "left by end systole", "found", "falsely found"],
         [["left", *_weights(every, LEFT_VENTRICLE)], ["right", *_weights(every, RIGHT_VENTRICLE)]],
     )
-    print("Those set aside were kept from the tracker's fit, but not from that of the base.\n")
     print_table(
-        ["data", "anchor", "LV EF error", "set aside", "RV EF error", "set aside"],
+        ["data", "drawn at", "LV EF error", "RV", "LV, without the base", "RV"],
         (
-            [name, phase, *_errors(some, phase, params)]
+            [name, phase, *_errors(some, phase, {}), *_errors(some, phase, {"end_at_base": False})]
             for name, some in sets.items()
-            for phase, params in (
-                ("end diastole", {}),
-                ("end diastole, no base", {"end_at_base": False}),
-                ("end systole", {}),
-                ("end systole, no base", {"end_at_base": False}),
-            )
+            for phase in ("end diastole", "end systole")
         ),
     )
     cines = sets["acdc"] + sunnybrook
+    judged = {
+        "acdc and sunnybrook": cines,
+        "the same, cut to 8 frames": [_few_frames(case) for case in cines],
+        "acdc-whole": pairs,
+        "york, with two slices or more": [
+            case for case in cases.york_stacks(data_dir) if case.cine.shape[1] > 1
+        ],
+    }
     print_table(
-        [
-            "data",
-            "seed",
-            "EF error of `measure`",
-            "over 8 off",
-            "of those at risk",
-            "others at risk",
-        ],
-        [
-            ["cines", "drawn", *_verdicts(cines, _drawn)],
-            ["cines", "automatic", *_verdicts(cines, _automatic)],
-            ["cines cut to 8 frames", "drawn", *_verdicts(map(_few_frames, cines), _drawn)],
-            ["acdc-whole", "drawn", *_verdicts(pairs, _drawn)],
-        ],
+        ["verdict on", "seed", "LV EF error", "over 8 off, at risk", "others at risk"],
+        (
+            [name, seed, *_verdicts(some, seed_of)]
+            for name, some in judged.items()
+            for seed, seed_of in (("drawn", _drawn), ("automatic", _automatic))
+        ),
     )
     print_table(
         ["phantom", "LV EF error, drawn", "RV", "LV, automatic", "RV"],
@@ -109,8 +103,7 @@ def _verdicts(some, seed_of):
         errors.append(abs(found.figures["lv_ef_percent"].value - truth))
         at_risk.append(found.at_risk)
     far, at_risk = np.array(errors) > 8, np.array(at_risk)
-    others = f"{at_risk[~far].sum()} of {np.sum(~far)}"
-    return np.mean(errors), str(far.sum()), str(at_risk[far].sum()), others
+    return np.mean(errors), *(f"{at_risk[part].sum()} of {part.sum()}" for part in (far, ~far))
 
 
 def _examples(case, label):
@@ -162,13 +155,8 @@ def ef_errors(case, result):
 
 def _errors(some, phase, params):
     def tracked(case):
-        seed, frame = np.zeros_like(case.truth), case.start
-        frame = case.end_systole if phase.startswith("end systole") else frame
-        seed[frame] = case.truth[frame]
+        seed = replace(case, start=case.end_systole).seed if phase == "end systole" else case.seed
         return cinetrack.track(case.cine, seed, params=params)
 
     errors = np.ma.masked_invalid(np.abs([ef_errors(case, tracked(case)) for case in some]))
-    parts = errors, errors[[case.held_out for case in some]]
-    return [
-        part[:, side].mean() if part[:, side].count() else "" for side in (0, 1) for part in parts
-    ]
+    return [side.mean() if side.count() else "" for side in errors.T]

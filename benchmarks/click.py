@@ -1,6 +1,5 @@
 """Outlines from no click and from one, against drawn ones; and images that have no heart."""
 
-import time
 from contextlib import suppress
 from dataclasses import replace
 
@@ -11,7 +10,7 @@ import cinetrack
 from benchmarks import cases
 from benchmarks.base import ef_errors
 from benchmarks.cases import LEFT_VENTRICLE, MYOCARDIUM, RIGHT_VENTRICLE
-from benchmarks.report import print_table
+from benchmarks.report import cpu_timed, print_table
 
 LABELS = LEFT_VENTRICLE, MYOCARDIUM, RIGHT_VENTRICLE
 HEADER = ["left cavity", "wall", "right cavity", "volume error, %"]
@@ -32,10 +31,6 @@ def stacks_of(data_dir):
 
 
 def run(data_dir):
-    print(
-        "The shipped weights were fitted on every ACDC patient. Those set aside are held out only\n"
-        "after a fit without --everyone.\n"
-    )
     pairs, sunnybrook = stacks_of(data_dir)
     sets = {
         "acdc-whole": pairs,
@@ -43,19 +38,18 @@ def run(data_dir):
         "sunnybrook": sunnybrook,
         "york": cases.york_stacks(data_dir),
     }
+    parts = {
+        f"{name}, {'set aside' if aside else 'the rest'}": [
+            case for case in some if case.held_out == aside
+        ]
+        for name, some in sets.items()
+        for aside in (False, True)
+    }
     print_table(
-        ["no click", "part", *HEADER, "LV EF error", "refused"],
-        (
-            [
-                name,
-                "set aside" if aside else "the rest",
-                *_means(_automatic(case) for case in some if case.held_out == aside),
-            ]
-            for name, some in sets.items()
-            for aside in (False, True)
-        ),
+        ["nothing drawn", "subjects", *HEADER, "LV EF error", "refused"],
+        ([name, len(some), *_means(map(_automatic, some))] for name, some in parts.items()),
     )
-    aside = [case for case in pairs if case.held_out]
+    aside = parts["acdc-whole, set aside"]
     print_table(
         ["acdc-whole, set aside", *HEADER, "refused"],
         (
@@ -72,10 +66,17 @@ def run(data_dir):
         ),
     )
     strays = [_stray_click(case, rng) for case in pairs]
-    print(f"Clicks outside the heart that gave an outline: {sum(strays)} of {len(strays)}")
     others = [_finds_a_heart(cine) for cine in _other_things(data_dir)]
-    print(f"Other sequences and heads in which a heart was found: {sum(others)} of {len(others)}")
-    print(f"CPU time for 256×256×12×30: {_seconds(sunnybrook[0].cine):.2f} s")
+    print_table(
+        ["no heart", "tried", "outlined"],
+        [
+            ["clicks 5 to 60 mm outside the heart", len(strays), int(sum(strays))],
+            ["other sequences, and heads", len(others), int(sum(others))],
+        ],
+    )
+    print_table(
+        ["to outline", "CPU s, one thread"], [["256×256×12×30", _seconds(sunnybrook[0].cine)]]
+    )
 
 
 def _changed(change, spacing=lambda mm: mm):
@@ -168,9 +169,5 @@ def _finds_a_heart(cine):
 
 def _seconds(cine):
     frames = np.linspace(0, cine.shape[0] - 1, 30).round().astype(int)
-    cine, times = cinetrack.Cine(np.asarray(cine.data)[frames], cine.spacing_mm), []
-    for _ in range(3):
-        start = time.process_time()
-        cinetrack.outline_heart(cine)
-        times.append(time.process_time() - start)
-    return min(times)
+    cine = cinetrack.Cine(np.asarray(cine.data)[frames], cine.spacing_mm)
+    return min(cpu_timed(cinetrack.outline_heart, cine)[1] for _ in range(3))

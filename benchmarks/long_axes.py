@@ -3,10 +3,11 @@
 import numpy as np
 
 import cinetrack
-from benchmarks.report import print_table, timed
+from benchmarks.report import print_table
 from cinetrack.heart import LEFT_ATRIUM, LEFT_VENTRICLE, RIGHT_ATRIUM, RIGHT_VENTRICLE
 
-#: The first five were looked at while the method was made, and the last three were not.
+#: This many of `HEARTS` were looked at while the long axes' method was made.
+LOOKED_AT = 5
 HEARTS = {
     "the sample": {},
     "3 mm up, 25 and 30 frames": {"shift_mm": -3, "frames": 25, "long_axis_frames": 30},
@@ -50,20 +51,23 @@ def phantom_errors(settings):
     uncut = cinetrack.measure(stack).figures
     left, right = (heart.ejection_fractions_percent[k] for k in (LEFT_VENTRICLE, RIGHT_VENTRICLE))
     strain = np.mean([view.strain_percent.min() for view in heart.long_axes.values()])
-    atria = heart.volumes_ml[LEFT_ATRIUM], heart.volumes_ml[RIGHT_ATRIUM]
-    compared = [
-        *((figures["lv_ef_percent"], left) for figures in (uncut, both, one)),
-        *((figures["rv_ef_percent"], right) for figures in (uncut, both)),
-        (both["lv_biplane_ef_percent"], left),
-        (both["lv_mapse_mm"], heart.mapse_mm),
-        (both["rv_tapse_mm"], heart.tapse_mm),
-        (both["lv_gls_percent"], strain),
-        (both["la_max_ml"], atria[0].max()),
-        (both["la_ef_percent"], 100 * (1 - atria[0].min() / atria[0].max())),
-        (both["ra_max_ml"], atria[1].max()),
-        (both["ra_ef_percent"], 100 * (1 - atria[1].min() / atria[1].max())),
-    ]
-    return [f"{figure.value - truth:+.1f}" for figure, truth in compared]
+    compared = {
+        "left ejection fraction of the stack, points: uncut": (uncut["lv_ef_percent"], left),
+        "cut by two views": (both["lv_ef_percent"], left),
+        "cut by one": (one["lv_ef_percent"], left),
+        "right ejection fraction: uncut": (uncut["rv_ef_percent"], right),
+        "cut": (both["rv_ef_percent"], right),
+        "biplane ejection fraction": (both["lv_biplane_ef_percent"], left),
+        "MAPSE, mm": (both["lv_mapse_mm"], heart.mapse_mm),
+        "TAPSE, mm": (both["rv_tapse_mm"], heart.tapse_mm),
+        "longitudinal strain, points": (both["lv_gls_percent"], strain),
+    }
+    for side, key, label in ("left", "la", LEFT_ATRIUM), ("right", "ra", RIGHT_ATRIUM):
+        least, most = heart.volumes_ml[label].min(), heart.volumes_ml[label].max()
+        emptied = 100 * (1 - least / most)
+        compared[f"{side} atrium: largest volume, mL"] = both[f"{key}_max_ml"], most
+        compared[f"{side} atrium: emptying fraction, points"] = both[f"{key}_ef_percent"], emptied
+    return {name: figure.value - truth for name, (figure, truth) in compared.items()}
 
 
 def echo_rows(path):
@@ -76,8 +80,7 @@ def echo_rows(path):
         return valve[[valve[:, 1].argmin(), valve[:, 1].argmax()]] + (0.5, 0)
 
     cavity, valve = np.argwhere(truth[0] == LEFT_VENTRICLE), hinges(truth[0])
-    case, seconds = timed(
-        cinetrack.outline_long_axis,
+    case = cinetrack.outline_long_axis(
         cinetrack.Cine(frames, (None, pixel_mm, pixel_mm)),
         view="four-chamber",
         hinges=valve,
@@ -88,15 +91,19 @@ def echo_rows(path):
         masks = [(case.labels[frame, 0] == k, truth[frame] == k) for k in (3, 4)]
         dice = [2 * (ours & true).sum() / (ours.sum() + true.sum()) for ours, true in masks]
         misses = np.linalg.norm(case.landmarks.hinges[frame] - hinges(truth[frame]), axis=1)
-        yield name, *dice, *(misses * pixel_mm), seconds
+        yield name, *dice, *(misses * pixel_mm)
 
 
 def run(folder):
-    print("Errors on the phantom, in points, mm and mL\n")
-    header = (
-        *("heart", "LV EF uncut", "cut", "by one view", "RV EF uncut", "cut", "biplane EF"),
-        *("MAPSE", "TAPSE", "strain", "LA volume", "LA fraction", "RA volume", "RA fraction"),
+    errors = [phantom_errors(settings) for settings in HEARTS.values()]
+
+    def span(some, name):
+        return " to ".join(f"{end(one[name] for one in some):+.1f}" for end in (min, max))
+
+    parts = errors[:LOOKED_AT], errors[LOOKED_AT:]
+    print_table(
+        ["error", "five that were used in making the method", "the other three"],
+        ([name, *(span(some, name) for some in parts)] for name in errors[0]),
     )
-    print_table(header, ((name, *phantom_errors(own)) for name, own in HEARTS.items()))
-    header = "echo", "ventricle Dice", "atrium Dice", "septal hinge, mm", "lateral hinge, mm", "s"
+    header = "echo", "ventricle Dice", "atrium Dice", "septal hinge, mm", "lateral hinge, mm"
     print_table(header, echo_rows(folder / "sequences" / "echo" / "4CH.npz"))
