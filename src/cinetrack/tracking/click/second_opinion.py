@@ -13,8 +13,8 @@ from cinetrack.tracking.click.network import PIXEL_MM
 from cinetrack.tracking.click.sections import left_section
 
 #: The doubt counts all wrong pixels, and most of those cancel in a volume. So a pixel by which the
-#: volumes differ stands for this many. Set on ACDC, with weights that had not seen the patients.
-WRONG_PER_DIFFERING = 2.5
+#: volumes differ stands for this many, with which the verdict counts a point of difference as one.
+WRONG_PER_DIFFERING = 1.75
 
 
 def disputed_loss(cine: Cine, anchors: Anchors, labels: Array, shares: Array) -> Array:
