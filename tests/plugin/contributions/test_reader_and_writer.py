@@ -10,7 +10,7 @@ from napari.layers import Image, Labels
 from napari_builtins.io import napari_write_labels
 from npe2 import PluginManager
 
-from cinetrack import io
+from cinetrack import Case, io
 from cinetrack.io.record import record_path
 from cinetrack.plugin.contributions.reader import get_reader
 from cinetrack.plugin.widgets.shared.opening import TITLE, open_paths
@@ -168,6 +168,12 @@ def test_a_study_in_a_window(window, tmp_path, scanner, labels):
     drawn.name = "renamed"
     drawn.save(str(tmp_path / "b.nii"), plugin=PLUGIN)
     assert io.read(tmp_path / "b.nii").affine == pytest.approx(cine.affine, abs=1e-4)
+
+    window.layers.clear()
+    phase = io.read(scanner.folder, series=2)
+    case = Case.drawn(labels, phase.geometry, images_digest=phase.digest())
+    io.write(tmp_path / "c.nii", case, like=phase)
+    assert window.open(tmp_path / "c.nii", plugin=PLUGIN)[0].name == "series 2, phase"
 
 
 @pytest.mark.parametrize("shape", [(5, 8, 9), (2, 3, 4, 8, 9)])

@@ -80,11 +80,10 @@ def _open_cines(viewer: Any) -> list[Cine]:
 def _layers(path: Paths, entries: list[io.CineEntry], number: int | None, viewer: Any) -> list[Any]:
     cine = reading.open_entry(path, entries, number)
     source: Path = cine.source.path
-    name = _name_of(source)
+    name = _name_among(entries, cine)
     if has_record(source) or has_ridge_record(source) or masks.looks_like_labels(cine):
-        return _mask_layers(cine, name, viewer)
+        return _mask_layers(cine, _name_of(source), viewer)
     if len(entries) > 1:
-        name = entries[cine.source.series - 1].short_name
         # That note points to the command; here the list is in the window.
         words = f"This is one of {len(entries)} cines; the others are listed under Cines."
         opened = Note(words, "series-chosen")
@@ -170,7 +169,8 @@ def _case_layers(path: Path, name: str, viewer: Any) -> list[LayerData]:
         # Without a window there is no viewer to ask what is open.
         if viewer is None and any(_is_same_file(each, cine) for each in layers.cines_in_use()):
             return [layers.case_layer(case, name)]
-        images = layers.cine_layer(cine, _name_of(cine.source.path), brought=True)
+        entries = io.list_cines(cine.source.path) if cine.source.series else []
+        images = layers.cine_layer(cine, _name_among(entries, cine), brought=True)
         return [images, layers.case_layer(case, name)]
     if cines:
         warn(f"{name}: {MISFIT}" if placed else f"{name} was made on images that are not open.")
@@ -211,6 +211,12 @@ def _segmentation_layers(path: Paths, viewer: Any) -> list[LayerData]:
             refused.append(error)
     advice = "Open the DICOM images that it was drawn on first."
     raise refused[0] if refused else CinetrackError(f"{root} is a DICOM segmentation. {advice}")
+
+
+def _name_among(entries: list[io.CineEntry], cine: Cine) -> str:
+    """One of several cines is named after its view, and a lone one after its file or folder."""
+    source = cine.source
+    return str(entries[source.series - 1].short_name) if entries[1:] else _name_of(source.path)
 
 
 def _name_of(path: Path) -> str:
