@@ -11,7 +11,7 @@ from cinetrack.analysis.belonging import MISFIT, is_misfit, other_images
 from cinetrack.analysis.measuring.options import Calibration, MeasureOptions, Options
 from cinetrack.anchors import Anchors, Place
 from cinetrack.cine import Array, Cine, Geometry
-from cinetrack.heart import LABEL_NAMES, Roles, named_roles, overruled
+from cinetrack.heart import LABEL_NAMES, Roles, known_atria, named_roles, overruled
 from cinetrack.labels import changed_planes, labels_in
 from cinetrack.long_axis.landmarks import Landmarks
 from cinetrack.progress import ProgressCallback
@@ -107,6 +107,11 @@ class Case(TrackResult):
     def told_roles(self) -> Roles:
         """The heart's labels as the user chose or else named them; 0 for a part that has none."""
         return overruled(named_roles(self.label_names), self.options.roles) | self.options.roles
+
+    def without_atria(self, volume: Array) -> Array:
+        """A `volume` of its labels in which to look for the ventricles by their shapes."""
+        atria = known_atria(self.label_names, self.landmarks is not None)
+        return np.where(np.isin(volume, atria), 0, volume)
 
     @property
     def own_params(self) -> dict[str, Any]:

@@ -32,6 +32,12 @@ def named_roles(label_names: Mapping[int, str]) -> Roles:
     }
 
 
+def known_atria(label_names: Mapping[int, str], is_long_axis: bool) -> list[int]:
+    """The labels that are known to be atria, which by their shape would pass for ventricles."""
+    named = [label for label, name in label_names.items() if "atrium" in name.casefold()]
+    return [*named, LEFT_ATRIUM, RIGHT_ATRIUM] if is_long_axis else named
+
+
 def overruled(roles: Roles, by: Roles) -> Roles:
     """`roles` with those of `by` in their place; label 0 takes a role away."""
     merged = {role: label for role, label in roles.items() if label not in by.values()} | by

@@ -144,7 +144,8 @@ def role_of(case: Case, label: int) -> Role:
     """Which part of the heart a label is, as the user has said or else by its shape."""
     from cinetrack.analysis.measuring.roles import find_roles
 
-    seen = find_roles(case.labels[min(case.anchors.frames, default=0)], spacing_of(case))
+    volume = case.labels[min(case.anchors.frames, default=0)]
+    seen = find_roles(case.without_atria(volume), spacing_of(case))
     for role, own in overruled(seen, case.told_roles).items():
         if own == label:
             return role

@@ -127,6 +127,14 @@ def test_a_chamber_has_its_colour_whatever_its_number(model, add_heart, heart):
     assert model.layers[1].get_color(7) == pytest.approx((1, 0, 0, 1))
 
 
+def test_an_atrium_never_gets_a_ventricles_colour(model, heart):
+    canvas_of(model)
+    case = Case.drawn(heart.seed, heart.cine.geometry, label_names={1: "right atrium"})
+    layer = model.add_layer(Layer.create(*case_layer(case, "outlines")))
+    assert layer.get_color(3) == pytest.approx(ColorValue(ROLE_COLOURS["lv"]))
+    assert layer.get_color(1) != pytest.approx(ColorValue(ROLE_COLOURS["rv"]))
+
+
 def test_a_round_thing_is_no_ventricle_until_it_is_seen_to_beat(model, add_heart, heart):
     add_heart(model, round=(heart.seed == 3).astype(np.uint8))
     widget, ventricle = TrackWidget(model), pytest.approx(ColorValue(ROLE_COLOURS["lv"]))

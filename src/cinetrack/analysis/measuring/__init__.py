@@ -30,15 +30,7 @@ from cinetrack.analysis.measuring.volumes import add_function, add_indexed
 from cinetrack.anchors import Anchors, Place
 from cinetrack.cine import Array, Cine, Geometry, geometry_of
 from cinetrack.errors import CinetrackError
-from cinetrack.heart import (
-    LEFT_ATRIUM,
-    RIGHT_ATRIUM,
-    ROLE_TITLES,
-    Role,
-    Roles,
-    named_roles,
-    overruled,
-)
+from cinetrack.heart import ROLE_TITLES, Role, Roles, known_atria, named_roles, overruled
 from cinetrack.labels import label_frame, label_series
 from cinetrack.long_axis.landmarks import Landmarks
 from cinetrack.progress import ProgressCallback, silent
@@ -118,7 +110,7 @@ def measure(
     given_names = given.label_names if given else {}
     landmarks = case.landmarks if case else None
     fullest = label_frame(labels, regions.fullest_frame())
-    is_atrium = np.isin(fullest, _atria(given_names, landmarks))
+    is_atrium = np.isin(fullest, known_atria(given_names, landmarks is not None))
     seen = find_roles(np.where(is_atrium, 0, fullest), regions.pixel)
     # Anything can be round or a crescent; without a beat, only a cavity in its wall is a heart.
     is_walled = {"lv", "wall"} <= seen.keys()
@@ -218,12 +210,6 @@ def _tell_of_automatic(findings: Findings, planes: list[Place], *, is_accepted: 
     else:
         advice = f"Look at them{', above all at the base' * (len(slices) > 1)}."
         findings.warn("automatic", f"{text} {advice}", frames=frames, slices=slices)
-
-
-def _atria(names: Mapping[int, str], landmarks: Landmarks | None) -> list[int]:
-    """The labels that are known to be atria, which by their shape would pass for ventricles."""
-    named = [label for label, name in names.items() if "atrium" in name.casefold()]
-    return [*named, LEFT_ATRIUM, RIGHT_ATRIUM] if landmarks else named
 
 
 def _roles(findings: Findings, seen: Roles, names: Mapping[int, str]) -> Roles:

@@ -68,7 +68,8 @@ def _find_roles(layer: Any) -> Roles:
             labels = axes_of(layer).to_cine(layer.data)
             fullest = int(np.argmax([np.count_nonzero(volume) for volume in labels]))
             spacing = geometry_from_layer(layer).spacing_mm or (1, 1, 1)
-            seen = find_roles(label_frame(labels, fullest), spacing[1:])
+            volume, case = label_frame(labels, fullest), tag_of(layer).case
+            seen = find_roles(case.without_atria(volume) if case else volume, spacing[1:])
     return overruled(seen if _is_plain(seen) or _beats(layer) else {}, told)
 
 
