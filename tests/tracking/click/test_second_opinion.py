@@ -29,3 +29,12 @@ def test_a_cavity_that_is_too_large_in_systole_is_disputed_unless_it_was_drawn(r
     assert 2 * loss[systole, 2] / WRONG_PER_DIFFERING == pytest.approx(excess, abs=0.08)
     assert not loss[0].any()
     assert not disputed_loss(heart.cine, Anchors.from_labels(heart.seed), labels, whole).any()
+
+
+def test_the_dispute_falls_on_the_slice_that_causes_it(run):
+    heart, result = run
+    labels = result.labels.copy()
+    for plane in labels[1:, 2]:
+        plane[widened(plane == 3, 3)] = 3
+    loss = disputed_loss(heart.cine, result.anchors, labels, np.ones(result.doubt.shape))
+    assert loss[heart.end_systole, 2] > 3 * loss[heart.end_systole, [0, 1, 3]].max()

@@ -42,15 +42,18 @@ def disputed_loss(cine: Cine, anchors: Anchors, labels: Array, shares: Array) ->
         stack = replace(stack, polarity=-1)
     left = np.isin(known, (LEFT_VENTRICLE, MYOCARDIUM))
     crop = location_of(stack, left, known == RIGHT_VENTRICLE).crop
-    theirs = 0.0
+    theirs = []
     for z in slices:
         near = crop.from_stack(np.argwhere(labels[end, z] == LEFT_VENTRICLE).mean(axis=0))
         section = left_section(crop.both_ways(end, start, z), near)
         # The lesser of the two shares, or a slice that is half left would be halved twice.
-        theirs += section.area * min(section.presence, shares[end, z])
-    theirs *= PIXEL_MM**2 / crop.stack.pixel_mm.prod()
-    ours = areas[end, slices] @ shares[end, slices]
-    loss[:, slices] = WRONG_PER_DIFFERING * abs(theirs / ours - 1) / 2 * (away / away[end])[:, None]
+        theirs.append(section.area * min(section.presence, shares[end, z]))
+    ours = areas[end, slices] * shares[end, slices]
+    differing = np.multiply(theirs, PIXEL_MM**2 / crop.stack.pixel_mm.prod()) - ours
+    # What does not cancel is laid on the slices that it comes from, to show where to look.
+    blame = np.maximum(differing * np.sign(differing.sum()), 0)
+    wrong = WRONG_PER_DIFFERING * abs(differing.sum()) * blame / max(blame.sum(), 1)
+    loss[:, slices] = np.outer(away / away[end], wrong / (2 * np.maximum(ours, 1)))
     return np.asarray(loss * (areas > 0))
 
 
