@@ -70,3 +70,10 @@ def test_what_it_shows_goes_with_its_image(widget, model, heart, qtbot):
     assert widget.settings()["reference"] is None
     with pytest.raises(cinetrack.CinetrackError, match="first"):
         widget.save("never.nii").wait()
+
+
+def test_a_run_leaves_the_reference_frame_where_no_arrow_shows(scene, heart):
+    widget = MotionWidget(scene)
+    widget.workspace.go_to(0, 0)
+    widget.run(reference=0).wait()
+    assert abs(widget.workspace.in_view()[0] - heart.end_systole) <= 1

@@ -11,6 +11,7 @@ from cinetrack import CinetrackError, CohortReview
 from cinetrack.plugin import open_widget
 from cinetrack.plugin.widgets.measure import MeasureWidget
 from cinetrack.plugin.widgets.review import ReviewWidget
+from cinetrack.plugin.widgets.track import TrackWidget
 
 
 @pytest.fixture
@@ -77,4 +78,19 @@ def test_the_tick_in_measure_and_the_verdict_of_a_review_are_one(model, results)
         widget.save().wait()
         for case in cinetrack.read_case(results / "b/labels.nii.gz"), measure.case():
             assert (case.review.status, case.review.remark) == (status, "small")
+    widget.tabler.job.wait()
+
+
+def test_a_verdict_outlasts_a_stroke_that_is_undone_and_a_run_that_changes_nothing(model, results):
+    widget, track = ReviewWidget(model), TrackWidget(model)
+    track.live.value = False
+    widget.run(results=results, case="b").wait()
+    widget.accept().wait()
+    widget.go_to("b").wait()
+    track.run().wait()
+    assert widget.save().wait().review.status == "accepted"
+    widget.layers.outlines.paint((4, 1, 6, 6), 3)
+    assert widget.layers.case().review.status == "unreviewed"
+    widget.layers.outlines.undo()
+    assert widget.save().wait().review.status == "accepted"
     widget.tabler.job.wait()

@@ -105,7 +105,9 @@ class Folded(Column):
         self.body = Column(*widgets)
         self.fold = QCollapsible(title)
         # The arrows take the palette's colour, which napari's themes do not set.
-        self.fold.setPalette(QPalette(*[QColor("grey")] * 9))
+        palette = self.fold.palette()
+        palette.setColor(QPalette.ColorRole.WindowText, QColor("grey"))
+        self.fold.setPalette(palette)
         self.fold.setExpandedIcon("▼")
         self.fold.setCollapsedIcon("▶")
         self.fold.setDuration(0)

@@ -28,7 +28,6 @@ from cinetrack.plugin.qt.form import ParamsForm
 from cinetrack.plugin.qt.plots import DOUBT_COLOUR, Legend, TextTable
 from cinetrack.plugin.runner import Job, Work
 from cinetrack.plugin.widgets.parts.wall_page import WallPage
-from cinetrack.plugin.widgets.shared.doubts import headline_of
 from cinetrack.plugin.widgets.shared.outlines_panel import REPORT_FILES, OutlinesPanel
 from cinetrack.plugin.workspace.layers import cine_from_layer
 from cinetrack.plugin.workspace.pairing import is_bound, misfits
@@ -281,7 +280,7 @@ class MeasureWidget(OutlinesPanel):
         self.page.setTabText(0, f"{found.curve_title}s")
         self._body.visible = bool(found.roles)
         self.table.show_rows((), ((each.title, each.text) for each in found.figures.values()))
-        self.headline.say(headline_of(found))
+        self.headline.say(found.headline)
         self.beats.show_rows(*_beat_rows(found))
         self.warnings.say("\n".join(found.cautions), error=True)
         case = self.case_on_show()

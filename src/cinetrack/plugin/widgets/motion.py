@@ -86,6 +86,9 @@ class MotionWidget(ShowingPanel[MotionLayers]):
             self._shown.fill(*made)
             self._show_layers()
             self._results.visible = True
+            frame, z = self.workspace.in_view()
+            if frame == motion.reference:  # Nothing has moved there, so no arrow shows.
+                self.workspace.go_to(made[0].longest_frame, z)
             said = [f"Each arrow leads from a pixel's place on frame {motion.reference}."]
             if self.points.value is not None and len(self.points.value.data):
                 try:

@@ -54,7 +54,7 @@ class ReviewWidget(Panel):
         self.layers = CaseLayers(self.workspace)
         self._ahead: ReadAhead | None = None
         self._found: Measurements | None = None
-        self._is_corrected = False
+        self._is_corrected = self._was_edited = False
         self._banner = Banner(self.viewer)
         # These two work unseen, and hold no step up.
         self._measurer, self.tabler = Runner(), Runner()
@@ -199,7 +199,7 @@ class ReviewWidget(Panel):
         review, leaving = self.review, self.current if saves else None
         case, remark = self.layers.case() if saves else None, self.desk.remark.value.strip()
         if verdict is None and leaving and case:
-            verdict = _ticked(leaving, case)
+            verdict = _ticked(leaving, case, self._was_edited)
         saved: OpenCase | None = None
         arrival: _Arrival | CinetrackError | None = None
 
@@ -236,7 +236,7 @@ class ReviewWidget(Panel):
 
     def _note_saved(self, saved: OpenCase, case: Case | None) -> bool:
         """Take note that `case` is saved, and say whether that is still all of the user's work."""
-        self.current, now = saved, self.layers.case()
+        self.current, now, self._was_edited = saved, self.layers.case(), False
         if case and now:
             self.workspace.backups.mark_saved(self.layers.outlines, case)
         self._is_corrected = not saved.has_outlines_of(now) and now is not None
@@ -261,7 +261,7 @@ class ReviewWidget(Panel):
     def _show(self, ahead: ReadAhead, ready: Ready) -> None:
         is_first = ahead is not self._ahead
         self._ahead, self.review, (self.current, self._found) = ahead, ahead.review, ready
-        self._is_corrected = False
+        self._is_corrected = self._was_edited = False
         self._measurer.abandon()
         if is_first:
             self.desk.show_cohort(ahead.review.entries)
@@ -297,6 +297,7 @@ class ReviewWidget(Panel):
     def _on_case(self, event: Any) -> None:
         if event.edited:
             self.layers.consider(event.layer)
+            self._was_edited |= event.layer is self.layers.outlines
         if event.layer is self.layers.outlines and still_exists(self):
             self.desk.figures.enabled = False
             self._settling.start(_SETTLE_MS)
@@ -327,7 +328,9 @@ class ReviewWidget(Panel):
         self._banner.show(shown.name, words.state if self.layers.is_in_view else "not in view")
 
 
-def _ticked(opened: OpenCase, case: Case) -> str | None:
+def _ticked(opened: OpenCase, case: Case, was_edited: bool) -> str | None:
     """A verdict that was given or taken back in Measure since the case was `opened`."""
     before = opened.review.status if opened.has_outlines_of(case) else "unreviewed"
-    return None if case.review.status == before else case.review.status
+    # An edit clears the tick too, and a verdict must outlast one that was undone.
+    is_cleared = was_edited and case.review.status == "unreviewed"
+    return None if is_cleared or case.review.status == before else case.review.status

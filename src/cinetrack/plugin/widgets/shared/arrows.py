@@ -42,6 +42,12 @@ class Arrows:
             plane[:, 1, 2:] = field(*place)[:, y, x].T
         return cls(vectors.reshape(-1, 2, 4), gap)
 
+    @property
+    def longest_frame(self) -> int:
+        """The frame whose arrows are longest in all."""
+        lengths = np.linalg.norm(self.vectors[:, 1], axis=1)
+        return int(np.bincount(self.vectors[:, 0, 0].astype(int), lengths).argmax())
+
     def layer(self, image: Any, axes: Axes, name: str, length: int = 1) -> Any:
         """A layer over `image`, with the arrows `length` times their size."""
         return Vectors(

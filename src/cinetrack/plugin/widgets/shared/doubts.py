@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from cinetrack import Case, Measurements
+from cinetrack import Case
 from cinetrack.cine import Array
 from cinetrack.notes import as_notes
 from cinetrack.tracking.result import DOUBTFUL
@@ -42,12 +42,6 @@ class Tour:
         self._seen[_stretch(own > DOUBTFUL, step), sequence] = True
         self._seen[max(step - _NEARBY_STEPS, 0) : step + _NEARBY_STEPS + 1, sequence] = True
         return step, sequence
-
-
-def headline_of(found: Measurements | None) -> str:
-    """The ejection fractions, if there are any, and whether they are at risk."""
-    text = found.headline if found else ""
-    return f"{text} (needs a look)" if found and text and found.at_risk else text
 
 
 def label_in_words(case: Case, label: int) -> str:

@@ -28,12 +28,11 @@ _WAYS = {
 
 
 def how_tracked(run: TrackResult, settings: Sequence[str] = ()) -> str:
-    """A sentence that says what the images were taken for, and why if that was not a heart."""
+    """A sentence that says what the images were taken for."""
     way = "as one heartbeat" if run.cyclic else _WAYS[run.preset]
     way = "through the slices" if run.along == "slices" else way
     way += f", with {' and '.join(settings)}" * bool(settings)
-    reason = run.preset_reason if run.preset == "video" else None
-    return f"Tracked {way}{f', because {reason}' if reason else ''}."
+    return f"Tracked {way}."
 
 
 class TrackingPanel(OutlinesPanel):
