@@ -117,18 +117,19 @@ def resized_rows(images: Array, start: float, step: float, count: int) -> Array:
     Each is a mean under a triangle, which widens with the step so that nothing aliases.
     """
     _, rows, width = images.shape
-    result, line = np.empty((len(images), width, count), f32), np.empty(width, f32)
+    result, kept = np.empty((len(images), width, count), f32), np.empty((count, width), f32)
     reach = max(step, 1.0)
     for k in range(len(images)):
         for new in range(count):
             centre, total = min(start + (new + 0.5) * step - 0.5, rows - 0.5), ZERO
-            for x in range(width):
-                line[x] = ZERO
-            for y in range(max(int(centre - reach + 1), 0), min(int(centre + reach + 1), rows)):
-                weight = f32(reach - abs(y - centre))
-                total += weight
+            first, end = max(int(centre - reach + 1), 0), min(int(centre + reach + 1), rows)
+            for y in range(first, end):
+                total += f32(reach - abs(y - centre))
+            for y in range(first, end):
+                weight = f32(reach - abs(y - centre)) / total
                 for x in range(width):
-                    line[x] += weight * images[k, y, x]
-            for x in range(width):
-                result[k, x, new] = line[x] / total
+                    kept[new, x] = weight * images[k, y, x] + (kept[new, x] if y > first else ZERO)
+        for x in range(width):
+            for new in range(count):
+                result[k, x, new] = kept[new, x]
     return result
