@@ -12,12 +12,9 @@ from cinetrack.cine import Array
 from cinetrack.compiled import kernel, subroutine
 from cinetrack.curves.polygons import columns_of, fill, measure, normals, offsets
 from cinetrack.curves.sampling import HALF, ZERO, f32, u64, zeros
-from cinetrack.curves.smoothing import smooth
 
 Pack = tuple[Array, Array, Array]
 
-#: Over this many points, the steps that matching to the nearest point leaves are smoothed away.
-BLEND_SMOOTHING = f32(1.5)
 #: A loop has no partner if the other outline is this much farther off than a quarter its length.
 UNMATCHED_PX = 4.0
 
@@ -60,7 +57,7 @@ def blend(pack: Pack, bases: Array, others: Array, shares: Array) -> Array:
                 for i in range(first, end):
                     distance[i] = ZERO
         apart[pair] = math.sqrt(apart[pair])
-        distance, first = smooth(distance, own, BLEND_SMOOTHING), u64(starts[loops[bases[pair]]])
+        first = u64(starts[loops[bases[pair]]])
         for axis in range(2):
             for i in range(len(distance)):
                 points[axis, first + u64(i)] += shares[pair] * distance[i] * normal[axis, i]

@@ -17,7 +17,7 @@ import numpy as np
 from cinetrack.cine import Array
 from cinetrack.compiled import inlined, subroutine
 from cinetrack.curves.polygons import X, Y, measure, normals
-from cinetrack.curves.sampling import TWO, ZERO, clip, f32, zeros
+from cinetrack.curves.sampling import TWO, ZERO, f32, zeros
 from cinetrack.curves.smoothing import smooth
 from cinetrack.tracking import state
 from cinetrack.tracking.contour.energy import BEND, PREDICTION, PULL, REGION, STIFFNESS, TERM_ROWS
@@ -25,15 +25,13 @@ from cinetrack.tracking.profiles import PROFILE_STEP_PX, in_sight, outside, prof
 from cinetrack.tracking.state import PREDICTED, PROFILE, PROFILE_SAMPLES
 
 CENTRE = PROFILE_SAMPLES // 2
-# These four were fitted on York and ACDC.
+# These three were fitted on York and ACDC.
 #: Weights of the profile's inner five samples in a match.
 MATCH_WINDOW = (f32(0.105), f32(0.31), f32(0.355), f32(0.19), f32(0.04))
 #: A match counts half where the best shift leaves this mean squared difference.
 UNEXPLAINED = f32(0.0014)
 #: A squared contrast below this, on the scale of 0 to 1, gives a weaker region force.
 FAINT_SQUARED = f32(0.05)
-#: The region force stops growing at this share of the contrast.
-FORCE_LIMIT = f32(0.6)
 
 
 @subroutine
@@ -102,8 +100,7 @@ def _match(front: Array, seen: Array, i: int) -> tuple[np.float32, np.float32]:
 
 @inlined
 def _region_force(front: Array, i: int, level: np.float32) -> np.float32:
-    force = (level - front[state.THRESHOLD, i]) * front[state.REGION_SLOPE, i]
-    return clip(force, -FORCE_LIMIT, FORCE_LIMIT)
+    return f32((level - front[state.THRESHOLD, i]) * front[state.REGION_SLOPE, i])
 
 
 @subroutine
