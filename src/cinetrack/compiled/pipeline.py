@@ -79,6 +79,17 @@ class _KernelCode(codegen.JITCodeLibrary):
 class _SubroutineCode(_KernelCode):
     """Is linked into kernels as it is, and never run on its own."""
 
+    def __init__(self, generator: Any, name: str, inlining: Inlining) -> None:
+        super().__init__(generator, name)
+        self._inlining = inlining
+
+    def add_ir_module(self, module: Any) -> None:
+        # Once the module is parsed, older llvmlite would put the attribute on the result.
+        for function in module.functions:
+            if not function.is_declaration and not function.linkage:
+                function.attributes.add(self._inlining)
+        super().add_ir_module(module)
+
     def _optimize_final_module(self) -> None:
         pass
 
@@ -166,10 +177,8 @@ def _translate(function: Callable[..., Any], arguments: tuple[Any, ...], inlinin
     # Counting references to its arguments would stop the caller's loop from vectorising.
     flags.nrt = inlining == "noinline"
     contexts = target.typing_context, target.target_context
-    code = _SubroutineCode(target.target_context.codegen(), function.__qualname__)
-    result = KernelCompiler(*contexts, code, arguments, None, flags, {}).compile_extra(function)
-    code.get_function(result.fndesc.mangled_name).add_function_attribute(inlining)
-    return result
+    code = _SubroutineCode(target.target_context.codegen(), function.__qualname__, inlining)
+    return KernelCompiler(*contexts, code, arguments, None, flags, {}).compile_extra(function)
 
 
 def _on_stack(_context: Any, count: Any, dtype: Any) -> Any:
