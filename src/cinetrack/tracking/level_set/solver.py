@@ -27,8 +27,6 @@ from cinetrack.tracking.windows import SMALLEST_SIDE_PX, Window, kernel_settings
 
 #: The energy is minimised this many bands beyond the outline.
 REACH_BANDS = 2
-#: A frame whose outline lacks this share of its trust is not remembered.
-UNTRUSTED = 0.5
 
 
 class LevelSetSolver:
@@ -42,7 +40,7 @@ class LevelSetSolver:
         self._regions: RegionModel
         self._presence: Presence
         self._memory: Memory | None = None
-        self._has_begun = self._is_trusted = self._is_crossing = False
+        self._has_begun = self._is_crossing = False
         #: How far the object has moved across its background, in its own radii.
         self._travel = np.zeros(2)
 
@@ -121,18 +119,17 @@ class LevelSetSolver:
             starts = loops
         tolerance = self._tolerance.given(mismatch)
         update(front, starts, window.greys[pair[1]], tolerance, self._settings, report)
-        self._is_trusted = report.item(state.MISMATCH) < UNTRUSTED
         self._presence.judge(level_set > 0, inside, colours, window, report)
         return self._presence.kept(front, starts, window)
 
     def _patch_log_odds(
         self, last: Look, flow: Array, image: Array, grey: Array, carried: Array
     ) -> tuple[Array, bool]:
-        """What `Memory.log_odds` gives. The `last` look is then remembered, if it is trusted."""
+        """What `Memory.log_odds` gives. The `last` look is then remembered, if it was seen."""
         memory = self._memory = self._memory or Memory(last)
         count = 0 if self._is_crossing else self._params.recalled_frames
         verdict = memory.log_odds(last, flow, image, grey, carried, count)
-        if count and self._is_trusted and not self._presence.unseen_frames:
+        if count and not self._presence.unseen_frames:
             memory.add(last)
         return verdict
 
