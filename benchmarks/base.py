@@ -66,7 +66,7 @@ def _drawn(case):
 
 
 def _automatic(case):
-    return cinetrack.outline_heart(case.cine)
+    return cinetrack.Case.automatic(case.cine).anchors
 
 
 def _few_frames(case):

@@ -122,7 +122,8 @@ def _automatic(case, tracked=True):
         return [*_scores(0 * case.truth[0], case.truth[case.start]), *[np.nan] * tracked, 1]
     scores = _scores(labels.max(axis=0), case.truth[case.start])
     if tracked:
-        scores.append(abs(ef_errors(case, cinetrack.track(case.cine, labels))[0]))
+        result = cinetrack.Case.automatic(case.cine).track(case.cine)
+        scores.append(abs(ef_errors(case, result)[0]))
     return [*scores, 0]
 
 

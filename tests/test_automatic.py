@@ -146,3 +146,18 @@ def test_a_scanners_folder_whose_largest_stack_is_no_heart_gives_the_one_that_is
     labels = tmp_path / "out/a/labels.nii.gz"
     cinetrack.write(labels, cinetrack.read_case(labels).reviewed("accepted"), overwrite=True)
     assert run_case(*batch).row["review"] == "accepted"
+
+
+def test_two_phases_are_both_outlined_and_a_slice_that_is_left_is_absent():
+    heart = cinetrack.whole_heart(views=())
+    phases = [0, (heart.truth == 3).sum(axis=(1, 2, 3)).argmin()]
+    pair = cinetrack.Cine(heart.cine.data[phases], heart.cine.spacing_mm)
+    case = Case.automatic(pair).track(pair)
+    found = cinetrack.measure(case, pair)
+    true = heart.ejection_fractions_percent[3]
+    assert found.figures["lv_ef_percent"].value == pytest.approx(true, abs=3)
+    assert (found.automatic_frames, found.drawn_frames) == ((0, 1), ())
+    top = np.flatnonzero((case.labels[0] == 3).any(axis=(1, 2)))[0]
+    assert 3 not in case.labels[1, top] and case.anchors.origins(1, top)[3] == "automatic"
+    assert "only-the-seed" not in [note.kind for note in case.notes]
+    assert Case.automatic(pair, 0).anchors.frames == Anchors.from_labels(case.labels[:1]).frames

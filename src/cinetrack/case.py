@@ -14,7 +14,7 @@ from cinetrack.cine import Array, Cine, Geometry
 from cinetrack.heart import LABEL_NAMES, Roles, known_atria, named_roles, overruled
 from cinetrack.labels import changed_planes, labels_in
 from cinetrack.long_axis.landmarks import Landmarks
-from cinetrack.progress import ProgressCallback
+from cinetrack.progress import ProgressCallback, silent
 from cinetrack.tracking.along import axis_for
 from cinetrack.tracking.params import Along, Method, Overrides, Preset, resolve_params
 from cinetrack.tracking.result import TrackResult
@@ -82,13 +82,15 @@ class Case(TrackResult):
     def automatic(
         cls, cine: Cine, frame: int | None = None, *, progress: ProgressCallback | None = None
     ) -> Self:
-        """The heart as `cinetrack.outline_heart` finds it, named and ready to track."""
-        from cinetrack.tracking.click import outline_heart
+        """The heart as `cinetrack.outline_heart` finds it, named and ready to track.
 
-        labels = outline_heart(cine, frame, progress=progress)
-        return cls.drawn(
-            labels, cine.geometry, label_names=LABEL_NAMES, images_digest=cine.digest()
-        )
+        Of two or three frames all are outlined, unless one is named.
+        """
+        from cinetrack.tracking.click import automatic_anchors
+
+        anchors = automatic_anchors(cine, frame, progress or silent)
+        known = {"label_names": LABEL_NAMES, "images_digest": cine.digest()}
+        return replace(cls.drawn(anchors.labels, cine.geometry, **known), anchors=anchors)
 
     @property
     def tracked(self) -> bool:

@@ -180,7 +180,8 @@ def _checked_shares(cine: Cine, shares: Mapping[int, Any]) -> dict[int, Array]:
 def _if_only_seed(labels: Array, anchors: Anchors, along: Along) -> list[Note]:
     """A note if the run has added nothing. The axis to track along is the first."""
     drawn = sum(np.count_nonzero(plane.pixels) for plane in anchors.planes.values())
-    if np.count_nonzero(labels) > drawn:
+    is_all_found = anchors.automatic and len(anchors.frames) == len(labels)
+    if is_all_found or np.count_nonzero(labels) > drawn:
         return []
     steps, others = labels.shape[:2]
     why = f"the cine has one {STEP[along]}"

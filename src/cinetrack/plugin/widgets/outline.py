@@ -139,7 +139,9 @@ class OutlineWidget(OutlinesPanel):
             def show(case: Case) -> str:
                 if axes != axes_of(image):
                     raise CinetrackError("The axes were changed during the run. Try again.")
-                message = f"Found the heart on frame {case.anchors.frames[0]}, and tracked it."
+                message = (
+                    f"Found the heart on {listed('frame', case.anchors.frames)}, and tracked it."
+                )
                 if earlier in self.viewer.layers and (own := tag_of(earlier).case) is not None:
                     # What was typed of the subject holds; which label is which does not.
                     body = own.options.model_dump(
@@ -150,7 +152,11 @@ class OutlineWidget(OutlinesPanel):
                     message += f" '{earlier.name}' was not used, and is kept, hidden."
                 layer = self.workspace.add(image, case, f"{image.name} automatic")
                 if self.workspace.image is image:
-                    self.workspace.go_to(*case.anchors.automatic[len(case.anchors.planes) // 2])
+                    places = [
+                        at for at in case.anchors.automatic if at[0] == case.anchors.frames[0]
+                    ]
+                    middle = places[len(places) // 2]
+                    self.workspace.go_to(*middle)
                     # Track is what follows a correction, whichever tab is in front.
                     for key in "track", "measure":
                         open_widget(self.viewer, key).set(labels=layer)

@@ -11,10 +11,12 @@ from cinetrack.cine import Array, Cine, Spacing, check_is_cine
 from cinetrack.errors import CinetrackError
 from cinetrack.heart import LEFT_VENTRICLE, MYOCARDIUM, RIGHT_VENTRICLE
 from cinetrack.progress import ProgressCallback, silent
-from cinetrack.tracking.click.heart import find_heart
+from cinetrack.tracking.click.heart import Heart, find_heart
 
 #: A click may miss a cavity by this much, as a hand may slip.
 _SLIP_MM = 5.0
+#: So few frames are phases far apart, which the network outlines better than one step of tracking.
+_MOST_PHASES = 3
 
 
 class LeftVentricle(NamedTuple):
@@ -46,17 +48,28 @@ def outline_heart(
     CinetrackError
         If the images show no heart in short axis.
     """
+    return AutomaticLabels.of(_found(cine, frame, progress or silent).anchors())
+
+
+def automatic_anchors(cine: Cine, frame: int | None, progress: ProgressCallback) -> Anchors:
+    """Those of `outline_heart`. Of a few phases all are outlined, unless one `frame` is named."""
+    heart = _found(cine, frame, progress)
+    is_few = frame is None and cine.shape[0] <= _MOST_PHASES
+    return heart.anchors_of_each_frame(progress) if is_few else heart.anchors()
+
+
+def _found(cine: Cine, frame: int | None, progress: ProgressCallback) -> Heart:
     check_is_cine(cine)
     if frame is not None and not (isinstance(frame, Integral) and 0 <= frame < cine.shape[0]):
         raise CinetrackError(
             f"There is no frame {frame!r}: the cine has {cine.shape[0]}, counted from 0."
         )
-    if (heart := find_heart(cine, frame, progress or silent)) is None:
+    if (heart := find_heart(cine, frame, progress)) is None:
         raise CinetrackError(
             "No heart was found: these images do not look like a short-axis cine MRI with bright "
             "blood. Draw an outline on one frame, and track from that seed."
         )
-    return AutomaticLabels.of(heart.anchors())
+    return heart
 
 
 def outline_left_ventricle(

@@ -39,9 +39,13 @@ class Heart:
     """Each slice's sections on one frame. A chamber lies on the slices of its extent."""
 
     frame: int
-    crop: Crop
+    location: Location
     sections: dict[int, list[Section]]
     extents: dict[int, range]
+
+    @property
+    def crop(self) -> Crop:
+        return self.location.crop
 
     @cached_property
     def likeness(self) -> float:
@@ -69,15 +73,34 @@ class Heart:
 
     def anchors(self, clicked: int | None = None, chamber: int | None = None) -> Anchors:
         """The outlines as automatic anchors. `chamber` is known to be on the `clicked` slice."""
-        shape, planes = self.crop.stack.cine.shape, {}
+        shape = self.crop.stack.cine.shape
+        planes = {
+            (self.frame, z): self._plane(z, self.labels(z, chamber if z == clicked else None))
+            for z in range(shape[1])
+        }
+        return Anchors(shape, {place: plane for place, plane in planes.items() if plane.known})
+
+    def anchors_of_each_frame(self, progress: ProgressCallback) -> Anchors:
+        """Also on the other frames where it can be made out. What a frame lacks is absent there."""
+        shape = self.crop.stack.cine.shape
+        frames = (frame for frame in range(shape[0]) if frame != self.frame)
+        others = (_heart_at(self.location, frame, self.frame, progress) for frame in frames)
+        hearts, planes = [self, *(each for each in others if each.likeness >= _VISIBLE)], {}
         for z in range(shape[1]):
-            labels = self.labels(z, chamber if z == clicked else None)
-            doubts = {label: self._doubt(label, z) for label in self.sections}
-            doubts[MYOCARDIUM] = doubts[LEFT_VENTRICLE]
-            if known := labels_in(labels):
-                own = {label: doubts[label] for label in sorted(known)}
-                planes[self.frame, z] = AnchorPlane(labels, known, own)
+            pictures = [heart.labels(z) for heart in hearts]
+            if known := labels_in(np.array(pictures)):
+                for heart, labels in zip(hearts, pictures, strict=True):
+                    planes[heart.frame, z] = heart._plane(z, labels, known)
         return Anchors(shape, planes)
+
+    def _plane(self, z: int, labels: Array, known: frozenset[int] = frozenset()) -> AnchorPlane:
+        drawn = labels_in(labels)
+        doubts = {
+            label: self._doubt(label, z) if label in drawn else round(float(own[z].presence), 3)
+            for label, own in self.sections.items()
+        }
+        doubts[MYOCARDIUM], known = doubts[LEFT_VENTRICLE], known | drawn
+        return AnchorPlane(labels, known, {label: doubts[label] for label in sorted(known)})
 
     def _doubt(self, label: int, z: int) -> float:
         sections, extent = self.sections[label], self.extents[label]
@@ -148,7 +171,9 @@ def _heart_at(location: Location, frame: int, other: int, progress: ProgressCall
         label: [own[z] for z in range(count)]
         for label, own in ((LEFT_VENTRICLE, left), (RIGHT_VENTRICLE, right))
     }
-    return Heart(frame, crop, sections, {label: _extent(own) for label, own in sections.items()})
+    return Heart(
+        frame, location, sections, {label: _extent(own) for label, own in sections.items()}
+    )
 
 
 def _extent(sections: list[Section]) -> range:
