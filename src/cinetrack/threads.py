@@ -43,10 +43,6 @@ class SpareThreads:
 
 NO_SPARE = SpareThreads()
 
-#: Held through stages of many small NumPy calls. Each call lets go of the GIL, so two threads in
-#: such stages would wake each other dozens of times, which costs more than taking turns.
-SMALL_CALLS = threading.Lock()
-
 
 def run_all(
     works: Sequence[Callable[[SpareThreads, ShareCallback], None]],

@@ -8,7 +8,7 @@ import numpy as np
 from cinetrack.anchors import AnchorPlane
 from cinetrack.cine import Cine
 from cinetrack.labels import labels_in
-from cinetrack.threads import SMALL_CALLS, ShareCallback
+from cinetrack.threads import ShareCallback
 from cinetrack.tracking.combining import LabelTrack, combine
 from cinetrack.tracking.contour.solver import ContourSolver
 from cinetrack.tracking.leaps import Leaps
@@ -68,16 +68,14 @@ def _is_stray(tracked: SliceTrack, frame: int, dab: AnchorPlane) -> bool:
 
 
 def _track(cine: Cine, z: int, planes: Planes, setup: Setup, report: ShareCallback) -> SliceTrack:
-    with SMALL_CALLS:
-        groups, known = find_groups(planes)
+    groups, known = find_groups(planes)
     tracks: list[LabelTrack] = []
     for group in groups:
         boxes = np.array([structure.box for structure in group])
         box = (*boxes[:, :2].min(axis=0), *boxes[:, 2:].max(axis=0))
         frame = min(frame for one in group for frame, loops in one.loops.items() if loops)
         view = WorkingView(cine, z, setup.params, max(one.area for one in group), frame, box)
-        with SMALL_CALLS:
-            passes = [p for one in group for p in plan_passes(one, view.scale, setup, _solver_for)]
+        passes = [p for one in group for p in plan_passes(one, view.scale, setup, _solver_for)]
         leaps = Leaps(cine, z, view, report)
         passes += [added for one in passes for added in leaps.to_returns(one)]
         run_passes(passes, view, leaps.over_occlusion, lambda share: report(share / len(groups)))
@@ -85,8 +83,7 @@ def _track(cine: Cine, z: int, planes: Planes, setup: Setup, report: ShareCallba
         for structure in reversed(group):
             own = [one for one in passes if one.structure is structure and one.legs]
             cavities = [done[label] for label in structure.cavities]
-            with SMALL_CALLS:
-                done[structure.label] = combine(structure, own, cavities, view.scale, setup)
+            done[structure.label] = combine(structure, own, cavities, view.scale, setup)
         tracks += reversed(done.values())
     return SliceTrack(planes, known, tracks)
 

@@ -14,7 +14,7 @@ from cinetrack.errors import CinetrackError
 from cinetrack.heart import LEFT_VENTRICLE
 from cinetrack.notes import Note
 from cinetrack.progress import ProgressCallback, thread_count
-from cinetrack.threads import SMALL_CALLS, ShareCallback, SpareThreads, as_progress, run_all
+from cinetrack.threads import ShareCallback, SpareThreads, as_progress, run_all
 from cinetrack.tracking.along import STEP, as_sequences, turned
 from cinetrack.tracking.basal.settling import settle_base
 from cinetrack.tracking.choosing import choose
@@ -212,8 +212,7 @@ def _track_slices(
         if z not in done:
             own = [frame for frame, at in dabs if at == z]
             tracked[z] = track_slice(cine, z, planes[z], replace(setup, spare=spare), report, own)
-        with SMALL_CALLS:
-            drawn[z] = draw_slice(tracked[z], {}, labels, z, along)
+        drawn[z] = draw_slice(tracked[z], {}, labels, z, along)
 
     sizes = [
         sum(np.count_nonzero(one.pixels) for one in own.values()) * (z not in done)
