@@ -1,3 +1,4 @@
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -21,6 +22,17 @@ def test_outlines_that_are_generous_all_round_still_fit():
     labels = np.zeros_like(heart.truth)
     labels[0, 0] = 2 * outer + cavity
     assert not is_misfit(labels, heart.cine)
+
+
+def test_one_label_of_many_cells_is_judged_in_little_memory():
+    y, x = np.indices((512, 512)) % 23 - 11
+    cells = (np.hypot(y, x) < 7)[None, None].astype(np.uint8)
+    noise = np.random.default_rng(0).normal(0, 0.1, cells.shape)
+    tracemalloc.start()
+    fits = not is_misfit(cells, cinetrack.Cine(cells + noise))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert fits and peak < 200 * cells.size
 
 
 def test_blank_images_are_not_called_a_misfit(small_heart):

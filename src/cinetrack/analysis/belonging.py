@@ -25,7 +25,7 @@ _BESIDE_PX, _SHIFT_PX, _STRETCH_PX = 3, 5, 12
 _SHIFTS = np.array(list(product((0, -_SHIFT_PX, _SHIFT_PX), repeat=2)))
 #: A reader may keep to one side of an edge all the way round. One of Sunnybrook's is 2 px outside.
 _INSETS_PX = np.arange(-1, 3)
-_MOST_FRAMES, _MOST_SLICES, _MOST_LABELS = 4, 6, 8
+_MOST_FRAMES, _MOST_SLICES, _MOST_LABELS, _MOST_STRETCHES = 4, 6, 8, 200
 
 MISFIT = Note(
     "The outlines do not follow the edges of these images. Check that they were made on them.",
@@ -100,14 +100,18 @@ def _edge_strengths(mask: Array, slopes: Array) -> Array:
     """The image's `slopes` across the outline, summed: (each of the insets, each of the shifts)."""
     normals = _slopes(mask * 1.0)
     on_outline = np.argwhere(normals.any(axis=0))
+    stretches = (on_outline // _STRETCH_PX) @ [mask.shape[1], 1]
+    # One label may mark a thousand cells, and a sample of their outlines says as much.
+    sampled = spread(np.unique(stretches), _MOST_STRETCHES)
+    is_sampled = np.isin(stretches, sampled)
+    on_outline, stretches = on_outline[is_sampled], stretches[is_sampled]
     inward = normals[:, *on_outline.T].T
     insets = np.rint(_INSETS_PX[:, None, None] * inward / np.hypot(*inward.T)[:, None]).astype(int)
     places = on_outline + insets[:, None] + _SHIFTS[:, None]
     y, x = np.moveaxis(np.clip(places, 0, np.subtract(mask.shape, 1)), -1, 0)
     across = slopes[0, y, x] * inward[:, 0] + slopes[1, y, x] * inward[:, 1]
     # Within a stretch the slopes keep their signs, so that speckle and noise cancel.
-    stretches = (on_outline // _STRETCH_PX) @ [mask.shape[1], 1]
-    return np.asarray(np.abs(across @ (stretches[:, None] == np.unique(stretches))).sum(axis=-1))
+    return np.asarray(np.abs(across @ (stretches[:, None] == sampled)).sum(axis=-1))
 
 
 def _slopes(image: Array) -> Array:
