@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -38,3 +40,16 @@ def test_the_dispute_falls_on_the_slice_that_causes_it(run):
         plane[widened(plane == 3, 3)] = 3
     loss = disputed_loss(heart.cine, result.anchors, labels, np.ones(result.doubt.shape))
     assert loss[heart.end_systole, 2] > 3 * loss[heart.end_systole, [0, 1, 3]].max()
+
+
+def test_a_correction_of_the_right_ventricle_leaves_the_left_ones_dispute_alone(run):
+    heart, result = run
+    # The beat is turned, so that end systole comes before the frame that was outlined.
+    turn = len(result.labels) - 1
+    cine = replace(heart.cine, data=np.roll(heart.cine.data, turn, axis=0))
+    labels, whole = np.roll(result.labels, turn, axis=0), np.ones(result.doubt.shape)
+    planes = {(turn, z): plane for (_, z), plane in result.anchors.planes.items()}
+    anchors = Anchors(cine.shape, planes)
+    corrected = anchors.with_absent(heart.end_systole - 1, min(z for _, z in planes), 1)
+    before, after = (disputed_loss(cine, each, labels, whole) for each in (anchors, corrected))
+    assert before.any() and np.array_equal(before, after)

@@ -1,6 +1,7 @@
 """The network's own end systole, as a check on outlines that were tracked from automatic ones."""
 
 from dataclasses import replace
+from statistics import mode
 
 import numpy as np
 
@@ -26,7 +27,8 @@ def disputed_loss(cine: Cine, anchors: Anchors, labels: Array, shares: Array) ->
     slices = [z for z in range(labels.shape[1]) if _is_automatic(anchors, z)]
     if not slices:
         return loss
-    start = min(anchors.of_slice(slices[0]))
+    # Other frames may have a correction of another label, or one slice that was found again.
+    start = mode(t for t, z in anchors.automatic if LEFT_VENTRICLE in anchors.automatic_doubt(t, z))
     areas = np.array([[np.count_nonzero(one == LEFT_VENTRICLE) for one in own] for own in labels])
     volumes = (areas * shares).sum(axis=1)
     away = np.abs(volumes - volumes[start])
@@ -38,7 +40,7 @@ def disputed_loss(cine: Cine, anchors: Anchors, labels: Array, shares: Array) ->
     stack, known = ScaledCine.of(cine), labels[start]
     image = np.array([stack.plane(start, z) for z in slices])
     blood, wall = (image[known[slices] == label] for label in (LEFT_VENTRICLE, MYOCARDIUM))
-    if wall.size and np.median(blood) < np.median(wall):
+    if blood.size and wall.size and np.median(blood) < np.median(wall):
         stack = replace(stack, polarity=-1)
     left = np.isin(known, (LEFT_VENTRICLE, MYOCARDIUM))
     crop = location_of(stack, left, known == RIGHT_VENTRICLE).crop
