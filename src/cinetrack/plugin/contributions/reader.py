@@ -7,6 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from napari.utils.notifications import show_info
+
 from cinetrack import Case, Cine, CinetrackError, Geometry, io
 from cinetrack.analysis.belonging import MISFIT
 from cinetrack.cohort.sources import Sources
@@ -16,6 +18,7 @@ from cinetrack.io.formats.dicom import files as dicom_files
 from cinetrack.io.record import has_record
 from cinetrack.io.ridge_record import has_ridge_record
 from cinetrack.notes import Note, as_notes, warn
+from cinetrack.plugin.notices import plain
 from cinetrack.plugin.workspace import layers
 from cinetrack.plugin.workspace.axes import axes_of
 from cinetrack.plugin.workspace.layers import LayerData
@@ -90,9 +93,7 @@ def _layers(path: Paths, entries: list[io.CineEntry], number: int | None, viewer
         notes = (opened if it.kind == "series-chosen" else it for it in as_notes(cine.notes))
         cine = replace(cine, notes=tuple(notes))
     if viewer is not None and cine.notes:
-        from napari.utils.notifications import show_info
-
-        show_info(f"{name}: {' '.join(cine.notes)}")
+        show_info(plain(f"{name}: {' '.join(cine.notes)}"))
     if viewer is not None:
         _make_way_for(cine, viewer)
     found = [layers.cine_layer(cine, name)]

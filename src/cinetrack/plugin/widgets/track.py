@@ -7,6 +7,7 @@ from magicgui.widgets import CheckBox
 
 from cinetrack import Case
 from cinetrack.analysis.comparison import METHOD_TITLES
+from cinetrack.plugin.notices import plain
 from cinetrack.plugin.qt.controls import Column, Menu, Paragraph, labelled, main_button, row
 from cinetrack.plugin.runner import Work
 from cinetrack.plugin.widgets.parts.corrections import Corrections
@@ -39,7 +40,7 @@ class TrackWidget(TrackingPanel):
         self.untracked = Paragraph()
         self.corrections = Corrections(self)
         self._start_here = Column(
-            Paragraph("First outline the heart on one frame, or open a file of labels."),
+            Paragraph("First outline something on one frame, or open a file of labels."),
             self.next_button("◂ Outline", "outline"),
         )
         self._next_steps = row(
@@ -106,7 +107,7 @@ class TrackWidget(TrackingPanel):
     def _say_from_behind(self, text: str, is_error: bool) -> None:
         """The keys and the tools work from any tab, so their answers must be seen from any."""
         if text and not self.in_front:
-            self.viewer.status = text
+            self.viewer.status = plain(text)
             if is_error:
                 self.come_to_front()
 

@@ -14,6 +14,7 @@ from cinetrack.anchors import Place
 from cinetrack.axes import Axes
 from cinetrack.io.placing import place_case
 from cinetrack.plugin.canvas.canvas import Canvas
+from cinetrack.plugin.notices import keep_notices_plain
 from cinetrack.plugin.workspace.axes import (
     axes_of,
     face_the_plane,
@@ -43,6 +44,7 @@ class Workspace:
         return cls.all[viewer]
 
     def __init__(self, viewer: Any) -> None:
+        keep_notices_plain()
         self.viewer = proxy(viewer)
         self.pairing, self.foreground = Pairing(), Foreground(self.viewer)
         self.backups = Backups(self.pairing)
