@@ -165,7 +165,7 @@ class TrackParams(
     """The weight in the region term of the patches nearby on the frame before, on the anchor and on
     the frames recalled. At 0, an outline that is lost stays lost."""
     recalled_frames: GridOnly[int] = Field(default=1, ge=0, le=20, title="Frames recalled")
-    """How many trusted frames that look like the new one lend it their patches. Each costs time."""
+    """How many earlier frames that look like the new one lend it their patches. Each costs time."""
     motion_weight: GridOnly[float] = Field(default=0.0, ge=0, le=10, title="Two motions")
     """Above 0, an object that travels across its background gets a flow of its own. Where no
     remembered frame fits, it is told from the background by its motion, with this weight, and by

@@ -153,7 +153,7 @@ class Editor:
             pixels[place] = run.labels[place]
         labels = _with_planes(run.labels, {place: case.labels[place] for place in newer})
         shown = run.with_choices_of(case).with_outlines(labels, case.anchors)
-        # The run has the verdict that there was when it began.
+        # A verdict lapses only if an outline has moved. The run's own may be out of date.
         retag(self.layer, case=shown if moved else replace(shown, review=case.review))
         self._refresh()
 

@@ -1,4 +1,4 @@
-"""Ours: eq. 2 with a density of patches, from frames whose outline is known or trusted.
+"""Ours: eq. 2 with a density of patches, from frames whose outline is known or was seen.
 
 Each such *look* is laid on the new frame. Its pixels at and near p then vote on whether p is
 inside, each by how like p's patch its own is. The looks' verdicts are averaged, so the anchor keeps
@@ -66,7 +66,7 @@ class Look(NamedTuple):
 
 
 class Memory:
-    """The anchor's look, and those of the trusted frames since."""
+    """The anchor's look, and those of the frames since on which the object was seen."""
 
     def __init__(self, anchor: Look) -> None:
         radius = math.sqrt(max(anchor.planes[-1].sum(), 0) / math.pi)
