@@ -6,13 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cinetrack.axes.patient import ANTERIOR_WALL, APEX, LATERAL_WALL, directions_in_patient
 from cinetrack.cine import Array, Cine, Geometry
 
 _LEFT, _ANTERIOR, _SUPERIOR = np.diag([-1.0, 1.0, 1.0])
-#: A usual heart, in RAS: toward its apex, its anterior wall and its lateral wall.
-_APEX, _ANTERIOR_WALL, _LATERAL_WALL = np.array(
-    [[-0.68, 0.57, -0.46], [-0.35, 0.3, 0.89], [-0.64, -0.77, 0.0]]
-)
 #: What lies toward the right and toward the top of each usual view.
 _ORDINARY = {
     "axial": (_LEFT, _ANTERIOR),
@@ -22,13 +19,13 @@ _ORDINARY = {
 _CARDIAC = {
     # The right ventricle lies about 20° below the middle of the septum's side.
     "short axis": (
-        0.94 * _LATERAL_WALL + 0.34 * _ANTERIOR_WALL,
-        0.94 * _ANTERIOR_WALL - 0.34 * _LATERAL_WALL,
+        0.94 * LATERAL_WALL + 0.34 * ANTERIOR_WALL,
+        0.94 * ANTERIOR_WALL - 0.34 * LATERAL_WALL,
     ),
-    "two chambers": (_APEX, _ANTERIOR_WALL),
-    "three chambers": (-_APEX, 0.64 * _ANTERIOR_WALL - 0.77 * _LATERAL_WALL),
+    "two chambers": (APEX, ANTERIOR_WALL),
+    "three chambers": (-APEX, 0.64 * ANTERIOR_WALL - 0.77 * LATERAL_WALL),
     # The apex leans to the right, so that a tilted axial slice is still shown as axial.
-    "four chambers": (0.9 * _LATERAL_WALL + 0.44 * _APEX, 0.9 * _APEX - 0.44 * _LATERAL_WALL),
+    "four chambers": (0.9 * LATERAL_WALL + 0.44 * APEX, 0.9 * APEX - 0.44 * LATERAL_WALL),
 }
 #: A cine that is tilted by more than 25° from every ordinary view is taken for a view of the heart.
 _TILTED = np.cos(np.radians(25))
@@ -102,22 +99,6 @@ def way_up(geometry: Geometry | Cine) -> WayUp:
 
     transpose, flip_rows, flip_columns = best = max(product((False, True), repeat=3), key=likeness)
     return WayUp(transpose, flip_rows, flip_columns, sides_of(*axes_shown(best)))
-
-
-def directions_in_patient(geometry: Geometry | Cine) -> Array | None:
-    """The unit directions of z, y and x in RAS, as rows; None unless they are truly known.
-
-    A converter that has no position writes axes along the patient's. So such axes are believed
-    only of DICOM, and of a still volume that has an origin.
-    """
-    if geometry.affine is None:
-        return None
-    affine = np.asarray(geometry.affine, float)
-    directions = (affine[:3, :3] / np.linalg.norm(affine[:3, :3], axis=0)).T[::-1]
-    is_oblique = np.count_nonzero(directions.round(4)) > 3
-    is_dicom = getattr(geometry.source, "images", None) is not None
-    is_placed_volume = geometry.shape[0] == 1 and affine[:3, 3].all()
-    return directions if is_oblique or is_dicom or is_placed_volume else None
 
 
 def sides_of(downward: Array, rightward: Array) -> Sides:

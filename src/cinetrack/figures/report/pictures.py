@@ -10,8 +10,8 @@ from matplotlib.patches import Rectangle
 from matplotlib.transforms import Affine2D, Bbox, TransformedBbox
 
 from cinetrack.analysis.measuring.measurements import Measurements
-from cinetrack.analysis.measuring.regional.laying_out import runs_to_apex
 from cinetrack.anchors import Place
+from cinetrack.axes.patient import runs_to_apex
 from cinetrack.case import Case
 from cinetrack.cine import Array, Cine
 from cinetrack.figures.report.charts import time_scale

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from napari.components.overlays import TextOverlay
 
+from cinetrack.axes.patient import directions_in_patient
 from cinetrack.cine import Geometry
-from cinetrack.figures.way_up import Sides, directions_in_patient, sides_of, way_up
+from cinetrack.figures.way_up import Sides, sides_of, way_up
 from cinetrack.labels import Box
 from cinetrack.plugin.workspace.axes import axes_of
 from cinetrack.plugin.workspace.layers import geometry_from_layer

@@ -6,8 +6,8 @@ from typing import Any
 
 from napari.settings import get_settings
 
-from cinetrack.analysis.measuring.regional.laying_out import runs_to_apex
 from cinetrack.anchors import Place
+from cinetrack.axes.patient import runs_to_apex
 from cinetrack.plugin.workspace.axes import axes_of, go_to, layer_shape, orders_of, plane_in_view
 from cinetrack.plugin.workspace.layers import geometry_from_layer
 

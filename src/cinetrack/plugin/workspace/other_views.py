@@ -2,9 +2,9 @@
 
 from contextlib import suppress
 
+from cinetrack.axes.patient import directions_in_patient
 from cinetrack.cine import Cine
 from cinetrack.errors import CinetrackError
-from cinetrack.figures.way_up import directions_in_patient
 from cinetrack.io.reading import list_cines, open_entry
 from cinetrack.io.studies import frames_of_reference
 from cinetrack.notes import as_notes

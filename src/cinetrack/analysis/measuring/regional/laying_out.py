@@ -14,7 +14,8 @@ from cinetrack.analysis.measuring.regional.segments import (
     Level,
     Segment,
 )
-from cinetrack.cine import Array, Geometry
+from cinetrack.axes.patient import ANTERIOR_WALL, leads_toward, runs_to_apex
+from cinetrack.cine import Geometry
 from cinetrack.errors import CinetrackError
 from cinetrack.wording import listed
 
@@ -24,10 +25,6 @@ _FOUR = ("anterior", "septal", "inferior", "lateral")
 #: A label that touches less of the wall is only the right ventricle's tip; one that touches more
 #: goes round it, and marks no side.
 _LEAST_SEPTUM_DEG, _MOST_SEPTUM_DEG = 45.0, 270.0
-#: Roughly where the anterior wall and the apex face in a patient, as (right, anterior, superior).
-_ANTERIOR, _APEX = np.array([-0.3, 0.3, 0.9]), np.array([-0.65, 0.6, -0.45])
-#: A direction with a smaller part than this along one of those does not tell its two ends apart.
-_CLEAR = 0.3
 #: The end that faces the apex is near it with this share of the cavity's largest area. With no
 #: position it takes the second, since a base narrows too: to 0.61 in ACDC's whole stacks, whose
 #: apexes have 0.35 at most, and York's 0.48.
@@ -112,13 +109,6 @@ def _levels(findings: Findings, rings: Mapping[int, Ring]) -> dict[Level | None,
     return levels
 
 
-def runs_to_apex(geometry: Geometry) -> bool | None:
-    """Whether the slices run from the base to the apex; None if their position does not tell."""
-    axes = _axes_in_patient(geometry)
-    toward_apex = 0 if axes is None else axes[0] @ _APEX
-    return bool(toward_apex > 0) if abs(toward_apex) > _CLEAR else None
-
-
 def _base_and_apex(geometry: Geometry, rings: Mapping[int, Ring]) -> tuple[int, int] | None:
     """The two end slices; None unless the cavity narrows to an apex at one of them."""
     if len(rings) < len(LEVELS):
@@ -165,20 +155,6 @@ def _septum(findings: Findings, rings: list[Ring]) -> tuple[float, float] | None
 
 def _rotation(geometry: Geometry, septum: tuple[float, float]) -> Rotation | None:
     """By which of the two insertion points lies toward the anterior wall."""
-    if (axes := _axes_in_patient(geometry)) is None:
-        return None
-    chord = (direction_of(septum[1]) - direction_of(septum[0])) @ axes[1:]
-    along = chord @ _ANTERIOR / np.linalg.norm(chord)
-    return None if abs(along) < _CLEAR else "counterclockwise" if along > 0 else "clockwise"
-
-
-def _axes_in_patient(geometry: Geometry) -> Array | None:
-    """The unit directions of z, y and x; None unless the position is a true one.
-
-    A short axis is oblique. Axes that lie along the patient's are a converter's placeholder.
-    """
-    if geometry.affine is None:
-        return None
-    axes = np.asarray(geometry.affine, float)[:3, 2::-1].T
-    axes = axes / np.linalg.norm(axes, axis=1, keepdims=True)
-    return None if np.isclose(abs(axes[0]).max(), 1, atol=1e-4) else axes
+    chord = np.r_[0, direction_of(septum[1]) - direction_of(septum[0])]
+    ends_anterior = leads_toward(geometry, chord, ANTERIOR_WALL)
+    return None if ends_anterior is None else "counterclockwise" if ends_anterior else "clockwise"

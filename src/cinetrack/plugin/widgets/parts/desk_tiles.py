@@ -8,8 +8,8 @@ from itertools import cycle
 import numpy as np
 
 from cinetrack import Measurements
-from cinetrack.analysis.measuring.regional.laying_out import runs_to_apex
 from cinetrack.anchors import Place
+from cinetrack.axes.patient import runs_to_apex
 from cinetrack.cine import Array
 from cinetrack.labels import spread
 from cinetrack.plugin.qt.tile_grid import HERE_COLOUR, Cut, Tile
