@@ -111,6 +111,13 @@ def test_a_loop_draws_an_outline_afresh(label, radius, left, end):
     assert after[R < 18].all()
 
 
+def test_a_loop_apart_adds_a_piece_to_a_drawn_outline():
+    after = redrawn(RV, np.add(arc(np.full(40, 5), 0, 360), (60, 30)))
+    off = np.hypot(Y - 30, X - 30)
+    assert (after[off < 4] == RV).all()
+    assert np.array_equal(after[off > 6], HEART[off > 6])
+
+
 def test_islands_and_specks_go_but_a_rings_hole_stays():
     spoilt = HEART.copy()
     spoilt[5:8, 5:8] = spoilt[80, 56] = LV
@@ -158,6 +165,15 @@ def test_only_the_pushed_label_steers_the_tracker(run, small_heart, label):
     assert (again.labels[3, 1] >= label).sum() < (run.labels[3, 1] >= label).sum()
     for plane in again.labels[:, 1]:
         assert plane[ndimage.binary_fill_holes(plane >= WALL)].all()
+
+
+def test_a_loop_apart_moves_a_tracked_outline_but_not_into_a_neighbour(run):
+    circle = 3 * np.column_stack([np.sin(np.linspace(0, 6.3, 30)), np.cos(np.linspace(0, 6.3, 30))])
+    after = cinetrack.redraw_outline(run, 2, 1, RV, circle + 5).labels[2, 1]
+    assert np.argwhere(after == RV).mean(axis=0) == pytest.approx([5, 5], abs=0.5)
+    assert np.array_equal(after >= WALL, run.labels[2, 1] >= WALL)
+    cavity = ndimage.center_of_mass(run.labels[2, 1] == LV)
+    assert cinetrack.redraw_outline(run, 2, 1, RV, circle / 2 + cavity) is run
 
 
 def test_on_an_automatic_plane_the_other_labels_stay_automatic(run):

@@ -296,6 +296,20 @@ def test_outlines_are_pushed_and_redrawn_in_a_turned_view(window, add_heart, hea
     assert widget.corrections.tools.in_hand is None
 
 
+def test_each_loop_round_another_object_gives_a_label_of_its_own(window, qtbot):
+    window.add_image(np.random.default_rng(0).random((4, 64, 64)), name="cells")
+    user, widget = User(window, qtbot), open_widget(window, "outline")
+    window.dims.set_current_step(0, 0)
+    user.press(widget, "Redraw")
+    qtbot.wait(50)
+    for y, x, radius in (15, 15, 8), (45, 45, 8), (15, 15, 5):
+        turn = np.linspace(0, 6.2, 12)
+        user.drag(*np.column_stack([y + radius * np.sin(turn), x + radius * np.cos(turn)]))
+    drawn, menu = window.layers[-1].data[0], widget.tools.brush.menu
+    assert [drawn[15, 15], drawn[45, 45], drawn[15, 22]] == [1, 2, 0]
+    assert (menu.choices, menu.native.itemText(2)) == ((1, 2, 3), "new object")
+
+
 def test_the_menu_and_a_script_open_the_same_widget(window):
     from napari._app_model import get_app_model
 

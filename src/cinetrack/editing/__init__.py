@@ -48,10 +48,12 @@ def push_outline(
 def redraw_outline(case: Case, frame: int, z: int, label: int, line: Any) -> Case:
     """Put `line` (n, 2) in place of the stretch of a label's outline between its two ends.
 
-    A line that comes back to its start draws the whole outline, also where there was none.
+    A line that comes back to its start draws the whole outline, also where there was none. Apart
+    from the label, it moves an outline that the program made, and adds a piece to one of yours.
     """
     region = region_of(case, frame, z, label)
-    mask = redrawn(region, _checked_points(case, line))
+    is_by_hand = label in case.anchors.plane(frame, z).by_hand
+    mask = redrawn(region, _checked_points(case, line), is_by_hand=is_by_hand)
     region = Region(region.plane, label, region.spacing, guess=mask)
     return with_plane(case, (frame, z), label, region.with_mask(mask))
 
@@ -202,6 +204,10 @@ def with_plane(
     labels[place] = plane
     new = _with_solid_walls(new, plane, anchors.of_slice(z))
     return case.with_outlines(labels, anchors.with_plane(*place, new))
+
+
+def unused_label(case: Case) -> int:
+    return max([0, *case.anchors.label_numbers, *case.label_names]) + 1
 
 
 def label_title(case: Case, label: int) -> str:

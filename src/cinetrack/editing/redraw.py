@@ -34,15 +34,20 @@ def is_near(region: Region, points: Array) -> bool:
     return bool((region.distances(points * region.spacing).max(axis=1) <= reach).any())
 
 
-def redrawn(region: Region, line: Array) -> Array:
+def redrawn(region: Region, line: Array, *, is_by_hand: bool) -> Array:
     """The region's mask with `line` (n, 2), in pixels, in place of the stretch between its ends.
 
-    A loop takes the place of the pieces that it overlaps.
+    A loop takes the place of the pieces that it overlaps. Apart from them all, it adds to an
+    outline that `is_by_hand`. Any other has gone astray, and the loop replaces its nearest piece.
     """
     ends, line = line[[0, -1]], _steadied(line * region.spacing, region.pixel)
     if (loop := as_loop(line)) is not None:
         after, numbered = region.inside(loop), pieces(region.mask)
-        return np.asarray(after | (region.mask & ~np.isin(numbered, numbered[after])))
+        gone, own = numbered[after], np.argwhere(region.mask)
+        if len(own) and not (is_by_hand or gone.any() or region.plane[after].all()):
+            distances = np.linalg.norm(own * region.spacing - loop.mean(axis=0), axis=1)
+            gone = numbered[tuple(own[distances.argmin()])]
+        return np.asarray(after | (region.mask & ~np.isin(numbered, gone)))
     if not is_near(region, ends):
         raise CinetrackError(
             "The line must start and end near the outline, or come back to where it started."

@@ -26,7 +26,8 @@ _SAMPLES = 200
 class Region:
     """`label` on a (y, x) `plane`, whose pixels measure `spacing` (y, x).
 
-    A label that is not on the plane nests among the others as the mask `guess` would.
+    `guess` is a mask that is to be its own. Its pieces may be new, and a label that is not on the
+    plane nests among the others as it would.
     """
 
     def __init__(
@@ -34,7 +35,8 @@ class Region:
     ) -> None:
         self.plane, self.label, self.spacing = plane, label, np.array(spacing, float)
         self.own: Array = plane == label
-        self._shape = self.own if guess is None or self.own.any() else guess
+        self._guess = self.own if guess is None else guess
+        self._shape = self.own if self.own.any() else self._guess
         self._neighbours = sorted(labels_in(plane[widened(self._shape)]) - {label})
 
     @cached_property
@@ -90,7 +92,7 @@ class Region:
             wall = self.plane == self.wall
             free |= wall & ~widened(~filled(wall | self._shape))
         kept = widened(cavities) & (self.mask if self.own.any() else True)
-        return _unbroken((mask | kept) & free, self.mask)
+        return _unbroken((mask | kept) & free, self.mask | self._guess)
 
     def with_mask(self, mask: Array) -> Array:
         """The plane with the label's outline round `mask`, as far as that is `within_reach`."""

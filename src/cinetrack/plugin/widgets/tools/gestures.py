@@ -7,7 +7,14 @@ import numpy as np
 from cinetrack import Case
 from cinetrack.anchors import Place
 from cinetrack.cine import Array
-from cinetrack.editing import present, redraw_outline, region_of, spacing_of, with_plane
+from cinetrack.editing import (
+    present,
+    redraw_outline,
+    region_of,
+    spacing_of,
+    unused_label,
+    with_plane,
+)
 from cinetrack.editing.push import Push
 from cinetrack.editing.redraw import as_loop, is_near
 from cinetrack.editing.regions import Region, nearest_region
@@ -29,7 +36,7 @@ class Gesture:
     """A drag from `start` on one plane, for the `chosen` label or else the `nearest` outline."""
 
     def __init__(self, case: Case, place: Place, start: Array, chosen: int, nearest: bool) -> None:
-        self.place, self._nearest, self._path = place, nearest, [start]
+        self.place, self._case, self._nearest, self._path = place, case, nearest, [start]
         self._chosen = region_of(case, *place, chosen)
         found = nearest_region(self._chosen.plane, start, spacing_of(case)) if nearest else None
         self.region = found or self._chosen
@@ -78,10 +85,19 @@ class Redrawing(Gesture):
         return redraw_outline(case, *self.place, self.region.label, self._path)
 
     def _meant(self) -> Region:
-        """A loop is for the chosen label if that is missing, or if it starts on no outline."""
-        path = np.array(self._path)
-        is_missing = not self._chosen.own.any() and as_loop(path) is not None
-        return self._chosen if is_missing or not is_near(self.region, path[:1]) else self.region
+        """The outline that the line starts on, unless it is a loop that says otherwise."""
+        path, case, chosen = np.array(self._path), self._case, self._chosen
+        loop, is_on_one = as_loop(path), is_near(self.region, path[:1])
+        if loop is None:
+            return self.region if is_on_one else chosen
+        within = chosen.plane[chosen.inside(loop * chosen.spacing)]
+        if not self._nearest or not chosen.own.any() or (chosen.label in within and not is_on_one):
+            return chosen
+        # Beside what was drawn by hand lies another object. A chamber has its name and no twin.
+        objects = case.anchors.plane(*self.place).by_hand.difference(case.label_names)
+        if self.region.label in objects and not within.any():
+            return region_of(case, *self.place, unused_label(case))
+        return self.region
 
 
 def _lines(mask: Array) -> list[Array]:

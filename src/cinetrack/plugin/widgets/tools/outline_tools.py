@@ -14,6 +14,7 @@ from qtpy.QtGui import QColor
 from cinetrack import CinetrackError, editing
 from cinetrack.anchors import AnchorPlane, Place
 from cinetrack.cine import Array
+from cinetrack.heart import LABEL_NAMES
 from cinetrack.plugin.qt.controls import Column, row, still_exists
 from cinetrack.plugin.qt.sketch import Line, Sketch
 from cinetrack.plugin.runner import Job, Work
@@ -49,6 +50,7 @@ class OutlineTools(Column):
         self._editor: Editor | None = None
         self._sketch: Sketch | None = None
         self._gesture: Gesture | None = None
+        self._finding: Job | None = None
         self._pressed_at, self._has_moved = np.zeros(2), False
         actions: dict[str, tuple[str, Callable[[], Any]]] = {
             "push": ("Push (W)", partial(self._toggle, "push")),
@@ -78,6 +80,9 @@ class OutlineTools(Column):
         """Offer these labels of the editor's layer. Only a short-axis heart can be found again."""
         if self._editor is not editor:
             self.put_down()
+        has_chambers = is_heart or not set(names.values()).isdisjoint(LABEL_NAMES.values())
+        if editor and editor.case.anchors.label_numbers and not has_chambers:
+            names = names | {editing.unused_label(editor.case): "new object"}
         self.brush.follow(editor.layer if editor else None, names)
         self.buttons["again"].native.setHidden(not is_heart)
         self._repaint()
@@ -141,7 +146,12 @@ class OutlineTools(Column):
             run = partial(editing.find_again, case, cine, *place, label)
             return Work(run, show, [image, editor.layer])
 
-        return self._runner.start(prepare)
+        self._finding = self._runner.start(prepare)
+        return self._finding
+
+    @property
+    def is_finding(self) -> bool:
+        return self._runner.busy and self._runner.job is self._finding
 
     def press(self, point: Array) -> bool:
         def begin() -> None:
