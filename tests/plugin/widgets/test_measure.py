@@ -27,6 +27,13 @@ def test_the_ejection_fraction_shown_is_the_phantoms(widget, heart):
     assert str(heart.end_systole) in widget.form.fields["end_systole"].native.placeholderText()
 
 
+def test_an_empty_page_shows_the_volumes_before_the_wall(widget):
+    first = widget.runner.start(lambda: widget.prepare(regional=False)).wait()
+    assert first.regional is None
+    assert first.figures["lv_ef_percent"].title in table_of(widget)
+    assert widget.runner.job.wait().regional is not None
+
+
 def test_the_phases_and_the_heartbeat_can_be_overridden(widget):
     assert widget.run(options={"end_systole": 2}).wait().end_systole == 2
     assert "lv_ef_percent" not in widget.run(options={"one_heartbeat": False}).wait().figures

@@ -5,6 +5,7 @@ import pytest
 from napari.layers import Image
 from scipy import ndimage
 
+import cinetrack
 from cinetrack.axes import Axes
 from cinetrack.errors import CinetrackError
 from cinetrack.phantoms.heart import beating_heart
@@ -56,6 +57,17 @@ def test_paint_makes_a_layer_and_takes_up_the_brush(model, phantom):
     widget.tools.brush.paint.native.click()
     layer = model.layers.selection.active
     assert (layer.name, layer.mode, layer.selected_label) == ("heart outlines", "paint", 2)
+    assert widget.tools.brush.paint.native.isChecked()
+    layer.mode = "pan_zoom"
+    assert not widget.tools.brush.paint.native.isChecked()
+
+
+def test_outlines_without_their_images_ask_for_those(model, open_file, heart, tmp_path):
+    widget = OutlineWidget(model)
+    assert widget.image_notes.value.startswith("Begin by opening")
+    cinetrack.write(tmp_path / "saved.nii.gz", cinetrack.track(heart.cine, heart.seed))
+    open_file(model, tmp_path / "saved.nii.gz")
+    assert "images of these outlines are not open" in widget.image_notes.value
 
 
 def test_an_outer_and_an_inner_shape_give_a_wall_and_a_cavity():

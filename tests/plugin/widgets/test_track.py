@@ -34,6 +34,7 @@ def test_a_stroke_is_kept_and_only_its_slice_follows(tracker, settle):
     assert np.array_equal(layer.data[4, 1] == 3, painted == 3)
     assert np.array_equal(layer.data[:, 0], before[:, 0])
     assert tracker.case().anchors.frames == [0, 4]
+    assert tracker.runner.message.value.startswith("Corrected, and the other frames have followed.")
     tracker.run(method="srs").wait()
     assert np.array_equal(layer.data[4, 1] == 3, painted == 3)
 
@@ -78,6 +79,18 @@ def test_a_chamber_is_found_again_and_deleted_each_as_one_step(tracker, scene, s
     layer.undo()
     settle(tracker)
     assert np.array_equal(layer.data, before)
+
+
+def test_a_stroke_does_not_stop_a_chamber_from_being_found_again(tracker, scene, settle):
+    scene.dims.current_step = (1, 0, 0, 0)
+    tracker.corrections.tools.brush.menu.value = 1
+    job = tracker.corrections.tools.find_again()
+    stroke(tracker.outlines.value)
+    tracker.outlines_edited()
+    job.wait()
+    settle(tracker)
+    anchors = tracker.case().run_anchors
+    assert anchors.origins(1, 0) == {1: "automatic"} and 3 in anchors.known(4, 1)
 
 
 def test_the_doubt_key_stops_once_in_each_stretch_and_a_correction_keeps_its_place():

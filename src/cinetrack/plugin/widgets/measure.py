@@ -133,7 +133,8 @@ class MeasureWidget(OutlinesPanel):
         )
         self._clear()
 
-    def prepare(self) -> Work:
+    def prepare(self, *, regional: bool = True) -> Work:
+        """Without `regional`, the work shows the volumes and then starts a whole run."""
         try:
             (image, layer), (case, cine) = self.chosen(), self._gather()
         except CinetrackError:
@@ -146,10 +147,13 @@ class MeasureWidget(OutlinesPanel):
         def show(measurements: Measurements) -> str:
             if on_show == self._on_show:
                 self._show(measurements)
+                if not regional and not self._settling.isActive():
+                    self.run()
+                    self._grey_out(False)
             return ""
 
         self._grey_out(True)
-        return Work(partial(measure, case, cine), show, [image, layer])
+        return Work(partial(measure, case, cine, regional=regional), show, [image, layer])
 
     def export(self, path: str | PathLike[str], *, overwrite: bool = False) -> Job:
         """Measure the outlines as they are now, and write the tables (.csv) or the report."""
@@ -237,7 +241,8 @@ class MeasureWidget(OutlinesPanel):
         if self.runner.busy:  # A script may be waiting for that run.
             self._settling.start(_SETTLE_MS)
         elif self.in_front and self.outlines.value is not None:
-            self.run()
+            # Strain takes longest, above all on first use, so an empty page does not wait for it.
+            self.runner.start(partial(self.prepare, regional=self._shown is not None))
 
     def _gather(self) -> tuple[Case, Cine]:
         self._store_choices()

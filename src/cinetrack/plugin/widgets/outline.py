@@ -171,6 +171,8 @@ class OutlineWidget(OutlinesPanel):
     def refresh(self) -> None:
         image, editor = self.workspace.image, self.editor()
         begin = "Begin by opening a cine, or try the sample."
+        if any(tag_of(layer).case for layer in self.viewer.layers):
+            begin = "The images of these outlines are not open. Open them too."
         self.image_notes.say(begin if image is None else " ".join(tag_of(image).notes))
         if self._folded_for != self.workspace.turn:
             self._folded_for = self.workspace.turn

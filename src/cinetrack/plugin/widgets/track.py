@@ -60,7 +60,7 @@ class TrackWidget(TrackingPanel):
             messages=[self.corrections.here, self.untracked, self.compiling],
         )
 
-    def prepare(self) -> Work:
+    def prepare(self, *, is_correction: bool = False) -> Work:
         (image, layer), (_, axes) = self.chosen(), self.source.chosen()
         cine, seed, before = cine_from_layer(image), self.seed(), self.case_on_show()
         settings = self.method.value, self.preset.value, self.params.value
@@ -71,7 +71,11 @@ class TrackWidget(TrackingPanel):
             is_new = self.workspace.show_run(layer, image, axes, before, case) is not layer
             if is_new and case.rhythm and case.rhythm.is_heart:
                 show_all_slices(self.viewer)
-            return _summary(case) if self.workspace.image is image else ""
+            return (
+                _summary(case, before if is_correction else None)
+                if self.workspace.image is image
+                else ""
+            )
 
         return Work(once_compiled(run), show, [image, layer])
 
@@ -88,8 +92,11 @@ class TrackWidget(TrackingPanel):
 
     def outlines_edited(self) -> None:
         case = self.case_on_show()
-        if self.live.value and case and case.tracked and not self.runner.preparing:
-            self.runner.start(self.prepare, is_brief=True)
+        # A new run would stop "Find again", whose outline starts one anyway.
+        if self.runner.preparing or self.corrections.tools.is_finding:
+            return
+        if self.live.value and case and case.tracked:
+            self.runner.start(partial(self.prepare, is_correction=True), is_brief=True)
             self.untracked.say("")
 
     def opened(self) -> None:
@@ -112,14 +119,19 @@ class TrackWidget(TrackingPanel):
                 self.come_to_front()
 
 
-def _summary(case: Case) -> str:
+def _summary(case: Case, corrected: Case | None = None) -> str:
+    """After a correction, it does not repeat what was said of the case that was `corrected`."""
     doubtful, step = (turned(case.doubt, case.along) > DOUBTFUL).any(axis=1).sum(), STEP[case.along]
     looks = {0: f"No {step} needs", 1: f"One {step} needs"}.get(
         doubtful, f"{doubtful} {step}s need"
     )
-    notes = notes_in_words(case)[:_MOST_NOTES]
-    if len(case.notes) > _MOST_NOTES:
-        notes.append(f"There are {len(case.notes) - _MOST_NOTES} more notes in the saved record.")
+    said = notes_in_words(corrected) if corrected else []
+    notes = [note for note in notes_in_words(case) if note not in said]
+    if (more := len(notes) - _MOST_NOTES) > 0:
+        notes[_MOST_NOTES:] = [f"There are {more} more notes in the saved record."]
     own = [METHOD_TITLES[case.method]] * (case.method != "srs-dp")
     own += ["your expert settings"] * bool(case.own_params)
-    return " ".join([how_tracked(case, own), f"{looks} a look.", *notes])
+    how = (
+        f"Corrected, and the other {step}s have followed." if corrected else how_tracked(case, own)
+    )
+    return " ".join([how, f"{looks} a look.", *notes])

@@ -27,6 +27,9 @@ class Brush(Column):
         self.paint = runner.button("Paint", lambda: self._take_up("paint"))
         self.erase = runner.button("Erase", lambda: self._take_up("erase"))
         self.paint.tooltip = "[ and ] change the brush's size; hold Space to pan; Ctrl+Z undoes"
+        for each in self.paint, self.erase:
+            each.native.setCheckable(True)
+            each.native.clicked.connect(lambda: self._show_mode())
         super().__init__(row(self.menu, self.paint, self.erase))
         self.menu.changed.connect(self._select)
 
@@ -36,11 +39,14 @@ class Brush(Column):
         self._layer, self._names = layer, names
         if layer is not None:
             layer.events.selected_label.connect(self._show_selected)
+            layer.events.mode.connect(self._show_mode)
         self._show_selected()
+        self._show_mode()
 
     def let_go(self) -> None:
         if self._layer is not None:
             self._layer.events.selected_label.disconnect(self._show_selected)
+            self._layer.events.mode.disconnect(self._show_mode)
         self._layer = None
 
     def _show_selected(self) -> None:
@@ -53,6 +59,10 @@ class Brush(Column):
             swatch = QPixmap(12, 12)
             swatch.fill(QColor.fromRgbF(*map(float, self._layer.colormap.map(label))))
             self.menu.native.setItemIcon(position, QIcon(swatch))
+
+    def _show_mode(self) -> None:
+        for mode, each in ("paint", self.paint), ("erase", self.erase):
+            each.native.setChecked(self._layer is not None and self._layer.mode == mode)
 
     def _select(self) -> None:
         if self._layer is not None:
