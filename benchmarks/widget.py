@@ -31,7 +31,7 @@ def run(data_dir: Path) -> None:
             "Track widget, software rendering, s",
             "Python call",
             "widget adds",
-            "of that, napari adding a layer",
+            "napari alone, adding a layer",
         ],
         ([name, *_time_runs(viewer, *inputs)] for name, inputs in cases.items()),
     )

@@ -173,7 +173,9 @@ def test_a_loop_apart_moves_a_tracked_outline_but_not_into_a_neighbour(run):
     assert np.argwhere(after == RV).mean(axis=0) == pytest.approx([5, 5], abs=0.5)
     assert np.array_equal(after >= WALL, run.labels[2, 1] >= WALL)
     cavity = ndimage.center_of_mass(run.labels[2, 1] == LV)
-    assert cinetrack.redraw_outline(run, 2, 1, RV, circle / 2 + cavity) is run
+    for label, centre, cause in (RV, cavity, "another outline"), (WALL, 5, "round its cavity"):
+        with pytest.raises(CinetrackError, match=cause):
+            cinetrack.redraw_outline(run, 2, 1, label, circle + centre)
 
 
 def test_on_an_automatic_plane_the_other_labels_stay_automatic(run):

@@ -296,18 +296,49 @@ def test_outlines_are_pushed_and_redrawn_in_a_turned_view(window, add_heart, hea
     assert widget.corrections.tools.in_hand is None
 
 
-def test_each_loop_round_another_object_gives_a_label_of_its_own(window, qtbot):
-    window.add_image(np.random.default_rng(0).random((4, 64, 64)), name="cells")
+def loop_round(y, x, radius):
+    turn = np.linspace(0, 6.2, 12)
+    return np.column_stack([y + radius * np.sin(turn), x + radius * np.cos(turn)])
+
+
+def test_each_loop_round_another_object_gives_a_label_of_its_own(window, qtbot, settle):
+    cells, (y, x) = [(15, 15), (45, 45), (15, 45), (45, 15)], np.indices((64, 64))
+    image = sum(np.hypot(y - cell[0], x - cell[1]) < 7 for cell in cells)
+    window.add_image(image + np.random.default_rng(0).random((4, 64, 64)) / 9, name="cells")
     user, widget = User(window, qtbot), open_widget(window, "outline")
+    menu = widget.tools.brush.menu
     window.dims.set_current_step(0, 0)
     user.press(widget, "Redraw")
     qtbot.wait(50)
-    for y, x, radius in (15, 15, 8), (45, 45, 8), (15, 15, 5):
-        turn = np.linspace(0, 6.2, 12)
-        user.drag(*np.column_stack([y + radius * np.sin(turn), x + radius * np.cos(turn)]))
-    drawn, menu = window.layers[-1].data[0], widget.tools.brush.menu
-    assert [drawn[15, 15], drawn[45, 45], drawn[15, 22]] == [1, 2, 0]
-    assert (menu.choices, menu.native.itemText(2)) == ((1, 2, 3), "new object")
+    user.drag(*loop_round(*cells[0], 11))
+    qtbot.keyClick(menu.native, Qt.Key.Key_Down)
+    assert menu.native.currentText() == "new object"
+    for cell in *cells[1:3], cells[0]:
+        user.drag(*loop_round(*cell, 7))
+    drawn = window.layers[-1].data[0]
+    assert [drawn[place] for place in (*cells, (15, 24))] == [1, 2, 3, 0, 0]
+
+    user.press(widget, "Next: track")
+    settle(track := open_widget(window, "track"))
+    window.dims.set_current_step(0, 2)
+    window.reset_view()
+    user.press(track, "Redraw")
+    user.drag(*loop_round(*cells[3], 7))
+    settle(track)
+    assert [track.outlines.value.data[3][cell] for cell in cells] == [1, 2, 3, 4]
+
+
+def test_a_loop_beside_a_heart_changes_nothing_until_its_chamber_is_chosen(
+    window, add_heart, heart, qtbot
+):
+    user, widget = User(add_heart(window, seed=heart.seed), qtbot), open_widget(window, "track")
+    before = widget.run().wait().labels
+    window.reset_view()
+    widget.workspace.go_to(1, 1)
+    user.key(Qt.Key.Key_R)
+    user.drag(*loop_round(7, 56, 4))
+    assert np.array_equal(widget.outlines.value.data, before)
+    assert widget.runner.message.value.startswith("Choose in the menu")
 
 
 def test_the_menu_and_a_script_open_the_same_widget(window):

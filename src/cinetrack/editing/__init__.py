@@ -74,7 +74,7 @@ def delete_outline(case: Case, z: int, label: int) -> Case:
     """Take a label off slice `z` on every frame."""
     region_of(case, 0, z, label)
     if not (case.labels[:, z] == label).any():
-        raise CinetrackError(f"Slice {z} has no outline of {label_title(case, label)}.")
+        raise CinetrackError(f"Slice {z} has no outline of {label_in_words(case, label)}.")
     labels, anchors = case.labels.copy(), case.anchors
     labels[:, z][labels[:, z] == label] = 0
     for frame, plane in anchors.of_slice(z).items():
@@ -127,7 +127,7 @@ def find_again(
             found = clicked.plane(frame, z)
     if usual not in found.known:
         raise CinetrackError(
-            f"Nothing like {label_title(case, label)} was found on frame {frame}, slice {z}. "
+            f"Nothing like {label_in_words(case, label)} was found on frame {frame}, slice {z}. "
             "Redraw it, or delete it if it is not there."
         )
     return found
@@ -153,7 +153,7 @@ def role_of(case: Case, label: int) -> Role:
             return role
     raise CinetrackError(
         f"Only a ventricle or the myocardium can be outlined automatically, and "
-        f"{label_title(case, label)} is neither."
+        f"{label_in_words(case, label)} is neither."
     )
 
 
@@ -206,11 +206,7 @@ def with_plane(
     return case.with_outlines(labels, anchors.with_plane(*place, new))
 
 
-def unused_label(case: Case) -> int:
-    return max([0, *case.anchors.label_numbers, *case.label_names]) + 1
-
-
-def label_title(case: Case, label: int) -> str:
+def label_in_words(case: Case, label: int) -> str:
     name = case.label_names.get(label)
     return f"the {name}" if name else f"label {label}"
 
@@ -230,7 +226,7 @@ def present(case: Case, place: Place, region: Region) -> Region:
     if not region.own.any():
         raise CinetrackError(
             f"Frame {place[0]}, slice {place[1]} has no outline of "
-            f"{label_title(case, region.label)}. Redraw it with a closed loop."
+            f"{label_in_words(case, region.label)}. Redraw it with a closed loop."
         )
     return region
 

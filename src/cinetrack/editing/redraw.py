@@ -44,9 +44,11 @@ def redrawn(region: Region, line: Array, *, is_by_hand: bool) -> Array:
     if (loop := as_loop(line)) is not None:
         after, numbered = region.inside(loop), pieces(region.mask)
         gone, own = numbered[after], np.argwhere(region.mask)
-        if len(own) and not (is_by_hand or gone.any() or region.plane[after].all()):
-            distances = np.linalg.norm(own * region.spacing - loop.mean(axis=0), axis=1)
-            gone = numbered[tuple(own[distances.argmin()])]
+        if len(own) and len(gone) and not gone.any():
+            _check_room(region, after)
+            if not is_by_hand:
+                distances = np.linalg.norm(own * region.spacing - loop.mean(axis=0), axis=1)
+                gone = numbered[tuple(own[distances.argmin()])]
         return np.asarray(after | (region.mask & ~np.isin(numbered, gone)))
     if not is_near(region, ends):
         raise CinetrackError(
@@ -79,6 +81,14 @@ def without_islands(region: Region) -> Array:
         if hole.sum() <= WALL_HOLE * whole.sum() and region.own[widened(hole)].any():
             plane[hole] = region.label
     return plane
+
+
+def _check_room(region: Region, apart: Array) -> None:
+    """Refuse a new piece that could only spoil the region."""
+    if region.cavities:
+        raise CinetrackError("A wall's loop must go round its cavity.")
+    if np.mean(region.plane[apart] > 0) > 0.5:
+        raise CinetrackError("That loop lies on another outline. Choose that one to redraw it.")
 
 
 def _arcs(loop: Array, ends: Array) -> list[Array]:

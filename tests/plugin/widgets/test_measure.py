@@ -27,8 +27,11 @@ def test_the_ejection_fraction_shown_is_the_phantoms(widget, heart):
     assert str(heart.end_systole) in widget.form.fields["end_systole"].native.placeholderText()
 
 
-def test_an_empty_page_shows_the_volumes_before_the_wall(widget):
-    first = widget.runner.start(lambda: widget.prepare(regional=False)).wait()
+def test_an_empty_page_shows_the_volumes_before_the_wall(widget, qtbot):
+    widget.in_front = True
+    widget.raised()
+    qtbot.waitUntil(lambda: widget.runner.job is not None)
+    first = widget.runner.job.wait()
     assert first.regional is None
     assert first.figures["lv_ef_percent"].title in table_of(widget)
     assert widget.runner.job.wait().regional is not None

@@ -180,3 +180,10 @@ def test_the_cardiac_controls_fold_away_for_a_cell(model, phantom):
     assert widget.heart.is_open and widget.tools.brush.menu.current_choice == "right ventricle"
     model.add_image(np.zeros((5, 40, 40)), scale=(1, 0.3, 0.3), units=("s", "um", "um"))
     assert not widget.heart.is_open and widget.tools.brush.menu.current_choice == "label 1"
+
+
+def test_a_new_object_has_a_number_that_its_layer_can_hold(model):
+    model.add_image(np.random.default_rng(0).random((4, 32, 32)))
+    model.add_labels(np.pad(np.full((1, 8, 8), 255, np.uint8), [(0, 3), (4, 20), (4, 20)]))
+    menu = OutlineWidget(model).tools.brush.menu
+    assert (menu.choices, menu.native.itemText(0)) == ((1, 255), "new object")

@@ -34,7 +34,7 @@ def test_a_stroke_is_kept_and_only_its_slice_follows(tracker, settle):
     assert np.array_equal(layer.data[4, 1] == 3, painted == 3)
     assert np.array_equal(layer.data[:, 0], before[:, 0])
     assert tracker.case().anchors.frames == [0, 4]
-    assert tracker.runner.message.value.startswith("Corrected, and the other frames have followed.")
+    assert tracker.runner.message.value.startswith("The other frames have followed.")
     tracker.run(method="srs").wait()
     assert np.array_equal(layer.data[4, 1] == 3, painted == 3)
 
@@ -87,6 +87,7 @@ def test_a_stroke_does_not_stop_a_chamber_from_being_found_again(tracker, scene,
     job = tracker.corrections.tools.find_again()
     stroke(tracker.outlines.value)
     tracker.outlines_edited()
+    assert "not tracked yet" in tracker.untracked.value
     job.wait()
     settle(tracker)
     anchors = tracker.case().run_anchors
@@ -224,6 +225,8 @@ def test_a_note_names_its_label(tracker):
         notes=(cinetrack.Note("Label 1 fades.", label=1),),
     )
     assert _summary(result).endswith(" The right ventricle fades.")
+    assert "fades" not in _summary(result, corrected=result)
+    assert _summary(result, corrected=replace(result, method="srs")).startswith("Tracked as")
 
 
 def test_auto_says_what_it_chose_and_its_defaults_may_be_of_either_preset(tracker):

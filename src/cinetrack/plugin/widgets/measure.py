@@ -147,6 +147,8 @@ class MeasureWidget(OutlinesPanel):
         def show(measurements: Measurements) -> str:
             if on_show == self._on_show:
                 self._show(measurements)
+                if not regional:
+                    self._wall_withheld.say("The wall is not measured yet.")
                 if not regional and not self._settling.isActive():
                     self.run()
                     self._grey_out(False)

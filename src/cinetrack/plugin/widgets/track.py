@@ -19,6 +19,7 @@ from cinetrack.plugin.workspace.layers import cine_from_layer
 from cinetrack.tracking.along import STEP, axis_for, turned
 from cinetrack.tracking.result import DOUBTFUL
 
+_UNTRACKED = "There are corrections that are not tracked yet."
 _MOST_NOTES = 3
 
 
@@ -71,11 +72,8 @@ class TrackWidget(TrackingPanel):
             is_new = self.workspace.show_run(layer, image, axes, before, case) is not layer
             if is_new and case.rhythm and case.rhythm.is_heart:
                 show_all_slices(self.viewer)
-            return (
-                _summary(case, before if is_correction else None)
-                if self.workspace.image is image
-                else ""
-            )
+            summary = _summary(case, before if is_correction else None)
+            return summary if self.workspace.image is image else ""
 
         return Work(once_compiled(run), show, [image, layer])
 
@@ -88,14 +86,14 @@ class TrackWidget(TrackingPanel):
         self._next_steps.visible = editor is not None
         self.track_button.text = "Track" if editor is None else "Track again"
         waiting = editor is not None and editor.case.untracked and not self.runner.busy
-        self.untracked.say("There are corrections that are not tracked yet." if waiting else "")
+        self.untracked.say(_UNTRACKED if waiting else "")
 
     def outlines_edited(self) -> None:
         case = self.case_on_show()
-        # A new run would stop "Find again", whose outline starts one anyway.
-        if self.runner.preparing or self.corrections.tools.is_finding:
-            return
-        if self.live.value and case and case.tracked:
+        if self.corrections.tools.is_finding:
+            # A run would stop "Find again". What that finds starts one.
+            self.untracked.say(_UNTRACKED)
+        elif self.live.value and case and case.tracked and not self.runner.preparing:
             self.runner.start(partial(self.prepare, is_correction=True), is_brief=True)
             self.untracked.say("")
 
@@ -129,9 +127,12 @@ def _summary(case: Case, corrected: Case | None = None) -> str:
     notes = [note for note in notes_in_words(case) if note not in said]
     if (more := len(notes) - _MOST_NOTES) > 0:
         notes[_MOST_NOTES:] = [f"There are {more} more notes in the saved record."]
-    own = [METHOD_TITLES[case.method]] * (case.method != "srs-dp")
-    own += ["your expert settings"] * bool(case.own_params)
-    how = (
-        f"Corrected, and the other {step}s have followed." if corrected else how_tracked(case, own)
-    )
+    how = _how(case)
+    if corrected and _how(corrected) == how:
+        how = f"The other {step}s have followed."
     return " ".join([how, f"{looks} a look.", *notes])
+
+
+def _how(case: Case) -> str:
+    own = [METHOD_TITLES[case.method]] * (case.method != "srs-dp")
+    return how_tracked(case, own + ["your expert settings"] * bool(case.own_params))

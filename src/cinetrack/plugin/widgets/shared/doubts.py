@@ -5,6 +5,7 @@ from scipy import ndimage
 
 from cinetrack import Case
 from cinetrack.cine import Array
+from cinetrack.editing import label_in_words
 from cinetrack.notes import as_notes
 from cinetrack.tracking.result import DOUBTFUL
 
@@ -42,11 +43,6 @@ class Tour:
         self._seen[_stretch(own > DOUBTFUL, step), sequence] = True
         self._seen[max(step - _NEARBY_STEPS, 0) : step + _NEARBY_STEPS + 1, sequence] = True
         return step, sequence
-
-
-def label_in_words(case: Case, label: int) -> str:
-    name = case.label_names.get(label)
-    return f"the {name}" if name else f"label {label}"
 
 
 def notes_in_words(case: Case, place: tuple[int, int] | None = None) -> list[str]:

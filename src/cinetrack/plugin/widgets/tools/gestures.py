@@ -4,17 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cinetrack import Case
+from cinetrack import Case, CinetrackError
 from cinetrack.anchors import Place
 from cinetrack.cine import Array
-from cinetrack.editing import (
-    present,
-    redraw_outline,
-    region_of,
-    spacing_of,
-    unused_label,
-    with_plane,
-)
+from cinetrack.editing import present, redraw_outline, region_of, spacing_of, with_plane
 from cinetrack.editing.push import Push
 from cinetrack.editing.redraw import as_loop, is_near
 from cinetrack.editing.regions import Region, nearest_region
@@ -32,13 +25,21 @@ class Look(NamedTuple):
     tool: list[Array]
 
 
-class Gesture:
-    """A drag from `start` on one plane, for the `chosen` label or else the `nearest` outline."""
+class Aim(NamedTuple):
+    """The `chosen` label, whether the `nearest` outline goes before it, and a `new` object's."""
 
-    def __init__(self, case: Case, place: Place, start: Array, chosen: int, nearest: bool) -> None:
-        self.place, self._case, self._nearest, self._path = place, case, nearest, [start]
-        self._chosen = region_of(case, *place, chosen)
-        found = nearest_region(self._chosen.plane, start, spacing_of(case)) if nearest else None
+    chosen: int
+    nearest: bool
+    new: int | None
+
+
+class Gesture:
+    """A drag from `start` on one plane."""
+
+    def __init__(self, case: Case, place: Place, start: Array, aim: Aim) -> None:
+        self.place, self._aim, self._path = place, aim, [start]
+        self._chosen = region_of(case, *place, aim.chosen)
+        found = nearest_region(self._chosen.plane, start, spacing_of(case)) if aim.nearest else None
         self.region = found or self._chosen
 
     def move_to(self, point: Array) -> None:
@@ -55,8 +56,8 @@ class Gesture:
 
 
 class Pushing(Gesture):
-    def __init__(self, case: Case, place: Place, start: Array, chosen: int, nearest: bool) -> None:
-        super().__init__(case, place, start, chosen, nearest)
+    def __init__(self, case: Case, place: Place, start: Array, aim: Aim) -> None:
+        super().__init__(case, place, start, aim)
         self._push = Push(present(case, place, self.region), start)
 
     def move_to(self, point: Array) -> None:
@@ -81,23 +82,29 @@ class Redrawing(Gesture):
         return Look(region.label, _lines(region.mask), [np.array(self._path), pen])
 
     def applied(self, case: Case) -> Case:
-        self.region = self._meant()
+        self.region, loop = self._meant(), as_loop(np.array(self._path))
+        if self._aim.nearest and loop is not None and self._chosen.own.any():
+            self.region = self._within(loop, case)
         return redraw_outline(case, *self.place, self.region.label, self._path)
 
     def _meant(self) -> Region:
-        """The outline that the line starts on, unless it is a loop that says otherwise."""
-        path, case, chosen = np.array(self._path), self._case, self._chosen
-        loop, is_on_one = as_loop(path), is_near(self.region, path[:1])
-        if loop is None:
-            return self.region if is_on_one else chosen
-        within = chosen.plane[chosen.inside(loop * chosen.spacing)]
-        if not self._nearest or not chosen.own.any() or (chosen.label in within and not is_on_one):
-            return chosen
-        # Beside what was drawn by hand lies another object. A chamber has its name and no twin.
-        objects = case.anchors.plane(*self.place).by_hand.difference(case.label_names)
-        if self.region.label in objects and not within.any():
-            return region_of(case, *self.place, unused_label(case))
-        return self.region
+        """A loop is for the chosen label if that is missing, or if it starts on no outline."""
+        path = np.array(self._path)
+        is_missing = not self._chosen.own.any() and as_loop(path) is not None
+        return self._chosen if is_missing or not is_near(self.region, path[:1]) else self.region
+
+    def _within(self, loop: Array, case: Case) -> Region:
+        """An outline that nobody chose is never moved to a loop that misses it."""
+        inside = self.region.inside(loop * self.region.spacing)
+        if not inside.any() or self.region.mask[inside].any():
+            return self.region
+        labels, counts = np.unique(self.region.plane[inside], return_counts=True)
+        label = int(labels[counts.argmax()]) or self._aim.new
+        if label is None:
+            raise CinetrackError(
+                "Choose in the menu which outline this loop is, and draw it again."
+            )
+        return region_of(case, *self.place, label)
 
 
 def _lines(mask: Array) -> list[Array]:

@@ -20,7 +20,7 @@ from cinetrack.plugin.qt.sketch import Line, Sketch
 from cinetrack.plugin.runner import Job, Work
 from cinetrack.plugin.widgets.shared.panel import Panel
 from cinetrack.plugin.widgets.tools.brush import Brush
-from cinetrack.plugin.widgets.tools.gestures import Gesture, Pushing, Redrawing
+from cinetrack.plugin.widgets.tools.gestures import Aim, Gesture, Pushing, Redrawing
 from cinetrack.plugin.widgets.tools.mouse import CLICK_SLOP_PX
 from cinetrack.plugin.workspace.editor import Editor
 from cinetrack.plugin.workspace.keys import BorrowedKeys
@@ -51,6 +51,7 @@ class OutlineTools(Column):
         self._sketch: Sketch | None = None
         self._gesture: Gesture | None = None
         self._finding: Job | None = None
+        self._new_label: int | None = None
         self._pressed_at, self._has_moved = np.zeros(2), False
         actions: dict[str, tuple[str, Callable[[], Any]]] = {
             "push": ("Push (W)", partial(self._toggle, "push")),
@@ -68,7 +69,7 @@ class OutlineTools(Column):
         self.nearest = CheckBox(value=True, text="Nearest", tooltip=tooltip)
         self.nearest.native.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.brush = Brush(self._viewer, self._runner, lambda: get_editor().layer)
-        self.brush.menu.native.activated.connect(lambda _: self.nearest.native.setChecked(False))
+        self.brush.menu.native.activated.connect(lambda _: self._keep_to_chosen())
         push, redraw, *others = self.buttons.values()
         for each in push, redraw:
             each.native.setCheckable(True)
@@ -81,8 +82,9 @@ class OutlineTools(Column):
         if self._editor is not editor:
             self.put_down()
         has_chambers = is_heart or not set(names.values()).isdisjoint(LABEL_NAMES.values())
-        if editor and editor.case.anchors.label_numbers and not has_chambers:
-            names = names | {editing.unused_label(editor.case): "new object"}
+        self._new_label = None if editor is None or has_chambers else _unused_label(editor)
+        if self._new_label is not None:
+            names = names | {self._new_label: "new object"}
         self.brush.follow(editor.layer if editor else None, names)
         self.buttons["again"].native.setHidden(not is_heart)
         self._repaint()
@@ -197,8 +199,12 @@ class OutlineTools(Column):
 
     def _gesture_at(self, point: Array) -> Gesture:
         editor, place, label = self._chosen()
-        start = self._in_pixels(point)
-        return _GESTURES[str(self.in_hand)](editor.case, place, start, label, self.nearest.value)
+        aim = Aim(label, self.nearest.value, self._new_label)
+        return _GESTURES[str(self.in_hand)](editor.case, place, self._in_pixels(point), aim)
+
+    def _keep_to_chosen(self) -> None:
+        """But not to a new object, which the loops round the next ones would join."""
+        self.nearest.native.setChecked(self.brush.menu.value == self._new_label)
 
     def _chosen(self) -> tuple[Editor, Place, int]:
         editor = self._editor or self._get_editor()
@@ -252,3 +258,11 @@ class OutlineTools(Column):
     def _repaint(self) -> None:
         if self._sketch is not None:
             self._sketch.update()
+
+
+def _unused_label(editor: Editor) -> int | None:
+    """For a further object; None before the first, and if the layer has no room for another."""
+    drawn = editor.case.anchors.label_numbers
+    used = {*drawn, *editor.case.label_names}
+    label = min(set(range(1, len(used) + 2)) - used)
+    return label if drawn and label <= np.iinfo(editor.pixels.dtype).max else None
