@@ -142,11 +142,14 @@ def test_an_earlier_result_is_not_reused_when_only_the_odd_frames_have_changed(m
     )
 
 
+@pytest.mark.parametrize("absent", [5, 7])
 @pytest.mark.parametrize("preset", ["cardiac", "video"])
-def test_an_absence_that_the_images_show_brings_no_fade(make, preset):
+def test_an_absence_that_the_images_show_brings_no_fade(make, preset, absent):
     images, truth = make.discs([0] * 8 + [12] * 12)
     result = track(
-        Cine(images), Anchors.from_labels(make.only(truth, 14)).with_absent(5, 0, 1), preset=preset
+        Cine(images),
+        Anchors.from_labels(make.only(truth, 14)).with_absent(absent, 0, 1),
+        preset=preset,
     )
     np.testing.assert_allclose(areas(result.labels), areas(truth), rtol=0.03)
     assert not result.notes
@@ -193,3 +196,11 @@ def test_a_tiny_anchor_is_followed_where_the_images_bear_it_out(make):
     result = track(Cine(images), seed, preset="cardiac", params={"cyclic": False})
     assert not result.notes
     assert not result.slice_tracks[0].strays
+
+
+@pytest.mark.parametrize("preset", ["video", "volume"])
+def test_an_object_that_is_still_seen_stays_up_to_its_absence(make, preset):
+    images, truth = make.discs([15] * 20)
+    anchors = Anchors.from_labels(make.only(truth, 0)).with_absent(14, 0, 1)
+    share = areas(track(Cine(images), anchors, preset=preset).labels) / areas(truth)
+    np.testing.assert_allclose(share, np.arange(20) < 14, atol=0.1)

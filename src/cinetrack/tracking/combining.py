@@ -69,8 +69,11 @@ def combine(
             gone = _lost(unseen[own], one, setup.params.patience_frames)
             better &= ~np.all([gone, *(cavity.lost[taken] for cavity in cavities)], axis=0)
         if one.ending == "absent":
-            presence[taken] = _fade(unseen[own], variances[own])
-            route, better[len(route) - 1 :] = route[:-1], False
+            # A heart leaves a slice as it contracts. Of anything else, nothing says when it goes.
+            if unseen[own][-1] or setup.cyclic or setup.params.solver == "front":
+                presence[taken] = _fade(unseen[own], variances[own])
+            route = route[:-1]
+            better[len(route) :] = False
         wanted[route] = True
         reaching[taken[better]] = packed + better.nonzero()[0]
         packed += len(one.variances)
