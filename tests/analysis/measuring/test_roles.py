@@ -36,6 +36,13 @@ def test_every_acdc_heart_and_every_part_of_it_is_known(data_dir):
             assert find_roles(volume) == expected, path
 
 
+@pytest.mark.parametrize(("radius", "expected"), [(9, {}), (4, {"lv": 1})])
+def test_one_of_several_round_cells_is_no_ventricle_but_an_aorta_is_no_cell(radius, expected):
+    y, x = np.indices((40, 100))
+    plane = (np.hypot(y - 20, x - 20) < 10) + 2 * (np.hypot(y - 20, x - 80) < radius)
+    assert find_roles(plane[None]) == expected
+
+
 def test_an_atrium_is_not_a_right_ventricle(long_axis):
     assert find_roles(long_axis[0][0]) == {"lv": 1, "wall": 2}
 

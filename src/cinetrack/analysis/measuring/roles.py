@@ -23,6 +23,8 @@ _MOST_LABELS = 10
 _CUPPED = 0.75
 #: A left ventricle is round, or in a long axis fills this share of its convex hull.
 _CONVEX = 0.93
+#: The descending aorta has less than this share of a left ventricle's size.
+_ALIKE = 0.4
 #: Papillary muscles leave smaller holes in a cavity than this share of its area.
 _HOLLOW = 0.25
 #: A cavity goes round its papillary muscles as a wall would, but they are under this share of it.
@@ -74,6 +76,8 @@ def find_roles(volume: Array, pixel: Pixel = (1.0, 1.0)) -> Roles:
     volume = _cropped(volume)
     shapes = {label: _Shape(volume == label, pixel) for label in numbers}
     roles = _left_heart(shapes)
+    if roles.keys() == {"lv"} and _has_its_like_apart(shapes, roles["lv"]):
+        return {}
     crescents = {
         label: shape
         for label, shape in shapes.items()
@@ -137,6 +141,13 @@ def _left_heart(shapes: dict[int, _Shape]) -> Roles:
     if walls := [label for label, shape in shapes.items() if shape.like_a_wall]:
         return {"wall": max(walls, key=area)}
     return {}
+
+
+def _has_its_like_apart(shapes: dict[int, _Shape], label: int) -> bool:
+    """Whether it is one of several cells, say. The chambers of a heart lie side by side."""
+    others = {n: shape for n, shape in shapes.items() if n != label and shape.like_a_left_ventricle}
+    contacts = _septal_contacts(others, {"lv": shapes[label]})
+    return any(not contacts[n] and others[n].area > _ALIKE * shapes[label].area for n in others)
 
 
 def _septal_contacts(shapes: dict[int, _Shape], left: dict[Role, _Shape]) -> dict[int, int]:
