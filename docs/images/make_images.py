@@ -12,7 +12,7 @@ from PIL import Image
 from qtpy.QtTest import QTest
 from scipy import ndimage
 
-from cinetrack import Case, Cine, track
+from cinetrack import Case, Cine, track, whole_heart
 from cinetrack.phantoms.weak_wall import weak_wall
 from cinetrack.plugin import PLUGIN_NAME, open_widget
 from cinetrack.plugin.workspace.layers import case_layer, cine_layer, labels_layer
@@ -68,6 +68,15 @@ def heart():
     viewer.close()
 
 
+def long_axes():
+    viewer, view = window(), whole_heart().long_axes["four-chamber"]
+    viewer.open_sample(PLUGIN_NAME, "whole-heart")
+    clicks = {"hinges": view.hinges[0], "apex": view.apex[0]}
+    open_widget(viewer, "long axes").run(image="four-chamber", view="four-chamber", **clicks).wait()
+    save(viewer, "long-axes")
+    viewer.close()
+
+
 def comparison():
     viewer = window()
     viewer.open_sample(PLUGIN_NAME, "heart-with-artefacts")
@@ -110,6 +119,7 @@ def cell():
 
 if __name__ == "__main__":
     heart()
+    long_axes()
     comparison()
     wall()
     cell()
