@@ -222,3 +222,8 @@ def standardised(levels: Array) -> Array:
     # What rounding leaves of a flat row stays near 0.
     rows /= np.sqrt(np.einsum("...i,...i", rows, rows) + 1e-9)[..., None]
     return np.asarray(rows)
+
+
+def is_microscopic(spacing_mm: Spacing | None) -> bool:
+    """Whether the pixels are finer than those of any MRI of a heart, even a mouse's."""
+    return spacing_mm is not None and spacing_mm[2] <= 0.02

@@ -2,15 +2,20 @@
 
 from collections.abc import Iterable
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cinetrack.cine import Array
+from cinetrack.cine import Array, is_microscopic
 from cinetrack.curves.outlines import outlines_of
 from cinetrack.curves.smoothing import smoothed
 from cinetrack.heart import ROLE_COLOURS, Role, Roles
 from cinetrack.labels import box_round, rim
 
+if TYPE_CHECKING:
+    from cinetrack.analysis.measuring.measurements import Measurements
+
+_MICROSCOPIC = {"mm²": ("µm²", 1e6), "mL": ("µm³", 1e12)}
 #: The rest of Okabe and Ito's palette: orange, pink, sky blue and yellow.
 _OTHER_COLOURS = ("#e69f00", "#cc79a7", "#56b4e9", "#f0e442")
 COLOURS = (*_OTHER_COLOURS, *ROLE_COLOURS.values())
@@ -31,6 +36,14 @@ def label_colours(labels: Iterable[int], roles: Roles) -> dict[int, str]:
     of_heart = {label: ROLE_COLOURS[role] for role, label in roles.items()}
     spare = _OTHER_COLOURS if roles else COLOURS
     return {n: of_heart.get(n) or spare[(n - 1) % len(spare)] for n in sorted(map(int, labels))}
+
+
+def plotted_size(found: "Measurements") -> tuple[str, float]:
+    """The title of the axis of `found.curves`, and the factor that brings them to its unit."""
+    unit, factor = found.curve_unit, 1.0
+    if is_microscopic(found.geometry.spacing_mm):
+        unit, factor = _MICROSCOPIC.get(unit, (unit, factor))
+    return f"{found.curve_title} ({unit})", factor
 
 
 def smooth_lines(plane: Array, roles: Roles) -> list[tuple[int, Array]]:

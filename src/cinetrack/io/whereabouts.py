@@ -104,7 +104,7 @@ def images_at(path: Path, case: Case) -> tuple[Cine, Case] | None:
     except CinetrackError:
         return None
     for entry in (each for each in entries if math.prod(each.shape) == case.labels.size):
-        for cine in _readings(path, entry, case):
+        for cine in _readings(path, entries, entry.number, case):
             with suppress(CinetrackError):
                 placed = place_case(case, cine, name=path.name)
                 remember_images(placed)
@@ -112,10 +112,10 @@ def images_at(path: Path, case: Case) -> tuple[Cine, Case] | None:
     return None
 
 
-def _readings(path: Path, entry: CineEntry, case: Case) -> Iterator[Cine]:
+def _readings(path: Path, entries: list[CineEntry], number: int, case: Case) -> Iterator[Cine]:
     """The cine as it opens, then with any other axes that give it the case's shape."""
     try:
-        cine = reading.open_entry(path, [entry], entry.number)
+        cine = reading.open_entry(path, entries, number)
     except CinetrackError:
         return
     yield cine

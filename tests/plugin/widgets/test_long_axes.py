@@ -92,6 +92,15 @@ def test_a_study_is_cut_saved_and_reopened(widget, heart, tmp_path):
             widget.viewer.layers.remove(menu.value)
     widget.study.open(tmp_path / "study")
     assert widget.study.measure().wait().figures == figures
+    widget.set(image="four-chamber")
+    assert widget.brush.menu.native.currentText() == "left ventricle"
+
+
+def test_the_study_stays_chosen_on_a_view_that_is_not_outlined_yet(widget, heart):
+    outline(widget, heart, "two-chamber")
+    widget.set(image="four-chamber")
+    chosen = {name: menu.value.name for name, menu in widget.study.views.items() if menu.value}
+    assert chosen == {"two-chamber": "two-chamber outlines", "short-axis": "seed"}
 
 
 def test_the_copied_python_holds_plain_numbers(widget, heart):

@@ -159,3 +159,13 @@ def test_a_video_hears_of_heartbeats_only_under_details(tracker, scene):
     widget.run(options={"one_heartbeat": False}).wait()
     assert "heartbeat" not in widget.withheld.value
     assert "heartbeat" in widget._not_cardiac.value
+
+
+def test_a_cell_is_plotted_in_square_micrometres(model):
+    cell = np.pad(np.ones((3, 10, 10), np.uint8), [(0, 0), (5, 5), (5, 5)])
+    place = {"scale": (30, 0.5, 0.5), "units": ("s", "um", "um")}
+    model.add_image(cell * 1.0, **place)
+    model.add_labels(cell, **place)
+    (widget := MeasureWidget(model)).run().wait()
+    assert widget.plot.getAxis("left").labelText == "Area (µm²)"
+    assert widget.plot.listDataItems()[0].yData == pytest.approx([25] * 3)

@@ -94,3 +94,9 @@ def test_a_verdict_outlasts_a_stroke_that_is_undone_and_a_run_that_changes_nothi
     widget.layers.outlines.undo()
     assert widget.save().wait().review.status == "accepted"
     widget.tabler.job.wait()
+
+
+def test_a_reader_is_told_that_the_stack_may_cut_the_heart_off(model, results, qtbot):
+    widget = ReviewWidget(model)
+    widget.run(results=results, case="b").wait()
+    qtbot.waitUntil(lambda: "may cut off" in widget.desk.reasons.value, timeout=60_000)

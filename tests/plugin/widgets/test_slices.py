@@ -15,7 +15,8 @@ from cinetrack.plugin import open_widget
 from cinetrack.plugin.qt.pictures import Look, Pictures
 from cinetrack.plugin.qt.tile_grid import HERE_COLOUR
 from cinetrack.plugin.widgets.slices import SlicesWidget, show_all_slices
-from cinetrack.plugin.workspace.layers import case_layer, cine_layer
+from cinetrack.plugin.workspace.layers import case_layer, cine_from_layer, cine_layer
+from cinetrack.plugin.workspace.other_views import long_axes_beside
 from cinetrack.tracking.params import resolve_params
 
 LEFT = Qt.MouseButton.LeftButton
@@ -148,12 +149,24 @@ def test_any_stack_is_shown_whole_with_no_cardiac_controls(model):
     assert desk.stack.minimumHeight() > 600 and not desk.stack.grab().isNull()
 
 
-def test_it_comes_by_itself_brings_the_folders_long_axis_and_stays_closed(window, scanner, qtbot):
+def folder_with_a_long_axis(scanner):
     upright = [*scanner.across.round(6), *scanner.normal.round(6)]
     corner = list((scanner.world(0, 4, 0) - 5 * scanner.normal).round(4))
     place = {"ImageOrientationPatient": upright, "ImagePositionPatient": corner}
     long_axis = [scanner.image(t, 0, series=2, **place) for t in range(6)]
-    window.open(scanner.save(scanner.stack() + long_axis), plugin="napari-cinetrack")
+    return scanner.save(scanner.stack() + long_axis)
+
+
+def test_saved_outlines_bring_their_folders_long_axis(model, scanner, open_file, tmp_path):
+    cine = cinetrack.read(folder_with_a_long_axis(scanner))
+    case = cinetrack.track(cine, np.ones(cine.shape, np.uint8))
+    cinetrack.write(tmp_path / "saved.nii.gz", case, like=cine)
+    image = open_file(model, tmp_path / "saved.nii.gz")
+    assert len(long_axes_beside(cine_from_layer(image))) == 1
+
+
+def test_it_comes_by_itself_brings_the_folders_long_axis_and_stays_closed(window, scanner, qtbot):
+    window.open(folder_with_a_long_axis(scanner), plugin="napari-cinetrack")
     main = window.window._qt_window
     window.add_labels(np.zeros(scanner.data.shape, np.uint8))  # It has the tallest controls.
     qtbot.wait(20)
@@ -175,3 +188,12 @@ def test_it_comes_by_itself_brings_the_folders_long_axis_and_stays_closed(window
     assert not any("All slices" in name for name in window.window.dock_widgets)
     gc.collect()
     assert pixels() is None
+
+
+def test_a_tile_says_what_share_of_its_slice_counts(model, study):
+    case = add_study(model, study)
+    case.shares[3] = np.ones(case.labels.shape[:2], np.float32)
+    case.shares[3][0, 5] = 0.6
+    desk = desk_of(model, view="frame")
+    desk.workspace.go_to(0, 5)
+    assert [tile_at(desk.stack, 0, z)[0].origin for z in (5, 6)] == ["drawn LV 60%", "drawn"]

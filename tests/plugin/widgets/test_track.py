@@ -255,3 +255,13 @@ def test_a_volume_is_tracked_and_corrected_through_its_slices(model, heart, sett
     layer.paint((2, 5, 5), 3)
     settle(widget)
     assert list(widget.case().run_anchors.planes) == [(0, 0), (0, 2)]
+
+
+def test_the_doubt_key_chooses_the_label_that_needs_the_look(tracker):
+    case, layer = tracker.corrections.editor.case, tracker.outlines.value
+    for doubt in case.doubt, *case.label_doubt.values():
+        doubt[:] = 0
+    case.doubt[3, 1] = case.label_doubt[2][3, 1] = 0.9
+    layer.selected_label = 3
+    tracker.corrections.go_to_doubtful()
+    assert (tracker.workspace.in_view(), layer.selected_label) == ((3, 1), 2)

@@ -93,3 +93,10 @@ def test_the_layers_go_with_their_subject_and_come_back_if_deleted(
     add_heart(model, other=heart.truth)
     qtbot.waitUntil(lambda: len(model.layers) == 4)
     assert widget.outlines.value.name == "other"
+
+
+def test_the_page_opens_on_systole_and_not_on_a_wall_at_rest(widget, model):
+    widget.set(page="volumes")
+    widget.workspace.go_to(widget.found.end_diastole, 2)
+    widget.set(page="wall")
+    assert model.dims.current_step[:2] == (widget.found.end_systole, 2)

@@ -73,7 +73,7 @@ class LongAxisFindings:
             self.warnings.append(Note(text, "not-one-beat"))
         if _shows_motion(view) and (frames := sorted(view.doubtful & view.measured_frames)):
             text = (
-                f"{name}'s figures rest on {listed('frame', frames)}, where its hinges or "
+                f"{name}'s figures come from {listed('frame', frames)}, where its hinges or "
                 "outlines may have strayed. Look at them."
             )
             self.warnings.append(Note(text, "doubtful-long-axis", LEFT_VENTRICLE, frames))

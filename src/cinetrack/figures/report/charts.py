@@ -13,7 +13,7 @@ from cinetrack.analysis.measuring.regional.rings import direction_of
 from cinetrack.analysis.measuring.regional.segments import LEVELS
 from cinetrack.cine import Geometry
 from cinetrack.figures.bullseye import LEVEL_COLOURS, SIDES, Scale, wedges
-from cinetrack.figures.look import label_colours
+from cinetrack.figures.look import label_colours, plotted_size
 from cinetrack.figures.report.paper import GREY, MARGIN, TEXT_WIDTH, WIDTH, Paper, lettering
 from cinetrack.figures.tiles import DOUBTFUL_COLOUR
 from cinetrack.wording import shortened
@@ -40,15 +40,17 @@ def draw_curves(paper: Paper, found: Measurements) -> None:
     colours = label_colours(found.curves, found.roles)
     width, columns = (TEXT_WIDTH - 0.5, 5) if found.strain is None else (3.1, 2)
     sizes = paper.axes(MARGIN + 0.5, top, width, _PLOT_HEIGHT)
+    title, factor = plotted_size(found)
     shown = list(dict.fromkeys([*found.roles.values(), *found.curves]))[:_MOST_CURVES]
     for label in shown:
         # A name that starts with "_" would be left out of the legend.
         name = f" {shortened(found.label_names[label], 18)}"
-        sizes.plot(times, found.curves[label], ".-", color=colours[label], label=name, ms=3, lw=1.2)
+        curve = factor * found.curves[label]
+        sizes.plot(times, curve, ".-", color=colours[label], label=name, ms=3, lw=1.2)
     sizes.set_ylim(0, 1.08 * sizes.get_ylim()[1])
     if len(shown) < len(found.curves):
         sizes.plot([], " ", label=f"and {len(found.curves) - len(shown)} more labels")
-    _finish(sizes, f"{found.curve_title} ({found.curve_unit})", found, columns)
+    _finish(sizes, title, found, columns)
 
     if found.strain is not None:
         axes, wall = paper.axes(WIDTH - MARGIN - 2.8, top, 2.8, _PLOT_HEIGHT), found.regional

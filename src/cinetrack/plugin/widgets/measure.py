@@ -12,6 +12,7 @@ from qtpy.QtGui import QColor
 
 from cinetrack import Calibration, Case, Cine, CinetrackError, Measurements, MeasureOptions, measure
 from cinetrack.analysis.measuring.regional import OMISSIONS
+from cinetrack.figures.look import plotted_size
 from cinetrack.heart import ROLE_TITLES
 from cinetrack.plugin.qt.controls import (
     Column,
@@ -28,6 +29,7 @@ from cinetrack.plugin.qt.form import ParamsForm
 from cinetrack.plugin.qt.plots import DOUBT_COLOUR, Legend, TextTable
 from cinetrack.plugin.runner import Job, Work
 from cinetrack.plugin.widgets.parts.wall_page import WallPage
+from cinetrack.plugin.widgets.shared.doubts import headline_of
 from cinetrack.plugin.widgets.shared.outlines_panel import REPORT_FILES, OutlinesPanel
 from cinetrack.plugin.workspace.layers import cine_from_layer
 from cinetrack.plugin.workspace.pairing import is_bound, misfits
@@ -105,7 +107,7 @@ class MeasureWidget(OutlinesPanel):
             ),
         }
         self.page = Tabs(pages)
-        self.page.currentChanged.connect(lambda _: self._show_page())
+        self.page.currentChanged.connect(lambda _: self._page_turned())
         self.inputs |= {"show": self.wall.quantity, "value": self.wall.feature}
         self.inputs |= {"overlay": self.wall.overlay, "page": self.page}
         self._is_covered = False
@@ -231,6 +233,15 @@ class MeasureWidget(OutlinesPanel):
         """One subject's figures are not offered the name of another's."""
         return f"{self.form.fields['subject_code'].value or self.source.chosen()[0].name} figures"
 
+    def _page_turned(self) -> None:
+        """At end diastole nothing has moved, so the wall would have the colour of a dead one."""
+        self._show_page()
+        found = self._shown
+        if self.page.value == "wall" and found and found.end_systole is not None:
+            frame, z = self.workspace.in_view()
+            if frame == found.end_diastole:
+                self.workspace.go_to(found.region_records.own_frames(found.end_systole, z), z)
+
     def _show_page(self) -> None:
         self.wall.set_seen(self.page.value == "wall" and not self._is_covered)
 
@@ -287,7 +298,7 @@ class MeasureWidget(OutlinesPanel):
         self.page.setTabText(0, f"{found.curve_title}s")
         self._body.visible = bool(found.roles)
         self.table.show_rows((), ((each.title, each.text) for each in found.figures.values()))
-        self.headline.say(found.headline)
+        self.headline.say(headline_of(found))
         self.beats.show_rows(*_beat_rows(found))
         self.warnings.say("\n".join(found.cautions), error=True)
         case = self.case_on_show()
@@ -326,7 +337,7 @@ class MeasureWidget(OutlinesPanel):
     def _draw_curves(self) -> None:
         if (found := self._shown) is None:
             return
-        title = f"{found.curve_title} ({found.curve_unit})"
+        title, factor = plotted_size(found)
         self.plot.start(found.geometry.shape[0], title, self.viewer.theme)
         entries, layer, case = [], self.outlines.value, self.case_on_show()
         self.workspace.canvas.colour(layer, found.roles)
@@ -335,7 +346,7 @@ class MeasureWidget(OutlinesPanel):
             # A chamber's curve is not marked for another's doubt.
             own = case.label_doubt.get(label) if case else None
             marked = [t for t in found.doubtful_frames if own is None or own[t].max() > DOUBTFUL]
-            self.plot.add_curve(found.curves[label], colour, marked)
+            self.plot.add_curve(factor * found.curves[label], colour, marked)
             entries.append((colour.name(), found.label_names[label]))
         if found.doubtful_frames:
             entries.append((DOUBT_COLOUR, "needs a look"))

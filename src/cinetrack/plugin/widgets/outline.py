@@ -10,6 +10,7 @@ import numpy as np
 from magicgui.widgets import CheckBox
 
 from cinetrack import Anchors, Case, Cine, CinetrackError
+from cinetrack.cine import is_microscopic
 from cinetrack.heart import LABEL_NAMES, Roles
 from cinetrack.plugin import open_widget
 from cinetrack.plugin.qt.controls import Folded, Paragraph, labelled, main_button, row
@@ -29,9 +30,6 @@ from cinetrack.plugin.workspace.pairing import named_like_truth
 from cinetrack.plugin.workspace.tags import tag_of
 from cinetrack.tracking.result import DOUBTFUL
 from cinetrack.wording import listed
-
-#: Finer than any MRI of a heart, even a mouse's.
-_MICROSCOPIC_MM = 0.02
 
 
 class OutlineWidget(OutlinesPanel):
@@ -261,4 +259,4 @@ def _may_be_a_heart(cine: Cine) -> bool:
     """Whether to unfold the cardiac controls: for a scan in mm, or else for a stack in time."""
     if cine.spacing_mm is None:
         return not cine.is_colour and min(cine.shape[:2]) > 1
-    return not cine.is_colour and cine.spacing_mm[2] > _MICROSCOPIC_MM
+    return not cine.is_colour and not is_microscopic(cine.spacing_mm)

@@ -23,6 +23,7 @@ from cinetrack.plugin.widgets.parts.canvas_cuts import CanvasCuts
 from cinetrack.plugin.widgets.parts.desk_tiles import DeskTiles
 from cinetrack.plugin.widgets.parts.desk_views import DeskViews, View
 from cinetrack.plugin.widgets.shared.choosers import LayerChoice
+from cinetrack.plugin.widgets.shared.doubts import headline_of
 from cinetrack.plugin.widgets.shared.panel import Panel
 from cinetrack.plugin.workspace.layers import cine_from_layer, cine_layer
 from cinetrack.plugin.workspace.other_views import long_axes_beside
@@ -283,7 +284,7 @@ class SlicesWidget(Panel):
             self.view.offer("phases", self._has_phases, instead="frame")
         is_heart = tiles is not None and (tiles.is_heart or self._has_phases)
         self.view.buttons["phases"].native.setHidden(not is_heart)
-        self.headline.setText(_headline(found) if tiles else "Open a cine to see all its slices.")
+        self.headline.setText(headline_of(found) if tiles else "Open a cine to see all its slices.")
         self.headline.setToolTip(
             "".join(f"<p>{html.escape(it)}</p>" for it in (found.cautions if found else ()))
         )
@@ -382,12 +383,6 @@ def _measured(
     ):
         return None
     return measure(case, cine, regional=False, progress=progress)
-
-
-def _headline(found: Measurements | None) -> str:
-    """The ejection fractions, if there are any, and whether they are at risk."""
-    text = found.headline if found else ""
-    return f"{text} (needs a look)" if found and text and found.at_risk else text
 
 
 def _legend(tiles: DeskTiles) -> str:

@@ -107,6 +107,10 @@ class Corrections(Column):
         said = ["Nothing needs a look. This is among the least sure."]
         if case.doubt[frame, z] > DOUBTFUL:
             said = notes_in_words(case, (frame, z)) or [what_to_look_at(case, frame, z)]
+            # A loop round a lost object is for the chosen label.
+            doubts = {label: own[frame, z] for label, own in case.label_doubt.items()}
+            if doubts:
+                self._tracked().layer.selected_label = max(doubts, key=doubts.__getitem__)
         return " ".join([*said, f"{DOUBT_KEY} goes to the next."])
 
     def mark_absent(self) -> None:

@@ -2,15 +2,17 @@
 
 import html
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 from itertools import cycle
 
 import numpy as np
 
 from cinetrack import Measurements
+from cinetrack.analysis.measuring.cut import counted_shares
 from cinetrack.anchors import Place
 from cinetrack.axes.patient import runs_to_apex
 from cinetrack.cine import Array
+from cinetrack.heart import Role
 from cinetrack.labels import spread
 from cinetrack.plugin.qt.tile_grid import HERE_COLOUR, Cut, Tile
 from cinetrack.plugin.widgets.parts.desk_views import View
@@ -27,6 +29,9 @@ _STEP = 3
 _ROOM = 4
 #: More faint lines would veil a long axis.
 _MOST_LINES = 20
+_VENTRICLES: tuple[Role, ...] = ("lv", "rv")
+#: A share that is farther than this from a half is as good as whole or none.
+_IN_PART = 0.45
 #: Of several origins on one plane, the first of these is its mark.
 _ORIGINS = {
     "corrected": "corrected here",
@@ -134,10 +139,22 @@ class DeskTiles:
             tip = f"<p>{tip} {html.escape(what_to_look_at(case, doubtful, z))}</p>"
         assert self.stack.pictures is not None
         caption = f"{z} {phase}".strip() if self.stack.cine.shape[1] > 1 else phase
-        marks = origin, doubtful, z == here[1], (frame, z) == here and self.is_on_canvas
+        words = " ".join([origin, *self._part_counted(frame, z)]).strip()
+        marks = words, doubtful, z == here[1], (frame, z) == here and self.is_on_canvas
         return Tile(
             self.stack.pictures, frame, z, caption, *marks, self.cuts(self.stack, z, here[1]), tip
         )
+
+    @cached_property
+    def _shares(self) -> dict[int, Array]:
+        return counted_shares(self.stack.case) if self.stack.case else {}
+
+    def _part_counted(self, frame: int, z: int) -> Iterator[str]:
+        """Where the valve is within the slice, the volume is not what the outline shows."""
+        for role in _VENTRICLES:
+            shares = self._shares.get(self.stack.roles.get(role, 0))
+            if shares is not None and abs(shares[frame, z] - 0.5) < _IN_PART:
+                yield f"{role.upper()} {shares[frame, z]:.0%}"
 
 
 def _heart_on(view: View, stack: View, voxels: Array) -> Array:

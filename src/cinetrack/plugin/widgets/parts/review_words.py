@@ -11,6 +11,7 @@ from cinetrack.cohort.review import OpenCase
 from cinetrack.cohort.summary import status_of
 
 STATUS_WORDS = {"failed": "failed", "doubtful": "needs a look", "ok": "ok"}
+_CUT_OFF = ("cut-by-stack", "cut-by-image", "no-apex")
 
 
 class Words(NamedTuple):
@@ -28,6 +29,8 @@ def describe(entry: Entry, shown: OpenCase, found: Measurements | None, correcte
     risks: list[str] = list(risks_among(found.warnings)) if found else []
     is_as_listed = status == entry.status and not risks
     reasons = [shown.fault, *risks, entry.reason if is_as_listed else ""]
+    # These put no ejection fraction at risk, but a reader must know them to accept the volumes.
+    reasons += [note for note in (found.warnings if found else ()) if note.kind in _CUT_OFF]
     if shown.cine and not shown.case and not corrected:
         reasons.append("It has no outlines. Press Correct to make them, or reject it.")
     figures = found.headline if found else ""

@@ -30,6 +30,7 @@ from cinetrack.plugin.widgets.shared.opening import open_paths
 from cinetrack.plugin.widgets.shared.outlines_panel import REPORT_FILES, OutlinesPanel
 from cinetrack.plugin.workspace.axes import axes_of
 from cinetrack.plugin.workspace.layers import cine_from_layer
+from cinetrack.plugin.workspace.other_views import cut_each_other
 from cinetrack.plugin.workspace.pairing import named_like_truth
 from cinetrack.plugin.workspace.tags import tag_of
 from cinetrack.study.planes import SHORT_AXIS, is_placed, view_name
@@ -49,6 +50,7 @@ class StudySection(Column):
         }
         self.runner, self._measurer = Runner(), Runner()
         self.table, self.remarks, self._withheld = TextTable(), Paragraph(), Paragraph()
+        self._verdict = Paragraph()
         self._candidates: object = None
         super().__init__(
             labelled(*self.views.values()),
@@ -61,8 +63,9 @@ class StudySection(Column):
                 panel.saver.button("Save study…", self._ask_to_save, "All views and the figures"),
                 panel.saver.button("Open study…", self._ask_to_open, "Open its images first"),
             ),
-            self.remarks,
+            self._verdict,
             self.table,
+            self.remarks,
             self._withheld,
             self._measurer,
         )
@@ -208,7 +211,7 @@ class StudySection(Column):
         with suppress(CinetrackError):
             home = self._home(layer)
             is_here = home is image
-            if is_here or (self._shares_coordinates(home, image) and self._meets(case)):
+            if is_here or (self._shares_coordinates(home, image) and self._meets(case, home)):
                 return is_here, case.tracked
         return None
 
@@ -216,12 +219,14 @@ class StudySection(Column):
         one, other = (frames_of_reference(cine_from_layer(image)) for image in images)
         return one == other
 
-    def _meets(self, case: Case) -> bool:
-        """Whether `case` is of the heart that is outlined on the image on show."""
+    def _meets(self, case: Case, home: Any) -> bool:
+        """Whether `case`, on the image `home`, is of the heart in the image on show."""
         pairing, image = self._workspace.pairing, self._workspace.image
-        here = (
+        here = [
             tag_of(one).case for one in self._panel.viewer.layers if pairing.is_at_home(one, image)
-        )
+        ]
+        if not any(here):
+            return cut_each_other(cine_from_layer(home), cine_from_layer(image))
         return is_placed(case) and any(
             is_placed(own) and is_same_heart(own, case)
             for own in here
@@ -247,7 +252,10 @@ class StudySection(Column):
                 if key not in stack or key in ("lv_edv_ml", "lv_ef_percent", "rv_ef_percent")
             ],
         )
-        self.remarks.say("\n".join(found.cautions if found else ()), error=True)
+        # Several views have so many warnings that they would push the figures off the screen.
+        is_at_risk = found is not None and found.at_risk
+        self._verdict.say("These figures are at risk: see below them." * is_at_risk, error=True)
+        self.remarks.say("\n".join(found.cautions[is_at_risk:] if found else ()), error=True)
         self._withheld.say("\n".join(found.withheld if found else ()))
         return ""
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from cinetrack import Case
+from cinetrack import Case, Measurements
 from cinetrack.cine import Array
 from cinetrack.editing import label_in_words
 from cinetrack.notes import as_notes
@@ -43,6 +43,12 @@ class Tour:
         self._seen[_stretch(own > DOUBTFUL, step), sequence] = True
         self._seen[max(step - _NEARBY_STEPS, 0) : step + _NEARBY_STEPS + 1, sequence] = True
         return step, sequence
+
+
+def headline_of(found: Measurements | None) -> str:
+    """The ejection fractions, if there are any, and whether they are at risk."""
+    text = found.headline if found else ""
+    return f"{text} (needs a look)" if found and text and found.at_risk else text
 
 
 def notes_in_words(case: Case, place: tuple[int, int] | None = None) -> list[str]:

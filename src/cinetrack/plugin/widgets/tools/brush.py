@@ -35,7 +35,11 @@ class Brush(Column):
 
     def follow(self, layer: Any, names: dict[int, str]) -> None:
         """Offer these labels of `layer`, which may be None."""
+        is_new = layer is not None and layer is not self._layer
         self.let_go()
+        # napari starts on label 1, which these outlines may not have.
+        if is_new and names and layer.selected_label == 1 and 1 not in names:
+            layer.selected_label = next(iter(names))
         self._layer, self._names = layer, names
         if layer is not None:
             layer.events.selected_label.connect(self._show_selected)
