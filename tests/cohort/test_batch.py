@@ -171,6 +171,20 @@ def test_a_cluster_that_loses_a_worker_finishes_every_case(make_cohort, out, tab
     assert run_batch(folder, out, workers=1).counts == {"kept": len(NAMES)}
 
 
+def test_a_dask_worker_keeps_none_of_a_cases_call_stacks(make_cohort, out, cluster):
+    def functions_in(profile):
+        yield profile["description"]["name"]
+        for child in profile["children"].values():
+            yield from functions_in(child)
+
+    cluster.scale(1)
+    run_batch(make_cohort("a"), out, scheduler=cluster.scheduler_address)
+    with cluster.get_client() as client:
+        sampled = set(functions_in(client.profile()))
+    assert "unprofiled" in sampled
+    assert "run_case" not in sampled
+
+
 def test_losing_the_scheduler_ends_the_run_with_a_message(make_cohort, out, cluster):
     with pytest.raises(CinetrackError, match="Lost the Dask scheduler"):
         address = cluster.scheduler_address

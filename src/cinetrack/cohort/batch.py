@@ -14,7 +14,13 @@ from cinetrack.cohort.lock import sole_use_of
 from cinetrack.cohort.sources import Sources
 from cinetrack.cohort.summary import Summary
 from cinetrack.cohort.work import Action, Settings, run_case
-from cinetrack.cohort.workers import cluster_workers, local_workers, outcomes_of, worker_count
+from cinetrack.cohort.workers import (
+    cluster_workers,
+    local_workers,
+    outcomes_of,
+    unprofiled,
+    worker_count,
+)
 from cinetrack.errors import CinetrackError
 from cinetrack.io.atomic import PathLike, expanded, remove_drafts
 from cinetrack.progress import Progress, ProgressCallback, silent
@@ -100,15 +106,15 @@ def run_batch(
     with closing(Summary(table)) as summary, sole_use_of(out, 0, busy):
         remove_drafts(out)
         Sources(out).start(expanded(source), axes)
+        work = partial(run_case, settings=settings, out=out)
         if scheduler:
-            start = partial(cluster_workers, scheduler)
+            start, work = partial(cluster_workers, scheduler), partial(unprofiled, work)
         else:
             start = partial(local_workers, worker_count(workers, len(cases)))
             if needs_compiling() or material.needs_compiling():
                 report("Compiling the tracker, once for all workers")
                 warm_up()
                 material.warm_up()
-        work = partial(run_case, settings=settings, out=out)
         with closing(outcomes_of(cases, work, start, report)) as outcomes:
             for place, (action, row) in outcomes:
                 name = cases[place].name

@@ -105,6 +105,16 @@ def cluster_workers(address: str) -> Iterator[Workers]:
         yield client.get_executor(pure=False), capacity
 
 
+def unprofiled(work: Callable[[Any], Outcome], case: Any) -> Outcome:
+    """Do the work on another thread than the task's.
+
+    Dask samples the call stacks of a task's thread and keeps them. Ours are deep and varied, and
+    would add 10 MB a minute to each worker.
+    """
+    with futures.ThreadPoolExecutor(1) as aside:
+        return aside.submit(work, case).result()
+
+
 def outcomes_of(
     cases: Sequence[Any],
     work: Callable[[Any], Outcome],
