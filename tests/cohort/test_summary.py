@@ -12,6 +12,7 @@ def test_the_table_has_the_most_doubtful_first_and_every_figure(out, table):
         summary.write()
     rows = [(name, row["lv_ef_percent"], row["rv_ef_percent"]) for name, row in table().items()]
     assert rows == [("c", "", "50"), ("b", "60", ""), ("a", "", "")]
+    assert list(table()["a"])[4:7] == ["reason", "review", "review_remark"]
 
 
 def test_of_equal_doubt_the_case_with_more_doubtful_frames_is_first(out, table):

@@ -29,7 +29,9 @@ _RV_PHASES = ("rv_end_diastole", "rv_end_systole")
 _REGIONAL = "aha_"
 _FIRST = (
     *_OWN,
+    "reason",
     "review",
+    "review_remark",
     "doubtful_frames",
     "drawn_frames",
     "automatic_frames",
@@ -38,7 +40,7 @@ _FIRST = (
 )
 _LABELS = ("lv_label", "wall_label", "rv_label")
 _HOW = ("preset", "preset_reason", "along")
-_WORDS = ("reason", "risk", "warnings", "withheld", "notes", "review_remark")
+_WORDS = ("risk", "warnings", "withheld", "notes")
 _LAST = (*_LABELS, *_HOW, *_WORDS, "folder")
 
 
