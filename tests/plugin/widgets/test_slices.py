@@ -165,6 +165,21 @@ def test_saved_outlines_bring_their_folders_long_axis(model, scanner, open_file,
     assert len(long_axes_beside(cine_from_layer(image))) == 1
 
 
+def test_it_comes_with_a_saved_study(window, study, tmp_path):
+    view = study.long_axes["four-chamber"]
+    for layer in cine_layer(study.cine, "stack"), cine_layer(view.cine, "4ch"):
+        window.add_layer(Layer.create(*layer))
+    views = (
+        cinetrack.track(study.cine, study.seed),
+        cinetrack.outline_long_axis(
+            view.cine, view="four-chamber", hinges=view.hinges[0], apex=view.apex[0]
+        ),
+    )
+    cinetrack.write_study(tmp_path / "study", cinetrack.Study.of(*views))
+    open_widget(window, "long axes").study.open(tmp_path / "study")
+    assert any("All slices" in name for name in window.window.dock_widgets)
+
+
 def test_it_comes_by_itself_brings_the_folders_long_axis_and_stays_closed(window, scanner, qtbot):
     window.open(folder_with_a_long_axis(scanner), plugin="napari-cinetrack")
     main = window.window._qt_window

@@ -28,6 +28,7 @@ from cinetrack.plugin.runner import Job, Runner, Work
 from cinetrack.plugin.widgets.shared.choosers import LayerChoice
 from cinetrack.plugin.widgets.shared.opening import open_paths
 from cinetrack.plugin.widgets.shared.outlines_panel import REPORT_FILES, OutlinesPanel
+from cinetrack.plugin.widgets.slices import show_all_slices
 from cinetrack.plugin.workspace.axes import axes_of
 from cinetrack.plugin.workspace.layers import cine_from_layer
 from cinetrack.plugin.workspace.other_views import cut_each_other
@@ -171,8 +172,13 @@ class StudySection(Column):
         return self._panel.saver.start(prepare)
 
     def open(self, folder: str | PathLike[str]) -> None:
-        """Add a saved study's views as layers, each on its images if they are open."""
+        """Add a saved study's views as layers, each on its open images, and go to the stack."""
         open_paths(self._panel.viewer, list(map(str, view_paths(folder))))
+        with suppress(CinetrackError):  # It may have no stack, or the stack's images are not open.
+            image, layer = self._stack()
+            self._workspace.choose(image)
+            self._panel.viewer.layers.selection.active = layer
+            show_all_slices(self._panel.viewer)
 
     def _stack(self) -> tuple[Any, Any]:
         """The stack's image and its outlines."""
