@@ -80,10 +80,11 @@ class FramePlot(pyqtgraph.PlotWidget):  # type: ignore[misc]
         wide = _AXIS_PX + self.fontMetrics().horizontalAdvance("0" * more)
         axis.setWidth(max(axis.fixedWidth, wide))
         # A value between two gaps makes no line.
-        symbols = _dots(colour, 5) if dots and not known.all() else {}
+        symbols = _dots(colour, 5, rim=None) if dots and not known.all() else {}
         self.plot(values, pen=pen, connect="finite", antialias=True, **symbols)
         if marked := [frame for frame in marked if known[frame]]:
-            self.plot(marked, values[marked], pen=None, **_dots(DOUBT_COLOUR, 6))
+            # The rim tells them from a yellow label's curve.
+            self.plot(marked, values[marked], pen=None, **_dots(DOUBT_COLOUR, 7, rim=self.ink))
 
     def add_mark(self, frame: int, text: str) -> None:
         pen = pyqtgraph.mkPen(self.ink, style=Qt.PenStyle.DotLine)
@@ -112,8 +113,8 @@ class FramePlot(pyqtgraph.PlotWidget):  # type: ignore[misc]
         event.ignore()
 
 
-def _dots(colour: Any, size: int) -> dict[str, Any]:
-    return {"symbol": "o", "symbolSize": size, "symbolBrush": colour, "symbolPen": None}
+def _dots(colour: Any, size: int, rim: str | None) -> dict[str, Any]:
+    return {"symbol": "o", "symbolSize": size, "symbolBrush": colour, "symbolPen": rim}
 
 
 class Legend(Paragraph):
