@@ -138,6 +138,15 @@ def test_the_stack_alone_tells_of_its_cut_and_of_a_drawing_that_it_overrules(hea
     assert (note.label, list(note.frames), list(note.slices)) == (3, [frame], [1])
 
 
+def test_the_stacks_warnings_name_their_view(study):
+    stack = study.short_axis
+    anchors = stack.anchors.with_drawn(3, 4, stack.labels[0, 4], [3])
+    found = measure_study(Study.of(replace(stack, anchors=anchors), *study.long_axes))
+    (note,) = (note for note in found.warnings if note.kind == "untracked")
+    assert note.startswith("Short axis: The corrections on frame 3 of slice 4")
+    assert (note.frames, note.slices) == ((3,), (4,))
+
+
 def test_one_view_under_two_names_is_no_biplane_study(heart, views):
     view = heart.long_axes["two-chamber"]
     again = cinetrack.outline_long_axis(view.cine, views[1], view="four-chamber")

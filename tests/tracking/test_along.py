@@ -64,7 +64,7 @@ def test_notes_speak_of_slices(volume):
     seed[0, 6, 39:41, 39:41] = 1
     (note,) = (note for note in track(cine, seed).notes if note.kind == "stray-stroke")
     assert (note.frames, note.slices) == ((0,), (6,))
-    assert "on slice 6 of frame 0, beside its outline on slice 3" in note
+    assert "on slice 6, beside its outline on slice 3" in note
 
 
 def test_slices_that_were_read_as_frames_are_tracked_as_a_volume(volume):

@@ -164,12 +164,19 @@ def test_a_piece_on_only_one_anchor_is_not_pulled_to_another(make):
     assert np.sum(labels > (first | second), axis=(1, 2, 3)).max() < 10
 
 
+def test_a_note_on_a_stack_names_its_slice(make):
+    images, truth = (np.repeat(each, 2, axis=1) for each in make.discs([18] * 12))
+    seed = make.only(truth, 0)
+    seed[5, 1, 8, 8] = 1
+    assert "mere dot on frame 5 of slice 1, beside" in track(Cine(images), seed).notes[0]
+
+
 def test_a_stray_dot_is_pointed_out(make):
     images, truth = make.discs([18] * 12)
     seed = make.only(truth, 0)
     seed[5, 0, 8, 8] = 1
     note = track(Cine(images), seed).notes[0]
-    assert "mere dot on frame 5 of slice 0, beside its outline on frame 0" in note
+    assert "mere dot on frame 5, beside its outline on frame 0" in note
     assert (note.kind, note.label, note.frames, note.slices) == ("stray-stroke", 1, (5,), (0,))
 
 

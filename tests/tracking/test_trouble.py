@@ -33,7 +33,7 @@ def test_an_object_that_vanishes_is_reported_and_not_invented(make, preset):
     assert not result.labels[8:].any()
     assert result.doubt[8:].min() == 1
     (note,) = result.notes
-    assert "Label 1 could not be found on frames 8–19 of slice 0" in note
+    assert "Label 1 could not be found on frames 8–19, and is not" in note
     assert (note.kind, note.label, note.frames, note.slices) == ("lost", 1, (*range(8, 20),), (0,))
 
 

@@ -80,7 +80,8 @@ def measure_study(study: Study | Case, cine: Cine | None = None) -> StudyMeasure
         own = tuple(warnings), tuple(found.withheld), (*CONVENTIONS, *of_body)
         return StudyMeasurements(figures, found.curves, None, *own)
     stack = measure(study.short_axis, cine, body, regional=cine is not None)
-    warnings += [*_against_stack(found, stack), *_of_cut(study, stack), *stack.warnings]
+    warnings += [*_against_stack(found, stack), *_of_cut(study, stack)]
+    warnings += map(_of_short_axis, stack.warnings)
     return StudyMeasurements(
         {**stack.figures, **figures},
         found.curves,
@@ -115,6 +116,11 @@ def _remarks(views: Sequence[Case]) -> Iterator[Note]:
             "clicks, not drawn. Look at them."
         )
         yield Note(text, "automatic")
+
+
+def _of_short_axis(note: Note) -> Note:
+    """Each view has frames of its own, so a remark must say whose it means."""
+    return Note(f"Short axis: {note}", note.kind, note.label, note.frames, note.slices)
 
 
 def _against_stack(found: LongAxisFindings, stack: Measurements) -> Iterator[Note]:

@@ -1,6 +1,7 @@
 """From a slice's outlines to its labels, its doubt and what the user should be told."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,9 +33,9 @@ _WORDING = {
     "up. If it does not, mark it absent at end diastole.",
     "unsure-base": "It is not clear whether label {label} has left {sequence} by end systole. Draw "
     "it there, or mark it absent.",
-    "lost": "Label {label} could not be found on {steps} of {sequence}, and is not drawn there. "
+    "lost": "Label {label} could not be found on {steps}{of_sequence}, and is not drawn there. "
     "It may have closed, faded or left the image.",
-    "stray-stroke": "Label {label} is a mere dot on {steps} of {sequence}, beside its outline on "
+    "stray-stroke": "Label {label} is a mere dot on {steps}{of_sequence}, beside its outline on "
     "{step} {largest}. It is kept, but steers nothing. If it is a stray stroke, remove it.",
 }
 
@@ -67,6 +68,7 @@ def draw_slice(
     `along` is for the notes: through slices, a user knows these frames as slices.
     """
     doubts, notes = {}, []
+    note = partial(_note, index=z, along=along, is_only=labels.shape[1] == 1)
     tracks = {track.structure.label: track for track in tracked.tracks}
     shares = _shares(tracks, {label: one.share for label, one in at_base.items()})
 
@@ -83,15 +85,15 @@ def draw_slice(
         doubt = doubts[label] = doubt_of(track.error, track.area, track.length, track.presence)
         # An outline that the base has taken away cannot be off.
         doubt[~there & (track.presence > 0.5)] = 0
-        notes += _stray_strokes(tracked, track, z, along)
+        notes += _stray_strokes(tracked, track, note)
         if label in at_base:
-            notes += _of_base(at_base[label], label, z)
+            notes += _of_base(at_base[label], label, note)
             if not at_base[label].is_given:
                 at_stake = np.interp(at_base[label].share, (0.5, 1), (BASE_DOUBT, 0))
                 np.maximum(doubt, at_stake, out=doubt)
         if (lost := track.lost & there).any():
             doubt[lost] = LOST_DOUBT
-            notes.append(_note("lost", label, np.flatnonzero(lost), z, along))
+            notes.append(note("lost", label, np.flatnonzero(lost)))
     for frame, plane in tracked.known.items():
         for label in plane.known & doubts.keys():
             doubts[label][frame] = 0
@@ -137,7 +139,7 @@ def _shares(tracks: Mapping[int, LabelTrack], at_base: Mapping[int, Array]) -> d
     return shares
 
 
-def _of_base(at_base: AtBase, label: int, z: int) -> list[Note]:
+def _of_base(at_base: AtBase, label: int, note: Callable[..., Note]) -> list[Note]:
     there = at_base.share > 0.5
     said = {
         "entered-at-base": there & at_base.is_entered,
@@ -146,22 +148,25 @@ def _of_base(at_base: AtBase, label: int, z: int) -> list[Note]:
         "unsure-base": np.full(len(there), at_base.is_unsure),
     }
     frames = {kind: np.flatnonzero(where) for kind, where in said.items()}
-    return [_note(kind, label, own, z, "time") for kind, own in frames.items() if own.size]
+    return [note(kind, label, own) for kind, own in frames.items() if own.size]
 
 
-def _stray_strokes(tracked: SliceTrack, track: LabelTrack, z: int, along: Along) -> list[Note]:
+def _stray_strokes(tracked: SliceTrack, track: LabelTrack, note: Callable[..., Note]) -> list[Note]:
     label, areas = track.structure.label, track.structure.known_areas
     largest = max(areas, key=lambda frame: areas[frame])
     return [
-        _note("stray-stroke", label, [frame], z, along, largest=largest)
+        note("stray-stroke", label, [frame], largest=largest)
         for frame in tracked.strays
         if label in tracked.planes[frame].known
     ]
 
 
-def _note(kind: str, label: int, steps: Any, index: int, along: Along, **more: int) -> Note:
+def _note(
+    kind: str, label: int, steps: Any, index: int, along: Along, is_only: bool, **more: int
+) -> Note:
     in_time, step = along == "time", STEP[along]
     sequence = f"{'slice' if in_time else 'frame'} {index}"
     words = {"steps": listed(step, steps), "step": step, "sequence": sequence}
+    words["of_sequence"] = "" if is_only else f" of {sequence}"
     place = (steps, [index]) if in_time else ([index], steps)
     return Note(_WORDING[kind].format(label=label, **words, **more), kind, label, *place)

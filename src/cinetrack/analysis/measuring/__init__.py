@@ -95,9 +95,10 @@ def measure(
     findings = Findings(regions, options, warnings=list(misfit))
     if case is not None and case.untracked:
         frames, slices = (sorted(set(axis)) for axis in zip(*case.untracked, strict=True))
+        where = listed("frame", frames) + f" of {listed('slice', slices)}" * (geometry.shape[1] > 1)
         text = (
-            f"The corrections on {listed('frame', frames)} of {listed('slice', slices)} are not "
-            "tracked yet, so the other frames do not follow them. Track again."
+            f"The corrections on {where} are not tracked yet, so the other frames do not follow "
+            "them. Track again."
         )
         findings.warn("untracked", text, frames=frames, slices=slices)
 
