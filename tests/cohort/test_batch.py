@@ -180,9 +180,9 @@ def test_a_dask_worker_keeps_none_of_a_cases_call_stacks(make_cohort, out, clust
     cluster.scale(1)
     run_batch(make_cohort("a"), out, scheduler=cluster.scheduler_address)
     with cluster.get_client() as client:
-        sampled = set(functions_in(client.profile()))
-    assert "unprofiled" in sampled
-    assert "run_case" not in sampled
+        # A worker hands its samples over once a second.
+        wait_until(lambda: "unprofiled" in functions_in(client.profile()))
+        assert "run_case" not in functions_in(client.profile())
 
 
 def test_losing_the_scheduler_ends_the_run_with_a_message(make_cohort, out, cluster):
