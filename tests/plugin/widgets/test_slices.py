@@ -165,7 +165,9 @@ def test_saved_outlines_bring_their_folders_long_axis(model, scanner, open_file,
     assert len(long_axes_beside(cine_from_layer(image))) == 1
 
 
-def test_it_comes_with_a_saved_study(window, study, tmp_path):
+@pytest.mark.filterwarnings("ignore:.*images that are not open")
+@pytest.mark.parametrize("is_open", [True, False])
+def test_it_comes_with_a_saved_study_whose_images_are_open(window, study, tmp_path, is_open):
     view = study.long_axes["four-chamber"]
     for layer in cine_layer(study.cine, "stack"), cine_layer(view.cine, "4ch"):
         window.add_layer(Layer.create(*layer))
@@ -176,8 +178,15 @@ def test_it_comes_with_a_saved_study(window, study, tmp_path):
         ),
     )
     cinetrack.write_study(tmp_path / "study", cinetrack.Study.of(*views))
-    open_widget(window, "long axes").study.open(tmp_path / "study")
-    assert any("All slices" in name for name in window.window.dock_widgets)
+    widget = open_widget(window, "long axes")
+    if not is_open:
+        window.layers.clear()
+        add_study(window, cinetrack.whole_heart(size=48, frames=6, views=["four-chamber"]))
+    widget.study.open(tmp_path / "study")
+    assert any("All slices" in name for name in window.window.dock_widgets) == is_open
+    if is_open:
+        on_show = widget.workspace.image.name, window.layers.selection.active.name
+        assert on_show == ("stack", "short-axis")
 
 
 def test_it_comes_by_itself_brings_the_folders_long_axis_and_stays_closed(window, scanner, qtbot):

@@ -173,12 +173,14 @@ class StudySection(Column):
 
     def open(self, folder: str | PathLike[str]) -> None:
         """Add a saved study's views as layers, each on its open images, and go to the stack."""
-        open_paths(self._panel.viewer, list(map(str, view_paths(folder))))
-        with suppress(CinetrackError):  # It may have no stack, or the stack's images are not open.
-            image, layer = self._stack()
-            self._workspace.choose(image)
-            self._panel.viewer.layers.selection.active = layer
-            show_all_slices(self._panel.viewer)
+        viewer = self._panel.viewer
+        earlier = list(viewer.layers)
+        open_paths(viewer, list(map(str, view_paths(folder))))
+        # With no stack of its own on open images, the menu may hold another heart's.
+        if (layer := self.views[SHORT_AXIS].value) is not None and layer not in earlier:
+            self._workspace.choose(self._home(layer))
+            viewer.layers.selection.active = layer
+            show_all_slices(viewer)
 
     def _stack(self) -> tuple[Any, Any]:
         """The stack's image and its outlines."""
