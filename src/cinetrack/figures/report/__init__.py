@@ -208,7 +208,7 @@ def _draw_figures(paper: Paper, found: Measurements) -> None:
             y, indexed = paper.top + row * _ROW, indices.get(key)
             weight = "bold" if figures[key].quantity == "ef" else "normal"
             end = right - 0.68 * bool(indexed)
-            room = end - left - 0.062 * len(figures[key].text) - 0.04
+            room = end - left - 0.062 * len(figures[key].text) - 0.12
             paper.text(left, y, figures[key].title, 7, fit=room, weight=weight)
             paper.text(end, y, figures[key].text, 7, ha="right", weight=weight)
             if indexed:
