@@ -147,6 +147,15 @@ def test_the_stacks_warnings_name_their_view(study):
     assert (note.frames, note.slices) == ((3,), (4,))
 
 
+def test_the_command_says_whose_frames_are_doubtful(study, tmp_path, capsys):
+    doubt = np.zeros_like(study.short_axis.doubt)
+    doubt[2, 4] = 0.9
+    stack = replace(study.short_axis, doubt=doubt, label_doubt={3: doubt})
+    cinetrack.write_study(tmp_path / "study", Study.of(stack, *study.long_axes))
+    assert main(["study", str(tmp_path / "study")]) == 0
+    assert "Doubtful: frame 2 of the short-axis view." in capsys.readouterr().out
+
+
 def test_one_view_under_two_names_is_no_biplane_study(heart, views):
     view = heart.long_axes["two-chamber"]
     again = cinetrack.outline_long_axis(view.cine, views[1], view="four-chamber")

@@ -71,7 +71,8 @@ def measure(
         print(f"Wrote {path}")
 
 
-def print_measurements(found: Measurements) -> None:
+def print_measurements(found: Measurements, view: str | None = None) -> None:
+    """`view` names the one of several that the frames belong to."""
     width = max((len(figure.title) for figure in found.figures.values()), default=0)
     for figure in found.figures.values():
         print(f"{figure.title:{width}}  {figure.number:>7} {figure.unit}")
@@ -84,7 +85,8 @@ def print_measurements(found: Measurements) -> None:
         starts = ", ".join(str(beat.frames[0]) for beat in found.beats)
         print(f"\nThe beats start on frames {starts}; -o saves each one's figures.")
     doubtful = found.doubtful_frames
-    doubts = [f"Doubtful: {listed('frame', doubtful)}."] if doubtful else []
+    of_view = f" of the {view} view" if view else ""
+    doubts = [f"Doubtful: {listed('frame', doubtful)}{of_view}."] if doubtful else []
     for heading, remarks in (
         ("Warnings", (*found.cautions, *doubts)),
         ("Not reported", found.withheld),

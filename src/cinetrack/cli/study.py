@@ -88,7 +88,8 @@ def study(
     whole = Study({name: view.with_choices(subject) for name, view in whole.views.items()})
     found = cinetrack.measure_study(whole)
     first = whole.short_axis or whole.long_axes[0]
-    print_measurements(found.laid_over(found.short_axis or cinetrack.measure(first)))
+    of_first = found.laid_over(found.short_axis or cinetrack.measure(first))
+    print_measurements(of_first, view_name(first))
     if out is not None:
         cinetrack.write_study(out, whole, overwrite=overwrite)
         print(f"Wrote {out}")

@@ -87,7 +87,7 @@ def measure_study(study: Study | Case, cine: Cine | None = None) -> StudyMeasure
         found.curves,
         stack,
         tuple(warnings),
-        (*found.withheld, *stack.withheld),
+        (*found.withheld, *map(_of_short_axis, stack.withheld)),
         (*stack.conventions, *CONVENTIONS),
     )
 

@@ -101,9 +101,10 @@ def _check_doubt(findings: Findings, result: TrackResult, role: Role, phases: Ph
         where = np.unique(np.take(frames, rows)), np.unique(slices)
         text = (
             f"The figures of the {ROLE_TITLES[role].lower()} come from "
-            f"{listed('frame', where[0])}, where the outlines may be off. "
-            f"Look at {listed('slice', where[1])}."
+            f"{listed('frame', where[0])}, where the outlines may be off."
         )
+        if findings.regions.geometry.shape[1] > 1:
+            text += f" Look at {listed('slice', where[1])}."
         kind = "doubtful-right" if is_remark else "doubtful-phase"
         findings.warn(kind, text, label=label, frames=where[0], slices=where[1])
 

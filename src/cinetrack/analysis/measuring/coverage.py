@@ -92,10 +92,8 @@ def warn_if_cut_off(findings: Findings) -> None:
         name = ROLE_TITLES[role].lower()
         records = regions.of(label)
         if (on_edge := np.unique(records["z"][records["on_edge"]])).size:
-            text = (
-                f"The field of view cuts off the {name}: it touches the image's edge on "
-                f"{listed('slice', on_edge)}."
-            )
+            where = f" on {listed('slice', on_edge)}" if last else ""
+            text = f"The field of view cuts off the {name}: it touches the image's edge{where}."
             findings.warn("cut-by-image", text, label=label, slices=on_edge)
         largest = regions.pixels(label).max(axis=0)
         reached = {z for z in (0, last) if largest[z] > _TIP * largest.max()}
