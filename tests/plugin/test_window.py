@@ -47,7 +47,8 @@ class User:
         """Press a button, and answer the dialog that it opens."""
 
         def answer():
-            field = QApplication.activeModalWidget().findChild(QLineEdit, "fileNameEdit")
+            dialog = QApplication.activeModalWidget()  # Unless it is held, PySide drops its field.
+            field = dialog.findChild(QLineEdit, "fileNameEdit")
             field.setText(str(path))  # Pasted: the dialog would complete what is typed.
             self.enter(field, "")
 
