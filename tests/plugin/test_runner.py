@@ -1,4 +1,6 @@
+import gc
 import threading
+import weakref
 from concurrent.futures import Future
 
 import pytest
@@ -41,6 +43,17 @@ def test_work_runs_in_another_thread_and_is_shown_in_the_main_one(qapp):
     assert job.wait() is not threading.main_thread()
     assert runner.message.value == "MainThread"
     assert not runner.busy
+
+
+def test_a_worker_that_qt_keeps_holds_nothing_of_its_work(qapp):
+    runner, work = Runner(), Work(lambda progress: None, str)
+    run, pending = weakref.ref(work.run), [work]
+    del work
+    job = runner.start(pending.pop)
+    kept = job._worker
+    job.wait()
+    gc.collect()
+    assert run() is None, kept
 
 
 def test_cancel_stops_the_work_and_shows_no_result(qtbot):

@@ -131,11 +131,9 @@ class Runner(Column):
         self.job, job._work = job, work
         if not self.is_quiet:
             self._reporting.start(_FIRST_REPORT_MS)
-        # Not `create_worker`: napari's list of tasks would keep the worker and its images for good.
-        job._worker = worker = FunctionWorker(job._run, work.run)
-        # PySide keeps a slot after its worker has gone, so the slot lets go of the job.
-        pending = [partial(self._deliver, job)]
-        worker.returned.connect(lambda outcome: pending.pop()(outcome))
+        # Not `create_worker`: napari's list of tasks would keep the worker for good.
+        job._worker = worker = FunctionWorker(_once(job._run, work.run))
+        worker.returned.connect(_once(self._deliver, job))
         returned = threading.Event()
         worker.returned.connect(lambda _: returned.set(), Qt.ConnectionType.DirectConnection)
         worker.start()
@@ -223,6 +221,12 @@ class Saver(Runner):
 
     def abandon(self) -> None:
         """A write is never given up."""
+
+
+def _once(function: Callable[..., Any], first: Any) -> Callable[..., Any]:
+    """A `partial` that lets go when called: PySide keeps some workers and slots for good."""
+    pending = [partial(function, first)]
+    return lambda *others: pending.pop()(*others)
 
 
 def _readable(error: Exception) -> str:
