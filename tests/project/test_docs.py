@@ -1,7 +1,8 @@
 """The manual is true: its examples run, its links lead somewhere, and its tables are current."""
 
 import re
-import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -53,7 +54,9 @@ def test_each_equation_leads_to_a_function_that_exists(name):
     ("script", "page"), [("parameter_reference", "parameters"), ("python_reference", "python")]
 )
 def test_the_reference_pages_are_current(script, page):
-    generated = runpy.run_path(str(ROOT / "scripts" / f"{script}.py"))["page"]()
+    # In a process of its own: a test that patches a class may reorder its members.
+    command = [sys.executable, ROOT / "scripts" / f"{script}.py"]
+    generated = subprocess.check_output(command, encoding="utf-8")
     assert (ROOT / "docs" / f"{page}.md").read_text("utf-8") == generated, "run `make docs`"
 
 
